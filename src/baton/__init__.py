@@ -1,0 +1,1 @@
+"""Baton: one goal in, one checked git branch out."""

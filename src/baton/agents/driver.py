@@ -1,0 +1,45 @@
+"""The contract between Baton and one kind of agent."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from typing import ClassVar
+
+from baton.model.agent import Activity, Outcome, Request
+
+
+class Driver(ABC):
+    """One turn of one agent: a command line, and a reader for what that command prints.
+
+    A driver starts nothing itself. The runner starts the command in the checkout with the prompt
+    on stdin, so deadlines, the sandbox and clean-up are the same for every agent.
+    """
+
+    counts_cost: ClassVar[bool] = False
+    has_sandbox: ClassVar[bool] = False
+    # Whether stdout is the final message itself, rather than lines for `read`.
+    plain: ClassVar[bool] = False
+
+    def __init__(self, request: Request) -> None:
+        self.request = request
+        # Set on the agent's last event. A process that lingers after it is ended.
+        self.finished = False
+
+    @abstractmethod
+    def command(self) -> list[str]:
+        """The command line."""
+
+    def environment(self) -> dict[str, str]:
+        """Variables to add to the agent's environment."""
+        return {}
+
+    def state_paths(self) -> list[str]:
+        """Where the agent keeps its own state, which the sandbox leaves writable."""
+        return []
+
+    def read(self, line: bytes) -> Iterable[Activity]:
+        """Take in one line of stdout, and say what the agent did."""
+        return ()
+
+    @abstractmethod
+    def outcome(self, exit_code: int, stderr: str) -> Outcome:
+        """Judge the turn from what was read, the exit code and the end of stderr."""

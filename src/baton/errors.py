@@ -1,0 +1,16 @@
+"""The errors that Baton raises on purpose."""
+
+from collections.abc import Sequence
+
+
+class BatonError(Exception):
+    """Bad input or set-up. The message names the cause and the way out."""
+
+
+class InvalidFileError(BatonError):
+    """A plan, board, state or configuration file, with everything that is wrong in it."""
+
+    def __init__(self, source: str, problems: Sequence[str]) -> None:
+        self.source = source
+        self.problems = list(problems)
+        super().__init__("\n  ".join([f"{source} is not valid:", *problems]))

@@ -1,0 +1,1 @@
+"""Bytes to types and back: plans, boards, configuration, state and agent replies."""

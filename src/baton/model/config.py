@@ -1,0 +1,83 @@
+"""baton.toml."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
+
+Duration = (
+    Annotated[str, Meta(pattern=r"^[0-9]+(\.[0-9]+)? ?[smhd]$")] | Annotated[float, Meta(gt=0)]
+)
+Count = Annotated[int, Meta(ge=1)]
+Dollars = Annotated[float, Meta(gt=0)]
+AgentKind = Literal[
+    "claude", "codex", "acp", "openclaw", "cursor-cloud", "api", "command", "external"
+]
+
+
+def seconds(duration: str | float) -> float:
+    """The length of a duration such as "30m". A bare number counts seconds."""
+    if isinstance(duration, str):
+        return float(duration[:-1]) * _UNITS[duration[-1]]
+    return duration
+
+
+class Toml(Struct, forbid_unknown_fields=True, omit_defaults=True):
+    pass
+
+
+class AgentConfig(Toml):
+    """One `[agents.NAME]` table, or a built-in agent."""
+
+    kind: AgentKind
+    command: list[str] = []
+    args: list[str] = []
+    env: dict[str, str] = {}
+    model: str | None = None
+    models: list[str] = []
+
+
+class RoleConfig(Toml):
+    """One `[roles.NAME]` table."""
+
+    agent: str | None = None
+    model: str | None = None
+    fallback: list[str] = []
+
+
+class TemporalConfig(Toml):
+    """The `[temporal]` table."""
+
+    address: str
+    namespace: str = "default"
+    queue: str = "baton"
+    remote: str = "origin"
+
+
+class Config(Toml):
+    """The settings of a run."""
+
+    agent: str | None = None
+    max_parallel: Count = 4
+    setup: str | None = None
+    check: str | None = None
+    task_check: str | None = None
+    check_timeout: Duration = "30m"
+    max_parallel_checks: Count | None = None
+    turn_timeout: Duration = "75m"
+    silence_timeout: Duration = "30m"
+    copy: list[str] = []
+    pass_env: list[str] = []
+    budget_usd: Dollars | None = None
+    max_turns: Count | None = None
+    max_depth: Count = 4
+    max_turns_per_day: Count = 500
+    budget_usd_per_day: Dollars | None = None
+    sandbox: Literal["auto", "off"] = "auto"
+    sandbox_write: list[str] = []
+    notify: str | None = None
+    roles: dict[str, RoleConfig] = {}
+    models: dict[str, str] = {}
+    agents: dict[str, AgentConfig] = {}
+    temporal: TemporalConfig | None = None
