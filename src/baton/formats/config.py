@@ -1,0 +1,53 @@
+"""baton.toml, in layers."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from baton.errors import InvalidFileError
+from baton.formats.decode import examine, parse_toml
+from baton.formats.problems import Problem, Where, listed
+from baton.formats.values import check_duration
+from baton.model.config import Config
+
+
+def read_config(layers: Sequence[tuple[str, bytes]]) -> Config:
+    """Read `(source, bytes)` pairs. Later ones override earlier ones, tables key by key."""
+    parsed = [(source, parse_toml(data, source)) for source, data in layers]
+    merged: dict[str, Any] = {}
+    for _, values in parsed:
+        merged = _merge(merged, values)
+    result = examine(merged, Config, _check_config)
+    if isinstance(result, Config):
+        return result
+
+    blamed = [
+        (max(reversed(parsed), key=lambda layer: _reach(layer[1], problem.where))[0], problem)
+        for problem in result
+    ]
+    sources = list(dict.fromkeys(source for source, _ in blamed))
+    lines = [f"{source}: {problem}" if sources[1:] else problem for source, problem in blamed]
+    raise InvalidFileError(" with ".join(sources), listed(lines))
+
+
+def _merge(under: Any, over: Any) -> Any:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merge(under.get(key), value) for key, value in over.items()}
+    return over
+
+
+def _reach(values: Any, where: Where) -> int:
+    """How many steps of a path a layer has. The last layer that has the most wrote the value."""
+    for steps, key in enumerate(where):
+        if not isinstance(values, dict) or key not in values:
+            return steps
+        values = values[key]
+    return len(where)
+
+
+def _check_config(config: Config) -> Iterator[Problem]:
+    for key in ("check_timeout", "turn_timeout", "silence_timeout"):
+        yield from check_duration((key,), getattr(config, key))
+    for name, agent in config.agents.items():
+        if agent.kind == "command" and not (agent.command and agent.command[0].strip()):
+            message = 'is missing; a command agent needs one, such as ["./my-agent", "--flag"]'
+            yield Problem(("agents", name, "command"), message)
