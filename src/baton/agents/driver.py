@@ -1,7 +1,8 @@
 """The contract between Baton and one kind of agent."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import ClassVar
 
 from baton.model.agent import Activity, Outcome, Request
@@ -19,8 +20,11 @@ class Driver(ABC):
     # Whether stdout is the final message itself, rather than lines for `read`.
     plain: ClassVar[bool] = False
 
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, env: Mapping[str, str]) -> None:
         self.request = request
+        # The agent's environment, with its table's `env` applied.
+        self.env = env
+        self.model = request.model or request.agent.model
         # Set on the agent's last event. A process that lingers after it is ended.
         self.finished = False
 
@@ -36,8 +40,12 @@ class Driver(ABC):
         """Where the agent keeps its own state, which the sandbox leaves writable."""
         return []
 
+    def folder(self, variable: str, default: str) -> Path:
+        """The folder that a variable of the agent names, else `default` under its home."""
+        return Path(self.env.get(variable) or Path(self.env.get("HOME") or Path.home(), default))
+
     def read(self, line: bytes) -> Iterable[Activity]:
-        """Take in one line of stdout, and say what the agent did."""
+        """Take in one line of stdout that opens with `{`, and say what the agent did."""
         return ()
 
     @abstractmethod

@@ -1,0 +1,95 @@
+"""Sort an agent's error into a failure mode. Every driver uses this one table."""
+
+import re
+import time
+
+from baton.agents.resets import reset_time
+from baton.model.agent import Failure, FailureMode
+
+_ERROR_LIMIT = 4000
+_LINES = 20
+
+# The first sign found decides. Those that a status code cannot tell apart come first: a spent
+# balance is a 429 like any other, and an overflow or an unknown model is a bare 400.
+_SPECIFIC: dict[FailureMode, str] = {
+    "oom": r"""out.of.memory | \bMemoryError | \bOOM(.?kill\w*)?\b | cannot\ allocate\ memory
+        | \bENOMEM\b | std::bad_alloc""",
+    "cap-hit": r"""(prompt|input)\ is\ too\ long | prompt_too_long | context_length_exceeded
+        | context.?overflow | maximum\ context\ length | request_too_large
+        | (exceed|ran\ out\ of\ room)\w*\ .{0,40}context\ (window|length|limit|size)
+        | context\ (window|length|limit)\ .{0,20}(exceeded|full) | token\ count.{0,30}exceeds
+        | max(imum)?[\ _](number\ of\ )?(session\ )?turns""",
+    "setup": r"""insufficient[\ _](quota|credits|balance|funds) | credit\ balance\ is\ too\ low
+        | spend(ing)?\ (limit|cap) | billing[\ _](error|hard) | payment\ required""",
+    "unknown-model": r"""model.?not.?found | (unknown|invalid|unsupported|no\ such)\ model\b
+        | \bmodels?\b.{0,80}(does\ not\ exist|not\ found|is\ not\ (supported|available))
+        | issue\ with\ the\ selected\ model | not_found_error.{0,40}model""",
+}
+_GENERAL: dict[FailureMode, str] = {
+    "rate-limit": r"""rate.?limit(ed|_error|_exceeded|Error|\ (reached|exceeded|hit))
+        | too\ many\ (concurrent|requests) | (usage|session|weekly|concurren\w+)[\ _]limit
+        | hit\ your\ .{0,20}limit | (?<!disk\ )quota\ (exceeded|exhausted|reached)
+        | (exceeded|exhausted)\ .{0,30}quota | resource.?exhausted""",
+    "setup": r"""unauthori[sz]ed | authentication.?(error|failed|required) | not\ logged\ in
+        | (invalid|incorrect|missing|no)\ (x-)?api.?key | api.?key.{0,30}(invalid|not\ valid)
+        | api.?key.{0,30}missing | run\ /login | (log|sign)\ in\ again
+        | token\ (has\ )?(expired|been\ revoked)
+        | missing\ environment\ variable | ^env:.*no\ such\ file""",
+    "network-drop": r"""\bE(CONN(RESET|REFUSED|ABORTED)|TIMEDOUT|NOTFOUND|AI_AGAIN|NETUNREACH)\b
+        | connection.?(error|reset|refused|closed|aborted|failed|timed\ out) | socket\ hang\ up
+        | fetch\ failed | network\ (error|is\ unreachable) | stream\ disconnected | overloaded
+        | (unable\ to|cannot)\ connect | error\ sending\ request | request\ timed\ out
+        | name\ resolution | could\ not\ resolve\ host | high\ demand
+        | internal\ server\ error | bad\ gateway | service\ unavailable | gateway\ time.?out""",
+    "tool-error": r"""tool[\ _-]?(use[\ _]|call[\ _]|execution[\ _])?(error|failed|failure)
+        | tools?\ (keeps?|kept)\ failing""",
+}
+# A bare number may be a line or a count, so a status needs a word before it or opens the line.
+_STATUS = (
+    r"(?:^|\b(?:status|code|http(?:/[\d.]+)?|error)[\s:=\"'(\[]{1,4})([45]\d\d)(?![\w.,/-]\w)\b"
+)
+_BY_STATUS: dict[int, FailureMode] = {
+    401: "setup",
+    402: "setup",
+    403: "setup",
+    408: "network-drop",
+    413: "cap-hit",
+    429: "rate-limit",
+    **dict.fromkeys([500, 502, 503, 504, *range(520, 530)], "network-drop"),
+}
+
+
+def classify(
+    text: str,
+    status: int | None = None,
+    *,
+    mode: FailureMode | None = None,
+    resets_at: float | None = None,
+) -> Failure:
+    """The failure that an error text and HTTP status stand for. `mode` is a known answer."""
+    text = text.strip()[-_ERROR_LIMIT:]
+    if mode is None:
+        # In a log, the last line that says anything is nearest to the cause of death.
+        lines = [text] if status else reversed(text.splitlines()[-_LINES:])
+        mode = next(filter(None, (_mode(line, status) for line in lines)), None) or "unknown"
+    if mode != "rate-limit":
+        return Failure(mode, text)
+    return Failure(mode, text, resets_at or reset_time(text, time.time()))
+
+
+def crashed(exit_code: int, stderr: str) -> Failure:
+    """The failure of an agent that exited without a result."""
+    failure = classify(stderr)
+    error = f"{failure.error}\nthe agent exited {exit_code} without a result".strip()
+    return Failure(failure.mode, error, failure.resets_at)
+
+
+def _mode(text: str, status: int | None) -> FailureMode | None:
+    if status is None and (match := re.search(_STATUS, text, re.IGNORECASE)):
+        status = int(match[1])
+    return _sign(_SPECIFIC, text) or _BY_STATUS.get(status or 0) or _sign(_GENERAL, text)
+
+
+def _sign(signs: dict[FailureMode, str], text: str) -> FailureMode | None:
+    flags = re.IGNORECASE | re.VERBOSE
+    return next((mode for mode, sign in signs.items() if re.search(sign, text, flags)), None)

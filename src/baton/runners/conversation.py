@@ -1,0 +1,121 @@
+"""One turn of any agent: the same deadline, sandbox, transcript and clean-up for every driver."""
+
+import re
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+
+from baton.agents import registry
+from baton.agents.driver import Driver
+from baton.agents.failures import classify
+from baton.model.agent import Failure, Outcome, Request
+from baton.runners.process import Command, Exit, tail_of
+from baton.runners.transcript import ENTRY_LIMIT, Stream, Transcript
+
+MESSAGE_LIMIT = 1 << 20
+_EVENT_LIMIT = 32 << 20
+_STDERR_LIMIT = 4000
+_EVENT = re.compile(rb"^\{.*", re.MULTILINE)
+
+# bubblewrap exits 137 both when its command does and when that command is killed. A shell tells
+# them apart: it reports a kill on its own stderr, which goes to the file named by $0.
+_WITNESS = 'trap : TERM; exec 3>&2 2>"$0"; (exec "$@" 2>&3 3>&-); s=$?; echo exit >&2; exit $s'
+
+
+def converse(
+    request: Request,
+    *,
+    prompt: Path,
+    folder: Path,
+    env: Mapping[str, str],
+    confine: Callable[[Sequence[str], Sequence[str]], list[str]],
+    silence: float,
+    stop: int,
+) -> Outcome:
+    """Run one turn, leaving transcript.jsonl, reply.md and the raw logs in `folder`."""
+    reply = folder / "reply.md"
+    reply.write_bytes(b"")
+    if problem := registry.missing(request.agent, env):
+        return Outcome(failure=Failure("setup", problem))
+    driver = registry.driver_class(request.agent.kind)(request, {**env, **request.agent.env})
+    argv = driver.command()
+    witness = Path(request.scratch, "witness")
+    if request.sandbox == "outer":
+        argv = ["/bin/sh", "-c", _WITNESS, str(witness), *argv]
+
+    with ExitStack() as files:
+        transcript = Transcript(files.enter_context((folder / "transcript.jsonl").open("ab")))
+        out = files.enter_context((reply if driver.plain else folder / "stdout.log").open("wb"))
+        err = files.enter_context((folder / "stderr.log").open("wb"))
+        if driver.plain:
+            stdout = Stream(out, transcript, partial(transcript.add_lines, "text"), ENTRY_LIMIT)
+        else:
+            stdout = Stream(out, transcript, partial(_read, driver, transcript), _EVENT_LIMIT)
+        try:
+            command = Command(
+                confine(argv, driver.state_paths()),
+                cwd=Path(request.checkout),
+                env={**driver.env, **driver.environment()},
+                stdin=files.enter_context(prompt.open("rb")),
+                stdout=stdout,
+                stderr=Stream(err, transcript, partial(transcript.add_lines, "log"), ENTRY_LIMIT),
+            )
+        except OSError as error:
+            return Outcome(failure=Failure("setup", f"cannot start the agent: {error}"))
+        end = command.wait(
+            timeout=request.timeout, stop=stop, silence=silence, finished=lambda: driver.finished
+        )
+
+    stderr = tail_of(folder / "stderr.log", _STDERR_LIMIT).strip()
+    if request.sandbox == "outer":
+        if end.code > 128 and tail_of(witness, 100) != "exit\n":
+            end = Exit(128 - end.code, end.ended)
+        elif end.code and stderr.startswith((f"{witness}:", "bwrap:")):
+            return Outcome(failure=Failure("setup", f"cannot start the agent: {stderr}"))
+    outcome = driver.outcome(end.code, stderr)
+    if not driver.plain:
+        reply.write_text(outcome.message, encoding="utf-8", errors="replace")
+    outcome.message = _message(reply)
+    outcome.failure = _failure(end, outcome.failure, stderr, request.timeout, silence)
+    outcome.last_activity = transcript.last_activity
+    outcome.last_tool = transcript.last_tool
+    return outcome
+
+
+def _read(driver: Driver, transcript: Transcript, block: bytes) -> None:
+    for event in _EVENT.findall(block) if b"{" in block else ():
+        for activity in driver.read(event):
+            transcript.add(activity)
+
+
+def _message(reply: Path) -> str:
+    size = reply.stat().st_size
+    with reply.open("rb") as file:
+        if size <= MESSAGE_LIMIT:
+            return file.read().decode(errors="replace")
+        head = file.read(MESSAGE_LIMIT // 2).decode(errors="replace")
+    gap = f"[... {size - MESSAGE_LIMIT:,} bytes cut; the whole message is in {reply} ...]"
+    return f"{head}\n\n{gap}\n\n{tail_of(reply, MESSAGE_LIMIT // 2)}"
+
+
+def _failure(
+    end: Exit, judged: Failure | None, stderr: str, timeout: float, silence: float
+) -> Failure | None:
+    """What the runner saw outranks what the driver made of an interrupted stream."""
+    if end.ended == "stopped":
+        return Failure("unknown", "stopped")
+    if end.ended == "timeout":
+        return Failure("cap-hit", f"the turn passed its deadline of {timeout:g} s")
+    if end.ended == "silence":
+        return Failure("unknown", f"the agent was silent for {silence:g} s")
+    if judged is None:
+        return None
+    if end.code < 0:
+        name = signal.strsignal(-end.code) if -end.code in signal.valid_signals() else "unknown"
+        error = f"the agent was killed by signal {-end.code} ({name})\n{stderr}".strip()
+        return Failure("oom" if classify(stderr).mode == "oom" else "unknown", error)
+    if end.code == 137:
+        return Failure("oom", judged.error)
+    return judged
