@@ -22,11 +22,18 @@ def read_config(layers: Sequence[tuple[str, bytes]]) -> Config:
 
     blamed = [
         (max(reversed(parsed), key=lambda layer: _reach(layer[1], problem.where))[0], problem)
-        for problem in result
+        for problem in map(_explain_stray, result)
     ]
     sources = list(dict.fromkeys(source for source, _ in blamed))
     lines = [f"{source}: {problem}" if sources[1:] else problem for source, problem in blamed]
     raise InvalidFileError(" with ".join(sources), listed(lines))
+
+
+def _explain_stray(problem: Problem) -> Problem:
+    """A setting that is added at the end of a TOML file falls into its last table."""
+    if problem.message.startswith("unknown key") and problem.where[-1] in Config.__struct_fields__:
+        return Problem(problem.where, "unknown key in this table; move it above the first [table]")
+    return problem
 
 
 def _merge(under: Any, over: Any) -> Any:

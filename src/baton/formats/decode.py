@@ -125,6 +125,7 @@ def _located(message: str, data: bytes) -> str:
     """msgspec's message, with a line and column in place of its byte offset."""
     found = re.search(r" \(byte (\d+)\)", message)
     if not found:
-        return message
+        # The text is whole, as `json` took it, so what is cut short is a character.
+        return "a \\u escape gives half of a character" if "truncated" in message else message
     lines = data[: int(found[1])].decode(errors="ignore").split("\n")
     return f"line {len(lines)}, column {len(lines[-1]) + 1}: {message[: found.start()]}"

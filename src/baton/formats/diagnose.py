@@ -38,9 +38,8 @@ def diagnose(
             if problem.where not in faulty:
                 faulty.add(problem.where)
                 yield problem
-    if not faulty:  # JSON Schema lets `nan` and 1.0 through, where msgspec does not.
-        message, _, path = str(refusal).partition(" - at `$.")
-        yield Problem((), f"{message}, at {path.rstrip('`')}" if path else message)
+    if not faulty:
+        yield Problem((), str(refusal))
     for problem in check(_salvage(values, inspect.type_info(kind))):
         if not any(problem.where[:n] in faulty for n in range(len(problem.where) + 1)):
             yield problem
@@ -57,8 +56,16 @@ def _validator(kind: type) -> Any:
         except msgspec.ValidationError:
             yield from follow(validator, ref, value, schema)
 
+    # Like msgspec, take 2.0 for no whole number and `nan` for no number.
+    types = Draft202012Validator.TYPE_CHECKER.redefine_many(
+        {
+            "integer": lambda _, value: type(value) is int,
+            "number": lambda _, value: type(value) in (int, float) and value == value,
+        }
+    )
     extend: Any = validators.extend
-    return extend(Draft202012Validator, {"$ref": follow_if_refused})(msgspec.json.schema(kind))
+    strict = extend(Draft202012Validator, {"$ref": follow_if_refused}, type_checker=types)
+    return strict(msgspec.json.schema(kind))
 
 
 def _structs(info: inspect.Type) -> Iterator[type]:

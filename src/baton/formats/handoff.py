@@ -51,7 +51,7 @@ def read_handoff(text: str) -> Handoff:
     claims = [claim for section in found["measurements"] for claim in read_claims(section.filled)]
     return Handoff(
         status=agreed(_readings(found["status"], lambda lines: choice(lines, _STATUSES))),
-        branch=agreed(_readings(found["branch"], lambda ls: branch_name(ls[0]) if ls else None)),
+        branch=agreed(_readings(found["branch"], lambda lines: branch_name(lines[0]))),
         verification=agreed(verification),
         measurements=claims if found["measurements"] else None,
     )
@@ -68,7 +68,7 @@ def branch_name(text: str) -> str | None:
     tokens = [token.strip("*_\"'“”[]():：,.;；。") for token in plain(main).split()]
     names = [token for token in tokens if _is_ref(token)]
     quoted = [name for name in names if f"`{name}`" in main]
-    if any(char in main for char in "<{") or not names:
+    if not names or {"<", "{"} & set(main) or {"no", "not", "never"} & set(tokens):
         return None
     candidates = [name for name in names if "/" in name] or quoted or names
     if names[0] in quoted and not {"or", "|"} & set(tokens):
@@ -108,19 +108,23 @@ def _openers(marks: Sequence[Mark]) -> Iterator[Mark]:
     best: dict[tuple[str, int], int] = {}
     for mark in marks:
         best[mark.title, mark.depth] = min(mark.level, best.get((mark.title, mark.depth), ITEM))
-    inside = ITEM
+    inside: Mark | None = None
     for mark in marks:
-        outranked = best[mark.title, mark.depth] < LABEL <= mark.level
-        if inside < mark.level and (mark.level == ITEM or outranked):
-            continue
+        if inside and inside.title != mark.title and inside.level < mark.level:
+            outranked = best[mark.title, mark.depth] < LABEL <= mark.level
+            is_claim = inside.title == "measurements" and "→" in mark.rest.replace("->", "→")
+            if mark.level == ITEM or outranked or is_claim:
+                continue
         if mark.title:
-            inside = mark.level
+            inside = mark
         yield mark
 
 
 def _readings(sections: list[Section], read: Callable[[list[str]], V | None]) -> list[V | None]:
     """What each section says. Beside a heading, an unreadable label is only talk."""
-    readings = [(read(section.filled), section.mark.level) for section in sections]
+    readings = [
+        (read(section.filled), section.mark.level) for section in sections if section.filled
+    ]
     has_heading = any(level < LABEL for _, level in readings)
     return [value for value, level in readings if value or level < LABEL or not has_heading]
 

@@ -6,6 +6,7 @@ to it. Every pattern here is bounded or possessive, so reading takes linear time
 
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from textwrap import dedent
 from typing import NamedTuple, TypeVar
 
 # Levels 1 to 6 are headings. Below them stand `Title: value`, and the same in a list or table.
@@ -17,7 +18,7 @@ _MAX_VALUE = 1000
 _QUOTE = re.compile(r"(?: {0,8}+> ?)++")
 _FENCE = re.compile(r"\s*+(?:[-*+] )?(`{3,}+|~{3,}+)\s*+([^`]*+)")
 _HEADING = re.compile(r"[\s*]{0,8}+(#{1,6}+)(?!\d)\s*+")
-_GLUED = re.compile(r"(?<=[^\s#`'\"(“])(?:(?<=[.!:。！：]) )?(?=#{2,6} )")
+_GLUED = re.compile(r"(?<=[^\s#'\"(“])(?:(?<=[.!:。！：]) )?(?=#{2,6} )")
 _RULE = re.compile(r"\s*+(?:={2,}+|-{2,}+|\*{3,}+|_{3,}+)\s*+")
 _TABLE_RULE = re.compile(r"\s*+\|[\s|:-]++")
 _BULLET = re.compile(r"\s*+(?:[-*+]\s|[•·–]|\d{1,3}[.)]\s|\d{1,3}、)\s*+(?:\[[xX]\]\s*+)?")
@@ -27,15 +28,20 @@ _STRUCK = re.compile(r"~~[^~]{1,200}+~~")
 _NOT_A_WORD = re.compile(r"[\W_]+")
 _NUMBERING = re.compile(r"^(?:\d{1,2}|[一二三四五六七]) ")
 _ASIDE = re.compile(r"[(（][^()（）]{0,60}+[)）]")
-_SOMEONE_ELSES = re.compile(r"\b(?:said|wrote|example|template|previous|earlier)\b.{0,40}:\W*$")
+_SOMEONE_ELSES = re.compile(
+    r"\b(?:said|wrote|example|template)\W*:\W*$"
+    r"|\b(?:previous|earlier|last) (?:handoff|return|report|reply)(?: was)?\W*:\W*$"
+)
 
 # What may follow a value: nothing, punctuation, or a word that opens an explanation.
 _EXPLANATION = re.compile(
-    r"\s*+$|\s*+[^\w\s?？'’-]|\s++-|--"
+    r"\s*+$|\s*+(?!!=|\W?\?)[^\w\s?？≠'’-]|\s++-|--"
     r"|\s++(?:after|as|at|because|by|due|for|in|on|pending|per|since|until|using|via|with)\b"
 )
 _DENIAL = re.compile(r"no|not|false|never|n a|not (?:yet|achieved|reached|met|really|quite)|否")
 _JOINERS = re.compile(r"\b(?:or|and|but|maybe|actually|mostly)\b|或者?")
+_GOOD_NEWS = ("success", "pass", "done", "complete", "live-ui-verified", "unit-test-verified")
+_CROSS = re.compile("[❌✗✘🚫]")
 _OPENING = re.compile(r"[^\w<]*+_*+")
 
 V = TypeVar("V", bound=str)
@@ -70,6 +76,21 @@ class Section(NamedTuple):
         """The lines that say something."""
         lines = (line.text for line in self.lines if not line.is_fence)
         return [text for text in lines if text.strip() and not _RULE.fullmatch(text)]
+
+    @property
+    def body(self) -> str:
+        """The text as written, without the rules, heading or fence that lead to the next part."""
+        lines = self.lines[:]
+        unclosed = sum(line.is_fence for line in lines) % 2
+        while lines:
+            text = lines[-1].text
+            if unclosed and lines[-1].is_fence:
+                unclosed = 0
+            elif text.strip() and not _RULE.fullmatch(text) and not text.startswith("## "):
+                break
+            lines.pop()
+        underlined = bool(lines and _RULE.fullmatch(lines[0].text))
+        return dedent("\n".join(line.text for line in lines[underlined:])).strip()
 
 
 class Outline:
@@ -140,18 +161,25 @@ class Outline:
                 self._quoting_from = depth
 
     def _fence(self, fence: str, language: str) -> None:
-        if not self._fences:
+        if self._fences and not language:
+            closed = [fence.startswith(opener) for opener, _ in self._fences]
+            if closed[0] and self._fences[0][0] != self._fences[-1][0]:
+                self._fences.clear()
+                return
+            if closed[-1] and not self._opens_inner_fence(fence):
+                self._fences.pop()
+                return
+        if len(self._fences) < 2:
             self._fences.append((fence, len(self.marks)))
-            return
+
+    def _opens_inner_fence(self, fence: str) -> bool:
+        """Models wrap a whole reply in a fence, then open more of the same length inside it."""
         opener, marks_before = self._fences[-1]
-        closes = not language and fence.startswith(opener)
-        # Models wrap a whole reply in a fence, then open more of the same length inside it.
-        wraps_reply = len(self.marks) > marks_before + 1 and len(self._fences) == 1
-        announced = self._previous.rstrip().endswith((":", "：")) and self.lines[-1].depth > 0
-        if closes and not (wraps_reply and announced and fence == opener):
-            self._fences.pop()
-        elif wraps_reply:
-            self._fences.append((fence, len(self.marks)))
+        if len(self._fences) > 1 or fence != opener or len(self.marks) == marks_before:
+            return False
+        last = self.marks[-1]
+        under_title = last.title and not last.rest and self.lines[last.row].text is self._previous
+        return bool(under_title) or self._previous.rstrip("* ").endswith((":", "："))
 
     def _underline(self, depth: int) -> None:
         last = self.marks[-1] if self.marks else None
@@ -169,13 +197,15 @@ class Outline:
             text, level = text[heading.end() :], len(heading[1])
         elif "## " in text and (glued := _GLUED.search(text)):
             tail = text[glued.end() :]
-            if self._split(tail.lstrip("#"))[0]:
+            if text.count("`", 0, glued.start()) % 2 == 0 and self._split(tail.lstrip("#"))[0]:
                 self.lines.append(Line(text[: glued.start()], depth))
                 self._mark(tail, depth)
                 return
         elif bullet := _BULLET.match(text):
             text, level = text[bullet.end() :], ITEM
         title, rest = self._split(text)
+        if not title and level < LABEL:
+            title, rest = self._split(text.replace(" `", ": `", 1))
         # A lone word is a title only if it is dressed as one.
         lone = level >= LABEL and not rest and text.strip(" `.。").islower()
         if title and not (lone and text.strip(" `.。").isalpha()):
@@ -264,6 +294,8 @@ def choice(lines: Sequence[str], values: Collection[V]) -> V | None:
     said = [line for line in said if words(line) and not line.startswith("[ ]")]
     value, tail = _opening_value(said[0], values) if said else (None, "")
     if value is None or not _EXPLANATION.match(tail) or _DENIAL.fullmatch(words(tail)):
+        return None
+    if value in _GOOD_NEWS and _CROSS.search(said[0][: len(said[0]) - len(tail) + 3]):
         return None
     others = {other for other in values if other != value}
     rival, after_rival = _opening_value(_JOINERS.sub("", tail).replace("<", " "), others)

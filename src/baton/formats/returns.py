@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from textwrap import dedent
 from typing import TypeVar, get_args
 
 from baton.formats.markup import (
@@ -45,7 +44,8 @@ _RUN_ON = re.compile(
     r"[,;|，；]?\s(?=[*`\"]{0,3}(?:line|node|goal_status|next_role)[*`\"]{0,3}[:：])"
 )
 _TAG_LABEL = re.compile(r"\W{0,8}tag\W{0,3}[:：]", re.IGNORECASE)
-_NAME_END = re.compile(r"[(（;；，。]|,\s|\s[-–—#]\s|—|\.\s")
+_GLUED_TAG = re.compile(rf"(?<=\D[.!。！]) ?(?=\**tag\W{{1,5}}(?:{'|'.join(_TAGS)})\b)")
+_NAME_END = re.compile(r"[(（;；，。]|,\s(?!or\b)|\s[-–—#]\s|—|\.\s")
 _NOTHING = {"", "none", "n a", "null", "nil", "tbd", "todo", "unknown", "pending", "无"}
 
 V = TypeVar("V", bound=str)
@@ -99,7 +99,10 @@ def _title(key: str) -> str | None:
 
 
 def _one_header_a_line(line: str) -> str:
-    return _RUN_ON.sub("\n", line) if _TAG_LABEL.match(line) else line
+    talk = ""
+    if glued := _GLUED_TAG.search(line):
+        talk, line = f"{line[: glued.start()]}\n", line[glued.end() :]
+    return talk + (_RUN_ON.sub("\n", line) if _TAG_LABEL.match(line) else line)
 
 
 def _blocks(outline: Outline) -> Iterator[list[Mark]]:
@@ -109,7 +112,8 @@ def _blocks(outline: Outline) -> Iterator[list[Mark]]:
         if block and mark.title:
             between = outline.lines[block[-1].row + 1 : mark.row]
             talk = sum(bool(words(line.text)) for line in between if not line.is_fence)
-            if mark.title in _SECTIONS or mark.depth != block[-1].depth or talk > 1:
+            again = between and any(mark.title == other.title for other in block[:9])
+            if mark.title in _SECTIONS or mark.depth != block[-1].depth or talk > 1 or again:
                 yield block
                 block = []
         if mark.title in _HEADERS:
@@ -121,9 +125,9 @@ def _blocks(outline: Outline) -> Iterator[list[Mark]]:
 def _header(outline: Outline) -> list[Mark]:
     """The reply's own header lines, and not those that it quotes."""
     blocks = list(_blocks(outline))
-    sizes = [len({mark.title for mark in block if mark.title in _REQUIRED}) for block in blocks]
-    enough = min(3, max(sizes, default=0))
-    full = [block for block, size in zip(blocks, sizes, strict=True) if size >= enough]
+    # A report may well speak of a tag, a line and a node, but not of these two.
+    full = [b for b in blocks if any(mark.title in ("goal_status", "next_role") for mark in b)]
+    full = full or blocks[:1]
     if not full:
         return []
     # Between a header and the end, what is fenced more deeply than the report is a quotation.
@@ -157,14 +161,14 @@ def _report(outline: Outline, header: Sequence[Mark]) -> dict[str, str]:
     parts: defaultdict[str, list[str]] = defaultdict(list)
     for section in outline.sections(marks):
         if section.mark.title in _SECTIONS:
-            parts[section.mark.title].append(dedent("\n".join(line.text for line in section.lines)))
+            parts[section.mark.title].append(section.body)
     return {title: "\n".join(texts).strip() for title, texts in parts.items()}
 
 
 def _name(value: str) -> str | None:
     """The name that a value opens with, unless it is a placeholder or a list of options."""
     name = _NAME_END.split(plain(without_bullet(value)).lstrip("(（"))[0]
-    name = name.strip(" \t*\"'“”.,@)）")
+    name = name.strip(" \t*\"'“”.,|@)）")
     if name.startswith("_") and name.endswith("_"):
         name = name.strip("_")
     usable = re.fullmatch(r"\w[\w /.-]{0,200}", name) and not re.search(r"\bor\b ", name)

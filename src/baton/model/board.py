@@ -13,16 +13,16 @@ Id = Annotated[str, Meta(pattern="^[A-Za-z0-9][A-Za-z0-9_-]*$")]
 class Node(Toml):
     """One step of a line."""
 
-    owner: Text = "worker"
-    task: str = ""
-    next_on_done: str | None = None
-    next_on_partial: str | None = None
-    after: list[str] = []
+    owner: Annotated[Text, Meta(description="The role that takes this node.")] = "worker"
+    task: Annotated[str, Meta(description="What to do. Only the end node may have none.")] = ""
+    next_on_done: Annotated[str | None, Meta(description="The node that follows.")] = None
+    next_on_partial: Annotated[str | None, Meta(description="Default: this node again.")] = None
+    after: Annotated[list[str], Meta(description="Each `line/node` to wait for on entering.")] = []
     paths_allowed: list[Text] = []
     paths_forbidden: list[Text] = []
-    checks: list[Text] = []
-    proof: bool = False
-    tree: bool = False
+    checks: Annotated[list[Text], Meta(description="Shell commands that must pass.")] = []
+    proof: Annotated[bool, Meta(description="Completes only with proof of delivery.")] = False
+    tree: Annotated[bool, Meta(description="The task is a goal for a planner tree.")] = False
 
 
 class LineSpec(Toml):
@@ -30,11 +30,15 @@ class LineSpec(Toml):
 
     nodes: Annotated[dict[Id, Node], Meta(min_length=1)]
     goal: str = ""
-    end_node: str | None = None
-    current_node: str | None = None
-    done_when: str | None = None
-    every: Duration | None = None
-    max_rounds: Count = 6
+    end_node: Annotated[str | None, Meta(description="The last node. A loop may have none.")] = None
+    current_node: Annotated[
+        str | None, Meta(description="Where to start. Default: the first node.")
+    ] = None
+    done_when: Annotated[
+        str | None, Meta(description="A command that must pass to close the line.")
+    ] = None
+    every: Annotated[Duration | None, Meta(description="The least time between laps.")] = None
+    max_rounds: Annotated[Count, Meta(description="Rounds with no progress before Baton asks.")] = 6
 
     def onward(self, node: str) -> list[str]:
         """The nodes from this one to the end, or once around the loop."""
@@ -65,6 +69,8 @@ class Board(Toml):
 
     lines: Annotated[dict[Id, LineSpec], Meta(min_length=1)]
     goal: str = ""
-    records_dir: str | None = None
+    records_dir: Annotated[
+        str | None, Meta(description="Where records go. Default: the workspace.")
+    ] = None
     max_turns_per_day: Count | None = None
     budget_usd_per_day: Dollars | None = None

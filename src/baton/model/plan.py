@@ -17,17 +17,21 @@ class Parser(_Json, omit_defaults=False):
     """How a measurement's output becomes a value."""
 
     kind: Literal["wc-l", "regex"] = "wc-l"
-    pattern: str = ""
-    flags: str = ""
+    pattern: Annotated[
+        str, Meta(description="JavaScript syntax. Group 1, or else the match, is the value.")
+    ] = ""
+    flags: Annotated[str, Meta(description="JavaScript flags, such as `im`.")] = ""
 
 
 class Measurement(_Json):
     """A number that the agent claims and Baton measures again."""
 
     name: Text
-    command: Text
+    command: Annotated[Text, Meta(description="A shell command whose output holds the value.")]
     parser: Parser | None = None
-    tolerance_fraction: Annotated[float, Meta(ge=0)] = 0.1
+    tolerance_fraction: Annotated[
+        float, Meta(ge=0, description="How far a claim may be from the measured value.")
+    ] = 0.1
 
 
 class TaskSpec(_Json):
@@ -35,21 +39,33 @@ class TaskSpec(_Json):
 
     name: Name
     type: TaskType
-    scoped_goal: Text
-    brief: str | None = None
-    paths_allowed: list[Text] = []
-    paths_forbidden: list[Text] = []
-    acceptance: list[str] = []
-    verify: str | None = None
-    verifies: Name | None = None
-    depends_on: list[Name] = []
-    starting_ref: str | None = None
+    scoped_goal: Annotated[Text, Meta(description="What this task alone must achieve.")]
+    brief: Annotated[str | None, Meta(description="Background for the agent.")] = None
+    paths_allowed: Annotated[
+        list[Text], Meta(description="Globs or folders that it may change.")
+    ] = []
+    paths_forbidden: Annotated[
+        list[Text], Meta(description="Globs or folders that it must not change.")
+    ] = []
+    acceptance: Annotated[list[str], Meta(description="What must be true when it is done.")] = []
+    verify: Annotated[str | None, Meta(description="A Markdown recipe for checking the work.")] = (
+        None
+    )
+    verifies: Annotated[
+        Name | None, Meta(description="For a verifier: the task that it verifies.")
+    ] = None
+    depends_on: Annotated[list[Name], Meta(description="Tasks that must land first.")] = []
+    starting_ref: Annotated[
+        str | None, Meta(description="Where to start, if not the result branch.")
+    ] = None
     agent: str | None = None
     model: str | None = None
     max_attempts: Annotated[int, Meta(ge=1)] | None = None
-    open_pr: bool = field(default=False, name="openPR")
+    open_pr: Annotated[bool, Meta(description="Open a pull request for this task.")] = field(
+        default=False, name="openPR"
+    )
     measurements: list[Measurement] = []
-    checks: list[Text] = []
+    checks: Annotated[list[Text], Meta(description="Shell commands that must pass.")] = []
     timeout_sec: Annotated[float, Meta(gt=0)] | None = None
     slack_ts: str | None = None
 
@@ -87,20 +103,28 @@ class Plan(_Json, kw_only=True):
     schema: str | None = field(default=None, name="$schema")
     goal: Text
     summary: str | None = None
-    root_slug: Name
-    base_branch: str | None = None
-    pr_base: str | None = None
+    root_slug: Annotated[Name, Meta(description="Names the workspace and the branches.")]
+    base_branch: Annotated[str | None, Meta(description="Where the run starts. Default: HEAD.")] = (
+        None
+    )
+    pr_base: Annotated[str | None, Meta(description="The branch that pull requests target.")] = None
     repo_url: str | None = None
     acceptance_criteria: list[str] = []
     dispatcher: Dispatcher | None = None
     self_agent_id: str | None = None
-    sync_state_to_git: bool | None = None
+    sync_state_to_git: Annotated[
+        bool | None, Meta(description="True pushes the state; false keeps it out of git.")
+    ] = None
     slack_channel: str | None = None
     slack_kickoff_ref: SlackRef | None = None
     andon_state_ref: str | None = None
     andon_state_path: str | None = None
-    setup: str | None = None
-    check: str | None = None
+    setup: Annotated[
+        str | None, Meta(description="Prepares a checkout, if baton.toml has none.")
+    ] = None
+    check: Annotated[
+        str | None, Meta(description="Gates each landing, if baton.toml has none.")
+    ] = None
     tasks: list[TaskSpec] = []
     decisions: list[Decision] = []
-    questions: list[Text] = []
+    questions: Annotated[list[Text], Meta(description="Questions for the user.")] = []

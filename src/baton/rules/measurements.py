@@ -16,6 +16,7 @@ _QUANTITY = re.compile(
     re.IGNORECASE,
 )
 _REMARK = re.compile(r" ?[(（].*| [-–—] .*|[ ✅✓✔]+$")
+_MULTIPLE = re.compile(r"(?:[kKM]|thousand|million|billion)\b|[万亿]")
 _MAX_NUMBER = 200
 
 
@@ -69,17 +70,21 @@ def _quantity(text: str) -> _Quantity | None:
 
 def _same_unit(one: str, other: str) -> bool:
     # `kB` is `KB`, but `Mb` is not `MB`.
-    bits_and_bytes = len(one) <= 3 and {one[-1:], other[-1:]} == {"b", "B"}
-    return one.casefold() == other.casefold() and not bits_and_bytes
+    bits = [bool(re.match("[KMGT]b", unit)) for unit in (one, other)]
+    return one.casefold() == other.casefold() and bits[0] == bits[1]
 
 
 def _fault(claimed: str, actual: str, tolerance: float) -> str | None:
     claim, real = _quantity(claimed), _quantity(actual)
+    if real and not real.unit:
+        claim = claim or _quantity(claimed.partition(", ")[0])  # "16 passing, 0 failing"
     if claim is None or real is None:
         return None if claimed == actual else "the two differ"
     # A parser often captures the bare number, and then the claim's unit is only a label.
     if real.unit and not _same_unit(claim.unit, real.unit):
         return f"give the value in `{real.unit}`"
+    if not real.unit and _MULTIPLE.match(claim.unit):
+        return "give the number in full"
     # Drift is a share of the measured value, so a larger claim buys no room and zero means zero.
     if abs(claim.number - real.number) > Decimal(str(tolerance)) * abs(real.number):
         return f"the two differ by more than {tolerance * 100:g}%"

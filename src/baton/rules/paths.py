@@ -1,7 +1,7 @@
 """Gate 1: which changed files lie outside a task's paths."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 LOCK_FILES = frozenset(
     {
@@ -34,7 +34,7 @@ LOCK_FILES = frozenset(
     }
 )
 # A folder such as `[slug]` or `[[...rest]]` is a web route, not a choice of one letter.
-_ROUTE = re.compile(r"(?:^|/)\[+(?:\.\.\.\w+|id|\w{3,})\]+(?:/|$)")
+_ROUTE = re.compile(r"(?:^|/)\[+(?:\.\.\.\w+|id|\w\w[\w-]+)\]+(?:/|$)")
 _ROOT = re.compile(r"^(?:\.?/)+")
 
 
@@ -51,35 +51,44 @@ def violations(files: Sequence[str], allowed: Sequence[str], forbidden: Sequence
     for file in dict.fromkeys(files):
         if ban := next((pattern for pattern, matches in bans if matches(file)), None):
             found.append(f"{file} is forbidden by the pattern {ban}.")
-        elif permits and file.rpartition("/")[2] not in LOCK_FILES:
-            if not any(matches(file) for matches in permits):
-                found.append(f"{file} is outside the allowed paths.")
+        elif permits and not (_is_lock_file(file) or any(matches(file) for matches in permits)):
+            found.append(f"{file} is outside the allowed paths.")
     return found
+
+
+def _is_lock_file(file: str) -> bool:
+    return file.rpartition("/")[2] in LOCK_FILES
 
 
 def _matcher(pattern: str) -> Callable[[str], bool]:
     """A test for the files that a pattern names, and those in the folders that it names."""
-    path = _ROOT.sub("", pattern.strip()).rstrip("/")
-    if path in ("", "."):
+    path = _ROOT.sub("", pattern.strip())
+    literal = path.rstrip("/")
+    if literal in ("", "."):
         return lambda _: True
-    folder = f"{path}/"
-    if not any(char in path for char in "*?[{(\\"):
-        return lambda file: file == path or file.startswith(folder)
+    expressions = [f"{re.escape(literal)}(?s:/.*)?"]
+    if any(char in path for char in "*?[{(\\"):
+        import bracex
+        from wcmatch import glob
 
-    from wcmatch import glob
-    from wcmatch._wcparse import PatternLimitException
+        try:
+            options = bracex.expand(path, keep_escapes=True, limit=1000)
+        except bracex.ExpansionLimitException:
+            raise ValueError(f"The pattern {pattern} has too many alternatives to check.") from None
+        globs = [reading for option in options for reading in _readings(_ROOT.sub("", option))]
+        flags = glob.GLOBSTAR | glob.EXTGLOB | glob.DOTGLOB | glob.FORCEUNIX
+        expressions += glob.translate(globs, flags=flags, limit=0)[0]
+    expression = re.compile("|".join(expressions))
+    return lambda file: expression.fullmatch(file) is not None
 
-    readings = {path.replace("[", r"\[").replace("]", r"\]")}
-    if not _ROUTE.search(path):
-        readings.add(path)
-    # As in any glob, a final `*` stays in its folder, and a final slash asks for a folder.
-    is_folder = pattern.rstrip().endswith("/")
-    globs = [] if is_folder else list(readings)
-    if is_folder or not re.search(r"\*|!\(", path.rpartition("/")[2]):
-        globs += [f"{reading}/**" for reading in readings]
-    flags = glob.GLOBSTAR | glob.BRACE | glob.EXTGLOB | glob.DOTGLOB | glob.FORCEUNIX
-    try:
-        compiled = glob.compile(globs, flags=flags, limit=4000)
-    except PatternLimitException:
-        raise ValueError(f"The pattern {pattern} has too many alternatives to check.") from None
-    return lambda file: compiled.match(file) or file == path or file.startswith(folder)
+
+def _readings(path: str) -> Iterator[str]:
+    """The globs that a path can mean: with brackets as text or as a set, as a file or a folder."""
+    bare = path.rstrip("/")
+    as_text = bare.replace("[", r"\[").replace("]", r"\]")
+    for reading in {as_text} if _ROUTE.search(bare) else {as_text, bare}:
+        if path == bare:
+            yield reading
+        # As in any glob, a final `*` stays in its folder.
+        if path != bare or not re.search(r"\*|!\(", bare.rpartition("/")[2]):
+            yield f"{reading}/**"

@@ -6,7 +6,7 @@ from baton.model.plan import Parser
 
 
 def measured_value(parser: Parser | None, stdout: Path) -> str | None:
-    """The count of non-empty lines, or what the parser's pattern finds. None if it finds nothing."""
+    """The count of non-empty lines, or what the pattern finds. None if it finds nothing."""
     if parser is None or parser.kind == "wc-l":
         with stdout.open("rb") as lines:
             return str(sum(not line.isspace() for line in lines))
