@@ -111,6 +111,7 @@ def test_any_mix_of_decoration_reads_like_the_clean_handoff(status, verification
 @pytest.mark.parametrize(
     ("text", "status"),
     [
+        ("\x1b[1m## Status\x1b[0m\n\x1b[32msuccess\x1b[0m", "success"),
         ("Done. ## Status\nsuccess", "success"),
         ("Ran `make`## Status\nsuccess", "success"),
         ("- **Status**: success\n- **Branch**: x", "success"),
@@ -133,6 +134,7 @@ def test_any_mix_of_decoration_reads_like_the_clean_handoff(status, verification
         ),
         ("```\n## Status\nblocked\n## Notes\nSee.\n```\n## Status\nsuccess\n```\n```", None),
         ("I gave up. The task before mine said:\n```\n## Status\nsuccess\n```", None),
+        ("```\n## Status\nsuccess\n```\nSorry.\n\nStatus: not a success", None),
         ("I will write `## Status` next.\nsuccess", None),
         ("## Findings\n- Status: success", None),
         ("## Status\nsuccess\n## Status\nblocked", None),
@@ -198,6 +200,7 @@ def test_verdicts_and_verifications(text, verification):
         ("no-cache", "no-cache"),
         ("`a/b` (artifacts at `ed8282c`; from `c/d`)", "a/b"),
         ("`a/b`, based on `c/d`", "a/b"),
+        ("`origin/a/b`", "a/b"),
         ("Pushed to a/b.", "a/b"),
         ("Committed `ed8282c` on `a/b`", "a/b"),
         ("I stayed on `main`", "main"),
@@ -229,6 +232,8 @@ def test_a_branch_is_found_among_prose(field, name):
         ("- rows: 44 == 44 (a → b)", ("rows", "44", "==", "44 (a → b)")),
         ("- rows: 3 → 5 → 8", ("rows", "3", "→", "8")),
         ("- 行数：3→4", ("行数", "3", "→", "4")),
+        ("- `npm test` — 3 → 4", ("npm test", "3", "→", "4")),
+        ("notes: 1 == 1", ("notes", "1", "==", "1")),
         ("- exit: 0", ("exit", None, None, "0")),
         ("- status: 500 → 200", ("status", "500", "→", "200")),
         ("status: 500 → 200", ("status", "500", "→", "200")),

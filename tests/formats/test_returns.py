@@ -136,7 +136,13 @@ def test_prose_has_five_problems():
 
 @pytest.mark.parametrize(
     ("value", "role"),
-    [("None", "none"), ("**USER**", "user"), ("@QA lead", "QA lead"), ("验证", "验证")],
+    [
+        ("None", "none"),
+        ("**USER**", "user"),
+        ("@QA lead", "QA lead"),
+        ("验证", "验证"),
+        ("无", "none"),
+    ],
 )
 def test_roles_are_open(value, role):
     assert read_return(header(next_role=value)).next_role == role
@@ -152,6 +158,8 @@ def test_waits_and_proof_are_read_and_blanks_are_not_proof():
     assert (read.waiting_on, read.proof_target) == ("ui/n2", "#ship")
     assert (read.proof_id, read.proof_location) == (None, url)
     assert read_return(header(waiting_on="none")).waiting_on is None
+    assert read_return(header() + "Goal: x\nwaiting_on: ui").waiting_on == "ui"
+    assert read_return(header() + "Goal: x\nWaiting on: CI").waiting_on is None
 
 
 def test_a_section_keeps_its_own_markdown():

@@ -43,7 +43,7 @@ def _from_line(line: str) -> Claim | None:
     if quoted := _QUOTED_NAME.match(line):
         return _claim(quoted[1].strip(), plain(line[quoted.end() :]))
     line = plain(line)
-    colon = _COLON.search(line) or re.search(":", line)
+    colon = _COLON.search(line) or re.search(r":|\s[–—]\s", line)
     if not colon:
         return None
     # A name may hold colons of its own, so it runs to the last one before the operator.

@@ -39,7 +39,7 @@ def parse_json(data: bytes, source: str) -> Any:
         json.loads(text, object_pairs_hook=note_repeats, parse_int=float)
         values = msgspec.json.decode(text)
     except json.JSONDecodeError as error:
-        raise InvalidFileError(source, [_syntax(error)]) from None
+        raise InvalidFileError(source, [_json_syntax(error)]) from None
     except msgspec.DecodeError as error:
         raise InvalidFileError(source, [_located(str(error), text.encode())]) from None
     except RecursionError:
@@ -57,8 +57,7 @@ def parse_toml(data: bytes, source: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except ValueError as error:
-        last = f"line {text.count(chr(10)) + 1}, the end of the file"
-        raise InvalidFileError(source, [str(error).replace("end of document", last)]) from None
+        raise InvalidFileError(source, [_toml_syntax(str(error), text)]) from None
     except RecursionError:
         raise InvalidFileError(source, ["values are nested too deeply"]) from None
 
@@ -104,7 +103,7 @@ def _text(data: bytes, source: str) -> str:
         raise InvalidFileError(source, [f"line {line} is not UTF-8; save it as UTF-8"]) from None
 
 
-def _syntax(error: json.JSONDecodeError) -> str:
+def _json_syntax(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not after.strip():
         reason = "the file ends too early"
@@ -112,13 +111,29 @@ def _syntax(error: json.JSONDecodeError) -> str:
         reason = "JSON has no comments"
     elif before.endswith(",") and after.startswith(("]", "}")):
         reason = "remove the comma before this bracket"
-    elif after.startswith(("'", "“", "”", "‘")):
-        reason = 'JSON needs straight double quotes (")'
-    elif after.startswith("```"):
-        reason = "remove the Markdown fence"
     else:
-        reason = error.msg.removesuffix(" at").removesuffix(" starting")
+        reason = _pasted(after) or error.msg.removesuffix(" at").removesuffix(" starting")
     return f"line {error.lineno}, column {error.colno}: {reason}"
+
+
+def _toml_syntax(message: str, text: str) -> str:
+    lines = text.split("\n")
+    reason = message.removesuffix(" (at end of document)")
+    row, column = len(lines), len(lines[-1]) + 1
+    if found := re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", message):
+        reason, row, column = found[1], int(found[2]), int(found[3])
+    if reason == "Invalid value":
+        reason = "this is no value; text needs quotes around it"
+    return f"line {row}, column {column}: {_pasted(lines[row - 1][column - 1 :]) or reason}"
+
+
+def _pasted(rest: str) -> str | None:
+    """The cure for what comes along with text copied from a chat or a web page."""
+    if rest.startswith("```"):
+        return "remove the Markdown fence"
+    if rest.startswith(("“", "”", "‘", "’")):
+        return 'use straight double quotes (")'
+    return "replace this no-break space with a plain one" if rest.startswith("\xa0") else None
 
 
 def _located(message: str, data: bytes) -> str:

@@ -71,8 +71,8 @@ def branch_name(text: str) -> str | None:
     if not names or {"<", "{"} & set(main) or {"no", "not", "never"} & set(tokens):
         return None
     candidates = [name for name in names if "/" in name] or quoted or names
-    if names[0] in quoted and not {"or", "|"} & set(tokens):
-        return names[0]
+    if names[0] in quoted and names[0] in candidates and not {"or", "|"} & set(tokens):
+        candidates = names[:1]
     return agreed([name.removeprefix("origin/") for name in candidates])
 
 
@@ -100,7 +100,8 @@ def _own_marks(marks: Sequence[Mark]) -> list[Mark]:
 
 
 def _says_a_value(mark: Mark) -> bool:
-    return not mark.rest or bool(choice([mark.rest], (*_STATUSES, *_VERIFICATIONS, *_VERDICTS)))
+    mentions = any(value in mark.rest.lower() for value in (*_STATUSES, *_VERIFICATIONS))
+    return not mark.rest or mentions or choice([mark.rest], _VERDICTS) is not None
 
 
 def _openers(marks: Sequence[Mark]) -> Iterator[Mark]:
@@ -112,7 +113,7 @@ def _openers(marks: Sequence[Mark]) -> Iterator[Mark]:
     for mark in marks:
         if inside and inside.title != mark.title and inside.level < mark.level:
             outranked = best[mark.title, mark.depth] < LABEL <= mark.level
-            is_claim = inside.title == "measurements" and "→" in mark.rest.replace("->", "→")
+            is_claim = inside.title == "measurements" and re.search("[→<>]|==", mark.rest)
             if mark.level == ITEM or outranked or is_claim:
                 continue
         if mark.title:

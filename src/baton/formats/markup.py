@@ -15,6 +15,7 @@ ITEM = 8
 _MAX_TITLE = 120
 _MAX_VALUE = 1000
 
+_INVISIBLE = re.compile(r"[\ufeff\u200b]|\x1b\[[\d;]{0,20}+m")
 _QUOTE = re.compile(r"(?: {0,8}+> ?)++")
 _FENCE = re.compile(r"\s*+(?:[-*+] )?(`{3,}+|~{3,}+)\s*+([^`]*+)")
 _HEADING = re.compile(r"[\s*]{0,8}+(#{1,6}+)(?!\d)\s*+")
@@ -104,7 +105,7 @@ class Outline:
         self._columns: list[str] = []
         self._previous = ""
         self._quoting_from: int | None = None
-        for line in _without_comments(text.replace("\ufeff", "")).splitlines():
+        for line in _without_comments(_INVISIBLE.sub("", text)).splitlines():
             self._read(line)
 
     def sections(self, marks: Sequence[Mark]) -> Iterator[Section]:

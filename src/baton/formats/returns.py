@@ -46,6 +46,7 @@ _RUN_ON = re.compile(
 _TAG_LABEL = re.compile(r"\W{0,8}tag\W{0,3}[:：]", re.IGNORECASE)
 _GLUED_TAG = re.compile(rf"(?<=\D[.!。！]) ?(?=\**tag\W{{1,5}}(?:{'|'.join(_TAGS)})\b)")
 _NAME_END = re.compile(r"[(（;；，。]|,\s(?!or\b)|\s[-–—#]\s|—|\.\s")
+_FIXED_ROLES = {"user": "user", "用户": "user", "none": "none", "无": "none"}
 _NOTHING = {"", "none", "n a", "null", "nil", "tbd", "todo", "unknown", "pending", "无"}
 
 V = TypeVar("V", bound=str)
@@ -138,8 +139,13 @@ def _header(outline: Outline) -> list[Mark]:
         full = [b for b in full if b[0].row < report.row or b[0].depth <= report.depth]
     depth = min(block[0].depth for block in full)
     own = {mark for block in full if block[0].depth == depth for mark in block}
-    # Proof is often given in the report, and nothing else has such labels.
-    return [m for m in outline.marks if m in own or (m.title in _PROOF and m.depth <= depth)]
+
+    def is_stray(mark: Mark) -> bool:
+        """An optional header that stands in the report. "Waiting on: ..." there is only prose."""
+        exact = mark.title == "waiting_on" and "waiting_on" in outline.lines[mark.row].text
+        return (exact or mark.title in _PROOF) and mark.depth <= depth
+
+    return [mark for mark in outline.marks if mark in own or is_stray(mark)]
 
 
 def _report(outline: Outline, header: Sequence[Mark]) -> dict[str, str]:
@@ -184,7 +190,7 @@ def _role(value: str) -> str | None:
     name = _name(value)
     if name is None or "/" in name or re.match(r"any role|not? ", name, re.IGNORECASE):
         return None
-    return name.lower() if name.lower() in ("user", "none") else name
+    return _FIXED_ROLES.get(name.lower(), name)
 
 
 def _wait(value: str) -> str | None:
