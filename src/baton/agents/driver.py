@@ -7,6 +7,15 @@ from typing import ClassVar
 
 from baton.model.agent import Activity, Outcome, Request
 
+_SUBJECTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query", "description")
+
+
+def describe_tool(name: str, arguments: object) -> str:
+    """A tool call in a few words: its name, and the command or file that it is about."""
+    if isinstance(arguments, dict):
+        arguments = next((arguments[key] for key in _SUBJECTS if key in arguments), arguments)
+    return f"{name}: {str(arguments)[:500]}" if arguments else name
+
 
 class Driver(ABC):
     """One turn of one agent: a command line, and a reader for what that command prints.
@@ -27,6 +36,10 @@ class Driver(ABC):
         self.model = request.model or request.agent.model
         # Set on the agent's last event. A process that lingers after it is ended.
         self.finished = False
+        self.prepare()
+
+    def prepare(self) -> None:  # noqa: B027
+        """Set up whatever `read` keeps between lines."""
 
     @abstractmethod
     def command(self) -> list[str]:

@@ -93,3 +93,30 @@ def _mode(text: str, status: int | None) -> FailureMode | None:
 def _sign(signs: dict[FailureMode, str], text: str) -> FailureMode | None:
     flags = re.IGNORECASE | re.VERBOSE
     return next((mode for mode, sign in signs.items() if re.search(sign, text, flags)), None)
+
+
+class ToolStreak:
+    """Notices when a turn ends with its tools failing over and over.
+
+    A command that ran and exited non-zero is not a failed tool: red tests are ordinary work.
+    """
+
+    LIMIT = 5
+
+    def __init__(self) -> None:
+        self._count = 0
+        self._error = ""
+
+    def worked(self) -> None:
+        self._count = 0
+
+    def failed(self, error: str) -> None:
+        self._count += 1
+        self._error = error[-_ERROR_LIMIT:]
+
+    def judge(self, failure: Failure | None) -> Failure | None:
+        """A tool error in place of no failure, or of one that has no better explanation."""
+        if self._count < self.LIMIT or (failure and failure.mode != "unknown"):
+            return failure
+        error = f"the last {self._count} tool calls failed: {self._error}"
+        return Failure("tool-error", f"{error}\n{failure.error}" if failure else error)

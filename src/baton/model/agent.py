@@ -23,6 +23,11 @@ def _plus(a: _Number | None, b: _Number | None) -> _Number | None:
     return b if a is None else a if b is None else a + b
 
 
+def _gain(now: _Number | None, before: _Number | None) -> _Number | None:
+    # A total that fell has been restarted from zero.
+    return now if now is None or before is None or now < before else now - before
+
+
 class Usage(Struct, frozen=True, omit_defaults=True):
     """Tokens and cost. `None` is unknown, which is not zero. Input includes cached tokens."""
 
@@ -35,6 +40,14 @@ class Usage(Struct, frozen=True, omit_defaults=True):
             _plus(self.input_tokens, other.input_tokens),
             _plus(self.output_tokens, other.output_tokens),
             _plus(self.cost_usd, other.cost_usd),
+        )
+
+    def since(self, before: "Usage") -> "Usage":
+        """What these running totals have gained on earlier ones."""
+        return Usage(
+            _gain(self.input_tokens, before.input_tokens),
+            _gain(self.output_tokens, before.output_tokens),
+            _gain(self.cost_usd, before.cost_usd),
         )
 
 

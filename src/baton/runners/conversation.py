@@ -86,7 +86,13 @@ def converse(
 
 def _read(driver: Driver, transcript: Transcript, block: bytes) -> None:
     for event in _EVENT.findall(block) if b"{" in block else ():
-        for activity in driver.read(event):
+        try:
+            activities = driver.read(event)
+        except (ValueError, RecursionError):
+            # Not an event, whatever it opens with. Hooks and wrappers share the agent's stdout.
+            transcript.add_lines("log", event[:ENTRY_LIMIT])
+            continue
+        for activity in activities:
             transcript.add(activity)
 
 

@@ -1,0 +1,96 @@
+"""Kinds that need a heavy library run it in a bridge: a program that prints JSON lines.
+
+A bridge is a module that ends with `serve(main)`. It is started like any other agent, so it gets
+the same sandbox, deadline and clean-up. Its driver only names it:
+
+    class MineDriver(BridgeDriver):
+        module = "baton.agents.mine_bridge"
+"""
+
+import os
+import signal
+import sys
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
+from typing import ClassVar, Literal
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from baton.agents.driver import Driver
+from baton.agents.failures import crashed
+from baton.model.agent import Activity, Failure, Outcome, Request
+
+
+class Line(Struct, omit_defaults=True):
+    """One line of a bridge's output."""
+
+    activity: Activity | None = None
+    # The outcome so far, so that a turn that is cut short keeps its session and cost.
+    outcome: Outcome | None = None
+    final: bool = False
+
+
+class BridgeDriver(Driver):
+    module: ClassVar[str]
+    _outcome: Outcome | None = None
+
+    def command(self) -> list[str]:
+        # The table's `env` may hold keys. The bridge has them in its environment, not in `ps`.
+        request = replace(self.request, model=self.model, agent=replace(self.request.agent, env={}))
+        # -P keeps the checkout's modules from shadowing Baton's.
+        return [sys.executable, "-P", "-m", self.module, msgspec.json.encode(request).decode()]
+
+    def read(self, line: bytes) -> Iterable[Activity]:
+        event = msgspec.json.decode(line, type=Line)
+        self._outcome = event.outcome or self._outcome
+        self.finished |= event.final
+        return [event.activity] if event.activity else []
+
+    def outcome(self, exit_code: int, stderr: str) -> Outcome:
+        outcome = self._outcome or Outcome()
+        return outcome if self.finished else replace(outcome, failure=crashed(exit_code, stderr))
+
+
+class Turn:
+    """A bridge's side: the request and prompt, and the outcome that it fills in as it goes."""
+
+    def __init__(self, request: Request, prompt: str) -> None:
+        self.request = request
+        self.prompt = prompt
+        self.outcome = Outcome()
+
+    def tell(self, kind: Literal["text", "tool", "log"], text: str) -> None:
+        """Add a line to the transcript, which also counts as a sign of life."""
+        _print(Line(activity=Activity(kind, text)))
+
+    def save(self) -> None:
+        """Report the outcome so far. Call it when the session or the usage changes."""
+        _print(Line(outcome=self.outcome))
+
+
+def serve(main: Callable[[Turn], Awaitable[None]]) -> None:
+    """Run a bridge. SIGTERM cancels `main`, which has a moment to tidy up before SIGKILL."""
+    import asyncio
+
+    request = msgspec.json.decode(sys.argv[1], type=Request)
+    turn = Turn(request, sys.stdin.buffer.read().decode(errors="replace"))
+
+    async def cancellable() -> None:
+        task = asyncio.ensure_future(main(turn))
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, task.cancel)
+        with suppress(asyncio.CancelledError):
+            await task
+        if task.cancelled():
+            turn.outcome.failure = Failure("unknown", "the agent was ended by SIGTERM")
+
+    asyncio.run(cancellable())
+    _print(Line(outcome=turn.outcome, final=True))
+    # Unloading a heavy library takes longer than a short turn.
+    os._exit(0)
+
+
+def _print(line: Line) -> None:
+    sys.stdout.buffer.write(msgspec.json.encode(line) + b"\n")
+    sys.stdout.buffer.flush()

@@ -1,0 +1,102 @@
+"""Codex, through `codex exec --json`."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from baton.agents.driver import Driver, describe_tool
+from baton.agents.failures import ToolStreak, classify, crashed
+from baton.model.agent import Activity, Failure, Outcome, Session, Usage
+
+
+class CodexDriver(Driver):
+    has_sandbox = True
+
+    def prepare(self) -> None:
+        self._thread: str | None = None
+        self._message = ""
+        self._totals = Usage()
+        self._failure: Failure | None = None
+        self._denied: set[str] = set()
+        self._tools = ToolStreak()
+
+    def command(self) -> list[str]:
+        request = self.request
+        argv = [*request.agent.command, "exec", "--json", "--skip-git-repo-check"]
+        # Without --cd, a resumed thread would work in the checkout where it began.
+        argv += [f"--cd={request.checkout}", "-c", 'approval_policy="never"']
+        if request.sandbox == "own":
+            argv += ["--sandbox=workspace-write"]
+            argv += ["-c", "sandbox_workspace_write.network_access=true"]
+            # It keeps .git read-only unless told, and repairs need to merge.
+            folders = (f"{request.checkout}/.git", request.scratch, *request.writable)
+            argv += [f"--add-dir={path}" for path in folders]
+        else:
+            argv.append("--sandbox=danger-full-access")
+        if self.model:
+            argv.append(f"--model={self.model}")
+        resume = ["resume", request.session.id] if request.session else []
+        return [*argv, *request.agent.args, *resume, "-"]
+
+    def state_paths(self) -> list[str]:
+        return [str(self.folder("CODEX_HOME", ".codex"))]
+
+    def read(self, line: bytes) -> Iterable[Activity]:
+        match msgspec.json.decode(line):
+            case {"type": "thread.started", "thread_id": str(thread)}:
+                self._thread = thread
+            case {"type": "item.started", "item": {"command": str(command)}}:
+                return [Activity("tool", describe_tool("shell", command))]
+            case {"type": "item.completed", "item": dict(item)}:
+                return self._completed(item)
+            # Warnings and retries come as errors too. Only `turn.failed` ends the turn.
+            case {"type": "error", "message": str(text)}:
+                return [Activity("log", text)]
+            case {"type": "turn.failed", "error": {"message": str(text)}}:
+                self._failure = classify(text)
+                self.finished = True
+            case {"type": "turn.completed", "usage": dict(usage)}:
+                self._totals = Usage(usage.get("input_tokens"), usage.get("output_tokens"))
+                self.finished = True
+        return ()
+
+    def _completed(self, item: dict[str, Any]) -> list[Activity]:
+        match item:
+            case {"type": "agent_message", "text": str(text)}:
+                self._message = text
+                return [Activity("text", text)]
+            case {"type": "error", "message": str(text)}:
+                return [Activity("log", text)]
+            case {"type": "command_execution"}:
+                self._count("shell", item)
+            case {"type": "file_change", "changes": [*changes]}:
+                self._count("edit", item)
+                paths = " ".join(change["path"] for change in changes)
+                return [Activity("tool", describe_tool("edit", paths))]
+            case {"type": "mcp_tool_call", "tool": str(tool)}:
+                self._count(tool, item)
+                return [Activity("tool", describe_tool(tool, item.get("arguments")))]
+            case {"type": "web_search"}:
+                return [Activity("tool", describe_tool("search", item))]
+        return []
+
+    def _count(self, tool: str, item: dict[str, Any]) -> None:
+        if item.get("status") == "declined":
+            self._denied.add(tool)
+        elif item.get("status") == "failed" and (item.get("exit_code") or 0) <= 0:
+            self._tools.failed(str(item.get("error") or item.get("aggregated_output") or tool))
+        else:
+            self._tools.worked()
+
+    def outcome(self, exit_code: int, stderr: str) -> Outcome:
+        before = self.request.session.totals if self.request.session else Usage()
+        usage = self._totals.since(before)
+        failure = self._failure if self.finished else crashed(exit_code, stderr)
+        return Outcome(
+            message=self._message,
+            session=Session(self._thread, before + usage) if self._thread else None,
+            usage=usage,
+            failure=self._tools.judge(failure),
+            denied=sorted(self._denied),
+        )
