@@ -1,0 +1,106 @@
+"""What the rules ask the engine to do.
+
+An effect is stored in the transaction that decided on it, and stays in the outbox until the
+transaction that records its result. After a crash it is carried out again, so each is idempotent.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from baton.model.agent import Session
+from baton.model.plan import Measurement
+
+NoteKind = Literal[
+    "repair",  # a gate failed
+    "claim",  # a measurement did not match
+    "restate",  # the last reply was unreadable
+    "confirm",  # a line said `done` early
+    "crash",  # the last turn died
+    "retry",  # a decision to try again
+    "nudge",
+    "answer",
+    "invalid",  # the planner's plan was refused
+    "red",  # the check fails on the result branch
+    "handoff",  # one of the planner's tasks ended
+    "decision",  # one of the planner's tasks needs a decision
+    "reminder",  # and it still does
+    "report",  # the line's previous round
+    "received",  # a report from another line
+]
+
+
+class Note(Struct, frozen=True, omit_defaults=True):
+    """Something that an agent is told at its next turn."""
+
+    kind: NoteKind
+    text: str = ""
+    # The task, gate, node or question that it is about.
+    about: str = ""
+    # The turn whose final message goes with it.
+    reply: str | None = None
+    # Whether the agent's session has it already.
+    seen: bool = False
+
+
+class _Effect(Struct, kw_only=True, tag=True, omit_defaults=True):
+    id: str = ""
+    task: str | None = None
+    scope: str = ""
+
+
+class Turn(_Effect, kw_only=True):
+    """Run one turn of a task's agent."""
+
+    agent: str
+    model: str | None
+    session: Session | None
+    checkout: int
+    # A commit, or a ref that the plan names; and the commits to merge into it first.
+    start: str
+    merge: list[str] = []
+    notes: list[Note] = []
+    budget_usd: float | None = None
+    # A planner has seen the tasks numbered below this, and may remove only those.
+    horizon: int = 0
+    at: float = 0.0
+
+
+class Merge(_Effect, kw_only=True):
+    """Merge commits onto `onto`, one after the other, skipping those that conflict."""
+
+    onto: str
+    commits: dict[str, str]
+    # The one commit is known to descend from `onto`.
+    forward: bool = False
+    # Commands or verifiers will run on the result, so pin it and name its tree.
+    keep: bool = False
+
+
+class Check(_Effect, kw_only=True):
+    """Run commands and measurements on a commit."""
+
+    purpose: Literal["base", "gate", "landing"]
+    commit: str
+    tree: str = ""
+    commands: list[str] = []
+    measurements: list[Measurement] = []
+    # None while it waits for a slot.
+    checkout: int | None = None
+    losses: int = 0
+
+
+class Move(_Effect, kw_only=True):
+    """Move a result branch to `new`, unless someone else has moved it from `old`."""
+
+    old: str | None
+    new: str
+
+
+class Stop(_Effect, kw_only=True):
+    """End a turn or a check."""
+
+    target: str
+
+
+Effect = Turn | Merge | Check | Move | Stop

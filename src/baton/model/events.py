@@ -1,0 +1,153 @@
+"""What the rules are told: the results of effects, and commands from people."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from baton.model.board import Board
+from baton.model.config import Config
+from baton.model.jobs import CheckResult, TurnResult
+from baton.model.plan import Plan, TaskSpec
+from baton.model.replies import Handoff, Return
+
+
+class Tick(Struct):
+    """Time has passed."""
+
+
+class Finished(Struct):
+    """An effect is over. One for an effect that is no longer in the outbox changes nothing."""
+
+    effect: str
+
+
+class TurnEnded(Finished):
+    result: TurnResult
+    handoff: Handoff | None = None
+    returned: Return | None = None
+    # What a planner left at $BATON_PLAN, or why that could not be read.
+    plan: Plan | None = None
+    board: Board | None = None
+    problems: list[str] = []
+
+
+class Merged(Finished):
+    commit: str
+    tree: str = ""
+    # The conflicted files of each commit that was skipped, and those merged before it.
+    conflicts: dict[str, list[str]] = {}
+    merged: list[str] = []
+    # For a single task: what it changes, and where it adds conflict markers.
+    files: list[str] = []
+    markers: list[str] = []
+
+
+class Checked(Finished):
+    tree: str
+    result: CheckResult
+
+
+class Moved(Finished):
+    # False when the user has the branch checked out, or has committed to it.
+    published: bool = True
+    foreign: str | None = None
+
+
+class Failed(Finished):
+    """Baton could not carry the effect out."""
+
+    error: str
+
+
+class Command(Struct, tag=True, omit_defaults=True):
+    """A request from outside the engine. The rules may refuse it, and then change nothing."""
+
+
+class Configure(Command):
+    config: Config
+    # The agents that a planner may choose, each with its known models.
+    agents: dict[str, list[str]]
+    # An engine is starting, so what was on hold deserves another try.
+    fresh: bool = True
+
+
+class EditPlan(Command):
+    plan: Plan
+    scope: str = ""
+
+
+class EditBoard(Command):
+    board: Board
+
+
+class Answer(Command):
+    question: str
+    text: str
+
+
+class Spawn(Command):
+    spec: TaskSpec
+    scope: str = ""
+
+
+class Respawn(Command):
+    task: str
+    cascade: bool = False
+    source: str = "local-cli"
+
+
+class Accept(Command):
+    task: str
+
+
+class Cancel(Command):
+    """Stop these tasks, or with None the whole run. `cascade` takes their dependents too."""
+
+    tasks: list[str] | None = None
+    cascade: bool = False
+
+
+class Nudge(Command):
+    task: str
+    text: str
+
+
+class SetAndon(Command):
+    raised: bool
+    text: str = ""
+    sender: str = "operator"
+
+
+class SteerLine(Command):
+    line: str
+    action: Literal["pause", "resume", "stop", "goto"]
+    node: str | None = None
+
+
+class Sync(Command):
+    commit: str
+
+
+class Remark(Command):
+    """A line for attention.log."""
+
+    message: str
+    task: str | None = None
+
+
+AnyCommand = (
+    Configure
+    | EditPlan
+    | EditBoard
+    | Answer
+    | Spawn
+    | Respawn
+    | Accept
+    | Cancel
+    | Nudge
+    | SetAndon
+    | SteerLine
+    | Sync
+    | Remark
+)
+Event = Tick | Finished | Command

@@ -1,0 +1,112 @@
+"""The work that a runner carries out. A job is complete in itself, so any host can run it."""
+
+from msgspec import Struct
+
+from baton.model.agent import Outcome, Session
+from baton.model.config import AgentConfig
+from baton.model.plan import Measurement
+
+
+class Site(Struct, frozen=True):
+    """Where one run's jobs find things on this host."""
+
+    git_dir: str
+    worktree: str
+    jobs: str
+    checkouts: str
+
+
+class _Job(Struct, kw_only=True, tag=True):
+    id: str
+    # Jobs that name the same checkout reuse it, one after the other.
+    checkout: str
+    commit: str
+    variables: dict[str, str] = {}
+    setup: str | None = None
+    copy: list[str] = []
+    pass_env: list[str] = []
+    check_timeout: float = 1800.0
+    sandbox: bool = True
+    sandbox_write: list[str] = []
+
+
+class TurnJob(_Job, kw_only=True):
+    """One turn of an agent, and the commit of what it leaves."""
+
+    agent_name: str
+    agent: AgentConfig
+    model: str | None = None
+    prompt: str
+    # What a continued session gets in place of the prompt, and the host that has that session.
+    followup: str = ""
+    session: Session | None = None
+    host: str | None = None
+    # Added to either prompt, with the output, if set-up fails.
+    setup_warning: str = ""
+    budget_usd: float | None = None
+    timeout: float = 4500.0
+    silence: float = 1800.0
+    branch: str
+    # None discards the agent's edits.
+    commit_message: str | None = None
+    # Set when `commit` is a merge with conflict markers, which the agent's commit replaces.
+    parents: list[str] = []
+    # Other branches that the checkout has, by name.
+    branches: dict[str, str] = {}
+    # The workspace's path inside the checkout, its files, and which of them is the plan.
+    workspace: str
+    files: dict[str, bytes] = {}
+    plan_file: str | None = None
+
+
+class CheckJob(_Job, kw_only=True):
+    """Commands to run on a commit, in a checkout that no agent has touched."""
+
+    commands: list[str] = []
+    measurements: list[Measurement] = []
+    # Run the remaining commands after one has failed.
+    exhaustive: bool = False
+
+
+class CommandRun(Struct, omit_defaults=True):
+    """How a command went. `output` is the part that explains a failure."""
+
+    command: str
+    code: int
+    output: str = ""
+    seconds: float = 0.0
+    flaky: bool = False
+
+
+class TurnResult(Struct, kw_only=True, tag=True, omit_defaults=True):
+    outcome: Outcome
+    started_at: float = 0.0
+    ended_at: float = 0.0
+    host: str | None = None
+    # Holds everything that the agent left. None when edits are discarded or it never started.
+    commit: str | None = None
+    changed: bool = False
+    # The agent moved its history off the commit that it was given.
+    rewound: bool = False
+    hook_failure: CommandRun | None = None
+    signing_failure: str | None = None
+    # The workspace files that the agent wrote.
+    files: dict[str, bytes] = {}
+
+
+class CheckResult(Struct, kw_only=True, tag=True, omit_defaults=True):
+    setup_failure: CommandRun | None = None
+    runs: list[CommandRun] = []
+    values: dict[str, str | None] = {}
+    # The job died or was stopped, which says nothing about the commit.
+    lost: bool = False
+
+
+class Crash(Struct, tag=True):
+    """Baton itself could not carry the job out."""
+
+    error: str
+
+
+Job = TurnJob | CheckJob
+Result = TurnResult | CheckResult | Crash

@@ -1,0 +1,82 @@
+"""The history of a run. Records are appended with the step that made them and never change."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from baton.model.agent import Outcome
+from baton.model.replies import Return
+
+Gate = Literal[
+    "commit", "conflict", "markers", "paths", "check", "measurement", "verifier", "landing"
+]
+
+
+class _Record(Struct, kw_only=True, tag=True, omit_defaults=True):
+    at: float = 0.0
+    task: str | None = None
+
+
+class Attention(_Record, kw_only=True):
+    """One line of attention.log."""
+
+    message: str
+
+
+class TurnRecord(_Record, kw_only=True):
+    """One finished turn."""
+
+    id: str
+    turn: int
+    role: str
+    agent: str
+    model: str | None = None
+    host: str | None = None
+    started_at: float
+    # The kinds of the notes that it was given: why the turn happened.
+    causes: list[str] = []
+    outcome: Outcome
+    commit: str | None = None
+    # "no-handoff": still unreadable after the request to restate it.
+    ending: Literal["finished", "no-handoff", "failed", "cancelled"] = "finished"
+    node: str | None = None
+
+
+class Evidence(_Record, kw_only=True):
+    """One gate's result on one commit."""
+
+    gate: Gate
+    commit: str
+    result: Literal["passed", "failed", "flaky", "cached", "overruled"]
+    subject: str = ""
+    output: str = ""
+    files: list[str] = []
+    seconds: float = 0.0
+
+
+class RoundRecord(_Record, kw_only=True):
+    """One finished round of a line."""
+
+    line: str
+    node: str
+    round: int
+    role: str
+    goal: str
+    returned: Return | None = None
+    files: list[str] = []
+    landed: bool = False
+    commit: str | None = None
+    # What Baton did next, in words.
+    then: str = ""
+
+
+class LineFault(_Record, kw_only=True):
+    """One entry of a board's error record."""
+
+    line: str
+    node: str
+    cause: str
+    advice: str
+
+
+Record = Attention | TurnRecord | Evidence | RoundRecord | LineFault

@@ -1,0 +1,129 @@
+"""A run in memory: its tables, the indexes over them, and what the current step has changed."""
+
+from collections import defaultdict
+from typing import TypeVar
+
+from baton.model.effects import Effect
+from baton.model.records import Attention, Record
+from baton.model.run import ROOT, Line, Phase, Question, Run, Scope, Task
+
+T = TypeVar("T")
+# Dicts serve as ordered sets, so that the same events always give the same run.
+Keys = dict[str, None]
+
+
+class Table(dict[str, T]):
+    """Rows by key, and the keys that the store has yet to write."""
+
+    def __init__(self) -> None:
+        self.changed: Keys = {}
+
+    def put(self, key: str, row: T) -> None:
+        self[key] = row
+        self.changed[key] = None
+
+    def remove(self, key: str) -> T | None:
+        if key in self:
+            self.changed[key] = None
+        return self.pop(key, None)
+
+
+class State:
+    """Everything that the rules know. The cost of a step must not grow with its size."""
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+        self.tasks: Table[Task] = Table()
+        self.scopes: Table[Scope] = Table()
+        self.lines: Table[Line] = Table()
+        self.inbox: Table[Question] = Table()
+        self.outbox: Table[Effect] = Table()
+        self.passes: Table[bool] = Table()
+
+        self.now = 0.0
+        self.records: list[Record] = []
+        # Tasks whose situation changed in this step, for the rules to look at again.
+        self.agenda: Keys = {}
+
+        self.in_phase: defaultdict[Phase, Keys] = defaultdict(dict)
+        self.members: defaultdict[str | None, Keys] = defaultdict(dict)
+        self.unfinished: defaultdict[str | None, Keys] = defaultdict(dict)
+        self.untold: defaultdict[str | None, Keys] = defaultdict(dict)
+        self.dependents: defaultdict[str, Keys] = defaultdict(dict)
+        self.checkouts: set[int] = set()
+        # Queued tasks, as one heap for each list of agents that may take them.
+        self.ready: dict[tuple[str, ...], list[tuple[bool, int, int, str]]] | None = None
+        self.deferred: Keys = {}
+
+    @property
+    def root(self) -> Scope:
+        return self.scopes[""]
+
+    @property
+    def root_planner(self) -> Task | None:
+        return self.tasks[ROOT] if self.root.planner else None
+
+    @property
+    def setup(self) -> str | None:
+        return self.run.config.setup or self.run.setup
+
+    @property
+    def check(self) -> str | None:
+        return self.run.config.check or self.run.check
+
+    def index(self, task: Task) -> None:
+        """Enter a new, loaded or edited task in the indexes."""
+        self.in_phase[task.phase][task.key] = None
+        self.members[task.scope][task.key] = None
+        if not task.ended:
+            self.unfinished[task.scope][task.key] = None
+        if not task.told:
+            self.untold[task.scope][task.key] = None
+        if task.checkout is not None:
+            self.checkouts.add(task.checkout)
+        if task.spec.depends_on or task.spec.verifies:
+            for name in task.spec.needs:
+                self.dependents[task.sibling(name)][task.key] = None
+
+    def touch(self, task: Task) -> None:
+        """Have the task saved, and looked at again."""
+        task.updated_at = self.now
+        self.tasks.put(task.key, task)
+        self.agenda[task.key] = None
+
+    def scope_of(self, task: Task) -> Scope:
+        return self.scopes[task.scope or ""]
+
+    def planner_of(self, task: Task) -> Task | None:
+        """The planner that decides for this task, if one is still at work."""
+        key = None if task.scope is None or task.line else self.scopes[task.scope].planner
+        return None if key is None or self.tasks[key].ended else self.tasks[key]
+
+    def needs(self, task: Task) -> list[Task]:
+        return [self.tasks[task.sibling(name)] for name in task.spec.needs]
+
+    def waiters(self, task: Task) -> list[Task]:
+        return [self.tasks[key] for key in self.dependents.get(task.key, ())]
+
+    def verifiers(self, task: Task) -> list[Task]:
+        return [each for each in self.waiters(task) if each.spec.verifies == task.spec.name]
+
+    def target(self, verifier: Task) -> Task:
+        return self.tasks[verifier.sibling(verifier.spec.verifies or "")]
+
+    def agent_id(self, task: Task) -> str:
+        return f"ag-{self.run.id}-{task.number}"
+
+    def emit(self, effect: Effect) -> str:
+        self.run.effects += 1
+        effect.id = f"{self.run.id}-{self.run.effects}"
+        self.outbox.put(effect.id, effect)
+        return effect.id
+
+    def record(self, record: Record) -> None:
+        record.at = self.now
+        self.records.append(record)
+
+    def attention(self, message: str, task: Task | None = None) -> None:
+        text = f"{task.key}: {message}" if task else message
+        self.record(Attention(task=task.key if task else None, message=text))

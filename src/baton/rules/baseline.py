@@ -1,0 +1,81 @@
+"""Trying set-up and the checks on the base, before any agent can be blamed for them."""
+
+from baton.model.effects import Check, Note
+from baton.model.events import Checked
+from baton.model.plan import Plan
+from baton.model.run import Task
+from baton.model.state import State
+from baton.rules import gates, inbox, tasks
+
+_NOT_RUNNABLE = (126, 127)
+
+
+def _commands(state: State) -> list[str | None]:
+    return [state.setup, state.check, state.run.config.task_check]
+
+
+def known(state: State) -> bool:
+    """Whether the present commands have been tried, so that agents may start."""
+    return state.run.probed == _commands(state)
+
+
+def adopt(state: State, plan: Plan) -> None:
+    """Take a plan's set-up and check. Each is pinned once it has been seen to run."""
+    run = state.run
+    if run.setup is None or run.setup != run.probed[0]:
+        run.setup = None if run.config.setup else plan.setup or None
+    if run.check is None or run.check != run.probed[1]:
+        run.check = None if run.config.check else plan.check or None
+    try_again(state)
+
+
+def try_again(state: State) -> None:
+    state.run.broken = False
+    inbox.withdraw(state, "setup", "")
+
+
+def _checks(state: State) -> list[str]:
+    return list(dict.fromkeys(filter(None, _commands(state)[1:])))
+
+
+def advance(state: State) -> None:
+    root = state.root
+    if not known(state) and not root.effect and not state.run.broken:
+        root.effect = state.emit(Check(purpose="base", commit=root.tip, commands=_checks(state)))
+        state.scopes.put(root.key, root)
+
+
+def on_checked(state: State, effect: Check, event: Checked) -> None:
+    result = event.result
+    if effect.commands != _checks(state):
+        return
+    broken = result.setup_failure or next((r for r in result.runs if r.code in _NOT_RUNNABLE), None)
+    if broken:
+        text = f"On the base, {gates.describe(broken)}\n{broken.output}".strip()
+        on_broken(state, text, from_plan=broken.command in (state.run.setup, state.run.check))
+        return
+    failed = [run for run in result.runs if run.code]
+    for scope in state.scopes.values():
+        scope.red = [run.command for run in failed]
+        state.scopes.put(scope.key, scope)
+    root = state.root
+    root.passed = None if state.check in root.red else effect.commit
+    root.red_output = failed[0].output if failed else ""
+    state.run.probed = _commands(state)
+    for run in failed:
+        state.attention(f"`{run.command}` fails on the base; it gates once it has passed")
+
+
+def on_broken(state: State, text: str, *, from_plan: bool = False) -> None:
+    state.run.broken = True
+    planner = state.root_planner
+    if from_plan and planner and planner.phase == "asleep" and planner.strike("commands") <= 2:
+        tasks.queue(state, planner, Note("invalid", text))
+    else:
+        inbox.ask(state, "setup", "", f"{text}\n\nMend the command or the machine, then run again.")
+
+
+def holds(state: State, task: Task) -> bool:
+    """Whether the task must wait for the base. The planner that gave a bad command may mend it."""
+    mending = state.run.broken and task.scope is None and not inbox.asked(state, "setup", "")
+    return not known(state) and not mending

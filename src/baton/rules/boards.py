@@ -1,0 +1,110 @@
+"""Bringing the lines into step with the board, and the operator's hand on a line."""
+
+from baton.errors import BatonError
+from baton.model.board import Board
+from baton.model.effects import Note
+from baton.model.events import SteerLine
+from baton.model.run import Line
+from baton.model.state import State
+from baton.rules import inbox, tasks
+
+
+def apply(state: State, board: Board) -> None:
+    run, root = state.run, state.root
+    run.board_turns_per_day = board.max_turns_per_day
+    run.board_budget_per_day = board.budget_usd_per_day
+    run.records_dir = board.records_dir
+    if board.goal and not root.planner:
+        root.plan.goal = board.goal
+        state.scopes.put(root.key, root)
+    for line in state.lines.values():
+        if line.name not in board.lines and line.phase != "done":
+            _stop(state, line, "removed from the board")
+            line.removed = True
+    for name, spec in board.lines.items():
+        first = spec.current_node or next(iter(spec.nodes))
+        line = state.lines.get(name) or Line(name=name, spec=spec, node=first)
+        moved = spec.current_node not in (None, line.spec.current_node, line.node)
+        line.spec = spec
+        state.lines.put(name, line)
+        if line.node not in spec.nodes:
+            state.attention(f"{name}: {line.node} is gone from the board; moving to {first}")
+            if line.phase == "done" and not line.removed:
+                line.node = spec.end_node or first
+            else:
+                goto(state, line, first)
+        elif moved or line.removed:
+            goto(state, line, first if moved else line.node)
+
+
+def enter(line: Line, node: str) -> None:
+    line.node, line.phase = node, "ready"
+    line.role, line.one_round, line.admitted, line.waiting_on = None, False, False, None
+
+
+def goto(state: State, line: Line, node: str) -> None:
+    _abandon_round(state, line, f"moved to {node}")
+    enter(line, node)
+    line.stopped = line.removed = False
+    line.fruitless, line.lap = 0, []
+
+
+def steer(state: State, command: SteerLine) -> None:
+    line = state.lines.get(command.line)
+    if line is None or line.removed:
+        raise BatonError(f"There is no line {command.line}. Lines: {', '.join(state.lines)}.")
+    if command.action == "goto":
+        if command.node not in line.spec.nodes:
+            nodes = ", ".join(line.spec.nodes)
+            raise BatonError(f"{line.name} has no node {command.node}. Nodes: {nodes}.")
+        goto(state, line, command.node)
+    elif line.phase == "done":
+        raise BatonError(f"{line.name} is done. `baton line goto` reopens it.")
+    elif command.action == "stop":
+        _stop(state, line, "stopped by the operator")
+    elif command.action == "pause":
+        line.paused = True
+        if _unstarted(state, line):
+            _abandon_round(state, line, "paused")
+    else:
+        line.paused = False
+        if line.phase in ("blocked", "need_user"):
+            answer(state, line, "")
+    state.lines.put(line.name, line)
+    state.attention(f"{line.name}: {command.action} {command.node or ''}".rstrip())
+
+
+def answer(state: State, line: Line, text: str) -> None:
+    """The answer goes into the node's next round."""
+    question = inbox.asked(state, "line", line.name)
+    if question and text:
+        line.notes = [*line.notes, Note("answer", text, about=question.text)]
+    inbox.withdraw(state, "line", line.name)
+    if line.phase == "blocked" and not line.admitted:
+        line.admitted = True
+    line.phase, line.waiting_on, line.fruitless = "ready", None, 0
+    state.lines.put(line.name, line)
+
+
+def _stop(state: State, line: Line, why: str) -> None:
+    _abandon_round(state, line, why)
+    line.phase, line.stopped, line.paused = "done", True, False
+    state.lines.put(line.name, line)
+
+
+def _unstarted(state: State, line: Line) -> bool:
+    task = state.tasks[line.task] if line.phase == "round" and line.task else None
+    return task is not None and task.phase in ("pending", "queued") and not task.attempts
+
+
+def _abandon_round(state: State, line: Line, why: str) -> None:
+    """End the round with no effect on the line. The next one continues from its commit."""
+    inbox.withdraw(state, "line", line.name)
+    if line.phase != "round" or line.task is None:
+        return
+    task = state.tasks[line.task]
+    if _unstarted(state, line):
+        line.round -= 1
+        line.notes, task.notes = task.notes + line.notes, []
+    tasks.stop(state, task, "carried", why)
+    line.phase = "ready"

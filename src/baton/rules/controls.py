@@ -1,0 +1,233 @@
+"""Commands from people. Each checks first, so one that is refused has changed nothing."""
+
+from baton.errors import BatonError, InvalidFileError
+from baton.model import events
+from baton.model.effects import Note
+from baton.model.run import Andon, Question, Scope, Task, task_key
+from baton.model.state import State
+from baton.rules import baseline, boards, gates, inbox, landing, limits, plans, tasks, waits
+
+
+def configure(state: State, command: events.Configure) -> None:
+    run = state.run
+    run.config, run.agents = command.config, command.agents
+    state.ready = None
+    if command.fresh:
+        baseline.try_again(state)
+        for scope in state.scopes.values():
+            landing.try_again(state, scope)
+        for question in inbox.of_kind(state, "agent"):
+            inbox.withdraw(state, "agent", question.subject)
+
+
+def edit_plan(state: State, command: events.EditPlan) -> None:
+    scope = state.scopes[command.scope]
+    if problems := plans.problems(state, scope, command.plan):
+        raise InvalidFileError("plan.json", problems)
+    if any(task_key(scope.key, spec.name) not in state.tasks for spec in command.plan.tasks):
+        _reopen(state, scope)
+    plans.apply(state, scope, command.plan)
+
+
+def edit_board(state: State, command: events.EditBoard) -> None:
+    boards.apply(state, command.board)
+
+
+def _reopen(state: State, scope: Scope) -> None:
+    """Work is about to be added to a scope. A root planner that had signed off will see it."""
+    planner = state.tasks[scope.planner] if scope.planner else None
+    if (
+        planner
+        and scope.key
+        and (planner.ended or planner.phase in ("gating", "verifying", "landing"))
+    ):
+        raise BatonError(f"{planner.key} is past planning. Respawn it, or add to its parent.")
+    if planner and planner.phase == "done" and state.run.shape == "tree":
+        tasks.move(state, planner, "asleep")
+    state.run.cancelled = False
+
+
+def spawn(state: State, command: events.Spawn) -> None:
+    scope, spec = state.scopes[command.scope], command.spec
+    if task_key(scope.key, spec.name) in state.tasks or spec.name in state.lines:
+        raise BatonError(f"The name {spec.name} is taken. Choose another, or respawn that task.")
+    for name in spec.needs:
+        needed = state.tasks.get(task_key(scope.key, name))
+        if needed is None or needed.scope is None or needed.line:
+            raise BatonError(f"{spec.name} refers to {name}, which is not a task of this plan.")
+        if name == spec.verifies and needed.spec.verifies:
+            raise BatonError(f"{name} is a verifier, and cannot itself be verified.")
+    _reopen(state, scope)
+    task = tasks.add(state, scope, spec)
+    task.ad_hoc = True
+    plans.rank(state, scope)
+    state.attention("spawned outside the plan", task)
+
+
+def _dependents(state: State, first: list[Task]) -> list[Task]:
+    """These tasks, and all that wait on them."""
+    found = {task.key: task for task in first}
+    todo = list(first)
+    while todo:
+        for each in state.waiters(todo.pop()):
+            if each.key not in found:
+                found[each.key] = each
+                todo.append(each)
+    return list(found.values())
+
+
+def _check_retry(task: Task) -> None:
+    if task.phase == "done" and not task.line:
+        raise BatonError(f"{task.key} has landed. `baton spawn` adds a task to follow it up.")
+    if task.phase not in ("stuck", "cancelled", "dropped", "judged"):
+        raise BatonError(f"{task.key} is {task.phase}, so there is nothing to try again.")
+    if task.phase == "dropped" and not (task.ad_hoc or task.dismissed):
+        raise BatonError(f"{task.key} was dropped. Put it back in the plan to run it.")
+    if tasks.out_of_attempts(task):
+        raise BatonError(f"{task.key} has used its maxAttempts. Raise that in the plan first.")
+
+
+def respawn(state: State, command: events.Respawn) -> None:
+    task = state.tasks[command.task]
+    if task.line and task.ended:
+        boards.steer(state, events.SteerLine(task.line, "resume"))
+        state.run.cancelled = False
+        return
+    _check_retry(task)
+    if task.scope is not None:
+        _reopen(state, state.scope_of(task))
+    state.run.cancelled = False
+    was = task.phase
+    for each in _dependents(state, [task]) if command.cascade else [task]:
+        if each is task or each.phase == "cancelled":
+            _revive(state, each)
+    task.remark = f"respawned by {command.source} (was {was})"
+    state.attention(task.remark, task)
+
+
+def _revive(state: State, task: Task) -> None:
+    task.remark, task.dismissed = None, False
+    tasks.retry(state, task)
+    if task.plans:
+        for key in list(state.members[task.leads]):
+            below = state.tasks[key]
+            if below.phase == "cancelled" and below.remark == tasks.stopped_with(task):
+                _revive(state, below)
+
+
+def accept(state: State, command: events.Accept) -> None:
+    task = state.tasks[command.task]
+    if task.stuck and task.stuck.reason == "landing":
+        raise BatonError(f"{task.key} fails the landing check, which nothing overrules.")
+    held = task.phase in ("stuck", "gating", "verifying", "judged")
+    if not held or not tasks.can_accept(state, task):
+        raise BatonError(f"{task.key} is {task.phase}, and has no work that a gate holds back.")
+    despite = f" despite: {task.stuck.text.partition(chr(10))[0]}" if task.stuck else ""
+    gates.overrule(state, task, gates.OVERRULABLE, f"accepted by the operator{despite}")
+
+
+def cancel(state: State, command: events.Cancel) -> None:
+    if command.tasks is None:
+        # Planners first, so that respawning one brings its tasks back too.
+        chosen = [state.tasks[key] for key in (*state.unfinished[None], *state.unfinished[""])]
+        for line in state.lines.values():
+            line.paused = line.phase != "done"
+            state.lines.put(line.name, line)
+        state.run.cancelled = state.run.status != "done"
+    else:
+        chosen = [state.tasks[key] for key in command.tasks]
+        chosen = _dependents(state, chosen) if command.cascade else chosen
+        if all(task.ended or tasks.is_landing_now(state, task) for task in chosen):
+            raise BatonError(f"{chosen[0].key} is {chosen[0].phase}, and cannot be stopped now.")
+    for task in chosen:
+        if not task.ended:
+            tasks.stop(state, task, "cancelled", "cancelled by the operator")
+            state.attention("cancelled by the operator", task)
+
+
+def nudge(state: State, command: events.Nudge) -> None:
+    note = Note("nudge", command.text)
+    task = state.tasks.get(command.task)
+    line = state.lines.get(task.line or "" if task else command.task)
+    if line and line.phase != "done" and (task is None or task.ended or line.phase != "round"):
+        waits.wake(state, line, note)
+        return
+    if task is None or task.ended or tasks.is_landing_now(state, task):
+        raise BatonError(f"{command.task} has ended, so it has no next turn to steer.")
+    task.notes = [*task.notes, note]
+    state.touch(task)
+    if task.phase in ("gating", "verifying", "landing", "judged") and not task.line:
+        tasks.interrupt(state, task)
+        tasks.queue(state, task)
+
+
+def answer(state: State, command: events.Answer) -> None:
+    question = next((q for q in state.inbox.values() if q.id == command.question), None)
+    if question is None:
+        raise BatonError(f"There is no open question {command.question}. See `baton inbox`.")
+    text, subject = command.text.strip(), question.subject
+    match question.kind:
+        case "decision":
+            _decide(state, state.tasks[subject], text)
+        case "planner":
+            if planner := state.tasks.get(subject.rpartition("#")[0]):
+                planner.notes = [*planner.notes, Note("answer", text, about=question.text)]
+                state.touch(planner)
+        case "line":
+            boards.answer(state, state.lines[subject], text)
+        case "limit":
+            _raise_limit(state, question, text)
+        case "red":
+            goal = f"Make `{state.check}` pass. {text}\n\n{question.text}"
+            tasks.add_ad_hoc(state, state.root, "fix-check", goal)
+        case "branch":
+            landing.try_again(state, state.scopes[subject])
+        case "setup":
+            baseline.try_again(state)
+    inbox.withdraw(state, question.kind, subject)
+    state.attention(f"inbox {question.id} answered: {text}")
+
+
+def _decide(state: State, task: Task, text: str) -> None:
+    word = text.lower().rstrip(".!")
+    if word == "accept":
+        accept(state, events.Accept(task.key))
+    elif word == "drop" and task.scope is not None and not task.line:
+        tasks.stop(state, task, "dropped", "dropped by the operator")
+        task.dismissed = True
+    else:
+        _check_retry(task)
+        tasks.retry(state, task, "" if word == "retry" else text)
+
+
+def _raise_limit(state: State, question: Question, text: str) -> None:
+    name, number = question.subject, text.removeprefix("$").replace(",", "")
+    now = limits.limit(state, name) or 0
+    if not number.replace(".", "", 1).isdecimal() or float(number) <= now:
+        raise BatonError(f"Answer with a number above {now:g}, or raise {name} in baton.toml.")
+    state.run.raised_limits[name] = float(number)
+
+
+def set_andon(state: State, command: events.SetAndon) -> None:
+    andon = state.run.andon
+    raised = andon is not None and andon.cleared_at is None
+    if command.raised and not raised:
+        state.run.andon = Andon(command.text, command.sender, state.now)
+        state.attention(f"Andon raised by {command.sender}: {command.text}")
+    elif andon and raised and not command.raised:
+        andon.cleared_at, andon.cleared_by = state.now, command.sender
+        andon.clear_note = command.text or None
+        state.attention(f"Andon cleared by {command.sender}. {command.text}".strip())
+
+
+def sync(state: State, command: events.Sync) -> None:
+    gates.sync(state, state.root, command.commit, state.run.base_ref)
+
+
+def remark(state: State, command: events.Remark) -> None:
+    state.attention(command.message, state.tasks.get(command.task or ""))
+
+
+def steer_line(state: State, command: events.SteerLine) -> None:
+    boards.steer(state, command)
+    state.run.cancelled = state.run.cancelled and command.action == "pause"

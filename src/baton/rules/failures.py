@@ -1,0 +1,106 @@
+"""The failure policy: what Baton does when a turn dies."""
+
+from typing import NamedTuple
+
+from baton.model.agent import Failure, FailureMode
+from baton.model.effects import Note, Turn
+from baton.model.run import Task
+from baton.model.state import State
+from baton.rules import inbox, limits, replies, routing, tasks
+
+
+class Policy(NamedTuple):
+    advice: str
+    retries: int = 0
+    delay: float = 0.0
+    keeps_session: bool = False
+    falls_back: bool = False
+
+
+POLICY: dict[FailureMode, Policy] = {
+    "network-drop": Policy("Retry it as it is.", retries=2, delay=2.0, keeps_session=True),
+    "tool-error": Policy("Retry it with another agent or model.", falls_back=True),
+    "cap-hit": Policy("Split it into smaller tasks."),
+    "oom": Policy("Split it into smaller tasks, or run fewer at once."),
+    "unknown": Policy("Retry it, with a smaller scope if this repeats.", retries=1),
+}
+_LONGEST_PAUSE = 900.0
+
+
+def on_failure(state: State, task: Task, turn: Turn, failure: Failure) -> None:
+    policy = POLICY.get(failure.mode)
+    out_of_money = turn.budget_usd is not None and limits.remaining_budget(state) == 0
+    if policy and not out_of_money:
+        _charge(state, task, turn, failure, policy)
+        return
+    # The rest are no fault of the task's, and cost it nothing.
+    limits.refund_turn(state)
+    if failure.mode == "rate-limit":
+        _pause(state, turn, failure)
+    elif failure.mode == "unknown-model" and task.spec.model and _lacks(state, task, turn):
+        state.attention(f"{turn.agent} has no model {turn.model}; using the role's", task)
+    elif not out_of_money:
+        text = f"The agent {turn.agent} cannot work: {failure.error}"
+        inbox.ask(state, "agent", turn.agent, f"{text}\n\nMend that, then answer to try again.")
+    task.remark = f"{failure.mode}: {failure.error.partition(chr(10))[0][:200]}"
+    replies.repeat_notes(task, turn.notes, seen=False)
+    tasks.queue(state, task)
+
+
+def _lacks(state: State, task: Task, turn: Turn) -> bool:
+    """Note a model of the task's own choosing as missing. One from baton.toml is a set-up fault."""
+    if turn.model is None or turn.model == routing.role_model(state, task, turn.agent):
+        return False
+    routing.throttle(state, turn.agent).missing_models.append(turn.model)
+    return True
+
+
+def _charge(state: State, task: Task, turn: Turn, failure: Failure, policy: Policy) -> None:
+    text = f"Its turn died ({failure.mode}): {failure.error}"
+    task.failure = failure.mode
+    if not policy.keeps_session:
+        task.session = None
+    replies.repeat_notes(task, [note for note in turn.notes if note.kind != "crash"], seen=False)
+    strikes = task.strike(failure.mode)
+    falls_back = policy.falls_back and len(routing.candidates(state, task)) > 1
+    if tasks.out_of_attempts(task) or not (falls_back or strikes <= policy.retries):
+        tasks.stick(state, task, "failure", f"{text}\n{policy.advice}")
+        return
+    task.attempts += 1
+    task.fallbacks += falls_back
+    task.not_before = state.now + policy.delay * strikes**2
+    state.attention(f"retrying. {text.partition(chr(10))[0]}", task)
+    tasks.note_fault(state, task, text, policy.advice)
+    tasks.queue(state, task, Note("crash", failure.error, about=failure.mode))
+
+
+def _pause(state: State, turn: Turn, failure: Failure) -> None:
+    """Pause the agent across the run, and narrow it to what it is bearing now."""
+    throttle = routing.throttle(state, turn.agent)
+    resets_at = failure.resets_at or 0.0
+    if resets_at <= state.now:
+        bearing = max(1, routing.in_flight(state)[turn.agent])
+        if throttle.width and throttle.streak:
+            throttle.patience *= 2
+        throttle.width = min(bearing, throttle.width or bearing)
+    throttle.streak = 0
+    # Turns that were in flight together are refused together, and count as one refusal.
+    if turn.at >= throttle.until or resets_at > throttle.until:
+        throttle.until = resets_at if resets_at > state.now else state.now + throttle.backoff
+        throttle.backoff = min(throttle.backoff * 2, _LONGEST_PAUSE)
+        wait = round(throttle.until - state.now)
+        state.attention(f"{turn.agent} is rate-limited, and paused for {wait} s")
+
+
+def on_success(state: State, task: Task, turn: Turn) -> None:
+    task.failure = task.remark = None
+    for mode in POLICY:
+        task.strikes.pop(mode, None)
+    throttle = state.run.throttles.get(turn.agent)
+    if throttle is None:
+        return
+    throttle.backoff = 1.0
+    throttle.streak += 1
+    if throttle.width and throttle.streak % (throttle.patience * throttle.width) == 0:
+        wider = throttle.width + 1
+        throttle.width = wider if wider < state.run.config.max_parallel else None

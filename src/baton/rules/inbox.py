@@ -1,0 +1,30 @@
+"""Questions for a person. There is at most one for each kind and subject."""
+
+from baton.model.run import Question, QuestionKind
+from baton.model.state import State
+
+
+def ask(state: State, kind: QuestionKind, subject: str, text: str) -> None:
+    if asked(state, kind, subject):
+        return
+    state.run.questions += 1
+    question = Question(f"q{state.run.questions}", kind, subject, text, state.now)
+    state.inbox.put(f"{kind}:{subject}", question)
+    state.attention(f"inbox {question.id}: {text.partition(chr(10))[0]}")
+
+
+def asked(state: State, kind: QuestionKind, subject: str) -> Question | None:
+    return state.inbox.get(f"{kind}:{subject}")
+
+
+def withdraw(state: State, kind: QuestionKind, subject: str) -> None:
+    state.inbox.remove(f"{kind}:{subject}")
+
+
+def of_kind(state: State, kind: QuestionKind) -> list[Question]:
+    return [question for question in state.inbox.values() if question.kind == kind]
+
+
+def from_planner(state: State, key: str) -> list[Question]:
+    """A planner may have several open, so their subject is "task#number"."""
+    return [each for each in of_kind(state, "planner") if each.subject.rpartition("#")[0] == key]

@@ -1,0 +1,141 @@
+"""Gate 5: the queue that moves a result branch, and only to a tree that passes the check.
+
+Ready tasks are merged onto the tip as one batch. If the batch fails, its first half is tried,
+and so on: a task is blamed only when it fails alone on a tip that passed.
+"""
+
+from baton.model.effects import Check, Merge, Move
+from baton.model.events import Checked, Merged, Moved
+from baton.model.records import Evidence
+from baton.model.run import Scope, Task
+from baton.model.state import State
+from baton.rules import gates, inbox, tasks
+
+_GATHER_SECONDS = 2.0
+
+
+def settle_landing(state: State, task: Task) -> None:
+    scope = state.scope_of(task)
+    if task.trial and task.trial.commit == task.trial.onto:
+        tasks.move(state, task, "done")
+    elif task.key not in scope.queue:
+        scope.queue.append(task.key)
+        state.scopes.put(scope.key, scope)
+
+
+def gathers_until(state: State, scope: Scope) -> float | None:
+    """Wait a little for tasks that are still in their gates, so that one check serves them all."""
+    if not scope.queue or scope.suspects or not state.check:
+        return None
+    if not any(state.tasks[key].scope == scope.key for key in state.in_phase["gating"]):
+        return None
+    head = state.tasks[scope.queue[0]]
+    until = head.updated_at + max(_GATHER_SECONDS, 2 * (head.updated_at - head.gated_at))
+    return until if until > state.now else None
+
+
+def advance(state: State, scope: Scope) -> None:
+    if scope.effect or scope.error:
+        return
+    if scope.queue and not gathers_until(state, scope):
+        _start_batch(state, scope)
+    elif scope.publish and scope.published != scope.tip:
+        _move(state, scope, scope.tip)
+
+
+def _start_batch(state: State, scope: Scope) -> None:
+    scope.batch = scope.queue[: max(1, scope.suspects // 2) if scope.suspects else None]
+    batch = [state.tasks[key] for key in scope.batch]
+    trial = batch[0].trial
+    if len(batch) == 1 and trial and trial.onto == scope.tip:
+        _check(state, scope, trial.commit, trial.tree)
+    else:
+        commits = {task.key: task.commit or "" for task in batch}
+        merge = Merge(scope=scope.key, onto=scope.tip, commits=commits, keep=bool(state.check))
+        scope.effect = state.emit(merge)
+    state.scopes.put(scope.key, scope)
+
+
+def on_merged(state: State, scope: Scope, event: Merged) -> None:
+    for key in scope.batch:
+        if key not in event.conflicts:
+            # Later conflicts may be with this task, so they wait to see whether it lands.
+            break
+        scope.queue.remove(key)
+        scope.suspects = max(0, scope.suspects - 1)
+        gates.fail_on_conflict(state, state.tasks[key], scope.tip, event.conflicts[key])
+    scope.batch = event.merged
+    merged = set(event.merged)
+    scope.queue = event.merged + [key for key in scope.queue if key not in merged]
+    if scope.batch:
+        _check(state, scope, event.commit, event.tree)
+
+
+def _check(state: State, scope: Scope, commit: str, tree: str) -> None:
+    if state.check and not gates.has_passed(state, tree, state.check):
+        check = Check(
+            scope=scope.key, purpose="landing", commit=commit, tree=tree, commands=[state.check]
+        )
+        scope.effect = state.emit(check)
+    else:
+        _move(state, scope, commit, passed=bool(state.check))
+
+
+def on_checked(state: State, scope: Scope, effect: Check, event: Checked) -> None:
+    failed = gates.first_failure(event.result)
+    if not failed:
+        _move(state, scope, effect.commit, passed=effect.commands == [state.check])
+    elif failed.command in scope.red:
+        scope.red_output = failed.output
+        _move(state, scope, effect.commit)
+    elif len(scope.batch) > 1:
+        scope.suspects, scope.batch = len(scope.batch), []
+    else:
+        task = state.tasks[scope.queue.pop(0)]
+        scope.suspects, scope.batch = 0, []
+        summary = f"Merged with what has landed since, {gates.describe(failed)}"
+        gates.fail(state, task, "landing", summary, failed.output, failed.command)
+
+
+def _move(state: State, scope: Scope, commit: str, *, passed: bool = False) -> None:
+    if passed:
+        scope.candidate = commit
+    scope.publish = False
+    scope.effect = state.emit(Move(scope=scope.key, old=scope.published, new=commit))
+    state.scopes.put(scope.key, scope)
+
+
+def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
+    scope.tip = effect.new
+    if scope.candidate == scope.tip:
+        if scope.red and not scope.key:
+            state.attention(f"`{state.check}` passes on {scope.branch} now, and gates from here on")
+        scope.passed, scope.red, scope.red_output = scope.tip, [], ""
+    subject = (state.check or "") if scope.passed == scope.tip else "unchecked"
+    for key in scope.batch:
+        task = state.tasks[key]
+        gates.record(
+            state, task, Evidence(gate="landing", commit="", result="passed", subject=subject)
+        )
+        tasks.move(state, task, "done")
+    scope.queue = scope.queue[len(scope.batch) :]
+    scope.suspects = max(0, scope.suspects - len(scope.batch))
+    scope.batch = []
+    if event.published:
+        scope.published = scope.tip
+        inbox.withdraw(state, "branch", scope.key)
+    if event.foreign and event.foreign not in scope.synced:
+        state.attention(f"{scope.branch} has commits that Baton did not make; merging them in")
+        gates.sync(state, scope, event.foreign, "its owner")
+
+
+def on_failed(state: State, scope: Scope, error: str) -> None:
+    scope.batch, scope.error = [], error
+    text = f"Baton cannot land on {scope.branch}: {error}\n\nMend that, then answer to try again."
+    inbox.ask(state, "branch", scope.key, text)
+
+
+def try_again(state: State, scope: Scope) -> None:
+    inbox.withdraw(state, "branch", scope.key)
+    scope.error, scope.publish = None, True
+    state.scopes.put(scope.key, scope)

@@ -1,0 +1,155 @@
+"""A planner's life: it plans, sleeps until there is something to decide, and signs off."""
+
+from msgspec.structs import replace
+
+from baton.model.effects import Note, Turn
+from baton.model.events import TurnEnded
+from baton.model.plan import Plan
+from baton.model.run import Scope, Task
+from baton.model.state import State
+from baton.rules import boards, gates, inbox, plans, replies, tasks
+
+MAX_INVALID_PLANS = 3
+
+
+def open_scope(state: State, planner: Task, start: str) -> None:
+    """Give a subplanner its own plan and result branch, at its first turn."""
+    parent = state.scope_of(planner)
+    slug = f"{parent.slug}--{planner.spec.name}"
+    plan = replace(
+        parent.plan,
+        goal=planner.spec.scoped_goal,
+        root_slug=slug,
+        base_branch=planner.branch,
+        summary=None,
+        acceptance_criteria=planner.spec.acceptance,
+        self_agent_id=state.agent_id(planner),
+        schema=None,
+        setup=None,
+        check=None,
+        decisions=[],
+    )
+    scope = Scope(
+        key=planner.key,
+        slug=slug,
+        branch=planner.branch,
+        base=start,
+        tip=start,
+        plan=plan,
+        planner=planner.key,
+        depth=parent.depth + 1,
+        red=parent.red,
+    )
+    state.scopes.put(scope.key, scope)
+
+
+def collect_news(state: State, planner: Task) -> list[Note]:
+    """What has become of its tasks since it was last told. Each piece of news is taken once."""
+    news = []
+    for key in state.untold.pop(planner.leads, {}):
+        task = state.tasks[key]
+        task.told = True
+        state.tasks.put(key, task)
+        if task.stuck:
+            news.append(Note("decision", task.stuck.text, about=key, reply=task.reply))
+        else:
+            news.append(Note("handoff", about=key, reply=task.reply))
+    return news
+
+
+def settle_asleep(state: State, planner: Task) -> None:
+    untold = state.untold[planner.leads]
+    unhappy = (*state.in_phase["stuck"], *state.in_phase["cancelled"])
+    urgent = any(key in untold for key in unhappy) or any(
+        note.kind in ("answer", "nudge", "reminder") for note in planner.notes
+    )
+    settled = not state.unfinished[planner.leads]
+    if urgent or (settled and (untold or not inbox.from_planner(state, planner.key))):
+        tasks.queue(state, planner)
+
+
+def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> None:
+    scope = state.scopes[planner.leads]
+    problems = event.problems or (_problems(state, planner, event.plan) if event.plan else [])
+    if problems:
+        _send_back(state, planner, turn, problems)
+        return
+    planner.strikes.pop("invalid", None)
+    if event.board:
+        boards.apply(state, event.board)
+        tasks.move(state, planner, "done")
+        return
+    assert event.plan
+    plans.apply(state, scope, event.plan, horizon=turn.horizon)
+    _chase_decisions(state, planner, turn)
+    if (
+        state.unfinished[scope.key]
+        or state.untold[scope.key]
+        or planner.notes
+        or inbox.from_planner(state, planner.key)
+    ):
+        tasks.move(state, planner, "asleep")
+    else:
+        _sign_off(state, planner, scope)
+
+
+def _problems(state: State, planner: Task, plan: Plan) -> list[str]:
+    scope = state.scopes[planner.leads]
+    asks = set(plan.questions) - set(scope.asked) or inbox.from_planner(state, planner.key)
+    gives_up = planner.handoff and planner.handoff.status in ("partial", "blocked")
+    members = (state.tasks[key] for key in state.members[scope.key])
+    if plan.tasks or asks or gives_up or any(task.phase == "done" for task in members):
+        return plans.planner_problems(state, scope, plan)
+    return ["$.tasks: publish at least one task, ask a question, or hand off as blocked"]
+
+
+def _send_back(state: State, planner: Task, turn: Turn, problems: list[str]) -> None:
+    text = "\n".join(f"- {problem}" for problem in problems)
+    replies.repeat_notes(planner, [note for note in turn.notes if note.kind != "invalid"])
+    if planner.strike("invalid") >= MAX_INVALID_PLANS:
+        tasks.stick(state, planner, "plan", f"Its plan is still not valid.\n{text}")
+    else:
+        tasks.queue(state, planner, Note("invalid", text))
+
+
+def _chase_decisions(state: State, planner: Task, turn: Turn) -> None:
+    """A decision that is left open gets one reminder, and then goes to the inbox."""
+    for note in turn.notes:
+        task = state.tasks.get(note.about) if note.kind in ("decision", "reminder") else None
+        if task is None or task.stuck is None or not task.told:
+            continue
+        if task.stuck.reason == "dependency" and not tasks.lost_need(state, task):
+            continue
+        if note.kind == "reminder":
+            task.stuck.escalated = True
+            state.touch(task)
+        elif not inbox.from_planner(state, planner.key):
+            planner.notes = [*planner.notes, Note("reminder", task.stuck.text, about=task.key)]
+    if not inbox.from_planner(state, planner.key):
+        return
+    # It asked the user instead, so the decision comes up again with the answer.
+    planner.notes += [
+        replace(note, seen=True)
+        for note in turn.notes
+        if note.kind == "decision" and state.tasks[note.about].stuck
+    ]
+
+
+def _sign_off(state: State, planner: Task, scope: Scope) -> None:
+    status = planner.handoff.status if planner.handoff else None
+    planner.commit, planner.contains = scope.tip, None
+    if status is None:
+        replies.ask_to_restate(state, planner, "It has no readable `## Status`.")
+    elif status != "success":
+        tasks.stick(state, planner, "status", f"It handed off as {status}.")
+    elif planner.scope is not None:
+        planner.waived, planner.overruled = [], None
+        gates.begin(state, planner)
+    elif state.check and scope.passed != scope.tip:
+        text = f"`{state.check}` fails on {scope.branch}.\n{scope.red_output}".strip()
+        if planner.strike(f"red {scope.tip}") == 1:
+            tasks.queue(state, planner, Note("red", text))
+        else:
+            tasks.stick(state, planner, "red", text)
+    else:
+        tasks.move(state, planner, "done")

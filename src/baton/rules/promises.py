@@ -1,0 +1,147 @@
+"""The first promise: nothing is dropped.
+
+Every unfinished task and line is running, queued for a slot, waiting on a named thing that can
+still happen, or in the inbox. `standing` says which, and `dropped` lists any that is none of these.
+"""
+
+from typing import Literal, NamedTuple
+
+from baton.model.effects import Check, Merge
+from baton.model.run import Line, Question, Task
+from baton.model.state import State
+from baton.rules import baseline, inbox, limits, routing, schedule, tasks, verifiers, waits
+
+
+class Standing(NamedTuple):
+    kind: Literal["running", "queued", "waiting", "inbox", "dropped"]
+    why: str
+    # The tasks that must all get somewhere first.
+    on: tuple[Task, ...] = ()
+
+
+def _in_inbox(question: Question) -> Standing:
+    return Standing("inbox", f"needs an answer to {question.id}")
+
+
+def _waits_for(verb: str, others: list[Task]) -> Standing:
+    if not others or any(each.ended for each in others):
+        return Standing("dropped", f"{verb} nothing that can happen")
+    more = f" and {len(others) - 3} more" if len(others) > 3 else ""
+    names = ", ".join(each.spec.name for each in others[:3])
+    return Standing("waiting", f"{verb} {names}{more}", tuple(others))
+
+
+def standing(state: State, task: Task) -> Standing:
+    """Where an unfinished task stands, and why."""
+    effect = state.outbox.get(task.effect or "")
+    if isinstance(effect, Check):
+        if effect.checkout is None:
+            return Standing("queued", "waits for a check slot")
+        return Standing("running", "is being checked")
+    if effect:
+        if task.phase != "running":
+            return Standing("running", "is being merged" if isinstance(effect, Merge) else "stops")
+        return Standing("running", f"turn {task.turns} on {task.agent}")
+    match task.phase:
+        case "pending":
+            return _waits_for("waits for", tasks.unmet(state, task))
+        case "queued":
+            return _queued(state, task)
+        case "verifying":
+            return _waits_for("waits for the verdict of", verifiers.outstanding(state, task))
+        case "judged":
+            return _waits_for("has judged", [state.target(task)])
+        case "landing":
+            return _landing(state, task)
+        case "asleep":
+            if questions := inbox.from_planner(state, task.key):
+                return _in_inbox(questions[0])
+            below = [state.tasks[key] for key in state.unfinished[task.leads]]
+            return _waits_for("sleeps on", below)
+        case "stuck":
+            if question := inbox.asked(state, "decision", task.key):
+                return _in_inbox(question)
+            planner = state.planner_of(task)
+            return _waits_for("needs a decision from", [planner] if planner else [])
+    return Standing("dropped", f"is {task.phase} with nothing in flight")
+
+
+def _before_the_base(state: State) -> Standing:
+    question = inbox.asked(state, "setup", "")
+    return _in_inbox(question) if question else Standing("queued", "waits for the base's check")
+
+
+def _queued(state: State, task: Task) -> Standing:
+    agent = routing.candidates(state, task)[0]
+    names = [*limits.reached(state), *(["max_depth"] if limits.too_deep(state, task) else [])]
+    questions = [inbox.asked(state, "limit", name) for name in names]
+    if question := next(filter(None, [*questions, inbox.asked(state, "agent", agent)]), None):
+        return _in_inbox(question)
+    if baseline.holds(state, task):
+        return _before_the_base(state)
+    if halted := schedule.halted(state):
+        return Standing("queued", f"waits: {halted}")
+    throttle = state.run.throttles.get(agent)
+    if throttle and throttle.until > state.now:
+        return Standing("queued", f"{agent} is rate-limited for {throttle.until - state.now:.0f} s")
+    if task.not_before > state.now:
+        return Standing("queued", f"retries in {task.not_before - state.now:.0f} s")
+    return Standing("queued", "waits for a slot")
+
+
+def _landing(state: State, task: Task) -> Standing:
+    scope = state.scope_of(task)
+    if scope.error and (question := inbox.asked(state, "branch", scope.key)):
+        return _in_inbox(question)
+    if task.key in scope.batch and scope.effect in state.outbox:
+        return Standing("running", "is landing")
+    if task.key in scope.queue:
+        return Standing("queued", "waits to land")
+    return Standing("dropped", "is not in the landing queue")
+
+
+def line_standing(state: State, line: Line) -> Standing:
+    """Where an unfinished line stands, and why."""
+    task = state.tasks[line.task] if line.task else None
+    if task and (task.effect or not task.ended):
+        return standing(state, task)
+    if question := inbox.asked(state, "line", line.name):
+        return _in_inbox(question)
+    if line.paused:
+        return Standing("waiting", "waits for `baton line resume`")
+    if line.phase == "idle" or waits.unmet_after(state, line):
+        return Standing("waiting", f"waits for {waits.describe(state, line)}")
+    if until := waits.paced_until(line):
+        return Standing("waiting", f"begins its next lap in {max(0, until - state.now):.0f} s")
+    return Standing("dropped", f"is {line.phase} with no round")
+
+
+def dropped(state: State) -> list[str]:
+    """The tasks and lines that nothing will ever move. Always empty, or Baton has a bug."""
+    open_tasks = [state.tasks[key] for keys in state.unfinished.values() for key in keys]
+    standings = {task.key: standing(state, task) for task in open_tasks}
+    blockers = {key: {each.key for each in stands.on} for key, stands in standings.items()}
+    behind: dict[str, list[str]] = {}
+    for key, others in blockers.items():
+        for other in others:
+            behind.setdefault(other, []).append(key)
+
+    # A task can move once all that it waits for can. A judged verifier does not hold its target.
+    todo = [key for key, stands in standings.items() if not stands.on and stands.kind != "dropped"]
+    moving = set(todo)
+    while todo:
+        key = todo.pop()
+        for waiter in behind.get(key, ()):
+            blockers[waiter].discard(key)
+            if not blockers[waiter] and waiter not in moving:
+                moving.add(waiter)
+                todo.append(waiter)
+
+    found = [f"{key} {stands.why}" for key, stands in standings.items() if key not in moving]
+    hopeless = waits.hopeless(state)
+    for line in state.lines.values():
+        if line.phase != "done":
+            stands = line_standing(state, line)
+            if stands.kind == "dropped" or line is hopeless:
+                found.append(f"{line.name} {stands.why}")
+    return found

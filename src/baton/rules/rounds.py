@@ -1,0 +1,245 @@
+"""A line's rounds: starting one, reading its return, and moving the line on when it ends."""
+
+from msgspec.structs import replace
+
+from baton.model.effects import Note
+from baton.model.plan import TaskSpec
+from baton.model.records import LineFault, RoundRecord
+from baton.model.replies import Return
+from baton.model.run import Line, Task
+from baton.model.state import State
+from baton.rules import boards, decision_table, gates, inbox, replies, tasks, waits
+from baton.rules.decision_table import Action
+
+_PROOF = ("proof_target", "proof_id", "proof_location")
+
+
+def settle(state: State, line: Line) -> bool:
+    """Take the line one step, if it can take one."""
+    task = state.tasks[line.task] if line.task else None
+    if line.phase == "round":
+        assert task
+        if not task.ended:
+            return False
+        _end(state, line, task)
+    elif line.paused or (task and (task.effect or not task.ended)):
+        return False
+    elif line.phase == "idle" and waits.is_over(state, line):
+        line.phase, line.waiting_on = "ready", None
+    elif line.phase == "ready" and waits.admit(state, line):
+        _start(state, line)
+    else:
+        return False
+    state.lines.put(line.name, line)
+    return True
+
+
+def _spec(line: Line, *, closing: bool) -> TaskSpec:
+    node = line.spec.nodes[line.node]
+    name = line.name.lower().replace("_", "-")
+    done_when = [line.spec.done_when] if closing and line.spec.done_when else []
+    return TaskSpec(
+        name=name,
+        type="subplanner" if node.tree else "worker",
+        scoped_goal=node.task or f"Close this line, whose goal is: {line.spec.goal}",
+        paths_allowed=node.paths_allowed,
+        paths_forbidden=node.paths_forbidden,
+        checks=node.checks + done_when,
+    )
+
+
+def _start(state: State, line: Line) -> None:
+    node = line.spec.nodes[line.node]
+    line.round += 1
+    line.phase, line.began = "round", state.run.completions
+    spec = _spec(line, closing=line.node == line.spec.end_node and (node.tree or not node.task))
+    # Ordinary rounds take turns in one task, so a line's state does not grow with its age.
+    key = f"{line.name}.{state.run.tasks}" if node.tree else line.name
+    task = state.tasks.get(key)
+    if task is None:
+        if node.tree:
+            spec.name = f"{spec.name}-{state.run.tasks}"
+        task = tasks.add(state, state.root, spec, key=key)
+    elif task.phase == "done":
+        task.commit = task.contains = task.start = None
+    tasks.reset(task)
+    task.spec, task.line, task.role = spec, line.name, "subplanner" if node.tree else line.owner
+    task.turns = line.turns.get(line.node, 0)
+    task.attempts = task.retries = 0
+    task.returned = task.remark = task.started_at = task.reply = task.trial = None
+    task.files = []
+    task.notes, line.notes = line.notes + task.notes, []
+    line.task = key
+    if node.task or line.role:
+        tasks.queue(state, task)
+    else:
+        task.commit = task.commit or state.root.tip
+        gates.begin(state, task)
+
+
+def _woken_line(state: State, line: Line, returned: Return) -> Line | None:
+    """The line that a handoff names, unless a role on this line has the same name."""
+    name = (returned.next_role or "").lower()
+    if returned.tag != "handoff" or name in {n.owner.lower() for n in line.spec.nodes.values()}:
+        return None
+    return next((each for each in state.lines.values() if each.name.lower() == name), None)
+
+
+def _action(state: State, line: Line, returned: Return) -> Action | None:
+    return decision_table.action(returned, to_a_line=bool(_woken_line(state, line, returned)))
+
+
+def _problems(state: State, line: Line, returned: Return) -> list[str]:
+    found = list(returned.problems)
+    for name, given, sent in (
+        ("line", returned.line, line.name),
+        ("node", returned.node, line.node),
+    ):
+        if given and given.lower() != sent.lower():
+            found.append(f"`{name}` is {given}, but this round is for {sent}.")
+    if not found and _action(state, line, returned) is None:
+        found.append(f"`tag: {returned.tag}` contradicts `goal_status: {returned.goal_status}`.")
+    if not found and line.spec.nodes[line.node].proof and decision_table.completes(returned):
+        found += [
+            f"This node completes only with delivery proof, and `{name}` is missing."
+            for name in _PROOF
+            if not getattr(returned, name)
+        ]
+    return found
+
+
+def accept_return(state: State, task: Task) -> bool:
+    """Whether the round may go on to its gates. If not, the agent has been asked again."""
+    line, returned = state.lines[task.line or ""], task.returned
+    assert returned
+    if problems := _problems(state, line, returned):
+        task.returned = None
+        tasks.note_fault(state, task, " ".join(problems), "Restate the five header lines.")
+        replies.ask_to_restate(state, task, " ".join(problems))
+        return False
+    task.strikes.pop("restate", None)
+    action, end = _action(state, line, returned), line.spec.end_node
+    if action == "finish" and line.node != end and task.strike("done") == 1:
+        remaining = ", ".join(line.spec.onward(line.node)[1:] or [line.node])
+        tasks.queue(state, task, Note("confirm", remaining, reply=task.reply))
+        return False
+    closes = action in ("advance", "finish") if line.node == end else action == "finish" and not end
+    task.spec = replace(_spec(line, closing=closes), name=task.spec.name, type="worker")
+    # The agent's long words stay in the turn's record; this copy is saved at every step.
+    returned.sections = {title: text[:8192] for title, text in returned.sections.items()}
+    return True
+
+
+def _end(state: State, line: Line, task: Task) -> None:
+    """Accept the return and move the line. The same step queues its next round."""
+    node, role, returned = line.node, line.owner, task.returned
+    line.phase = "ready"
+    if task.phase in ("cancelled", "dropped"):
+        line.paused = True
+        return
+    landed = task.phase == "done"
+    action = _action(state, line, returned) if returned else "advance"
+    assert action
+    # A nudge that came during the round is for the next one.
+    line.notes, task.notes = [*line.notes, *task.notes], []
+    if task.reply:
+        line.notes = [Note("report", about=node, reply=task.reply), *line.notes]
+    if action in ("advance", "pass_on", "finish"):
+        waits.complete(state, line, task.reply)
+    if line.one_round:
+        line.role, line.one_round = None, False
+    if returned and (other := _woken_line(state, line, returned)):
+        waits.wake(state, other, Note("received", about=f"{line.name}/{node}", reply=task.reply))
+    then = _act(state, line, action, returned or Return())
+    state.record(
+        RoundRecord(
+            task=task.key,
+            line=line.name,
+            node=node,
+            round=line.round,
+            role=role,
+            goal=task.spec.scoped_goal,
+            returned=returned,
+            files=task.files,
+            landed=landed,
+            commit=task.commit,
+            then=then,
+        )
+    )
+    delivered = line.spec.nodes[node].proof and action in ("advance", "pass_on", "finish")
+    _count_progress(state, line, node, fruitful=delivered or (landed and not task.no_change))
+
+
+def _act(state: State, line: Line, action: Action, returned: Return) -> str:
+    spec, node = line.spec, line.spec.nodes[line.node]
+    following = None if line.node == spec.end_node else node.next_on_done
+    owners = {each.owner.lower(): each.owner for each in spec.nodes.values()}
+    role = owners.get((returned.next_role or "").lower(), returned.next_role)
+    match action:
+        case "pass_on" if not following or spec.nodes[following].owner != role:
+            line.role, line.one_round = role, True
+            return f"{role} takes one round at {line.node}"
+        case "advance" | "pass_on":
+            return _go(line, following)
+        case "again" if node.next_on_partial not in (None, line.node):
+            return _go(line, node.next_on_partial)
+        case "again":
+            return f"another round at {line.node}"
+        case "take_over":
+            line.role = role
+            return f"{role} takes over {line.node}"
+        case "finish":
+            if skipped := [n for n in spec.onward(line.node)[1:] if n != spec.end_node]:
+                state.attention(
+                    f"{line.name}: done early at {line.node}, skipping {', '.join(skipped)}"
+                )
+            return _go(line, spec.end_node if following else None)
+        case "wait":
+            line.phase, line.waiting_on = "idle", returned.waiting_on
+            return f"waits for {returned.waiting_on or 'any other line'}"
+        case "block" | "ask":
+            report = "\n".join(
+                f"{title.capitalize()}: {returned.sections[title]}"
+                for title in ("current status", "next", "risk")
+                if returned.sections.get(title)
+            )
+            needs = "is blocked" if action == "block" else "has a question"
+            _hold(state, line, f"{needs} at {line.node}.\n{report}", blocked=action == "block")
+            return "waits for an answer in the inbox"
+
+
+def _go(line: Line, node: str | None) -> str:
+    if node is None:
+        line.phase, line.paused = "done", False
+        return "the line is closed"
+    boards.enter(line, node)
+    return f"moves to {node}"
+
+
+def _hold(state: State, line: Line, text: str, *, blocked: bool = True) -> None:
+    line.phase = "blocked" if blocked else "need_user"
+    inbox.ask(state, "line", line.name, f"{line.name} {text}".strip())
+    state.lines.put(line.name, line)
+    if blocked:
+        advice = "Answer its question in `baton inbox`."
+        state.record(
+            LineFault(task=line.task, line=line.name, node=line.node, cause=text, advice=advice)
+        )
+
+
+def _count_progress(state: State, line: Line, node: str, *, fruitful: bool) -> None:
+    line.familiar = [node] if fruitful else list(dict.fromkeys([*line.familiar, node]))
+    line.fruitless = 0 if fruitful or line.node not in line.familiar else line.fruitless + 1
+    if line.fruitless >= line.spec.max_rounds and line.phase in ("ready", "idle"):
+        if line.admitted or not waits.starts_afresh(line):
+            spent = f"has spent {line.fruitless} rounds without landing a change or a new node"
+            _hold(state, line, f"{spent}, and is at {line.node}.")
+
+
+def break_deadlock(state: State) -> bool:
+    """Send one line that waits for the impossible to the inbox. Others may then wait on it."""
+    line = waits.hopeless(state)
+    if line:
+        wanted = waits.describe(state, line)
+        _hold(state, line, f"waits at {line.node} for {wanted}, which cannot happen.")
+    return line is not None

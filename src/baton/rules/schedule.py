@@ -1,0 +1,175 @@
+"""Filling free slots with turns and checks, and saying when to look again."""
+
+from heapq import heappop, heappush
+from itertools import count
+
+from baton.model.effects import Check, Turn
+from baton.model.run import Task
+from baton.model.state import State
+from baton.rules import baseline, inbox, landing, limits, planners, routing, tasks, waits
+
+_RAISE = "Answer with a higher number, or raise it in baton.toml and run again."
+
+
+def offer(state: State, task: Task) -> None:
+    """Put a queued task in line. Planners go first, then the longest chain of dependents."""
+    if state.ready is None:
+        return
+    if task.not_before > state.now or limits.too_deep(state, task):
+        state.deferred[task.key] = None
+    else:
+        heap = state.ready.setdefault(routing.candidates(state, task), [])
+        heappush(heap, (not task.plans, -task.rank, task.number, task.key))
+
+
+def halted(state: State) -> str | None:
+    """Why no turn at all may start, if so."""
+    run = state.run
+    if run.andon and run.andon.cleared_at is None:
+        return f"the Andon is raised: {run.andon.reason}"
+    if reached := limits.reached(state):
+        return f"the run has reached {' and '.join(reached)}"
+    if limits.spent_for_today(state):
+        return "today's limit is reached"
+    return None
+
+
+def fill(state: State, *, start: bool) -> bool:
+    """Start what can start. With `start` false, only say whether anything could."""
+    again = state.deferred
+    if state.ready is None:
+        state.ready, again = {}, state.in_phase["queued"]
+    state.deferred = {}
+    for key in again:
+        if state.tasks[key].phase == "queued":
+            offer(state, state.tasks[key])
+
+    busy = routing.in_flight(state)
+    free = state.run.config.max_parallel - busy.total()
+    while free > 0 and not halted(state):
+        best = None
+        for agents, heap in state.ready.items():
+            while heap and not _is_ready(state, heap[0][-1], agents):
+                heappop(heap)
+            if heap and (best is None or heap[0] < best[0][0]):
+                agent = routing.choose(state, agents, busy)
+                if agent is not None and not baseline.holds(state, state.tasks[heap[0][-1]]):
+                    best = heap, agent
+        if best is None:
+            break
+        if not start:
+            return True
+        _start_turn(state, state.tasks[heappop(best[0])[-1]], best[1])
+        busy[best[1]] += 1
+        free -= 1
+    if start:
+        _start_checks(state)
+    _ask_about_limits(state)
+    return False
+
+
+def _is_ready(state: State, key: str, agents: tuple[str, ...]) -> bool:
+    """Heap entries are never removed when a task changes, so each is confirmed here."""
+    task = state.tasks[key]
+    return (
+        task.phase == "queued"
+        and task.not_before <= state.now
+        and routing.candidates(state, task) == agents
+    )
+
+
+def _start_turn(state: State, task: Task, agent: str) -> None:
+    start, merge = _starting_point(state, task)
+    notes, task.notes = task.notes, []
+    if task.plans:
+        if task.leads not in state.scopes:
+            planners.open_scope(state, task, start)
+        notes += planners.collect_news(state, task)
+    if task.checkout is None:
+        task.checkout = next(n for n in count(1) if n not in state.checkouts)
+    task.session = task.session if task.agent == agent else None
+    task.agent, task.model = agent, routing.model(state, task, agent)
+    task.turns += 1
+    if task.line:
+        line = state.lines[task.line]
+        line.turns[line.node] = task.turns
+        state.lines.put(line.name, line)
+    task.attempts = task.attempts or 1
+    task.started_at = task.started_at or state.now
+    task.start = task.start or start
+    task.effect = task.turn_id = state.emit(
+        Turn(
+            task=task.key,
+            scope=task.scope or "",
+            agent=agent,
+            model=task.model,
+            session=task.session,
+            checkout=task.checkout,
+            start=start,
+            merge=merge,
+            notes=notes,
+            budget_usd=limits.remaining_budget(state),
+            horizon=state.run.tasks,
+            at=state.now,
+        )
+    )
+    limits.count_turn(state)
+    tasks.move(state, task, "running")
+
+
+def _starting_point(state: State, task: Task) -> tuple[str, list[str]]:
+    scope = state.scope_of(task)
+    if task.plans:
+        own = state.scopes.get(task.leads)
+        return (own.tip if own else task.spec.starting_ref or scope.tip), []
+    if task.spec.verifies:
+        target = state.target(task)
+        task.subject = target.commit
+        return (
+            scope.tip if target.phase == "done" or not target.trial else target.trial.commit
+        ), []
+    if task.commit:
+        return task.commit, [scope.tip] if task.refresh and task.contains != scope.tip else []
+    if task.spec.starting_ref:
+        return task.spec.starting_ref, []
+    if task.spec.open_pr:
+        workers = [each for each in state.needs(task) if not each.spec.verifies]
+        return scope.base, [each.commit for each in workers if each.commit]
+    return scope.tip, []
+
+
+def _start_checks(state: State) -> None:
+    checks = [each for each in state.outbox.values() if isinstance(each, Check)]
+    taken = {check.checkout for check in checks}
+    free = (n for n in range(1, (state.run.config.max_parallel_checks or 1) + 1) if n not in taken)
+    # Landing goes first: others are waiting for its tip.
+    waiting = sorted((c for c in checks if c.checkout is None), key=lambda c: c.purpose == "gate")
+    for check, number in zip(waiting, free, strict=False):
+        check.checkout = number
+        state.outbox.put(check.id, check)
+
+
+def _ask_about_limits(state: State) -> None:
+    reached = limits.reached(state) if state.in_phase["queued"] else {}
+    if deep := [key for key in state.deferred if limits.too_deep(state, state.tasks[key])]:
+        depth = limits.limit(state, "max_depth")
+        reached["max_depth"] = (
+            f"{deep[0]} would nest planners more than {depth:g} deep (max_depth)."
+        )
+    for name in ("max_turns", "budget_usd", "max_depth"):
+        if name in reached:
+            inbox.ask(state, "limit", name, f"{reached[name]}\n\n{_RAISE}")
+        else:
+            inbox.withdraw(state, "limit", name)
+
+
+def next_wake(state: State) -> float | None:
+    """The next time at which something can move by itself."""
+    times = [landing.gathers_until(state, scope) for scope in state.scopes.values()]
+    times += [waits.paced_until(line) for line in state.lines.values()]
+    if state.in_phase["queued"] and not limits.reached(state):
+        times += [state.tasks[key].not_before for key in state.deferred]
+        times += [throttle.until for throttle in state.run.throttles.values()]
+        if limits.spent_for_today(state):
+            times.append((state.run.day + 1) * limits.DAY)
+    return min((time for time in times if time and time > state.now), default=None)

@@ -1,0 +1,115 @@
+"""The end of a turn: keep its work, count its cost, and read what the agent said."""
+
+from baton.model.agent import Failure
+from baton.model.effects import Effect, Turn
+from baton.model.events import TurnEnded
+from baton.model.jobs import TurnResult
+from baton.model.records import TurnRecord
+from baton.model.run import Task
+from baton.model.state import State
+from baton.rules import failures, gates, limits, planners, replies, rounds, tasks, verifiers
+
+
+def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
+    result = event.result
+    failure = result.outcome.failure or _denied(task, result)
+    limits.count_usage(state, task, result.outcome)
+    _keep_work(state, task, turn, result, failed=failure is not None)
+    record = TurnRecord(
+        task=task.key,
+        id=turn.id,
+        turn=task.turns,
+        role=task.role,
+        agent=turn.agent,
+        model=turn.model,
+        host=result.host,
+        started_at=turn.at,
+        causes=[note.kind for note in turn.notes],
+        outcome=result.outcome,
+        commit=result.commit,
+        node=state.lines[task.line].node if task.line else None,
+    )
+    state.record(record)
+    state.touch(task)
+
+    if task.phase != "running":
+        record.ending = "cancelled"
+        tasks.release(state, task)
+    elif failure:
+        record.ending, record.outcome.failure = "failed", failure
+        failures.on_failure(state, task, turn, failure)
+    else:
+        failures.on_success(state, task, turn)
+        task.reply, task.handoff, task.returned = turn.id, event.handoff, event.returned
+        _read(state, task, turn, event)
+        if task.stuck and task.stuck.reason == "handoff":
+            record.ending = "no-handoff"
+    if task.session is None:
+        tasks.release(state, task)
+
+
+def _denied(task: Task, result: TurnResult) -> Failure | None:
+    if result.outcome.denied and task.spec.type == "worker" and not (result.changed or task.commit):
+        tools = ", ".join(result.outcome.denied)
+        return Failure("setup", f"It changed nothing, because it was denied these tools: {tools}")
+    return None
+
+
+def _keep_work(state: State, task: Task, turn: Turn, result: TurnResult, *, failed: bool) -> None:
+    task.session = result.outcome.session
+    task.host = result.host
+    if result.commit is None or (failed and not result.changed and task.commit is None):
+        return
+    if result.commit != task.commit:
+        task.waived, task.overruled = [], None
+    if result.rewound:
+        task.contains = None
+    elif turn.merge or turn.start != task.commit:
+        task.contains = turn.merge[-1] if turn.merge else turn.start
+    task.commit, task.refresh = result.commit, False
+
+
+def _read(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
+    handoff = event.handoff
+    if task.plans:
+        planners.on_turn_ended(state, task, turn, event)
+    elif any(note.kind == "nudge" for note in task.notes) and not task.line:
+        tasks.queue(state, task)
+    elif task.line:
+        if rounds.accept_return(state, task):
+            _submit(state, task, event.result)
+    elif task.spec.verifies:
+        if handoff and handoff.verification:
+            task.strikes.pop("restate", None)
+            verifiers.on_verdict(state, task, handoff.verification)
+        else:
+            replies.ask_to_restate(state, task, "It has no readable `## Verification`.")
+    elif handoff is None or handoff.status is None:
+        replies.ask_to_restate(state, task, "It has no readable `## Status`.")
+    else:
+        task.strikes.pop("restate", None)
+        task.verification = handoff.verification
+        if handoff.status == "success":
+            _submit(state, task, event.result)
+        else:
+            tasks.stick(state, task, "status", f"It handed off as {handoff.status}.")
+
+
+def _submit(state: State, task: Task, result: TurnResult) -> None:
+    if result.signing_failure:
+        text = f"Its work is saved, but the commit could not be signed.\n{result.signing_failure}"
+        tasks.stick(state, task, "commit", text)
+    elif hook := result.hook_failure:
+        summary = "The repository's pre-commit hook rejects its changes."
+        gates.fail(state, task, "commit", summary, hook.output, hook.command)
+    else:
+        gates.begin(state, task)
+
+
+def on_error(state: State, task: Task, effect: Effect, error: str) -> None:
+    """Baton itself could not start the turn, or carry out a gate."""
+    tasks.release(state, task)
+    if isinstance(effect, Turn):
+        replies.repeat_notes(task, effect.notes, seen=False)
+    if task.phase in ("running", "gating"):
+        tasks.stick(state, task, "error", f"Baton could not go on with it: {error}")
