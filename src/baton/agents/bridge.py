@@ -10,9 +10,9 @@ the same sandbox, deadline and clean-up. Its driver only names it:
 import os
 import signal
 import sys
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, NoReturn
 
 import msgspec
 from msgspec import Struct
@@ -53,6 +53,16 @@ class BridgeDriver(Driver):
         return outcome if self.finished else replace(outcome, failure=crashed(exit_code, stderr))
 
 
+class ListingBridgeDriver(BridgeDriver):
+    """For a bridge that gives `serve` a function to list the agent's models."""
+
+    def models_query(self) -> tuple[list[str], bytes]:
+        return [*self.command(), "models"], b""
+
+    def models(self, answer: bytes) -> list[str]:
+        return msgspec.json.decode(answer, type=list[str])
+
+
 class Turn:
     """A bridge's side: the request and prompt, and the outcome that it fills in as it goes."""
 
@@ -69,12 +79,31 @@ class Turn:
         """Report the outcome so far. Call it when the session or the usage changes."""
         _print(Line(outcome=self.outcome))
 
+    def beat(self) -> None:
+        """Give a sign of life, and nothing else."""
+        _print(Line())
 
-def serve(main: Callable[[Turn], Awaitable[None]]) -> None:
+    def die_like(self, code: int) -> NoReturn:
+        """End as the bridged program did, with no result, for the runner to judge."""
+        self.save()
+        if code < 0:
+            with suppress(OSError):
+                signal.signal(-code, signal.SIG_DFL)
+            signal.raise_signal(-code)
+        os._exit(code)
+
+
+def serve(
+    main: Callable[[Turn], Awaitable[None]],
+    models: Callable[[Request], Coroutine[None, None, list[str]]] | None = None,
+) -> None:
     """Run a bridge. SIGTERM cancels `main`, which has a moment to tidy up before SIGKILL."""
     import asyncio
 
     request = msgspec.json.decode(sys.argv[1], type=Request)
+    if models and sys.argv[2:] == ["models"]:
+        sys.stdout.buffer.write(msgspec.json.encode(asyncio.run(models(request))))
+        return
     turn = Turn(request, sys.stdin.buffer.read().decode(errors="replace"))
 
     async def cancellable() -> None:

@@ -15,6 +15,7 @@ from baton.model.agent import Activity, Failure, Outcome, Session, Usage
 # folders by mode, and these tools anywhere. The user's own allow and deny rules still apply.
 _ALLOWED = "Bash,Read,Glob,Grep,WebFetch,WebSearch"
 _INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_MODEL_INPUT = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
 
 
 class ClaudeDriver(Driver):
@@ -93,18 +94,17 @@ class ClaudeDriver(Driver):
 
     def outcome(self, exit_code: int, stderr: str) -> Outcome:
         result = self._result or {}
-        before = self.request.session.totals.cost_usd if self.request.session else None
-        total = result.get("total_cost_usd")
-        tokens = (
-            _tokens(result["usage"]) if "usage" in result else sum(self._tokens.values(), Usage())
-        )
-        cost = Usage(cost_usd=total).since(Usage(cost_usd=before))
+        before = self.request.session.totals if self.request.session else Usage()
+        if totals := _totals(result):
+            usage = totals.since(before)
+        else:
+            # Cut short: the tokens seen so far, at a cost that only the result would have told.
+            totals, usage = before, sum(self._tokens.values(), Usage())
         failure = self._failure(result) if self.finished else crashed(exit_code, stderr)
-        totals = Usage(cost_usd=before if total is None else total)
         return Outcome(
             message="" if result.get("is_error") else result.get("result") or "",
             session=Session(self._session_id, totals) if self._session_id else None,
-            usage=tokens + cost,
+            usage=usage,
             failure=self._tools.judge(failure),
             denied=sorted({denial["tool_name"] for denial in result.get("permission_denials", [])}),
         )
@@ -120,6 +120,21 @@ class ClaudeDriver(Driver):
             return Failure("cap-hit", text)
         return classify(text, result.get("api_error_status"), resets_at=self._resets_at)
 
+    def models_query(self) -> tuple[list[str], bytes]:
+        flags = ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"]
+        hello = {"type": "control_request", "request_id": "1", "request": {"subtype": "initialize"}}
+        argv = [*self.request.agent.command, *flags, "--strict-mcp-config"]
+        return argv, msgspec.json.encode(hello) + b"\n"
+
+    def models(self, answer: bytes) -> list[str]:
+        for event in msgspec.json.Decoder().decode_lines(answer):
+            match event:
+                case {"type": "control_response", "response": {"response": {"models": models}}}:
+                    return [
+                        m[key] for key in ("value", "resolvedModel") for m in models if key in m
+                    ]
+        return []
+
 
 def _activities(blocks: list[Any]) -> Iterator[Activity]:
     for block in blocks:
@@ -134,3 +149,13 @@ def _tokens(usage: dict[str, Any] | None) -> Usage:
     if not usage:
         return Usage()
     return Usage(sum(usage.get(key) or 0 for key in _INPUT), usage.get("output_tokens"))
+
+
+def _totals(result: dict[str, Any]) -> Usage | None:
+    """The session's running totals, with those of its subagents."""
+    if "total_cost_usd" not in result:
+        return None
+    models = result.get("modelUsage", {}).values()
+    inputs = sum(model.get(key, 0) for model in models for key in _MODEL_INPUT)
+    outputs = sum(model.get("outputTokens", 0) for model in models)
+    return Usage(inputs, outputs, result["total_cost_usd"])

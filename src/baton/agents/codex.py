@@ -12,6 +12,8 @@ from baton.model.agent import Activity, Failure, Outcome, Session, Usage
 
 class CodexDriver(Driver):
     has_sandbox = True
+    # Codex refuses a prompt of more characters than this.
+    prompt_limit = 1 << 20
 
     def prepare(self) -> None:
         self._thread: str | None = None
@@ -100,3 +102,10 @@ class CodexDriver(Driver):
             failure=self._tools.judge(failure),
             denied=sorted(self._denied),
         )
+
+    def models_query(self) -> tuple[list[str], bytes]:
+        return [*self.request.agent.command, "debug", "models"], b""
+
+    def models(self, answer: bytes) -> list[str]:
+        models = msgspec.json.decode(answer)["models"]
+        return [model["slug"] for model in models if model.get("visibility") == "list"]

@@ -28,6 +28,8 @@ class Driver(ABC):
     has_sandbox: ClassVar[bool] = False
     # Whether stdout is the final message itself, rather than lines for `read`.
     plain: ClassVar[bool] = False
+    # Bytes. The agent is told to read a longer prompt from a file.
+    prompt_limit: ClassVar[int | None] = None
 
     def __init__(self, request: Request, env: Mapping[str, str]) -> None:
         self.request = request
@@ -64,3 +66,11 @@ class Driver(ABC):
     @abstractmethod
     def outcome(self, exit_code: int, stderr: str) -> Outcome:
         """Judge the turn from what was read, the exit code and the end of stderr."""
+
+    def models_query(self) -> tuple[list[str], bytes] | None:
+        """A command line and its stdin that make the agent list its models, if it can."""
+        return None
+
+    def models(self, answer: bytes) -> list[str]:
+        """The names in what `models_query` printed."""
+        return []

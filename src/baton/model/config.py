@@ -36,6 +36,8 @@ class AgentConfig(Toml):
     env: dict[str, str] = {}
     model: str | None = None
     models: list[str] = []
+    # More folders where the agent keeps its own state, which the sandbox leaves writable.
+    state: list[str] = []
 
 
 class RoleConfig(Toml):

@@ -1,6 +1,7 @@
 """One turn of any agent: the same deadline, sandbox, transcript and clean-up for every driver."""
 
 import re
+import shutil
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
@@ -41,6 +42,9 @@ def converse(
         return Outcome(failure=Failure("setup", problem))
     driver = registry.driver_class(request.agent.kind)(request, {**env, **request.agent.env})
     argv = driver.command()
+    state = [*driver.state_paths(), *(str(Path(path).expanduser()) for path in request.agent.state)]
+    if driver.prompt_limit and prompt.stat().st_size > driver.prompt_limit:
+        prompt = _pointer(prompt, Path(request.scratch))
     witness = Path(request.scratch, "witness")
     if request.sandbox == "outer":
         argv = ["/bin/sh", "-c", _WITNESS, str(witness), *argv]
@@ -55,7 +59,7 @@ def converse(
             stdout = Stream(out, transcript, partial(_read, driver, transcript), _EVENT_LIMIT)
         try:
             command = Command(
-                confine(argv, driver.state_paths()),
+                confine(argv, state),
                 cwd=Path(request.checkout),
                 env={**driver.env, **driver.environment()},
                 stdin=files.enter_context(prompt.open("rb")),
@@ -82,6 +86,15 @@ def converse(
     outcome.last_activity = transcript.last_activity
     outcome.last_tool = transcript.last_tool
     return outcome
+
+
+def _pointer(prompt: Path, scratch: Path) -> Path:
+    """A short prompt that sends the agent to the whole one."""
+    whole = shutil.copyfile(prompt, scratch / "prompt.md")
+    pointer = scratch / "pointer.md"
+    text = f"Your instructions are too long to send. Read all of {whole}, then follow them.\n"
+    pointer.write_text(text, encoding="utf-8")
+    return pointer
 
 
 def _read(driver: Driver, transcript: Transcript, block: bytes) -> None:

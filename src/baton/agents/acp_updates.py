@@ -1,0 +1,98 @@
+"""Read an ACP agent's session updates into a transcript, a final message and usage."""
+
+from typing import Any
+
+from baton.agents.bridge import Turn
+from baton.agents.driver import describe_tool
+from baton.agents.failures import ToolStreak
+from baton.model.agent import Session, Usage
+
+
+class Updates:
+    def __init__(self, turn: Turn) -> None:
+        self.tools = ToolStreak()
+        self._turn = turn
+        self._session_id: str | None = None
+        self._loadable = False
+        self._before = turn.request.session.totals if turn.request.session else Usage()
+        self._tokens = Usage()
+        self._cost = Usage()
+        self._context = 0
+        self._called = False
+        self._chunks: list[str] = []
+        # The tool calls under way, by id. Their fields arrive piece by piece.
+        self._calls: dict[str, dict[str, Any]] = {}
+
+    def begin(self, session_id: str, *, loadable: bool) -> None:
+        """Start listening. What came before was a loaded session's history."""
+        self._session_id, self._loadable = session_id, loadable
+        self._count()
+
+    def take(self, params: dict[str, Any]) -> None:
+        self._turn.beat()
+        if params.get("sessionId") != self._session_id:
+            return
+        match update := params["update"]:
+            case {"sessionUpdate": "agent_message_chunk", "content": {"text": str(text)}}:
+                self._chunks.append(text)
+            case {"sessionUpdate": "tool_call" | "tool_call_update"}:
+                self._tool(update)
+            case {"sessionUpdate": "usage_update"}:
+                self._context = update.get("used") or 0
+                if (cost := update.get("cost")) and cost["currency"] == "USD":
+                    self._cost = Usage(cost_usd=cost["amount"])
+                    self._count()
+        # Qwen Code reports each model request's tokens as it goes.
+        if usage := (update.get("_meta") or {}).get("usage"):
+            self._tokens += _tokens(usage)
+            self._count()
+
+    def end(self, response: dict[str, Any]) -> None:
+        if self._tokens != Usage() or not response.get("usage"):
+            return
+        tokens = _tokens(response["usage"])
+        # A turn with tool calls has read its context more than once. A smaller count, such as
+        # OpenCode's, covers the last request only, and unknown is truer than that.
+        if not self._called or (tokens.input_tokens or 0) > self._context:
+            self._tokens = tokens
+            self._count()
+
+    def flush(self) -> None:
+        """End the message that is being streamed. The last of these is the final message."""
+        if text := "".join(self._chunks):
+            self._turn.tell("text", text)
+            self._turn.outcome.message = text
+        self._chunks.clear()
+
+    def _tool(self, update: dict[str, Any]) -> None:
+        if update["sessionUpdate"] == "tool_call":
+            self._called = True
+            self.flush()
+        call = self._calls.setdefault(update["toolCallId"], {})
+        call |= {key: value for key, value in update.items() if value}
+        if call.get("status") != "pending" and not call.get("told"):
+            call["told"] = True
+            subject = call.get("rawInput") or call.get("title")
+            self._turn.tell("tool", describe_tool(call.get("kind", "tool"), subject))
+        if call.get("status") in ("completed", "failed"):
+            del self._calls[update["toolCallId"]]
+            # Some agents call a command's non-zero exit a failure.
+            if call["status"] == "failed" and call.get("kind") != "execute":
+                self.tools.failed(str(call.get("rawOutput") or call.get("content")))
+            else:
+                self.tools.worked()
+
+    def _count(self) -> None:
+        outcome = self._turn.outcome
+        cost = self._cost.since(self._before)
+        outcome.usage = self._tokens + cost
+        if self._session_id and self._loadable:
+            outcome.session = Session(self._session_id, self._before + cost)
+        self._turn.save()
+
+
+def _tokens(usage: dict[str, Any]) -> Usage:
+    # Agents differ on whether the input count has cached tokens in it. The total always has.
+    output = (usage.get("outputTokens") or 0) + (usage.get("thoughtTokens") or 0)
+    total = usage.get("totalTokens")
+    return Usage(total - output if total else usage.get("inputTokens"), output)

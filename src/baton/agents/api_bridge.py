@@ -1,0 +1,144 @@
+"""The `api` agent itself: a model, three tools and a saved conversation, on pydantic-ai."""
+
+import os
+import time
+import uuid
+from contextlib import suppress
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from pydantic_ai import Agent, Tool, UsageLimits, exceptions
+from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
+from pydantic_ai.providers import infer_provider
+
+from baton.agents import api_tools
+from baton.agents.api import SESSIONS_VARIABLE
+from baton.agents.bridge import Turn, serve
+from baton.agents.driver import describe_tool
+from baton.agents.failures import ToolStreak, classify
+from baton.model.agent import Failure, FailureMode, Request, Session, Usage
+
+_INSTRUCTIONS = """\
+You are a software engineer at work in a git repository, which is the current directory.
+Nobody is watching, so ask no questions: look, decide, make the change and check it with your tools.
+A message without a tool call ends your turn, and is the only one that will be read."""
+_MAX_REQUESTS = 500
+_KEEP_SESSIONS = 30 * 86400
+_MODES: dict[type[Exception], FailureMode] = {
+    exceptions.ModelQuotaExceededError: "setup",
+    exceptions.ModelAuthenticationError: "setup",
+    exceptions.ModelRateLimitError: "rate-limit",
+    exceptions.ModelNotFoundError: "unknown-model",
+    exceptions.ModelContextWindowExceededError: "cap-hit",
+    exceptions.OutputTokenLimitExceeded: "cap-hit",
+    exceptions.UsageLimitExceeded: "cap-hit",
+    exceptions.ModelConnectionError: "network-drop",
+    exceptions.ToolRetriesExceeded: "tool-error",
+}
+
+
+async def main(turn: Turn) -> None:
+    if not turn.request.model:
+        advice = 'the api agent has no model: set model = "PROVIDER:NAME" in its table or its role'
+        turn.outcome.failure = Failure("setup", advice)
+        return
+    tools = [
+        Tool(tool, sequential=True) for tool in (api_tools.shell, api_tools.read, api_tools.edit)
+    ]
+    try:
+        agent = Agent(
+            turn.request.model,
+            instructions=_INSTRUCTIONS,
+            tools=tools,
+            retries=ToolStreak.LIMIT - 1,
+            model_settings={"cache": True},
+        )
+    except (exceptions.UserError, ImportError, ValueError) as error:
+        unknown = str(error).startswith(("Unknown model", "Unknown provider"))
+        turn.outcome.failure = Failure("unknown-model" if unknown else "setup", str(error))
+        return
+    try:
+        await _converse(agent, turn)
+    except exceptions.AgentRunError as error:
+        turn.outcome.failure = _failure(error, turn)
+
+
+async def _converse(agent: Agent[Any, str], turn: Turn) -> None:
+    request = turn.request
+    folder = Path(os.environ[SESSIONS_VARIABLE])
+    history = None
+    if request.session:
+        saved = folder / f"{request.session.id}.json"
+        if not saved.exists():
+            turn.outcome.failure = Failure("unknown", f"the session's file {saved} is gone")
+            return
+        history = ModelMessagesTypeAdapter.validate_json(saved.read_bytes())
+    # A turn that fails leaves the conversation as it was before.
+    turn.outcome.session = request.session
+    budget = None if request.budget_usd is None else Decimal(request.budget_usd)
+    limits = UsageLimits(request_limit=_MAX_REQUESTS, cost_limit=budget)
+    async with agent.iter(turn.prompt, message_history=history, usage_limits=limits) as run:
+        try:
+            async for node in run:
+                if Agent.is_call_tools_node(node):
+                    _tell(turn, node.model_response)
+                    _count(turn, run.usage)
+        finally:
+            _count(turn, run.usage)
+    assert run.result
+    turn.outcome.message = run.result.output
+    turn.outcome.session = _save(folder, run.result.all_messages_json())
+
+
+def _tell(turn: Turn, response: ModelResponse) -> None:
+    for part in response.parts:
+        if isinstance(part, TextPart):
+            turn.tell("text", part.content)
+        elif isinstance(part, ToolCallPart):
+            turn.tell("tool", describe_tool(part.tool_name, part.args_as_dict()))
+
+
+def _count(turn: Turn, usage: Any) -> None:
+    if usage.input_tokens:
+        cost = None if usage.cost is None else float(usage.cost)
+        turn.outcome.usage = Usage(usage.input_tokens, usage.output_tokens, cost)
+        turn.save()
+
+
+def _save(folder: Path, messages: bytes) -> Session:
+    folder.mkdir(parents=True, exist_ok=True)
+    for old in folder.glob("*.json"):
+        with suppress(FileNotFoundError):
+            if old.stat().st_mtime < time.time() - _KEEP_SESSIONS:
+                old.unlink()
+    session = Session(uuid.uuid4().hex)
+    path = folder / f"{session.id}.json"
+    path.touch(0o600)
+    path.write_bytes(messages)
+    return session
+
+
+def _failure(error: exceptions.AgentRunError, turn: Turn) -> Failure:
+    budget, cost = turn.request.budget_usd, turn.outcome.usage.cost_usd
+    if isinstance(error, exceptions.UsageLimitExceeded) and budget and cost and cost >= budget:
+        return Failure("setup", f"the turn reached its budget of ${budget:.2f}")
+    mode = next((mode for kind, mode in _MODES.items() if isinstance(error, kind)), None)
+    wait = getattr(error, "retry_after", None)
+    status = getattr(error, "status_code", None)
+    return classify(str(error), status, mode=mode, resets_at=wait and time.time() + wait)
+
+
+async def models(request: Request) -> list[str]:
+    """What the provider of the table's model lists, or else each provider that has a key."""
+    keyed = [name for name in ("anthropic", "openai") if f"{name.upper()}_API_KEY" in os.environ]
+    providers = [request.model.partition(":")[0]] if request.model else keyed
+    return [
+        f"{provider}:{model.id}"
+        for provider in providers
+        async for model in infer_provider(provider).client.models.list()
+    ]
+
+
+if __name__ == "__main__":
+    serve(main, models)
