@@ -6,6 +6,8 @@ from collections.abc import Sequence
 class BatonError(Exception):
     """Bad input or set-up. The message names the cause and the way out."""
 
+    exit_code = 2
+
 
 class InvalidFileError(BatonError):
     """A plan, board, state or configuration file, with everything that is wrong in it."""

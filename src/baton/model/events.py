@@ -5,10 +5,13 @@ from typing import Literal
 from msgspec import Struct
 
 from baton.model.board import Board
+from baton.model.command import Command as Command
 from baton.model.config import Config
 from baton.model.jobs import CheckResult, TurnResult
 from baton.model.plan import Plan, TaskSpec
 from baton.model.replies import Handoff, Return
+from baton.model.run import Options
+from baton.model.team import Comment, TeamCommand
 
 
 class Tick(Struct):
@@ -23,6 +26,8 @@ class Finished(Struct):
 
 class TurnEnded(Finished):
     result: TurnResult
+    # The commit that the turn started from.
+    start: str = ""
     handoff: Handoff | None = None
     returned: Return | None = None
     # What a planner left at $BATON_PLAN, or why that could not be read.
@@ -59,12 +64,9 @@ class Failed(Finished):
     error: str
 
 
-class Command(Struct, tag=True, omit_defaults=True):
-    """A request from outside the engine. The rules may refuse it, and then change nothing."""
-
-
 class Configure(Command):
     config: Config
+    options: Options
     # The agents that a planner may choose, each with its known models.
     agents: dict[str, list[str]]
     # An engine is starting, so what was on hold deserves another try.
@@ -149,5 +151,11 @@ AnyCommand = (
     | SteerLine
     | Sync
     | Remark
+    | TeamCommand
 )
 Event = Tick | Finished | Command
+
+
+def agent_may_send(command: Command) -> bool:
+    """An agent can stop the line and speak up. It cannot loosen a gate or answer for the user."""
+    return isinstance(command, Comment) or (isinstance(command, SetAndon) and command.raised)

@@ -14,6 +14,10 @@ class Site(Struct, frozen=True):
     worktree: str
     jobs: str
     checkouts: str
+    # Where the run pins commits that no branch holds, such as "refs/baton/shop".
+    private_refs: str
+    # The one folder of the run's that a confined agent may write to, for comments and the Andon.
+    mailbox: str | None = None
 
 
 class _Job(Struct, kw_only=True, tag=True):
@@ -89,7 +93,8 @@ class TurnResult(Struct, kw_only=True, tag=True, omit_defaults=True):
     # The agent moved its history off the commit that it was given.
     rewound: bool = False
     hook_failure: CommandRun | None = None
-    signing_failure: str | None = None
+    # Why the work, though saved, cannot land as it is.
+    unlandable: str | None = None
     # The workspace files that the agent wrote.
     files: dict[str, bytes] = {}
 

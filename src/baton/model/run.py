@@ -267,6 +267,7 @@ class Options(_Stored):
     agent: str | None = None
     model: str | None = None
     pull_request: bool = False
+    slack_channel: str | None = None
 
 
 class Run(_Stored, kw_only=True):

@@ -10,7 +10,7 @@ from baton.rules import baseline, boards, gates, inbox, landing, limits, plans, 
 
 def configure(state: State, command: events.Configure) -> None:
     run = state.run
-    run.config, run.agents = command.config, command.agents
+    run.config, run.options, run.agents = command.config, command.options, command.agents
     state.ready = None
     if command.fresh:
         baseline.try_again(state)

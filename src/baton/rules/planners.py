@@ -10,12 +10,16 @@ from baton.model.state import State
 from baton.rules import boards, gates, inbox, plans, replies, tasks
 
 MAX_INVALID_PLANS = 3
+# A slug becomes a file name.
+_LONGEST_SLUG = 200
 
 
 def open_scope(state: State, planner: Task, start: str) -> None:
     """Give a subplanner its own plan and result branch, at its first turn."""
     parent = state.scope_of(planner)
     slug = f"{parent.slug}--{planner.spec.name}"
+    if len(slug) > _LONGEST_SLUG:
+        slug = f"{slug[: _LONGEST_SLUG - 10]}-{planner.number}"
     plan = replace(
         parent.plan,
         goal=planner.spec.scoped_goal,
@@ -39,6 +43,8 @@ def open_scope(state: State, planner: Task, start: str) -> None:
         planner=planner.key,
         depth=parent.depth + 1,
         red=parent.red,
+        # A `startingRef` is only a name until the first turn has resolved it.
+        publish=not planner.spec.starting_ref,
     )
     state.scopes.put(scope.key, scope)
 
@@ -70,6 +76,9 @@ def settle_asleep(state: State, planner: Task) -> None:
 
 def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> None:
     scope = state.scopes[planner.leads]
+    if scope.tip == planner.spec.starting_ref:
+        scope.base, scope.tip, scope.publish = event.start, event.start, True
+        state.scopes.put(scope.key, scope)
     problems = event.problems or (_problems(state, planner, event.plan) if event.plan else [])
     if problems:
         _send_back(state, planner, turn, problems)

@@ -81,7 +81,7 @@ def apply(state: State, scope: Scope, plan: Plan, *, horizon: int | None = None)
     added = [spec for spec in plan.tasks if task_key(scope.key, spec.name) not in state.tasks]
     for spec in added:
         tasks.add(state, scope, spec)
-    decisions = _new_decisions(scope, plan)
+    decisions = _new_decisions(scope, plan) if horizon is None else plan.decisions
     decided = {decision.task for decision in decisions}
     for spec in plan.tasks:
         _change(state, state.tasks[task_key(scope.key, spec.name)], spec, spec.name in decided)
@@ -147,8 +147,12 @@ def _change(state: State, task: Task, spec: TaskSpec, decided: bool) -> None:
     elif _regates(task, old):
         task.notes = [note for note in task.notes if note.kind not in ("repair", "claim")]
         gates.begin(state, task)
-    elif task.stuck and not decided and not tasks.out_of_attempts(task):
-        if task.stuck.reason != "dependency":
+    elif task.stuck and not (
+        decided or tasks.out_of_attempts(task) or tasks.lost_need(state, task)
+    ):
+        if task.stuck.reason == "dependency":
+            tasks.move(state, task, task.stuck.was)
+        else:
             tasks.retry(state, task, "Its entry in the plan has changed.")
 
 

@@ -230,10 +230,10 @@ def _hold(state: State, line: Line, text: str, *, blocked: bool = True) -> None:
 def _count_progress(state: State, line: Line, node: str, *, fruitful: bool) -> None:
     line.familiar = [node] if fruitful else list(dict.fromkeys([*line.familiar, node]))
     line.fruitless = 0 if fruitful or line.node not in line.familiar else line.fruitless + 1
-    if line.fruitless >= line.spec.max_rounds and line.phase in ("ready", "idle"):
-        if line.admitted or not waits.starts_afresh(line):
-            spent = f"has spent {line.fruitless} rounds without landing a change or a new node"
-            _hold(state, line, f"{spent}, and is at {line.node}.")
+    circling = line.phase in ("ready", "idle") and (line.admitted or not waits.starts_afresh(line))
+    if circling and line.fruitless >= line.spec.max_rounds:
+        spent = f"has spent {line.fruitless} rounds without landing a change or a new node"
+        _hold(state, line, f"{spent}, and is at {line.node}.")
 
 
 def break_deadlock(state: State) -> bool:

@@ -19,6 +19,7 @@ from baton.rules import (
     rounds,
     schedule,
     tasks,
+    team,
     turns,
     verifiers,
 )
@@ -39,6 +40,7 @@ COMMANDS: dict[type[events.Command], Callable[[State, Any], None]] = {
     events.SteerLine: controls.steer_line,
     events.Sync: controls.sync,
     events.Remark: controls.remark,
+    **team.COMMANDS,
 }
 
 _SETTLE: dict[Phase, Callable[[State, Task], None]] = {

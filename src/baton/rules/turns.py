@@ -96,9 +96,8 @@ def _read(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
 
 
 def _submit(state: State, task: Task, result: TurnResult) -> None:
-    if result.signing_failure:
-        text = f"Its work is saved, but the commit could not be signed.\n{result.signing_failure}"
-        tasks.stick(state, task, "commit", text)
+    if result.unlandable:
+        tasks.stick(state, task, "commit", result.unlandable)
     elif hook := result.hook_failure:
         summary = "The repository's pre-commit hook rejects its changes."
         gates.fail(state, task, "commit", summary, hook.output, hook.command)

@@ -1,0 +1,1 @@
+"""The typed Python API. Every front is a thin layer over `Project` and `Run`."""

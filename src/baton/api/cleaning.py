@@ -1,0 +1,82 @@
+"""Removing what a run no longer needs. No work is deleted unless a ref holds it."""
+
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from msgspec import Struct
+
+from baton.git import refs
+from baton.git.clone import remove
+from baton.git.repository import Repository
+from baton.model.run import Run
+from baton.runners.folder import JobFolder
+from baton.store.database import Store
+from baton.store.home import Home
+
+
+class Cleaned(Struct, rename="camel"):
+    """What `clean` did for one run."""
+
+    run: str
+    checkouts: int = 0
+    branches: list[str] = []
+    # What was left in place, and why.
+    kept: list[str] = []
+
+
+def _remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
+    for checkout in sorted(folder.glob("*")):
+        if checkout.name.startswith("unsaved-"):
+            cleaned.kept.append(f"{checkout} has work that could not be committed")
+        elif checkout.name not in busy:
+            remove(checkout)
+            cleaned.checkouts += 1
+    with suppress(OSError):
+        folder.rmdir()
+
+
+def tidy(home: Home, repo: Repository, run: Run) -> None:
+    """A run that is done needs neither checkouts nor pins."""
+    _remove_checkouts(home.checkouts(run), set(), Cleaned(run.slug))
+    if pins := refs.under(repo.git, f"{home.private_refs}/pins"):
+        refs.update(repo.git, *(f"delete {name}" for name in pins))
+
+
+def clean(home: Home, repo: Repository) -> Cleaned:
+    """Remove idle checkouts. Of a run that is done, also the task branches that have landed."""
+    cleaned = Cleaned(home.slug)
+    # An engine that is only just finishing is worth a moment's wait.
+    for _ in range(50):
+        with home.writing() as mine:
+            if mine:
+                _clean(home, repo, cleaned)
+                return cleaned
+        time.sleep(0.01)
+    cleaned.kept.append("everything, because its engine is running")
+    return cleaned
+
+
+def _clean(home: Home, repo: Repository, cleaned: Cleaned) -> None:
+    with closing(Store.open(home.database)) as store:
+        state = store.load()
+    # An attempt whose result has not been collected may still be at work, or be lost.
+    busy = {job.checkout for each in state.outbox if (job := JobFolder(home.jobs, each).job())}
+    if busy:
+        cleaned.kept.append(f"{len(busy)} checkouts of attempts that have not been collected")
+    _remove_checkouts(home.checkouts(state.run), busy, cleaned)
+    if state.run.status != "done":
+        return
+    git, branches = (
+        repo.git,
+        {f"refs/heads/{t.branch}" for t in state.tasks.values() if t.scope is not None},
+    )
+    columns = "--format=%(refname) %(objectname) %(worktreepath)"
+    landed = git("for-each-ref", columns, f"--merged={state.root.tip}", "refs/heads/orch")
+    rows = (row.split(" ", 2) for row in landed.splitlines())
+    removable = {
+        name: commit for name, commit, worktree in rows if name in branches and not worktree
+    }
+    if removable:
+        refs.update(git, *(f"delete {name} {commit}" for name, commit in removable.items()))
+    cleaned.branches = [name.removeprefix("refs/heads/") for name in removable]

@@ -1,0 +1,214 @@
+"""Making a new run, from a goal or from a workspace that the user wrote."""
+
+import fcntl
+import os
+import re
+import time
+import unicodedata
+from contextlib import closing, suppress
+from hashlib import sha256
+from itertools import count
+from pathlib import Path
+from typing import Literal
+
+from platformdirs import user_data_path
+
+from baton.api.preflight import preflight
+from baton.engine.source import Source, read_bytes
+from baton.errors import BatonError
+from baton.formats.board import read_board
+from baton.formats.plan import read_plan
+from baton.git import refs
+from baton.git.command import Git
+from baton.git.repository import Repository
+from baton.model.events import EditBoard, EditPlan
+from baton.model.plan import Dispatcher, Plan
+from baton.model.run import Options, Run
+from baton.model.state import State
+from baton.rules import runs, step
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.store.mailbox import Mailbox
+from baton.views.files import make_workspace
+
+_FILLER = frozenset(
+    {"a", "an", "and", "for", "in", "of", "on", "please", "that", "the", "to", "with"}
+)
+
+
+def slug_for(goal: str) -> str:
+    """The name before a colon, else the first few words. A goal with no Latin words gets a hash."""
+    if named := re.match(r"\s*([a-z0-9][a-z0-9-]{0,59}):(?!//)", goal):
+        return named[1]
+    plain = "".join(
+        c for c in unicodedata.normalize("NFKD", goal[:400]) if not unicodedata.combining(c)
+    )
+    words = [word for word in re.findall(r"[a-z0-9]+", plain.lower()) if word not in _FILLER]
+    slug = "-".join(words[:5])[:40].rstrip("-")
+    return slug if len(slug) > 2 else f"run-{sha256(goal.encode()).hexdigest()[:6]}"
+
+
+def clone(url: str) -> Path:
+    """Baton's own copy of a remote repository, brought up to date."""
+    name = slug_for(url.rstrip("/").rpartition("/")[2].removesuffix(".git"))
+    folder = (
+        user_data_path("baton") / "repositories" / f"{name}-{sha256(url.encode()).hexdigest()[:8]}"
+    )
+    if folder.exists():
+        Git(folder)("pull", "--quiet", "--ff-only")
+    else:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        Git(folder.parent)("clone", "--quiet", "--recurse-submodules", "--", url, str(folder))
+    return folder
+
+
+def begin(
+    repo: Repository,
+    folder: Path,
+    plan: Plan,
+    shape: Literal["tree", "board"],
+    options: Options,
+    *,
+    planner: bool,
+) -> State:
+    """A run's first state, with its base pinned to a commit."""
+    ref = plan.base_branch
+    base = repo.user_git.resolve(ref or "HEAD")
+    if base is None and ref is None:
+        raise BatonError(f"{repo.worktree} has no commits yet. Commit something first.")
+    if base is None:
+        raise BatonError(f"The base {ref} is not a branch, tag or commit in {repo.worktree}.")
+    run = Run(
+        id=os.urandom(4).hex(),
+        slug=plan.root_slug,
+        shape=shape,
+        worktree=os.path.relpath(repo.worktree, repo.git_dir),
+        workspace=os.path.relpath(folder, repo.worktree),
+        base_ref=ref or repo.head_name(),
+        created_at=time.time(),
+        options=options,
+    )
+    return runs.begin(run, plan, base, planner=planner)
+
+
+def _source(folder: Path) -> EditPlan | EditBoard:
+    plan, board = folder / "plan.json", folder / "board.toml"
+    if plan.exists() == board.exists():
+        found = (
+            "both a plan.json and a board.toml" if plan.exists() else "no plan.json or board.toml"
+        )
+        raise BatonError(f"{folder} has {found}. A workspace needs one of them.")
+    if board.exists():
+        return EditBoard(read_board(read_bytes(board), str(board)))
+    return EditPlan(read_plan(read_bytes(plan), str(plan)))
+
+
+def _board_slug(folder: Path) -> str:
+    return folder.name if re.fullmatch(r"[a-z0-9-]+", folder.name) else slug_for(folder.name)
+
+
+def home_for(repo: Repository, folder: Path) -> Home:
+    """Where the run of a workspace that has not been started will be kept."""
+    source = _source(folder)
+    home = Home(
+        repo.git_dir, source.plan.root_slug if isinstance(source, EditPlan) else _board_slug(folder)
+    )
+    if home.database.exists():
+        with closing(Store.open(home.database)) as store:
+            other = home.workspace(store.run())
+        if other.resolve() != folder:
+            raise BatonError(
+                f"The run {home.slug} has its workspace in {other}. Name this one differently."
+            )
+    return home
+
+
+def from_workspace(repo: Repository, folder: Path, options: Options) -> State:
+    """The first state of a workspace's run. Nothing is written."""
+    if repo.worktree.is_relative_to(folder):
+        raise BatonError(
+            f"A workspace needs a folder of its own, such as {repo.worktree}/.orchestrate/NAME."
+        )
+    source = _source(folder)
+    if isinstance(source, EditPlan):
+        blank = Plan(
+            goal=source.plan.goal,
+            root_slug=source.plan.root_slug,
+            base_branch=source.plan.base_branch,
+        )
+        state = begin(repo, folder, blank, "tree", options, planner=False)
+    else:
+        blank = Plan(goal=source.board.goal or folder.name, root_slug=_board_slug(folder))
+        state = begin(repo, folder, blank, "board", options, planner=False)
+    step.apply(state, source, state.now)
+    return state
+
+
+def preview_edit(home: Home, state: State) -> None:
+    """Apply the user's file as it is now. One that is not valid leaves the last good one in force."""
+    if not state.root.planner:
+        with suppress(BatonError):
+            if edit := Source(home, state).edit():
+                step.apply(state, edit, state.now)
+
+
+def save(home: Home, state: State) -> None:
+    """Store a new run, unless another process has just done so."""
+    while not home.database.exists():
+        with home.writing() as mine:
+            if not mine:
+                time.sleep(0.01)
+            elif not home.database.exists():
+                make_workspace(home.workspace(state.run))
+                Mailbox(home).prepare()
+                Store.create(home.database, state)
+
+
+def kickoff(
+    repo: Repository,
+    goal: str,
+    options: Options,
+    *,
+    ref: str | None,
+    lines: bool,
+    force: bool,
+    dispatcher: str | None,
+) -> tuple[Home, bool, list[str]]:
+    """The run for this goal, whether it was there already, and what its user should know."""
+    if not goal.strip():
+        raise BatonError("The goal is empty. Say what you want done.")
+    (repo.git_dir / "baton").mkdir(exist_ok=True)
+    with (repo.git_dir / "baton" / "kickoff.lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        stem = slug_for(goal)
+        for home in reversed(Home.all(repo.git_dir)):
+            if not force and home.slug.startswith(stem):
+                with closing(Store.open(home.database)) as store:
+                    state = store.load()
+                if state.root.plan.goal == goal and state.run.status not in ("done", "cancelled"):
+                    return home, True, preflight(repo, state)
+
+        slugs = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
+        slug = next(each for each in slugs if _is_free(repo, each))
+        plan = Plan(
+            goal=goal,
+            root_slug=slug,
+            base_branch=ref,
+            dispatcher=Dispatcher(dispatcher) if dispatcher else None,
+            slack_channel=options.slack_channel,
+        )
+        folder = repo.worktree / ".orchestrate" / slug
+        state = begin(repo, folder, plan, "board" if lines else "tree", options, planner=True)
+        plan.base_branch = state.run.base_ref
+        notices = preflight(repo, state)
+        home = Home(repo.git_dir, slug)
+        save(home, state)
+        return home, False, notices
+
+
+def _is_free(repo: Repository, slug: str) -> bool:
+    return not (
+        Home(repo.git_dir, slug).database.exists()
+        or (repo.worktree / ".orchestrate" / slug).exists()
+        or refs.under(repo.git, f"refs/heads/baton/{slug}", f"refs/heads/orch/{slug}")
+    )

@@ -1,0 +1,152 @@
+"""A repository, and the runs in it."""
+
+import os
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from baton.api import driving
+from baton.api.run import Run
+from baton.errors import BatonError
+from baton.git.command import GitError
+from baton.git.repository import Repository
+from baton.model.run import Options
+from baton.store.database import Store
+from baton.store.home import Home
+
+
+@contextmanager
+def explained() -> Iterator[None]:
+    """Users of the API catch one kind of error."""
+    try:
+        yield
+    except GitError as error:
+        raise BatonError(str(error)) from None
+
+
+class Project:
+    """The git repository that `path` is in. Raises `BatonError` if there is none."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".") -> None:
+        folder = Path(path).absolute()
+        if not folder.is_dir():
+            raise BatonError(f"{folder} is not a folder.")
+        try:
+            self.repo = Repository.discover(folder)
+        except GitError as error:
+            cause = str(error).removeprefix("git rev-parse: fatal: ")
+            if cause.startswith("not a git repository"):
+                cause = "it is not a git repository. Go to one, or run `git init` and commit."
+            raise BatonError(f"Baton cannot work in {folder}: {cause}") from None
+
+    @classmethod
+    def at(cls, place: str) -> "Project":
+        """The repository at a path or a URL. A URL is cloned into Baton's data folder."""
+        if Path(place).exists() or ":" not in place:
+            return cls(place)
+        from baton.api.creation import clone
+
+        with explained():
+            return cls(clone(place))
+
+    @property
+    def path(self) -> Path:
+        """The top of the user's working tree."""
+        return self.repo.worktree
+
+    def runs(self) -> list[Run]:
+        """Every run that has been started here, by name."""
+        return [Run(self.repo, home) for home in Home.all(self.repo.git_dir)]
+
+    def open(self, workspace: str | os.PathLike[str]) -> Run:
+        """The run with this slug or workspace folder. It need not have been started."""
+        name = os.fspath(workspace)
+        folder = _folder(Path(name))
+        homes = {home.slug: home for home in Home.all(self.repo.git_dir)}
+        if folder is None:
+            for home in homes.values():
+                if name == home.slug:
+                    return Run(self.repo, home)
+            folder = (
+                self.path / ".orchestrate" / name if os.sep not in name else Path(name).resolve()
+            )
+        for home in sorted(homes.values(), key=lambda each: each.slug != folder.name):
+            with closing(Store.open(home.database)) as store:
+                stored = store.run()
+                if home.workspace(stored).resolve() == folder.resolve():
+                    return Run(self.repo, home)
+                if folder.name.startswith(f"{home.slug}--"):
+                    for scope in store.load().scopes.values():
+                        if scope.slug == folder.name:
+                            return Run(self.repo, home, scope=scope.key)
+        if _folder(folder) is None:
+            known = f" Runs here: {', '.join(homes)}." if homes else ""
+            raise BatonError(
+                f"{name} is not a run, or a folder with a plan.json or board.toml.{known}"
+            )
+        from baton.api.creation import home_for
+
+        return Run(self.repo, home_for(self.repo, folder), unstarted=folder)
+
+    def kickoff(
+        self,
+        goal: str,
+        *,
+        ref: str | None = None,
+        agent: str | None = None,
+        model: str | None = None,
+        lines: bool = False,
+        force: bool = False,
+        pull_request: bool = False,
+        slack_channel: str | None = None,
+        dispatcher_name: str | None = None,
+    ) -> Run:
+        """Start a root planner on `goal` under a background engine, and return at once.
+
+        An unfinished run with the same goal is adopted instead (`Run.adopted`), unless `force`.
+        `model` is the root planner's. With `lines`, the planner drafts a board.
+        """
+        from baton.api import creation
+
+        options = Options(agent, model, pull_request, slack_channel)
+        with explained():
+            home, adopted, notices = creation.kickoff(
+                self.repo,
+                goal,
+                options,
+                ref=ref,
+                lines=lines,
+                force=force,
+                dispatcher=dispatcher_name,
+            )
+            driving.start_in_background(home)
+        run = Run(self.repo, home)
+        run.adopted, run.notices = adopted, notices
+        return run
+
+    def resume(self) -> list[Run]:
+        """Restart every unfinished run that has no engine, as after a reboot."""
+        stopped = [run for run in self.runs() if run.status() not in ("done", "cancelled")]
+        return [run for run in stopped if run.start()]
+
+
+def open_run(workspace: str | os.PathLike[str]) -> Run:
+    """The run at a workspace path, in whichever repository that is, or with a slug in this one."""
+    inside = os.environ.get("BATON_WORKSPACE")
+    # In an agent's checkout, a slug or a relative path stands for the run that the agent is in.
+    if inside and Path(workspace).name.partition("--")[0] == Path(inside).name.partition("--")[0]:
+        workspace = Path(inside).with_name(Path(workspace).name)
+    folder = _folder(Path(workspace))
+    try:
+        project = Project(folder or ".")
+    except BatonError:
+        project = Project(".")
+    return project.open(workspace)
+
+
+def _folder(path: Path) -> Path | None:
+    """The workspace that a path names, if it names one or a file in one."""
+    folder = path.parent if path.is_file() else path
+    marks = ("plan.json", "board.toml", "state.json")
+    named = path.is_dir() or path.name in marks
+    return folder.resolve() if named and any((folder / each).is_file() for each in marks) else None

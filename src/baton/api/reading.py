@@ -1,0 +1,250 @@
+"""Looking at a run. Nothing here changes it, and all of it works with or without an engine."""
+
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from baton.errors import BatonError
+from baton.git.repository import Repository
+from baton.model.agent import Activity
+from baton.model.records import Evidence, Record, TurnRecord
+from baton.model.run import Options, RunStatus, Task, task_key
+from baton.model.state import State
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.views import report
+from baton.views.report import QuestionReport, Report, TaskReport
+
+R = TypeVar("R", bound=Record)
+
+
+class RunReader:
+    """A task is named by its name, its key ("api/routes" below a subplanner) or its agent id."""
+
+    def __init__(
+        self, repo: Repository, home: Home, *, scope: str = "", unstarted: Path | None = None
+    ) -> None:
+        self.repo, self.home = repo, home
+        #: The key of the subplanner whose workspace was opened, or "" for the whole run.
+        self.scope = scope
+        self._unstarted = unstarted
+
+    @property
+    def slug(self) -> str:
+        return self.home.slug
+
+    @property
+    def started(self) -> bool:
+        """False for a workspace that has been written but never run."""
+        return self.home.database.exists()
+
+    @contextmanager
+    def _open(self) -> Iterator[tuple[State, Store]]:
+        if self.started or self._unstarted is None:
+            with closing(Store.open(self.home.database)) as store:
+                state = store.load()
+                state.now = time.time()
+                yield state, store
+            return
+        from baton.api.creation import from_workspace
+        from baton.engine import settings
+
+        state = from_workspace(self.repo, self._unstarted, Options())
+        state.run.config = settings.read(self.repo.worktree)
+        with closing(Store.in_memory()) as store:
+            store.save(state)
+            yield state, store
+
+    def _find(self, state: State, name: str) -> Task:
+        line = state.lines.get(name)
+        key = line.task if line and line.task else task_key(self.scope, name)
+        if task := state.tasks.get(key) or state.tasks.get(name):
+            return task
+        found = [
+            task
+            for task in state.tasks.values()
+            if name
+            in (task.spec.name, state.agent_id(task), task.line and state.lines[task.line].node)
+        ]
+        if len(found) == 1:
+            return found[0]
+        if found:
+            raise BatonError(
+                f"{name} could be {' or '.join(task.key for task in found[:5])}. Say which."
+            )
+        from difflib import get_close_matches
+
+        near = get_close_matches(name, list(state.tasks)[:2000], 3) or list(state.tasks)[:10]
+        raise BatonError(f"{self.slug} has no task {name}. Did you mean: {', '.join(near)}?")
+
+    def status(self) -> RunStatus:
+        """The run's status alone, which is quick at any size."""
+        if not self.started:
+            return "running"
+        with closing(Store.open(self.home.database)) as store:
+            return store.run().status
+
+    def report(self) -> Report:
+        """Where everything stands."""
+        # Looked at first: an engine that has just gone has saved its last step.
+        live = self.home.is_live()
+        with self._open() as (state, _):
+            folder = self.home.workspace(state.run, state.scopes[self.scope].slug)
+            found = report.of_run(state, live=live, workspace=str(folder), scope=self.scope)
+        if not self.started:
+            found.started, found.dropped = False, []
+        return found
+
+    def task(self, name: str) -> TaskReport:
+        with self._open() as (state, _):
+            return report.of_task(state, self._find(state, name))
+
+    def inbox(self) -> list[QuestionReport]:
+        """The open questions, oldest first."""
+        with self._open() as (state, _):
+            return report.inbox_of(state)
+
+    def changes(self, interval: float = 0.05) -> Iterator[bool]:
+        """Yields for ever, every `interval` seconds, whether the run has changed. True at first."""
+        with closing(Store.open(self.home.database)) as store:
+            seen = None
+            while True:
+                revision = store.revision()
+                yield revision != seen
+                seen = revision
+                time.sleep(interval)
+
+    def history(self, kind: type[R], *, after: int = 0) -> list[tuple[int, R]]:
+        """The run's records of one kind, each with a number to pass as `after` next time."""
+        if not self.started:
+            return []
+        with closing(Store.open(self.home.database)) as store:
+            return list(store.records(kind, after=after))
+
+    def events(self, after: int = 0) -> list[tuple[int, Record]]:
+        """As `history`, for every kind of record."""
+        with closing(Store.open(self.home.database)) as store:
+            return list(store.log(after))
+
+    def last_event(self) -> int:
+        with closing(Store.open(self.home.database)) as store:
+            return store.last_sequence()
+
+    def turns(self, task: str) -> list[TurnRecord]:
+        """The task's finished turns, oldest first."""
+        with self._open() as (state, store):
+            return [each for _, each in store.records(TurnRecord, task=self._find(state, task).key)]
+
+    def evidence(self, task: str) -> list[Evidence]:
+        """The result of each gate on each of the task's commits, oldest first."""
+        with self._open() as (state, store):
+            return [each for _, each in store.records(Evidence, task=self._find(state, task).key)]
+
+    def handoff(self, task: str) -> str:
+        """The final message of the task's last turn, whole, or an account of how that turn died."""
+        from baton.runners.folder import JobFolder
+        from baton.views.handoffs import failure_report
+
+        with self._open() as (state, store):
+            found = self._find(state, task)
+            last = store.turn(found.turn_id)
+            turn = (
+                last
+                if last and last.ending == "failed" and found.stuck
+                else store.turn(found.reply)
+            )
+            if turn is None and found.line:
+                turn = next(
+                    (t for _, t in reversed(list(store.records(TurnRecord, task=found.key)))), None
+                )
+            if turn is None:
+                raise BatonError(f"{found.key} has no handoff yet: it {report.why(state, found)}.")
+        if turn.outcome.failure:
+            return failure_report(found, turn)
+        whole = JobFolder(self.home.jobs, turn.id).reply
+        return (
+            whole.read_bytes().decode(errors="replace") if whole.exists() else turn.outcome.message
+        )
+
+    def prompt(self, task: str) -> str:
+        """The prompt as it would be sent now; for a task with no turn to come, its last one."""
+        from baton.engine import briefing, reference
+        from baton.prompts import Prompts
+        from baton.rules import planners
+        from baton.runners.folder import JobFolder
+
+        with self._open() as (state, store):
+            found = self._find(state, task)
+            sent = JobFolder(self.home.jobs, found.turn_id or "none").prompt
+            if found.phase not in ("pending", "queued") and sent.exists():
+                return sent.read_bytes().decode()
+            notes = found.notes
+            if found.plans:
+                if found.leads not in state.scopes:
+                    planners.open_scope(state, found, state.scope_of(found).tip)
+                notes = notes + planners.collect_news(state, found)
+            brief = briefing.brief(state, store, self.home, found, notes)
+        prompts = Prompts(self.repo.worktree)
+        prompts.check()
+        return brief.render(prompts, reference=list(reference.gather(brief.folders))[:50])
+
+    def diff(self, task: str | None = None, *, stat: bool = False) -> str:
+        """What the run has added to its base, or what one task changes."""
+        with self._open() as (state, _):
+            scope = state.scopes[self.scope]
+            span = f"{scope.base}..{scope.tip}"
+            if task is not None:
+                found = self._find(state, task)
+                own = state.scopes.get(found.leads) if found.plans else None
+                commit = own.tip if own else found.commit
+                if commit is None:
+                    raise BatonError(
+                        f"{found.key} has no commit yet: it {report.why(state, found)}."
+                    )
+                since = found.trial.onto if found.trial else own.base if own else found.contains
+                span = f"{since or state.scope_of(found).tip}...{commit}"
+        shape = "--stat" if stat else "--patch"
+        patch = self.repo.git.call("diff", "--no-ext-diff", "--no-color", shape, span, "--")[1]
+        return patch.encode(errors="surrogateescape").decode(errors="replace")
+
+    def transcript(self, turn: str, offset: int = 0) -> tuple[list[Activity], int]:
+        """Part of what a turn's agent has done, and the offset at which to ask for more.
+
+        `turn` is a task's `run_id`, or a `TurnRecord.id`. A negative offset counts from the end.
+        """
+        import msgspec
+
+        from baton.runners.folder import JobFolder
+
+        path = JobFolder(self.home.jobs, Path(turn).name).transcript
+        if not path.exists():
+            return [], 0
+        with path.open("rb") as file:
+            file.seek(offset if offset >= 0 else max(0, path.stat().st_size + offset))
+            if offset < 0 and file.tell():
+                file.readline()
+            start, block = file.tell(), file.read(1 << 20)
+        block = block[: block.rfind(b"\n") + 1]
+        return msgspec.json.Decoder(Activity).decode_lines(block), start + len(block)
+
+    def tail(self, task: str, *, seconds: float | None = None) -> Iterator[Activity]:
+        """Follow the task's agent, from the start of its present turn until it takes no more."""
+        from baton.runners.folder import JobFolder
+
+        deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+        now, turn, offset = self.task(task), None, 0
+        for changed in self.changes(0.1) if self.started else ():
+            now = self.task(task) if changed else now
+            collected = now.phase not in ("running", "queued", "pending") or not self.home.is_live()
+            over = collected and not (turn and JobFolder(self.home.jobs, turn).is_running())
+            while turn:
+                activities, offset = self.transcript(turn, offset)
+                yield from activities
+                if not activities:
+                    break
+            if turn != now.run_id:
+                turn, offset = now.run_id, 0
+            elif over or time.monotonic() >= deadline:
+                return

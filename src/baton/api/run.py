@@ -1,0 +1,216 @@
+"""Driving and steering a run."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Literal
+
+from baton.api import driving
+from baton.api.reading import RunReader
+from baton.errors import BatonError
+from baton.git.command import GitError
+from baton.model import events
+from baton.model.plan import TaskSpec
+from baton.model.run import Options
+from baton.model.state import State
+from baton.views.report import Report, TaskReport
+
+if TYPE_CHECKING:
+    from baton.api.cleaning import Cleaned
+
+
+class Run(RunReader):
+    """One run. Get it from `Project.kickoff`, `Project.open` or `Project.runs`.
+
+    Every control works whether or not an engine is running, and raises `BatonError` if it is
+    refused. Those that give the run something to do start an engine in the background.
+    """
+
+    #: Whether `kickoff` found this run already going.
+    adopted = False
+    #: What `kickoff` or `prepare` found worth telling the user.
+    notices: Sequence[str] = ()
+    _prepared = False
+
+    def prepare(self, *, pull_request: bool = False, slack_channel: str | None = None) -> None:
+        """Check that the run can start, store it if it is new, and fill in `notices`."""
+        from baton.api import creation
+        from baton.api.preflight import preflight
+
+        try:
+            if self._unstarted and not self.started:
+                state = creation.from_workspace(self.repo, self._unstarted, Options())
+            else:
+                with self._open() as (state, _):
+                    creation.preview_edit(self.home, state)
+            run, before = state.run, state.run.options
+            run.options = Options(
+                before.agent,
+                before.model,
+                pull_request or before.pull_request,
+                slack_channel or before.slack_channel,
+            )
+            self.notices = preflight(self.repo, state)
+        except GitError as error:
+            raise BatonError(str(error)) from None
+        if not self.started:
+            creation.save(self.home, state)
+        elif run.options != before or self.home.is_live():
+            driving.send(self.home, events.Configure(run.config, run.options, run.agents))
+        self._prepared = True
+
+    def drive(self, *, max_seconds: float | None = None, until_all_done: bool = False) -> Report:
+        """Be the run's engine, in this thread, until nothing can move. Follow it if it has one.
+
+        A plan with no planner returns at the first new task that needs a decision, unless
+        `until_all_done`. On an early return the status is still "running", and agents go on.
+        """
+        if not self._prepared:
+            self.prepare()
+        until = self._until(max_seconds, first_decision=not until_all_done)
+        if not driving.drive(self.home, until):
+            driving.follow(self.home, until)
+        return self.report()
+
+    def start(self) -> bool:
+        """Drive the run in the background. Returns False if it has an engine already."""
+        if self.home.is_live():
+            return False
+        if not self._prepared:
+            self.prepare()
+        return driving.start_in_background(self.home)
+
+    def wait(self, *, max_seconds: float | None = None) -> Report:
+        """Block until nothing can move without a person. Takes over if the engine goes away."""
+        driving.follow(self.home, self._until(max_seconds, first_decision=False))
+        return self.report()
+
+    def wait_for(self, task: str) -> TaskReport:
+        """Block until one task has ended or needs a decision, or nothing can move."""
+        key = self._key(task)
+        driving.follow(
+            self.home, lambda state: bool(state.tasks[key].ended or state.tasks[key].stuck)
+        )
+        return self.task(key)
+
+    def _until(self, seconds: float | None, *, first_decision: bool) -> Callable[[State], bool]:
+        deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
+        with self._open() as (state, _):
+            known = {question.id for question in state.inbox.values()}
+            watch = first_decision and state.run.shape == "tree" and not state.root.planner
+
+        def until(state: State) -> bool:
+            asked = (q for q in state.inbox.values() if q.kind == "decision" and q.id not in known)
+            return time.monotonic() >= deadline or (watch and any(asked))
+
+        return until
+
+    def send(self, command: events.Command, *, resume: bool = False) -> None:
+        """Have one of `baton.model.events`' commands applied. The methods below are built on it."""
+        if not self.started:
+            self.prepare()
+        driving.send(self.home, command)
+        if resume and self.status() == "running":
+            driving.start_in_background(self.home)
+
+    def _key(self, task: str) -> str:
+        return self.task(task).key
+
+    def answer(self, question: str, text: str) -> None:
+        """Answer a question from the inbox. baton.toml is read again first, so mend it before."""
+        from baton.engine import settings
+
+        question = f"q{question}" if question.isdigit() else question
+        asked = next((each for each in self.inbox() if each.id == question), None)
+        if asked and asked.kind in ("limit", "agent", "setup"):
+            with self._open() as (state, _):
+                now = settings.configure(self.home.worktree(state.run), state.run.options)
+            self.send(events.Configure(now.config, now.options, now.agents, fresh=False))
+            if all(each.id != question for each in self.inbox()):
+                self.start()
+                return
+        self.send(events.Answer(question, text), resume=True)
+
+    def spawn(self, spec: TaskSpec) -> None:
+        """Add a task outside the plan."""
+        import msgspec
+
+        from baton.engine import settings
+        from baton.formats.plan import read_task
+
+        spec = read_task(msgspec.json.encode(spec), "The task")
+        if spec.agent:
+            settings.configure(self.repo.worktree, Options(agent=spec.agent))
+        self.send(events.Spawn(spec, self.scope), resume=True)
+
+    def respawn(self, task: str, *, cascade: bool = False, source: str = "local-cli") -> None:
+        """Try a stuck or cancelled task again. `cascade` brings back its cancelled dependents."""
+        self.send(events.Respawn(self._key(task), cascade, source), resume=True)
+
+    def accept(self, task: str) -> None:
+        """Overrule gates 1 to 4 for the task's present commit, on the record."""
+        self.send(events.Accept(self._key(task)), resume=True)
+
+    def cancel(self, task: str) -> list[TaskReport]:
+        """Stop one task, and wait until it has. Its work stays on its branch."""
+        return self.kill(task, cascade=False)
+
+    def kill(self, task: str | None = None, *, cascade: bool = True) -> list[TaskReport]:
+        """Stop a task and all that depend on it, or the whole run. Returns what was stopped."""
+        keys = [self._key(task)] if task else [self.scope] if self.scope else None
+        before = {each.key for each in self.report().tasks if each.phase == "cancelled"}
+        self.send(events.Cancel(keys, cascade))
+        self._await_stops()
+        return [t for t in self.report().tasks if t.phase == "cancelled" and t.key not in before]
+
+    def _await_stops(self) -> None:
+        deadline = time.monotonic() + 60
+        for changed in self.changes():
+            if changed:
+                with self._open() as (state, _):
+                    if not any(task.effect for task in state.tasks.values() if task.ended):
+                        return
+            if time.monotonic() > deadline or not self.home.is_live():
+                return
+
+    def nudge(self, task: str, text: str) -> None:
+        """Give a task's agent a message at its next turn, taking one more turn if need be."""
+        name = task if task in self.report().lines else self._key(task)
+        self.send(events.Nudge(name, text), resume=self.status() != "running")
+
+    def raise_andon(self, reason: str, *, sender: str = "operator") -> None:
+        """Start no more turns anywhere in the run. Those in flight go on."""
+        if not reason.strip():
+            raise BatonError(
+                "Give a reason, so that whoever clears the Andon knows what to look at."
+            )
+        self.send(events.SetAndon(True, reason, sender))
+
+    def clear_andon(self, note: str = "", *, sender: str = "operator") -> None:
+        self.send(events.SetAndon(False, note, sender))
+
+    def steer(
+        self, line: str, action: Literal["pause", "resume", "stop", "goto"], node: str | None = None
+    ) -> None:
+        """Pause a line after its present round, resume it, close it, or move it to `node`."""
+        self.send(events.SteerLine(line, action, node), resume=action in ("resume", "goto"))
+        self._await_stops()
+
+    def sync(self) -> str | None:
+        """Queue the base branch's new commits to land. Returns their task, or None if there are none."""
+        report = self.report()
+        commit = self.repo.user_git.resolve(report.base_ref)
+        if commit is None:
+            raise BatonError(f"The base {report.base_ref} no longer exists.")
+        if self.repo.git.merge_base(commit, report.tip) == commit:
+            return None
+        self.send(events.Sync(commit), resume=True)
+        with self._open() as (state, _):
+            return next(
+                t.key for t in reversed(state.tasks.values()) if t.start == commit and t.sync
+            )
+
+    def clean(self) -> "Cleaned":
+        """Remove idle checkouts and, once the run is done, the task branches that have landed."""
+        from baton.api.cleaning import clean
+
+        return clean(self.home, self.repo)

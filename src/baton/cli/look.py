@@ -1,0 +1,82 @@
+"""status, tree and list."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import get_args
+
+import click
+
+from baton.api.project import Project, open_run
+from baton.cli import arguments
+from baton.cli.output import say, show_json, table, tell
+from baton.views import words
+from baton.views.report import Report, TaskReport, TaskStatus
+
+
+def _status(report: Report) -> str:
+    open_tasks = [t for t in report.tasks if t.phase not in ("done", "dropped") and not t.line]
+    # What is moving comes before what only waits.
+    open_tasks.sort(key=lambda task: task.status == "pending")
+    lines = [f"{name} at {line.current_node}: {line.why}" for name, line in report.lines.items()]
+    return "\n".join(
+        [
+            f"{report.slug}: {words.headline(report)}",
+            f"  {words.tally(report)}",
+            f"  {words.checked(report)}",
+            f"  {words.spent(report)}",
+            *words.questions(report),
+            *words.section("Unfinished", [f"{task.key}: {task.why}" for task in open_tasks]),
+            *words.section("Lines", lines),
+            *words.section("DROPPED, which is a bug in Baton; please report it", report.dropped),
+        ]
+    )
+
+
+@click.command()
+@arguments.optional_workspace
+@arguments.as_json
+def status(ws: str | None, as_json: bool) -> None:
+    """Show where a run stands and why; with no WS, every run."""
+    reports = [run.report() for run in ([open_run(ws)] if ws else Project().runs())]
+    if as_json:
+        show_json(reports[0] if ws else reports)
+    else:
+        say("\n\n".join(map(_status, reports)) or 'No runs here. Start one: baton kickoff "GOAL"')
+
+
+def _branches(
+    below: dict[str | None, list[TaskReport]], parent: str | None, indent: str
+) -> Iterator[tuple[str, ...]]:
+    for task in below[parent]:
+        last = task is below[parent][-1]
+        yield f"{indent}{'└─' if last else '├─'} {task.name}", task.type, task.status, task.why
+        yield from _branches(below, task.key, indent + ("   " if last else "│  "))
+
+
+@click.command()
+@arguments.workspace
+@arguments.as_json
+def tree(ws: str, as_json: bool) -> None:
+    """Show every task, under its planner."""
+    report = open_run(ws).report()
+    if as_json:
+        show_json(report)
+        return
+    keys = {task.key for task in report.tasks}
+    below: dict[str | None, list[TaskReport]] = defaultdict(list)
+    for task in report.tasks:
+        below[task.parent if task.parent in keys else None].append(task)
+    say(f"{report.slug}: {words.headline(report)}\n{table(list(_branches(below, None, '')))}")
+
+
+@click.command("list")
+@arguments.workspace
+@click.option("--status", "wanted", type=click.Choice(get_args(TaskStatus)), help="Only these.")
+@arguments.as_json
+def list_tasks(ws: str, wanted: str | None, as_json: bool) -> None:
+    """List the tasks, one to a line."""
+    tasks = open_run(ws).report().tasks
+    tasks = [task for task in tasks if task.type != "planner" and wanted in (None, task.status)]
+    tell(
+        as_json, tasks, "" if as_json else table([(t.key, t.type, t.status, t.why) for t in tasks])
+    )

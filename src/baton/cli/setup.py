@@ -1,0 +1,90 @@
+"""init, doctor and validate."""
+
+import sys
+from typing import Any
+
+import click
+
+from baton.cli import arguments
+from baton.cli.output import table, tell
+from baton.errors import InvalidFileError
+
+
+@click.command()
+@click.option("--force", is_flag=True, help="Replace a baton.toml that is there.")
+@arguments.as_json
+def init(force: bool, as_json: bool) -> None:
+    """Write a baton.toml, with a proposed set-up and check."""
+    from baton.api import setup
+    from baton.api.project import Project
+
+    wrote = setup.init(Project(), force=force)
+    found = {"agent": wrote.agent, "setup": wrote.setup, "check": wrote.check}
+    rows = table(
+        [(f"  {key}", value or "(none found: fill it in)") for key, value in found.items()]
+    )
+    tell(as_json, wrote, f"Wrote {wrote.path}. Look it over, then run `baton doctor`.\n{rows}")
+
+
+@click.command()
+@arguments.as_json
+def doctor(as_json: bool) -> None:
+    """Check that a run could start here. Exits 2 if not."""
+    from baton.api import setup
+
+    findings = setup.doctor()
+    tell(as_json, findings, table([(each.level, each.subject, each.message) for each in findings]))
+    sys.exit(2 if any(each.level == "error" for each in findings) else 0)
+
+
+def _understood(found: dict[str, Any]) -> list[tuple[str, ...]]:
+    match found["kind"]:
+        case "plan":
+            return [
+                (
+                    task["name"],
+                    task["type"],
+                    ", ".join(filter(None, [task.get("verifies"), *task.get("dependsOn", [])])),
+                )
+                for task in found["tasks"]
+            ]
+        case "state":
+            return [(task["name"], task["type"], task["status"]) for task in found["tasks"]]
+        case "board":
+            return [(name, ", ".join(line["nodes"])) for name, line in found["lines"].items()]
+    if found.get("measurements"):
+        found = found | {
+            "measurements": "; ".join(f"{m['name']} = {m['after']}" for m in found["measurements"])
+        }
+    return [
+        (
+            key,
+            ", ".join(value)
+            if isinstance(value, list | dict)
+            else "-"
+            if value is None
+            else str(value),
+        )
+        for key, value in found.items()
+        if key not in ("kind", "readable")
+    ]
+
+
+@click.command()
+@click.argument("file")
+@arguments.as_json
+def validate(file: str, as_json: bool) -> None:
+    """Say what Baton makes of a plan, board, state, config or reply.
+
+    Exits 2 for a file that it would refuse.
+    """
+    from baton.api import validation
+
+    try:
+        found = validation.validate(file)
+    except InvalidFileError as error:
+        tell(as_json, {"valid": False, "errors": error.problems}, "")
+        raise
+    verdict = "a valid" if found.get("readable", True) else "an unreadable"
+    rows = table([(f"  {first}", *rest) for first, *rest in _understood(found)])
+    tell(as_json, found, f"{file} is {verdict} {found['kind']}.\n{rows}".rstrip())

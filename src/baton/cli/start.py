@@ -1,0 +1,160 @@
+"""kickoff, run and resume."""
+
+import sys
+import time
+from collections.abc import Callable
+from typing import NoReturn
+
+import click
+
+from baton.api.project import Project, open_run
+from baton.api.run import Run
+from baton.cli import arguments
+from baton.cli.output import say, show_json, tell, warn
+from baton.cli.progress import showing
+from baton.errors import BatonError
+from baton.model.run import ROOT
+from baton.views import words
+from baton.views.links import task_url
+from baton.views.report import Report
+
+OUT_OF_TIME = 100
+
+_slack_channel = click.option(
+    "--slack-channel", envvar="SLACK_CHANNEL_ID", help="Mirror the run to this Slack channel."
+)
+_pull_request = click.option(
+    "--pr", "pull_request", is_flag=True, help="Open a draft pull request for the result branch."
+)
+
+
+def watch(run: Run, block: Callable[[], Report], *, history: bool = False) -> Report:
+    """Show the run while `block` waits for it, and say what Ctrl-C has left running."""
+    try:
+        with showing(run, history=history):
+            return block()
+    except KeyboardInterrupt:
+        if run.home.is_live():
+            warn(f"\n{run.slug} goes on in the background. `baton run {run.slug}` follows it.")
+        else:
+            warn(
+                f"\nNo more agents will start. Those in flight go on. `baton run {run.slug}` resumes."
+            )
+        warn(f"`baton kill {run.slug}` stops everything.")
+        raise
+
+
+def conclude(report: Report, as_json: bool, code: int | None = None) -> NoReturn:
+    if report.status == "failed":
+        warn("\n".join(f"error: {each.question}" for each in report.inbox if each.kind == "setup"))
+    tell(as_json, report, "" if report.status == "failed" else words.summary(report))
+    sys.exit(report.exit_code if code is None else code)
+
+
+@click.command(context_settings=arguments.FREE_TEXT)
+@click.argument("goal")
+@click.option("--repo", default=".", help="The repository: a path or a URL.")
+@click.option("--ref", help="The branch, tag or commit to start from.  [default: HEAD]")
+@click.option("--agent", help="The default agent, in place of baton.toml's.")
+@click.option("--model", help="The root planner's model.")
+@click.option("--lines", is_flag=True, help="Draft a board of task lines instead of a tree.")
+@_slack_channel
+@click.option("--dispatcher-name", help="Your first name, for the planner and for Slack.")
+@_pull_request
+@click.option("--force", is_flag=True, help="Start a new run even if this goal has one going.")
+@click.option("--wait", is_flag=True, help="Block until the run ends, and exit as `run` does.")
+@arguments.as_json
+def kickoff(
+    goal: str,
+    repo: str,
+    ref: str | None,
+    agent: str | None,
+    model: str | None,
+    lines: bool,
+    slack_channel: str | None,
+    dispatcher_name: str | None,
+    pull_request: bool,
+    force: bool,
+    wait: bool,
+    as_json: bool,
+) -> None:
+    """Start a planner on GOAL, in the background.
+
+    A goal that opens with "some-name:" names the run.
+    """
+    run = Project.at(repo).kickoff(
+        goal,
+        ref=ref,
+        agent=agent,
+        model=model,
+        lines=lines,
+        force=force,
+        pull_request=pull_request,
+        slack_channel=slack_channel,
+        dispatcher_name=dispatcher_name,
+    )
+    for notice in run.notices:
+        warn(notice)
+    report, planner = run.report(), run.task(ROOT)
+    if sys.stdout.isatty() and not as_json:
+        say(f"{'Following' if run.adopted else 'Started'} {run.slug}. Ctrl-C leaves it running.")
+        conclude(watch(run, run.wait, history=True), False)
+    started = {
+        "agentId": planner.agent_id,
+        "runId": planner.run_id or run.slug,
+        "status": report.status,
+        "url": task_url(run.home.git_dir, run.slug, ROOT),
+        "dispatcherFirstName": report.dispatcher,
+        "workspace": report.workspace,
+        "branch": report.branch,
+        **({"adopted": True} if run.adopted else {}),
+    }
+    if not (wait and as_json):
+        show_json(started, indent=0)
+    if wait:
+        report = watch(run, run.wait, history=True)
+        if as_json:
+            conclude(report, True)
+        # Stdout has the one line of JSON, and nothing else.
+        warn(words.summary(report))
+        sys.exit(report.exit_code)
+
+
+@click.command()
+@arguments.workspace
+@click.option("--root", is_flag=True, help="Insist that WS is a root plan, not a subplanner's.")
+@_slack_channel
+@_pull_request
+@click.option("--max-runtime-sec", type=click.FloatRange(min=0), help="Exit 100 after this long.")
+@click.option("--exit-on-all-done", is_flag=True, help="Go on past a task that needs a decision.")
+@arguments.as_json
+def run(
+    ws: str,
+    root: bool,
+    slack_channel: str | None,
+    pull_request: bool,
+    max_runtime_sec: float | None,
+    exit_on_all_done: bool,
+    as_json: bool,
+) -> None:
+    """Drive a plan or a board in the foreground, or follow its engine."""
+    found = open_run(ws)
+    if root and found.scope:
+        raise BatonError(f"{ws} is a subplanner's workspace. Its root is {found.slug}.")
+    found.prepare(pull_request=pull_request, slack_channel=slack_channel)
+    for notice in found.notices:
+        warn(notice)
+    began = time.monotonic()
+    report = watch(
+        found, lambda: found.drive(max_seconds=max_runtime_sec, until_all_done=exit_on_all_done)
+    )
+    late = max_runtime_sec is not None and time.monotonic() - began >= max_runtime_sec
+    conclude(report, as_json, OUT_OF_TIME if late and report.status == "running" else None)
+
+
+@click.command()
+@arguments.as_json
+def resume(as_json: bool) -> None:
+    """Restart every unfinished run here, as after a reboot."""
+    slugs = [each.slug for each in Project().resume()]
+    tell(as_json, slugs, f"Resumed {', '.join(slugs)}." if slugs else "No run needs resuming.")

@@ -1,0 +1,106 @@
+"""Stopping things: cancel, kill, andon and clean."""
+
+import sys
+
+import click
+
+from baton.api.project import Project, open_run
+from baton.cli import arguments
+from baton.cli.output import tell
+from baton.errors import BatonError
+from baton.views import words
+from baton.views.report import TaskReport
+
+
+def confirm(question: str, yes: bool) -> None:
+    if not yes and not sys.stdin.isatty():
+        raise BatonError(f"{question} Pass -y to confirm.")
+    if not yes:
+        click.confirm(question, abort=True, err=True)
+
+
+def tell_stopped(stopped: list[TaskReport], as_json: bool) -> None:
+    rows = [f"{t.key}: its work is on {t.branch}" if t.commit else t.key for t in stopped]
+    tell(as_json, stopped, "\n".join(words.section("Stopped", rows)) or "Nothing was left to stop.")
+
+
+@click.command()
+@arguments.workspace
+@arguments.task
+@arguments.as_json
+def cancel(ws: str, task: str, as_json: bool) -> None:
+    """Stop one task. Its work stays on its branch."""
+    tell_stopped(open_run(ws).cancel(task), as_json)
+
+
+@click.command()
+@arguments.workspace
+@arguments.optional_task
+@click.option("--no-cascade", is_flag=True, help="Leave the tasks that depend on TASK.")
+@arguments.yes
+@arguments.as_json
+def kill(ws: str, task: str | None, no_cascade: bool, yes: bool, as_json: bool) -> None:
+    """Stop a whole run, or a task and those that depend on it."""
+    run = open_run(ws)
+    confirm(f"Stop {task or 'every task'} in {run.slug}?", yes or task is not None)
+    tell_stopped(run.kill(task, cascade=not no_cascade), as_json)
+
+
+@click.group()
+def andon() -> None:
+    """Pause or release new agent turns across a whole run."""
+
+
+_sender = click.option("--sender", help="Who this is from.")
+_agent_id = click.option("--agent-id", help="The agent that this is from.")
+
+
+@andon.command("raise")
+@click.option("--reason", required=True, help="What is wrong.")
+@_sender
+@_agent_id
+@arguments.workspace_option
+@arguments.as_json
+def raise_andon(
+    reason: str, sender: str | None, agent_id: str | None, ws: str, as_json: bool
+) -> None:
+    """Start no more turns. Those in flight go on."""
+    run = open_run(ws)
+    run.raise_andon(reason, sender=sender or agent_id or "operator")
+    tell(
+        as_json,
+        {"andon": reason},
+        f"Raised. `baton andon clear --workspace {run.slug}` releases it.",
+    )
+
+
+@andon.command("clear")
+@click.option("--note", default="", help="What was done about it.")
+@_sender
+@_agent_id
+@arguments.workspace_option
+@arguments.as_json
+def clear_andon(
+    note: str, sender: str | None, agent_id: str | None, ws: str, as_json: bool
+) -> None:
+    """Let turns start again."""
+    open_run(ws).clear_andon(note, sender=sender or agent_id or "operator")
+    tell(as_json, {"andon": None}, "Cleared.")
+
+
+@click.command()
+@arguments.optional_workspace
+@arguments.as_json
+def clean(ws: str | None, as_json: bool) -> None:
+    """Remove idle checkouts, and the landed branches of finished runs.
+
+    Nothing is deleted unless a ref holds its work.
+    """
+    results = [run.clean() for run in ([open_run(ws)] if ws else Project().runs()) if run.started]
+    lines = [
+        f"{each.run}: removed {words.count(each.checkouts, 'checkout')} and {len(each.branches)} landed "
+        + f"branch{'' if len(each.branches) == 1 else 'es'}"
+        + "".join(f"\n  kept {what}" for what in each.kept)
+        for each in results
+    ]
+    tell(as_json, results, "\n".join(lines) or "Nothing to clean.")

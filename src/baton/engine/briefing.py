@@ -1,0 +1,211 @@
+"""What an agent is told: the values that a turn's prompt is rendered from."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from baton.formats.plan import write_plan
+from baton.model.effects import Note
+from baton.model.run import Scope, Task
+from baton.model.state import State
+from baton.prompts import Prompts
+from baton.rules import limits, plans
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.views import report
+from baton.views.evidence import facts
+
+_MOST_BRANCHES = 500
+_HANDOFF_BYTES = 8 << 20
+
+
+class Briefing(Struct):
+    """Taken from the state in one go, so that a thread can use it while the run moves on."""
+
+    template: str
+    values: dict[str, Any]
+    variables: dict[str, str]
+    branches: dict[str, str]
+    # The workspace's files in the checkout, and where more may be found.
+    files: dict[str, bytes]
+    folders: list[Path]
+    plan_file: str | None
+    # The tasks outside the plan, which a planner's plan may still refer to.
+    ad_hoc: list[str]
+
+    def render(
+        self, prompts: Prompts, *, conflicts: Sequence[str] = (), reference: Sequence[str] = ()
+    ) -> str:
+        return prompts.render(
+            self.template, self.values | {"conflicts": conflicts, "reference": reference}
+        )
+
+    def render_followup(self, prompts: Prompts, conflicts: Sequence[str]) -> str:
+        """For a session that has had the whole prompt, and has heard its own replies."""
+        notes = [
+            note | {"reply": ""} if note["author"] == "you" else note
+            for note in self.values["notes"]
+            if not note["seen"]
+        ]
+        return prompts.render("followup", self.values | {"notes": notes, "conflicts": conflicts})
+
+
+def variables(state: State, task: Task | None) -> dict[str, str]:
+    """The contract's variables. Commands that belong to no one task get those of the root."""
+    if task is None:
+        return {"BATON_ROLE": "planner", "BATON_TASK": "root", "BATON_TURN": "1"}
+    found = {"BATON_ROLE": task.role, "BATON_TASK": task.spec.name, "BATON_TURN": str(task.turns)}
+    if task.line:
+        node = state.lines[task.line].node
+        found |= {"BATON_TASK": node, "BATON_LINE": task.line, "BATON_NODE": node}
+    return found
+
+
+def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note]) -> Briefing:
+    scope = state.scopes.get(task.leads) if task.plans else None
+    scope = scope or state.scope_of(task)
+    root = state.root.plan
+    needs = state.needs(task)
+    target = state.target(task) if task.spec.verifies else None
+    check = state.check if task.plans else state.run.config.task_check or state.check
+    values = {
+        "goal": root.goal,
+        "agent_id": state.agent_id(task),
+        "operator": re.sub(r"[\r\n`{}]", "", root.dispatcher.first_name) if root.dispatcher else "",
+        "slack_channel": re.sub(r"[\r\n`{}]", "", root.slack_channel or ""),
+        "task": task.spec,
+        "role": task.role,
+        "turn": task.turns,
+        "branch": task.branch,
+        "parent_goal": state.scope_of(task).plan.goal if task.scope else "",
+        "workspace": f".orchestrate/{scope.slug}",
+        "setup": state.setup or "",
+        "check": check if check and (task.plans or check not in scope.red) else "",
+        "notes": [_note(state, store, task, note) for note in notes],
+        "conflicts": [],
+        "reference": [],
+        "continues": task.commit is not None,
+        "dependencies": [_upstream(store, each) for each in needs if each is not target],
+        "target": _target(store, target) if target else None,
+        "tasks": _roster(state, task) if task.plans else [],
+        "agents": state.run.agents,
+        "may_nest": scope.depth < (limits.limit(state, "max_depth") or 0),
+        "line": _line(state, task) if task.line else None,
+        "memory": _memory(state, home) if task.line else "",
+    }
+    plan_file, files = _planner_files(state, store, task, scope) if task.plans else (None, {})
+    known = [each for each in needs if each.commit][:_MOST_BRANCHES]
+    return Briefing(
+        template=_template(state, task),
+        values=values,
+        variables=variables(state, task) | {"BATON_WORKSPACE": str(home.workspace(state.run))},
+        branches={each.branch: each.commit or "" for each in known},
+        files=files,
+        folders=_reference_folders(state, home, scope),
+        plan_file=plan_file,
+        ad_hoc=[each.spec.name for each in _members(state, task) if each.ad_hoc],
+    )
+
+
+def _template(state: State, task: Task) -> str:
+    if task.scope is None:
+        return "board" if state.run.shape == "board" else "planner"
+    return "round" if task.line and not task.plans else task.spec.type
+
+
+def _members(state: State, task: Task) -> list[Task]:
+    return [state.tasks[key] for key in state.members[task.leads]] if task.plans else []
+
+
+def _reference_folders(state: State, home: Home, scope: Scope) -> list[Path]:
+    """From the root down. The last two are this scope's archive and its workspace."""
+    above = (
+        _reference_folders(state, home, state.scope_of(state.tasks[scope.key])) if scope.key else []
+    )
+    return [*above, home.path / "reference" / scope.slug, home.workspace(state.run, scope.slug)]
+
+
+def _upstream(store: Store, task: Task) -> dict[str, object]:
+    handoff = store.reply(task.reply).strip() or "(It has not handed off.)"
+    return {"name": task.spec.name, "branch": task.branch, "handoff": handoff}
+
+
+def _target(store: Store, target: Task) -> dict[str, object]:
+    trial = target.trial
+    changes = f"{trial.onto[:12]}...{(target.commit or '')[:12]}" if trial else ""
+    return _upstream(store, target) | {"task": target.spec, "range": changes}
+
+
+def _roster(state: State, planner: Task) -> list[dict[str, str]]:
+    return [
+        {"name": each.spec.name, "type": each.spec.type, "standing": report.why(state, each)}
+        for each in _members(state, planner)
+    ]
+
+
+def _note(state: State, store: Store, task: Task, note: Note) -> dict[str, object]:
+    turn = store.turn(note.reply) if note.reply else None
+    author = (turn.task or "") if turn else ""
+    own = author == task.key and note.kind in ("restate", "confirm")
+    values = {
+        "kind": note.kind,
+        "text": note.text,
+        "about": note.about,
+        "seen": note.seen,
+        "reply": turn.outcome.message.strip() if turn else "",
+        "author": "you" if own else author.rpartition("/")[2],
+        "evidence": [],
+    }
+    if note.kind in ("handoff", "decision", "reminder"):
+        subject = state.tasks[note.about]
+        values |= {
+            "about": subject.spec.name,
+            "standing": report.why(state, subject),
+            "retries": subject.retries,
+            "evidence": facts(store, subject) if note.kind != "reminder" else [],
+        }
+    return values
+
+
+def _line(state: State, task: Task) -> dict[str, object]:
+    line = state.lines[task.line or ""]
+    onward = [
+        f"{name} ({line.spec.nodes[name].owner})" for name in line.spec.onward(line.node)[1:6]
+    ]
+    loops = line.spec.end_node != line.node
+    return {
+        "name": line.name,
+        "goal": line.spec.goal,
+        "node": line.node,
+        "next": ", ".join(onward) or (f"{line.node} again" if loops else ""),
+        "proof": line.spec.nodes[line.node].proof,
+        "done_when": line.spec.done_when or "",
+        "others": [
+            f"{other.name} ({', '.join(list(other.spec.nodes)[:20])})"
+            for other in list(state.lines.values())[:50]
+            if other is not line
+        ],
+    }
+
+
+def _memory(state: State, home: Home) -> str:
+    path = home.records(state.run) / "MEMORY.md"
+    return path.read_text(encoding="utf-8-sig", errors="replace").strip() if path.is_file() else ""
+
+
+def _planner_files(
+    state: State, store: Store, task: Task, scope: Scope
+) -> tuple[str, dict[str, bytes]]:
+    if _template(state, task) == "board":
+        return "board.toml", {"board.toml": b""}
+    files = {"plan.json": write_plan(replace(plans.current(state, scope), decisions=[]))}
+    room = _HANDOFF_BYTES
+    for each in _members(state, task):
+        if each.reply and room > 0:
+            handoff = files[f"handoffs/{each.spec.name}.md"] = store.reply(each.reply).encode()
+            room -= len(handoff)
+    return "plan.json", files

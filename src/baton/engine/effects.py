@@ -1,0 +1,238 @@
+"""Carrying out effects.
+
+`prepare` reads the state, on the engine's thread. What it returns does the slow part, on a thread
+of its own, and never looks at the state again.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import count
+
+from baton.agents import registry
+from baton.engine import briefing, reference
+from baton.engine.briefing import Briefing
+from baton.errors import BatonError, InvalidFileError
+from baton.formats.board import read_board
+from baton.formats.handoff import read_handoff
+from baton.formats.plan import read_plan
+from baton.formats.returns import read_return
+from baton.git import merge, refs
+from baton.git.repository import Repository
+from baton.model import events
+from baton.model.config import seconds
+from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
+from baton.model.jobs import CheckJob, CheckResult, Crash, Job, TurnJob, TurnResult
+from baton.model.run import Task
+from baton.model.state import State
+from baton.prompts import Prompts
+from baton.runners.folder import JobFolder
+from baton.runners.runner import Runner
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.views.files import replace_file
+
+Work = Callable[[], events.Finished]
+# Thousands of loose refs slow every git command down.
+_PACK_EVERY = 200
+# External work ends by its lease, which can be renewed.
+_LEASED = 365 * 86400.0
+
+
+class Performer:
+    def __init__(self, home: Home, repo: Repository, store: Store, runner: Runner) -> None:
+        self._home, self._repo, self._store, self._runner = home, repo, store, runner
+        self._prompts = Prompts(repo.worktree)
+        self._merges = count(1)
+
+    def prepare(self, state: State, effect: Effect) -> Work:
+        task = state.tasks[effect.task] if effect.task else None
+        match effect:
+            case Turn():
+                assert task
+                brief = briefing.brief(state, self._store, self._home, task, effect.notes)
+                return partial(
+                    self._turn, effect, _turn_job(state, task, effect, brief), brief, task.number
+                )
+            case Check():
+                return partial(self._check, effect, _check_job(state, task, effect))
+            case Merge():
+                branches = {key: state.tasks[key].branch for key in effect.commits}
+                pin = (
+                    f"task-{task.number}" if task else f"landing-{state.scopes[effect.scope].slug}"
+                )
+                return partial(self._merge, effect, branches, pin)
+            case Move():
+                return partial(self._move, effect, state.scopes[effect.scope].branch)
+            case Stop():
+                return partial(self._stop, effect)
+
+    def _run(self, job: Job) -> TurnResult | CheckResult:
+        result = self._runner.run(job)
+        if isinstance(result, Crash):
+            raise BatonError(result.error)
+        return result
+
+    def _turn(self, turn: Turn, draft: TurnJob, brief: Briefing, number: int) -> events.Finished:
+        refused = self._home.path / "refused" / str(number)
+        job = JobFolder(self._home.jobs, turn.id).job()
+        if not isinstance(job, TurnJob):
+            job = self._complete(draft, turn, brief)
+            if job.plan_file and refused.exists() and any(n.kind == "invalid" for n in turn.notes):
+                job.files[job.plan_file] = refused.read_bytes()
+        result = self._run(job)
+        assert isinstance(result, TurnResult)
+        files, result.files = result.files, {}
+        reference.keep(files, *brief.folders[-2:])
+        event = events.TurnEnded(turn.id, result, job.commit)
+        if result.outcome.failure:
+            return event
+        if brief.template == "round":
+            event.returned = read_return(result.outcome.message)
+        else:
+            event.handoff = read_handoff(result.outcome.message)
+        if job.plan_file:
+            # If it is refused, the planner gets its own draft back to correct.
+            replace_file(refused, files.get(job.plan_file, job.files[job.plan_file]))
+            _read_draft(event, brief, job.plan_file, files.get(job.plan_file))
+        return event
+
+    def _complete(self, job: TurnJob, turn: Turn, brief: Briefing) -> TurnJob:
+        """Fill in what takes git or the disk: the starting commit, the files and the prompts."""
+        is_commit = len(turn.start) in (40, 64) and turn.start != brief.values["task"].starting_ref
+        start = turn.start if is_commit else self._repo.git.resolve(turn.start)
+        if start is None:
+            raise BatonError(f"its startingRef, {turn.start}, is not in this repository")
+        job.commit = start
+        conflicts: list[str] = []
+        for commit in turn.merge:
+            merged = merge.merge(
+                self._repo, job.commit, commit, f"Merge newer work into {job.branch}"
+            )
+            job.commit, conflicts = merged.commit, conflicts + merged.conflicts
+        if job.commit != start:
+            job.parents = [start, *turn.merge] if conflicts else []
+            self._pin(f"start-{turn.checkout}", job.commit)
+        material = reference.gather(brief.folders)
+        job.files = material | brief.files
+        job.prompt = brief.render(self._prompts, conflicts=conflicts, reference=list(material)[:50])
+        if job.session:
+            job.followup = brief.render_followup(self._prompts, conflicts)
+        if job.setup:
+            job.setup_warning = self._prompts.render("setup-failed", brief.values).strip()
+        return job
+
+    def _check(self, check: Check, job: CheckJob) -> events.Finished:
+        result = self._run(job)
+        assert isinstance(result, CheckResult)
+        tree = check.tree or self._repo.git("rev-parse", f"{check.commit}^{{tree}}")
+        return events.Checked(check.id, tree, result)
+
+    def _merge(self, effect: Merge, branches: dict[str, str], pin: str) -> events.Finished:
+        git, event = self._repo.git, events.Merged(effect.id, effect.onto)
+        for key, commit in effect.commits.items():
+            merged = merge.Merge(commit, [])
+            if not effect.forward:
+                merged = merge.merge(self._repo, event.commit, commit, f"Merge {branches[key]}")
+            if merged.conflicts:
+                event.conflicts[key] = merged.conflicts
+            else:
+                event.commit = merged.commit
+                event.merged.append(key)
+        if effect.task and event.commit != effect.onto:
+            event.files = merge.changed_files(git, effect.onto, event.commit)
+            event.markers = merge.files_with_new_markers(git, effect.onto, event.commit)
+        if effect.keep:
+            event.tree = git("rev-parse", f"{event.commit}^{{tree}}")
+            if event.commit not in (effect.onto, *effect.commits.values()):
+                self._pin(pin, event.commit)
+        if effect.task and next(self._merges) % _PACK_EVERY == 0:
+            git.call("pack-refs", "--all", ok=(0, 1, 128))
+        return event
+
+    def _pin(self, name: str, commit: str) -> None:
+        """Keep a commit that no branch has yet from `git gc`."""
+        refs.update(self._repo.git, f"update {self._home.private_refs}/pins/{name} {commit}")
+
+    def _move(self, move: Move, branch: str) -> events.Finished:
+        private = self._home.private_refs
+        if move.scope:
+            private += f"/subplanners/{branch.removeprefix('orch/')}"
+        landing = refs.land(self._repo.git, branch, move.old, move.new, private=private)
+        return events.Moved(move.id, landing.published, landing.foreign)
+
+    def _stop(self, stop: Stop) -> events.Finished:
+        self._runner.stop(stop.target)
+        return events.Finished(stop.id)
+
+
+def _read_draft(event: events.TurnEnded, brief: Briefing, name: str, draft: bytes | None) -> None:
+    try:
+        if draft is None:
+            event.problems = [f"{name} is missing, or is not a plain file of at most 16 MB"]
+        elif name == "board.toml":
+            event.board = read_board(draft, name)
+            replace_file(brief.folders[-1] / name, draft)
+        else:
+            event.plan = read_plan(draft, name, from_planner=True, existing=brief.ad_hoc)
+    except InvalidFileError as error:
+        event.problems = error.problems
+
+
+def _check_job(state: State, task: Task | None, check: Check) -> CheckJob:
+    config = state.run.config
+    return CheckJob(
+        id=check.id,
+        checkout=f"check-{check.checkout}",
+        commit=check.commit,
+        variables=briefing.variables(state, task),
+        setup=state.setup,
+        copy=config.copy,
+        pass_env=config.pass_env,
+        check_timeout=seconds(config.check_timeout),
+        sandbox=config.sandbox == "auto",
+        sandbox_write=config.sandbox_write,
+        commands=check.commands,
+        measurements=check.measurements,
+        exhaustive=check.purpose == "base",
+    )
+
+
+def _turn_job(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
+    config = state.run.config
+    agent = registry.resolve(turn.agent, config.agents)
+    leased = agent.kind == "external"
+    return TurnJob(
+        id=turn.id,
+        checkout=f"agent-{turn.checkout}",
+        commit=turn.start,
+        variables=brief.variables,
+        setup=None if state.run.broken else state.setup,
+        copy=config.copy,
+        pass_env=config.pass_env,
+        check_timeout=seconds(config.check_timeout),
+        sandbox=config.sandbox == "auto",
+        sandbox_write=config.sandbox_write,
+        agent_name=turn.agent,
+        agent=agent,
+        model=turn.model,
+        prompt="",
+        session=turn.session,
+        host=task.host,
+        budget_usd=turn.budget_usd,
+        timeout=task.spec.timeout_sec or (_LEASED if leased else seconds(config.turn_timeout)),
+        silence=seconds(config.silence_timeout),
+        branch=task.branch,
+        commit_message=None if task.plans else _commit_message(brief, turn),
+        branches=brief.branches,
+        workspace=brief.values["workspace"],
+        plan_file=brief.plan_file,
+    )
+
+
+def _commit_message(brief: Briefing, turn: Turn) -> str:
+    repaired = [note.about for note in turn.notes if note.kind == "repair"]
+    goal = brief.values["task"].scoped_goal.strip().partition("\n")[0]
+    what = f"repair after the {repaired[-1]} gate" if repaired else goal
+    subject = f"{brief.variables['BATON_TASK']}: {what}"
+    subject = "".join(filter(str.isprintable, subject))
+    return subject if len(subject) <= 72 else f"{subject[:71].rstrip()}…"

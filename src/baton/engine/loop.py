@@ -1,0 +1,227 @@
+"""The engine's loop: take events, step the rules, save, start the new effects, sleep."""
+
+import os
+import select
+import sqlite3
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
+
+from baton.engine.effects import Performer, Work
+from baton.engine.follower import Follower
+from baton.engine.source import Source
+from baton.engine.watchdog import Watchdog
+from baton.errors import BatonError
+from baton.git.command import GitError
+from baton.git.repository import Repository
+from baton.model import events
+from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
+from baton.model.state import State
+from baton.rules import step
+from baton.runners.folder import disk_is_full, require_room
+from baton.runners.runner import Runner
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.store.mailbox import Mailbox
+from baton.views.workspace import Workspace
+
+# How often the plan is looked at. Everything else wakes the engine by itself.
+_POLL_SECONDS = 0.5
+
+
+class Engine:
+    """Drives one run. Its caller holds the writer lock, and no other thread touches the state."""
+
+    def __init__(
+        self,
+        home: Home,
+        repo: Repository,
+        store: Store,
+        state: State,
+        runner: Runner,
+        followers: Sequence[Follower] = (),
+    ) -> None:
+        self.state = state
+        self._home, self._store, self._followers = home, store, followers
+        self._performer = Performer(home, repo, store, runner)
+        self._mailbox = Mailbox(home)
+        self._source = Source(home, state)
+        self._workspace = Workspace(home, store)
+        self._watchdog = Watchdog(home)
+        self._threads: dict[str, threading.Thread] = {}
+        self._results: deque[events.Finished | BaseException] = deque()
+        self._letters: list[Path] = []
+        self._receipts: dict[str, str | None] = {}
+        self._closing = threading.Lock()
+        self._bell: int | None = None
+
+    def drive(
+        self, until: Callable[[State], bool], *, started: Callable[[], None] | None = None
+    ) -> None:
+        """Run until nothing can move or `until` says so.
+
+        A background engine passes `started`, to be told when a step has been saved and shown. It
+        also stays for as long as a follower listens.
+        """
+        linger = started is not None
+        with self._running() as bell:
+            heard, stopping = True, False
+            while True:
+                heard |= self._listen()
+                stopping = stopping or until(self.state)
+                if heard:
+                    self._step(start=not stopping)
+                    if not stopping:
+                        self._start(self.state.outbox.values())
+                wanted = any(f.busy() or (linger and f.listens()) for f in self._followers)
+                if not wanted and (stopping or self.state.run.status != "running"):
+                    return
+                self._show(force=False)
+                if started:
+                    started()
+                self._sleep(bell)
+                heard = False
+
+    def attend(self) -> None:
+        """Deal with the mail while no engine runs: stop what it stops, and start nothing."""
+        with self._running() as bell:
+            while True:
+                self._listen()
+                self._step(start=False)
+                self._start(filter(self._is_ending, self.state.outbox.values()))
+                if not self._threads:
+                    return
+                self._sleep(bell)
+
+    def _is_ending(self, effect: Effect) -> bool:
+        if isinstance(effect, Turn):
+            return self.state.tasks[effect.task or ""].phase != "running"
+        return isinstance(effect, Stop)
+
+    def _sleep(self, bell: int) -> None:
+        wait = min(_POLL_SECONDS, (self.state.run.wake_at or float("inf")) - time.time())
+        if select.select([bell], [], [], max(0.001, wait))[0]:
+            os.read(bell, 4096)
+
+    @contextmanager
+    def _running(self) -> Iterator[int]:
+        self._mailbox.prepare()
+        bell = self._bell = self._mailbox.listen()
+        try:
+            yield bell
+            self._show(force=True)
+        except KeyboardInterrupt:
+            # It may have come in the middle of a step.
+            self._workspace.refresh(self._store.load(), force=True)
+            raise
+        except (OSError, GitError, sqlite3.Error) as error:
+            if not disk_is_full(error):
+                raise
+            raise DiskFullError(self._home.slug, error) from None
+        finally:
+            # A branch must not move after another engine has taken over.
+            for key, thread in self._threads.items():
+                if isinstance(self.state.outbox.get(key), Move | Merge):
+                    thread.join()
+            with self._closing:
+                self._bell = None
+                os.close(bell)
+
+    def _listen(self) -> bool:
+        """Apply everything that has happened. Returns whether anything had."""
+        state, now = self.state, time.time()
+        heard = (state.run.wake_at or float("inf")) <= now
+        try:
+            if edit := self._source.edit():
+                heard = True
+                step.apply(state, edit, now)
+        except BatonError as error:
+            heard = True
+            words = " ".join(str(error).split())
+            step.apply(state, events.Remark(f"{words} The last good one stays in force."), now)
+        while self._results:
+            result = self._results.popleft()
+            if isinstance(result, BaseException):
+                raise result
+            del self._threads[result.effect]
+            step.apply(state, result, now)
+            heard = True
+        for remark in self._watchdog.remarks(state, now):
+            step.apply(state, remark, now)
+            heard = True
+        self._letters = []
+        for path, command in self._mailbox.letters():
+            self._letters.append(path)
+            heard = True
+            if self._store.receipt(path.stem) is None:
+                self._receipts[path.stem] = self._obey(command, now)
+        return heard
+
+    def _obey(self, command: events.Command | str, now: float) -> str | None:
+        """Apply a command, and return the reason if it is refused."""
+        if isinstance(command, str):
+            return command
+        try:
+            step.apply(self.state, command, now)
+        except BatonError as error:
+            return str(error)
+        return None
+
+    def _step(self, *, start: bool) -> None:
+        state = self.state
+        step.dispatch(state, time.time(), start=start)
+        records = state.records
+        self._store.save(state, self._receipts)
+        self._receipts = {}
+        for path in self._letters:
+            path.unlink(missing_ok=True)
+        self._workspace.note(state, records)
+        for follower in self._followers:
+            follower.poke()
+
+    def _start(self, effects: Iterable[Effect]) -> None:
+        """Give a thread to each of these that has none, and is not waiting for a slot."""
+        for effect in effects:
+            if effect.id in self._threads or (
+                isinstance(effect, Check) and effect.checkout is None
+            ):
+                continue
+            if isinstance(effect, Turn | Check):
+                require_room(self._home.path)
+            try:
+                work = self._performer.prepare(self.state, effect)
+            except BatonError as error:
+                work = partial(events.Failed, effect.id, str(error))
+            thread = threading.Thread(target=self._perform, args=(effect.id, work), daemon=True)
+            self._threads[effect.id] = thread
+            thread.start()
+
+    def _perform(self, effect_id: str, work: Work) -> None:
+        try:
+            self._results.append(work())
+        except (BatonError, GitError, OSError) as error:
+            self._results.append(
+                error if disk_is_full(error) else events.Failed(effect_id, str(error))
+            )
+        except Exception as bug:
+            self._results.append(bug)
+        with self._closing, suppress(BlockingIOError):
+            if self._bell is not None:
+                os.write(self._bell, b"!")
+
+    def _show(self, *, force: bool) -> None:
+        if self._workspace.refresh(self.state, force=force):
+            self._source.show()
+
+
+class DiskFullError(BatonError):
+    exit_code = 1
+
+    def __init__(self, slug: str, cause: BaseException) -> None:
+        super().__init__(
+            f"The disk is full ({cause}). Nothing is lost: make room, then `baton run {slug}`."
+        )

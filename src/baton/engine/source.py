@@ -1,0 +1,89 @@
+"""The plan or board in the workspace, which the user may edit during a run."""
+
+import os
+from hashlib import sha256
+from pathlib import Path
+
+from baton.agents import registry
+from baton.errors import BatonError
+from baton.formats.board import read_board
+from baton.formats.plan import read_plan, write_plan
+from baton.model.events import EditBoard, EditPlan
+from baton.model.state import State
+from baton.rules import plans
+from baton.store.home import Home
+from baton.views.files import replace_file
+
+_READ_AT_MOST = 17 << 20
+
+
+def read_bytes(path: Path) -> bytes:
+    """Enough of a file to use it, or to refuse it for its size."""
+    with path.open("rb") as file:
+        return file.read(_READ_AT_MOST)
+
+
+class Source:
+    """Notices edits. Where a planner leads, Baton writes the file too, and knows its own hand."""
+
+    def __init__(self, home: Home, state: State) -> None:
+        self._state = state
+        name = "board.toml" if state.run.shape == "board" else "plan.json"
+        self.path = home.workspace(state.run) / name
+        self._written = home.path / "plan.digests"
+        self._stamp: tuple[int, int, int] | None = None
+        self._shown = b""
+        self._half_edited = False
+
+    def edit(self) -> EditPlan | EditBoard | None:
+        """The file's content, if it is new. Raises `BatonError`, once, for one that is not valid."""
+        try:
+            status = self.path.stat()
+            stamp = (status.st_mtime_ns, status.st_size, status.st_ino)
+            if stamp == self._stamp:
+                return None
+            self._stamp, data = stamp, read_bytes(self.path)
+        except OSError:
+            return None
+        self._half_edited = True
+        edit = self._read(data)
+        self._half_edited = False
+        return edit
+
+    def _read(self, data: bytes) -> EditPlan | EditBoard | None:
+        state = self._state
+        if state.run.shape == "board":
+            return EditBoard(read_board(data, str(self.path)))
+        if sha256(data).hexdigest() in self._digests():
+            return None
+        members = (state.tasks[key] for key in state.members[""])
+        ad_hoc = [task.spec.name for task in members if task.ad_hoc]
+        led = state.root.planner is not None
+        plan = read_plan(data, str(self.path), from_planner=led, existing=ad_hoc)
+        if plan.root_slug != state.run.slug:
+            raise BatonError(
+                f"{self.path} changes rootSlug, which is {state.run.slug} for this run."
+            )
+        for name in {task.agent for task in plan.tasks if task.agent}:
+            registry.resolve(name, state.run.config.agents)
+        if led:
+            # Once applied, it must not be applied again over what the planner does next.
+            self._remember(data)
+        return EditPlan(plan)
+
+    def show(self) -> None:
+        """Write the root planner's plan out, if it has changed."""
+        state = self._state
+        if state.run.shape == "tree" and state.root.planner and not self._half_edited:
+            data = write_plan(plans.current(state, state.root))
+            if data != self._shown or not os.path.lexists(self.path):
+                self._remember(data)
+                replace_file(self.path, data)
+                self._shown = data
+
+    def _digests(self) -> list[str]:
+        return self._written.read_text().split() if self._written.exists() else []
+
+    def _remember(self, data: bytes) -> None:
+        digests = [*self._digests()[-1:], sha256(data).hexdigest()]
+        replace_file(self._written, "\n".join(digests).encode())

@@ -1,0 +1,1 @@
+"""Git: repositories, refs, merges and private checkouts. It knows nothing else of Baton."""

@@ -1,0 +1,95 @@
+"""The .git folder that an agent sees: a private clone that borrows the repository's objects.
+
+It is written afresh for every job, so no lock, stash, hook or half-done rebase outlives one. A few
+small files are all that `git clone --shared` would make, at a tenth of its cost.
+"""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from baton.git.repository import Repository
+
+
+def remove(path: Path) -> None:
+    """Delete a file, link or folder, even one that has been made read-only."""
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(0o700)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()
+
+
+def write_clone(
+    repo: Repository, dot_git: Path, *, branch: str, commit: str, branches: Mapping[str, str]
+) -> None:
+    heads = {f"refs/heads/{name}": each for name, each in {**branches, branch: commit}.items()}
+    remote = {f"refs/remotes/origin/{name}": each for name, each in branches.items()}
+    base = {"core.repositoryformatversion": "0"}
+    if len(commit) == 64:
+        base = {"core.repositoryformatversion": "1", "extensions.objectformat": "sha256"}
+    # A push has somewhere to go, and that is nowhere that matters.
+    origin = dot_git / "origin"
+    settings = {
+        **base,
+        **repo.settings,
+        "commit.gpgsign": "false",
+        "gc.auto": "0",
+        "maintenance.auto": "false",
+        "remote.origin.url": str(origin),
+        "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
+        "push.autoSetupRemote": "true",
+    }
+    _write_git_dir(repo, dot_git, branch, heads | remote, settings)
+    _write_git_dir(repo, origin, branch, heads, {**base, "core.bare": "true"})
+
+    (dot_git / "info").mkdir()
+    for name in ("info/exclude", "info/attributes"):
+        with suppress(FileNotFoundError):
+            shutil.copyfile(repo.git_dir / name, dot_git / name)
+    for hook in repo.hooks:
+        (dot_git / "hooks").mkdir(exist_ok=True)
+        shutil.copy(hook, dot_git / "hooks")
+
+
+def ignore(dot_git: Path, paths: Iterable[str]) -> None:
+    """Keep these paths out of the agent's `git status` and `git add -A`."""
+    with (dot_git / "info/exclude").open("a", errors="surrogateescape") as exclude:
+        exclude.writelines(f"\n/{_literal(path)}" for path in paths)
+
+
+def _write_git_dir(
+    repo: Repository, path: Path, branch: str, refs: Mapping[str, str], settings: Mapping[str, str]
+) -> None:
+    (path / "objects/info").mkdir(parents=True)
+    (path / "refs").mkdir()
+    files = {
+        "HEAD": f"ref: refs/heads/{branch}\n",
+        "objects/info/alternates": f"{repo.git_dir / 'objects'}\n",
+        "packed-refs": "".join(f"{commit} {name}\n" for name, commit in refs.items()),
+        "config": "".join(_config_entry(key, value) for key, value in settings.items()),
+    }
+    for name, text in files.items():
+        (path / name).write_text(text, errors="surrogateescape")
+    with suppress(FileNotFoundError):
+        shutil.copyfile(repo.git_dir / "shallow", path / "shallow")
+
+
+def _config_entry(key: str, value: str) -> str:
+    def quote(text: str) -> str:
+        escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+        return f'"{escaped}"'
+
+    section, *middle, name = key.split(".")
+    subsection = f" {quote('.'.join(middle))}" if middle else ""
+    return f"[{section}{subsection}]\n\t{name} = {quote(value)}\n"
+
+
+def _literal(path: str) -> str:
+    return "".join(f"\\{char}" if char in "\\*?[ " else char for char in path.replace("\n", "?"))

@@ -1,0 +1,95 @@
+"""Running git on one repository."""
+
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+# Baton's own commands run no hook and no helper that a working tree could supply.
+_SETTINGS = (
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.sparseCheckout=false",
+    "core.splitIndex=false",
+    "core.untrackedCache=false",
+    "core.ignoreStat=false",
+    "core.safecrlf=false",
+    "core.filesRefLockTimeout=10000",
+    "core.packedRefsTimeout=10000",
+    "submodule.recurse=false",
+    "gc.auto=0",
+    "maintenance.auto=false",
+)
+_OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
+_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+
+
+class GitError(Exception):
+    """A git command failed. The message is git's own."""
+
+
+@cache
+def program() -> str:
+    path = shutil.which("git")
+    if path is None:
+        raise GitError("git is not on PATH. Install git 2.38 or newer.")
+    return path
+
+
+class Git:
+    """Runs git in one folder, with extra variables."""
+
+    def __init__(self, cwd: str | Path, env: Mapping[str, str] | None = None) -> None:
+        self.cwd = cwd
+        self.extra = dict(env or {})
+        inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
+        quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
+        self._env = inherited | quiet | self.extra
+
+    def call(
+        self, *args: str, stdin: str = "", ok: tuple[int, ...] = (0,), timeout: float | None = None
+    ) -> tuple[int, str]:
+        """The exit code, which must be in `ok`, and stdout."""
+        try:
+            done = subprocess.run(
+                [program(), *_OPTIONS, *args],
+                cwd=self.cwd,
+                env=self._env,
+                input=os.fsencode(stdin) if stdin else None,
+                stdin=None if stdin else subprocess.DEVNULL,
+                capture_output=True,
+                timeout=timeout,
+                # Ctrl-C is for the engine, and a passphrase prompt must not find a terminal.
+                start_new_session=True,
+            )
+        except subprocess.TimeoutExpired:
+            raise GitError(f"git {args[0]} did not finish in {timeout:g} s") from None
+        if done.returncode not in ok:
+            raise GitError(f"git {args[0]}: {done.stderr.decode(errors='replace').strip()}")
+        return done.returncode, os.fsdecode(done.stdout)
+
+    def __call__(self, *args: str, stdin: str = "", timeout: float | None = None) -> str:
+        return self.call(*args, stdin=stdin, timeout=timeout)[1].rstrip("\n")
+
+    def fields(self, *args: str) -> list[str]:
+        """The output of a command that was given -z."""
+        return self.call(*args)[1].split("\0")[:-1]
+
+    def resolve(self, name: str) -> str | None:
+        """The commit that a name stands for, here or on origin."""
+        for each in (name, f"origin/{name}"):
+            query = ("rev-parse", "--quiet", "--verify", "--end-of-options", f"{each}^{{commit}}")
+            code, commit = self.call(*query, ok=(0, 1, 128))
+            if code == 0:
+                return commit.strip()
+        return None
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self.call("merge-base", one, other, ok=(0, 1))[1].strip() or None
+
+
+def printable(path: str) -> str:
+    """A file name that need not be valid UTF-8, as text that can be stored and shown."""
+    return os.fsencode(path).decode(errors="backslashreplace")

@@ -1,0 +1,45 @@
+"""Merging and comparing commits, with no checkout."""
+
+import re
+from typing import NamedTuple
+
+from baton.git.command import Git, printable
+from baton.git.repository import Repository
+
+_MARKER = r"^(<{7}|>{7}) "
+
+
+class Merge(NamedTuple):
+    # With conflicts, this commit has the markers in it.
+    commit: str
+    conflicts: list[str]
+
+
+def merge(repo: Repository, onto: str, commit: str, message: str) -> Merge:
+    """Merge `commit` into `onto`, making a new commit only where one is needed."""
+    base = repo.git.merge_base(onto, commit)
+    if base in (onto, commit):
+        return Merge(commit if base == onto else onto, [])
+    # Attributes, such as merge drivers, are read from a working tree.
+    git = repo.git_in(repo.worktree, GIT_WORK_TREE=str(repo.worktree))
+    query = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", onto, commit)
+    code, output = git.call(*query, ok=(0, 1))
+    tree, *files = output.split("\0")[:-1]
+    conflicts = [printable(name) for name in dict.fromkeys(files)] or ["(a folder)"] * code
+    return Merge(repo.commit(tree, [onto, commit], message, sign=not conflicts), conflicts)
+
+
+def changed_files(git: Git, old: str, new: str) -> list[str]:
+    """Every path that differs. A rename counts as both of its ends."""
+    names = git.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
+    return [printable(name) for name in names]
+
+
+def files_with_new_markers(git: Git, old: str, new: str) -> list[str]:
+    options = ("-r", "-p", "-U0", "--no-prefix", "--no-ext-diff", "--no-textconv")
+    patch = git("diff-tree", *options, f"-G{_MARKER}", old, new)
+    return [
+        printable(match[1].rstrip("\t"))
+        for section in re.split(r"^diff --git ", patch, flags=re.MULTILINE)
+        if (match := re.search(r"^\+\+\+ (.*)\n(?s:.*?)^\+(<{7}|>{7}) ", section, re.MULTILINE))
+    ]

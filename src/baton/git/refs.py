@@ -1,0 +1,72 @@
+"""Moving Baton's branches without ever losing a commit or moving the user's HEAD."""
+
+from typing import NamedTuple
+
+from baton.git.command import Git, GitError
+
+
+class Branch(NamedTuple):
+    commit: str | None
+    checked_out: bool
+
+
+def look(git: Git, branch: str) -> Branch:
+    ref = f"refs/heads/{branch}"
+    listing = git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", ref)
+    name, commit, worktree = f"{listing}  ".split(" ", 2)
+    return Branch(commit, bool(worktree.strip())) if name == ref else Branch(None, False)
+
+
+def update(git: Git, *commands: str) -> None:
+    """Apply lines of `git update-ref --stdin`, all or none."""
+    git("update-ref", "--stdin", stdin="".join(f"{command}\n" for command in commands))
+
+
+def _swap(branch: str, new: str, old: str | None) -> str:
+    return f"update refs/heads/{branch} {new} {old or '0' * len(new)}"
+
+
+def keep(private: str, commit: str) -> str:
+    return f"update {private}/kept/{commit} {commit}"
+
+
+def save_work(git: Git, branch: str, commit: str, *, private: str, parent: str) -> None:
+    """Point a task's branch at its work. Whatever else the branch held is kept under `private`."""
+    now = look(git, branch)
+    if now.checked_out:
+        update(git, keep(private, commit))
+    elif now.commit in (None, parent, commit) or git.merge_base(now.commit, commit) == now.commit:
+        update(git, _swap(branch, commit, now.commit))
+    else:
+        update(git, keep(private, now.commit), _swap(branch, commit, now.commit))
+
+
+class Landing(NamedTuple):
+    published: bool
+    # A commit on the branch that Baton did not put there.
+    foreign: str | None
+
+
+def land(git: Git, branch: str, old: str | None, new: str, *, private: str) -> Landing:
+    """Move the private tip, and the branch with it unless the user is on it or has added to it."""
+    for last_try in (False, True):
+        now = look(git, branch)
+        known = now.commit in (None, old, new)
+        foreign = (
+            None if known or git.merge_base(now.commit or "", new) == now.commit else now.commit
+        )
+        moves = not now.checked_out and not foreign
+        try:
+            update(git, f"update {private}/tip {new}", *[_swap(branch, new, now.commit)] * moves)
+            break
+        except GitError:
+            # The branch moved between the look and the swap.
+            if last_try:
+                raise
+    return Landing(moves or now.commit == new, foreign)
+
+
+def under(git: Git, *prefixes: str) -> dict[str, str]:
+    """The refs below these prefixes, with their commits."""
+    listing = git("for-each-ref", "--format=%(refname) %(objectname)", *prefixes)
+    return dict(line.split(" ") for line in listing.splitlines())

@@ -1,0 +1,96 @@
+"""The user's repository: where it is, and the settings that Baton's commits inherit."""
+
+import re
+import shutil
+from functools import cached_property
+from pathlib import Path
+
+from baton.git.command import Git, GitError
+
+_MINIMUM = (2, 38)
+_CARRIED = r"^(user\.|filter\.|commit\.gpgsign|core\.(hookspath|autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode))"  # noqa: E501
+_FALLBACK_IDENTITY = {"name": "Baton", "email": "baton@localhost"}
+_SIGNING_SECONDS = 60
+
+
+class Repository:
+    """A repository, seen from one of its working trees."""
+
+    def __init__(self, git_dir: Path, worktree: Path) -> None:
+        self.git_dir = git_dir
+        self.worktree = worktree
+
+    @classmethod
+    def discover(cls, folder: Path) -> "Repository":
+        query = ("rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel")
+        git_dir, worktree = Git(folder)(*query).split("\n")
+        return cls(Path(git_dir), Path(worktree))
+
+    @cached_property
+    def user_git(self) -> Git:
+        """For reading the user's own checkout, such as its HEAD."""
+        return Git(self.worktree)
+
+    @cached_property
+    def settings(self) -> dict[str, str]:
+        """Identity, hooks, signing and filters, as they apply in the user's checkout."""
+        listing = self.user_git.call("config", "-z", "--get-regexp", _CARRIED, ok=(0, 1))[1]
+        entries = (entry.partition("\n") for entry in listing.split("\0")[:-1])
+        found = {key: value if has_value else "true" for key, has_value, value in entries}
+        return {f"user.{key}": value for key, value in _FALLBACK_IDENTITY.items()} | found
+
+    @cached_property
+    def git(self) -> Git:
+        """For objects and refs. It has no working tree or index of the user's to disturb."""
+        return self.git_in(self.git_dir)
+
+    def git_in(self, folder: Path, **env: str) -> Git:
+        identity = {
+            f"GIT_{who}_{key.upper()}": self.settings[f"user.{key}"] or fallback
+            for who in ("AUTHOR", "COMMITTER")
+            for key, fallback in _FALLBACK_IDENTITY.items()
+        }
+        return Git(folder, {"GIT_DIR": str(self.git_dir), **identity, **env})
+
+    @cached_property
+    def hooks(self) -> list[Path]:
+        found = (self.git_dir / "hooks").glob("*")
+        return [hook for hook in found if hook.suffix != ".sample" and hook.is_file()]
+
+    @property
+    def signs(self) -> bool:
+        return self.settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
+
+    def commit(self, tree: str, parents: list[str], message: str, *, sign: bool = True) -> str:
+        lineage = [word for parent in parents for word in ("-p", parent)]
+        signing = sign and self.signs
+        return self.git(
+            "commit-tree",
+            "-S" if signing else "--no-gpg-sign",
+            *lineage,
+            tree,
+            stdin=message.replace("\0", "") + "\n",
+            timeout=_SIGNING_SECONDS if signing else None,
+        )
+
+    def head_name(self) -> str:
+        """The user's branch, or HEAD's commit when it is detached."""
+        code, name = self.user_git.call("symbolic-ref", "-q", "--short", "HEAD", ok=(0, 1))
+        return name.strip() if code == 0 else self.user_git("rev-parse", "HEAD")
+
+    def has_edits(self) -> bool:
+        status = ("status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty")
+        return bool(self.user_git(*status))
+
+    def require_support(self, commit: str) -> None:
+        """Raise unless this machine can check the commit out and merge it."""
+        version = self.user_git("version")
+        if tuple(map(int, re.findall(r"\d+", version)[:2])) < _MINIMUM:
+            raise GitError(f"Baton needs git 2.38 or newer, and this is {version}.")
+        attributes = self.git.call("cat-file", "-p", f"{commit}:.gitattributes", ok=(0, 128))[1]
+        if re.search(r"^[^#\n]*filter=lfs", attributes, re.MULTILINE) and not (
+            shutil.which("git-lfs") and "filter.lfs.clean" in self.settings
+        ):
+            raise GitError(
+                "This repository uses Git LFS. Install git-lfs and run `git lfs install`."
+            )

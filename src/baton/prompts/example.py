@@ -1,0 +1,66 @@
+"""Every value that a template is given, with each optional part filled in.
+
+A project's own templates are tried on these before a run starts. docs/prompts.md describes them.
+"""
+
+from baton.model.plan import Measurement, Parser, TaskSpec
+
+_TASK = TaskSpec(
+    "export",
+    "worker",
+    "Add the export.",
+    brief="See report.py.",
+    paths_allowed=["src/"],
+    paths_forbidden=["src/legacy/"],
+    acceptance=["It exports."],
+    verify="Run it.",
+    checks=["make test"],
+    measurements=[Measurement("rows", "make rows", Parser())],
+)
+_UPSTREAM = {"name": "schema", "branch": "orch/shop/schema", "handoff": "## Status\nsuccess"}
+
+EXAMPLE: dict[str, object] = {
+    "goal": "Export reports.",
+    "parent_goal": "Export as CSV.",
+    "agent_id": "ag-0-1",
+    "operator": "Operator",
+    "slack_channel": "C0",
+    "task": _TASK,
+    "role": "worker",
+    "turn": 1,
+    "branch": "orch/shop/export",
+    "workspace": ".orchestrate/shop",
+    "reference": ["notes.md"],
+    "setup": "make",
+    "check": "make test",
+    "continues": True,
+    "conflicts": ["src/report.py"],
+    "dependencies": [_UPSTREAM],
+    "target": _UPSTREAM | {"task": _TASK, "range": "a...b"},
+    "tasks": [{"name": "export", "type": "worker", "standing": "landed"}],
+    "agents": {"claude": ["a-model"]},
+    "may_nest": True,
+    "memory": "Keep it small.",
+    "line": {
+        "name": "code",
+        "goal": "Ship it.",
+        "node": "build",
+        "next": "review (verify)",
+        "proof": True,
+        "done_when": "make test",
+        "others": ["docs (write)"],
+    },
+    "notes": [
+        {
+            "kind": "decision",
+            "text": "It handed off as blocked.",
+            "about": "export",
+            "seen": False,
+            "reply": "## Status\nblocked",
+            "author": "export",
+            "evidence": ["Repairs: 1."],
+            "standing": "needs a decision",
+            "retries": 2,
+        }
+    ],
+}

@@ -1,0 +1,100 @@
+"""What turns and checks share: a prepared checkout, its variables, and confined commands."""
+
+import os
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+
+from baton.git import clone
+from baton.git.checkout import WORKSPACES, Checkout
+from baton.git.repository import Repository
+from baton.model.jobs import CommandRun, Job, Site
+from baton.runners import ports, sandbox
+from baton.runners.environment import command_environment
+from baton.runners.excerpt import excerpt
+from baton.runners.folder import JobFolder
+from baton.runners.process import run_logged
+
+TIMED_OUT = 124
+
+
+class StoppedError(Exception):
+    """The job was asked to stop."""
+
+
+class Bench:
+    def __init__(
+        self, site: Site, repo: Repository, job: Job, folder: JobFolder, stop: int
+    ) -> None:
+        self.site, self.job, self.folder, self.stop = site, job, folder, stop
+        self.checkout = Checkout(repo, Path(site.checkouts, job.checkout))
+        self.confined = job.sandbox and sandbox.bubblewrap() is not None
+        self._logs = 0
+
+    @cached_property
+    def variables(self) -> dict[str, str]:
+        port, self._port_lock = ports.reserve()
+        return {**self.job.variables, "BATON_PORT": str(port), "BATON_ATTEMPT": self.job.id}
+
+    @property
+    def writable(self) -> list[Path]:
+        """The folders that the user opened with `sandbox_write`."""
+        return [
+            Path(self.site.worktree, Path(each).expanduser()) for each in self.job.sandbox_write
+        ]
+
+    def confine(self, argv: Sequence[str], extra: Sequence[str | Path] = ()) -> list[str]:
+        if not self.confined:
+            return list(argv)
+        git_dir = Path(self.site.git_dir)
+        # From a linked worktree, the main one is the user's too.
+        main = [git_dir.parent] if git_dir.name == ".git" else []
+        all_checkouts = Path(self.site.checkouts).parent
+        return sandbox.confine(
+            argv,
+            cwd=self.checkout.work,
+            writable=[self.checkout.work, *self.writable, *map(Path, extra)],
+            protected=[Path(self.site.worktree), git_dir, *main, all_checkouts],
+        )
+
+    def prepare(self, branch: str, branches: dict[str, str]) -> CommandRun | None:
+        """Bring the checkout to the job's commit, and set it up. Returns set-up's failure."""
+        job, checkout = self.job, self.checkout
+        if self.folder.stopped:
+            raise StoppedError
+        checkout.reset(job.commit)
+        checkout.attach(branch, job.commit, branches)
+        checkout.copy_in(job.copy)
+        setup = self.shell(job.setup) if job.setup else None
+        if job.setup or job.copy or checkout.made:
+            checkout.note_made()
+        clone.ignore(checkout.dot_git, [WORKSPACES, *checkout.made])
+        return setup if setup and setup.code else None
+
+    def shell(
+        self, command: str, *, timeout: float | None = None, stdout: Path | None = None
+    ) -> CommandRun:
+        """Run a command on the checkout's code, with no keys in reach."""
+        self._logs += 1
+        log = self.folder.path / f"command-{self._logs}.log"
+        timeout = timeout or self.job.check_timeout
+        began = time.monotonic()
+        end = run_logged(
+            self.confine(["/bin/sh", "-c", command]),
+            cwd=self.checkout.work,
+            env=command_environment(os.environ, self.job.pass_env) | self.variables,
+            log=log,
+            timeout=timeout,
+            stop=self.stop,
+            stdout=stdout,
+        )
+        if end.ended == "stopped":
+            raise StoppedError
+        run = CommandRun(command, end.code, seconds=time.monotonic() - began)
+        if end.ended == "timeout":
+            run.code = TIMED_OUT
+            run.output = f"{excerpt(log)}\n[It timed out after {timeout:g} s.]".strip()
+        elif end.code:
+            run.output = excerpt(log)
+        return run

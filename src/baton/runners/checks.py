@@ -1,0 +1,51 @@
+"""A check job: commands and measurements on a commit, in a checkout that no agent has touched."""
+
+from msgspec.structs import replace
+
+from baton.model.jobs import CheckJob, CheckResult, CommandRun
+from baton.model.plan import Measurement
+from baton.runners.bench import TIMED_OUT, Bench, StoppedError
+
+_MEASUREMENT_SECONDS = 300
+
+
+def run(bench: Bench, job: CheckJob) -> CheckResult:
+    try:
+        return _run(bench, job)
+    except StoppedError:
+        return CheckResult(lost=True)
+
+
+def _run(bench: Bench, job: CheckJob) -> CheckResult:
+    """A failure is run once more before it counts, from a clean start so that it cannot help itself."""
+    result = CheckResult(setup_failure=_prepare(bench) and _prepare(bench))
+    for command in job.commands:
+        if result.setup_failure:
+            return result
+        first = outcome = bench.shell(command)
+        if first.code:
+            result.setup_failure = _prepare(bench)
+            for earlier in result.runs:
+                bench.shell(earlier.command)  # it may have built what this one needs
+            outcome = bench.shell(command)
+            if not outcome.code:
+                outcome = replace(outcome, flaky=True, output=first.output)
+        result.runs.append(outcome)
+        if outcome.code and not job.exhaustive:
+            return result
+    if not result.setup_failure:
+        result.values = {each.name: _measure(bench, each) for each in job.measurements}
+    return result
+
+
+def _prepare(bench: Bench) -> CommandRun | None:
+    return bench.prepare("check", {})
+
+
+def _measure(bench: Bench, measurement: Measurement) -> str | None:
+    from baton.runners.measure import measured_value
+
+    stdout = bench.folder.path / "measured"
+    code = bench.shell(measurement.command, timeout=_MEASUREMENT_SECONDS, stdout=stdout).code
+    # Any other code is fine: grep exits 1 for a true count of none.
+    return None if code in (TIMED_OUT, 126, 127) else measured_value(measurement.parser, stdout)

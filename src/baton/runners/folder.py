@@ -1,0 +1,110 @@
+"""A job's folder, which is all that the engine and the job's supervisor share.
+
+    lock held                       running
+    result.json                     finished
+    started, but neither of those   lost
+
+No process id is ever trusted.
+"""
+
+import errno
+import fcntl
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from baton.model.jobs import Job, Result
+
+T = TypeVar("T")
+_LEAST_ROOM = 1 << 20
+_JOB: msgspec.json.Decoder[Job] = msgspec.json.Decoder(Job)
+_RESULT: msgspec.json.Decoder[Result] = msgspec.json.Decoder(Result)
+
+
+def disk_is_full(error: BaseException) -> bool:
+    """Whether an error from the system, git or SQLite says that there is no room."""
+    signs = (
+        os.strerror(errno.ENOSPC),
+        os.strerror(errno.EDQUOT),
+        "disk is full",
+        "Out of diskspace",
+    )
+    return any(sign in str(error) for sign in signs)
+
+
+def require_room(*folders: str | Path) -> None:
+    """Raise if a disk is so nearly full that what fails on it is nobody's fault."""
+    for folder in filter(os.path.exists, folders):
+        space = os.statvfs(folder)
+        if space.f_bavail * space.f_frsize < _LEAST_ROOM:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
+
+
+def _is_locked(path: Path) -> bool:
+    with path.open("rb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+    return False
+
+
+class JobFolder:
+    def __init__(self, jobs: str | Path, job_id: str) -> None:
+        self.path = Path(jobs, job_id)
+        self.lock = self.path / "lock"
+        self.started = self.path / "started"
+        self.prompt = self.path / "prompt.md"
+        self.reply = self.path / "reply.md"
+        self.transcript = self.path / "transcript.jsonl"
+        self._stopped = self.path / "stopped"
+        self._bell = self.path / "bell"
+
+    def write(self, name: str, value: object) -> None:
+        draft = self.path / f"{name}.new"
+        draft.write_bytes(msgspec.json.encode(value))
+        draft.replace(self.path / f"{name}.json")
+
+    def read(self, name: str, decoder: msgspec.json.Decoder[T]) -> T | None:
+        try:
+            return decoder.decode((self.path / f"{name}.json").read_bytes())
+        except (FileNotFoundError, msgspec.DecodeError):
+            # A power cut can leave a renamed file empty.
+            return None
+
+    def job(self) -> Job | None:
+        return self.read("job", _JOB)
+
+    def result(self) -> Result | None:
+        return self.read("result", _RESULT)
+
+    def is_running(self) -> bool:
+        return (
+            self.started.exists()
+            and not (self.path / "result.json").exists()
+            and _is_locked(self.lock)
+        )
+
+    def ask_to_stop(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
+        self._stopped.touch()
+        with suppress(OSError):  # nobody listens yet, or any more
+            bell = os.open(self._bell, os.O_WRONLY | os.O_NONBLOCK)
+            os.write(bell, b"!")
+            os.close(bell)
+
+    @property
+    def stopped(self) -> bool:
+        return self._stopped.exists()
+
+    def listen(self) -> int:
+        """A descriptor that is readable once the job has been asked to stop."""
+        with suppress(FileExistsError):
+            os.mkfifo(self._bell)
+        bell = os.open(self._bell, os.O_RDWR | os.O_NONBLOCK)
+        if self.stopped:
+            os.write(bell, b"!")
+        return bell

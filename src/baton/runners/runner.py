@@ -1,0 +1,21 @@
+"""What the engine needs of whatever runs its jobs."""
+
+from typing import Protocol
+
+from baton.model.jobs import Job, Result
+
+
+class Runner(Protocol):
+    """Runs jobs. Its methods are called from many threads, and again after a restart."""
+
+    def run(self, job: Job) -> Result:
+        """Start the job unless it has been started before, and wait for its result.
+
+        When this returns, the result's commit is in the engine's repository, on the job's branch.
+        """
+
+    def stop(self, job_id: str) -> None:
+        """Ask a job to end, whether or not it has begun. Its `run` then returns."""
+
+    def close(self) -> None:
+        """Let go. Jobs in flight carry on."""

@@ -1,0 +1,53 @@
+"""The detached process that sees one job through, whatever becomes of the engine."""
+
+import fcntl
+import os
+import signal
+import traceback
+from contextlib import suppress
+
+from baton.git.repository import Repository
+from baton.model.jobs import CheckJob, CheckResult, Crash, Result, Site
+from baton.runners import checks, process, turn
+from baton.runners.bench import Bench
+from baton.runners.folder import JobFolder, disk_is_full
+
+
+def supervise(site: Site, repo: Repository, job_id: str) -> None:
+    """Run the job, or salvage it if it was started before. The caller holds the job's lock."""
+    folder = JobFolder(site.jobs, job_id)
+    try:
+        folder.write("result", _carry_out(site, repo, folder))
+    except Exception:
+        # With no result, the engine has the job salvaged. On a full disk that is after a resume.
+        with suppress(OSError):
+            (folder.path / "supervisor.log").write_text(traceback.format_exc())
+
+
+def _carry_out(site: Site, repo: Repository, folder: JobFolder) -> Result:
+    job = folder.job()
+    assert job
+    try:
+        folder.started.touch(exist_ok=False)
+        lost = False
+    except FileExistsError:
+        process.end_marked(job.id)
+        lost = True
+    os.environ["BATON_ATTEMPT"] = job.id
+    process.adopt_orphans()
+    stop = folder.listen()
+    signal.signal(signal.SIGTERM, lambda *_: os.write(stop, b"!"))
+
+    bench = Bench(site, repo, job, folder, stop)
+    bench.checkout.folder.mkdir(parents=True, exist_ok=True)
+    with (bench.checkout.folder / "lock").open("ab") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            if isinstance(job, CheckJob):
+                return CheckResult(lost=True) if lost else checks.run(bench, job)
+            return turn.salvage(bench, job) if lost else turn.run(bench, job)
+        except Exception as error:
+            if disk_is_full(error):
+                raise
+            (folder.path / "supervisor.log").write_text(traceback.format_exc())
+            return Crash(str(error))

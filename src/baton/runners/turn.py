@@ -1,0 +1,169 @@
+"""A turn job: prepare the checkout, run the agent, and commit whatever it leaves."""
+
+import os
+import time
+from pathlib import Path
+
+import msgspec
+
+from baton.git import refs, snapshot
+from baton.git.clone import remove
+from baton.git.command import GitError, printable
+from baton.model.agent import Failure, Outcome, Request
+from baton.model.jobs import CommandRun, TurnJob, TurnResult
+from baton.runners.bench import Bench, StoppedError
+from baton.runners.conversation import converse
+from baton.runners.environment import agent_environment
+from baton.runners.folder import disk_is_full
+
+_WORKSPACE_BYTES = 17 << 20
+_PROGRESS = msgspec.json.Decoder(TurnResult)
+_LOST = Failure(
+    "unknown", "the attempt was lost: its supervisor was killed, or the machine stopped"
+)
+
+
+def run(bench: Bench, job: TurnJob) -> TurnResult:
+    result = TurnResult(outcome=Outcome(failure=_LOST), started_at=time.time())
+    try:
+        setup_failure = bench.prepare(job.branch, job.branches)
+    except StoppedError:
+        return TurnResult(outcome=Outcome(failure=Failure("unknown", "stopped")))
+    _write_workspace(bench, job)
+    prompt = job.followup if job.session else job.prompt
+    if setup_failure:
+        prompt += f"\n\n{job.setup_warning}\n\n{setup_failure.output}\n"
+    bench.folder.prompt.write_text(prompt, encoding="utf-8")
+
+    # From here on the checkout holds work, and each stage is noted so that none is lost.
+    bench.folder.write("progress", result)
+    result.outcome = _converse(bench, job)
+    bench.folder.write("progress", result)
+    return _finish(bench, job, result)
+
+
+def salvage(bench: Bench, job: TurnJob) -> TurnResult:
+    """Finish the job of a supervisor that died, without starting its agent again."""
+    result = bench.folder.read("progress", _PROGRESS)
+    if result is None:
+        return TurnResult(outcome=Outcome(failure=_LOST))
+    bench.checkout.unlock()
+    return _finish(bench, job, result)
+
+
+def _write_workspace(bench: Bench, job: TurnJob) -> None:
+    workspace = bench.checkout.work / job.workspace
+    # A commit could have put a link here, to have Baton write through it.
+    for folder in (workspace.parent, workspace):
+        if folder.is_symlink() or (folder is workspace and job.files):
+            remove(folder)
+    for name, content in job.files.items():
+        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+        (workspace / name).write_bytes(content)
+
+
+def _converse(bench: Bench, job: TurnJob) -> Outcome:
+    scratch = bench.checkout.folder / "scratch"
+    remove(scratch)
+    scratch.mkdir()
+    shared = [scratch, *([Path(bench.site.mailbox)] if bench.site.mailbox else [])]
+    request = Request(
+        attempt=job.id,
+        agent=job.agent,
+        checkout=str(bench.checkout.work),
+        scratch=str(scratch),
+        model=job.model,
+        session=job.session,
+        budget_usd=job.budget_usd,
+        timeout=job.timeout,
+        sandbox="outer" if bench.confined else "own" if job.sandbox else "off",
+        writable=[str(each) for each in (*bench.writable, *shared)],
+    )
+    env = agent_environment(os.environ) | bench.variables
+    if job.plan_file:
+        env["BATON_PLAN"] = str(bench.checkout.work / job.workspace / job.plan_file)
+    return converse(
+        request,
+        prompt=bench.folder.prompt,
+        folder=bench.folder.path,
+        env=env,
+        confine=lambda argv, state: bench.confine(argv, [*state, *shared]),
+        silence=job.silence,
+        stop=bench.stop,
+    )
+
+
+def _finish(bench: Bench, job: TurnJob, result: TurnResult) -> TurnResult:
+    result.files = _read_workspace(bench.checkout.work.resolve() / job.workspace, job)
+    if job.commit_message is not None:
+        if result.commit is None:
+            _commit(bench, job, job.commit_message, result)
+        refs.save_work(
+            bench.checkout.repo.git,
+            job.branch,
+            result.commit or job.commit,
+            private=bench.site.private_refs,
+            parent=job.commit,
+        )
+    result.ended_at = time.time()
+    return result
+
+
+def _read_workspace(workspace: Path, job: TurnJob) -> dict[str, bytes]:
+    """The plan, and the notes that the agent wrote for others. Links are not followed."""
+    files, room = {}, _WORKSPACE_BYTES
+    for path in sorted(workspace.rglob("*"), key=lambda each: each.name != job.plan_file):
+        name = printable(str(path.relative_to(workspace)))
+        if path.is_file() and path.resolve() == path and path.stat().st_size <= room:
+            content = path.read_bytes()
+            if content != job.files.get(name) or name == job.plan_file:
+                files[name] = content
+                room -= len(content)
+    return files
+
+
+def _commit(bench: Bench, job: TurnJob, message: str, result: TurnResult) -> None:
+    checkout, private = bench.checkout, bench.site.private_refs
+    checkout.work.mkdir(exist_ok=True)
+    lineage = snapshot.trace(checkout, job.commit, job.parents, private=private)
+    if edited := snapshot.keep_submodule_edits(checkout, message, private=private):
+        text = f"Edits in a submodule cannot land. They are kept under {private}/kept/ in:"
+        result.unlandable = "\n".join([text, *edited])
+    tree = snapshot.stage(checkout) or (checkout.git("write-tree") if lineage.squashed else None)
+    message = f"{message}\n\n{lineage.messages}".strip()
+
+    def commit(tree: str | None) -> None:
+        result.commit = lineage.head
+        if tree:
+            try:
+                result.commit = checkout.repo.commit(tree, lineage.parents, message)
+            except GitError as error:
+                if disk_is_full(error) or not checkout.repo.signs:
+                    raise
+                result.commit = checkout.repo.commit(tree, lineage.parents, message, sign=False)
+                result.unlandable = f"Its work is saved, but could not be signed: {error}"
+        result.changed, result.rewound = result.commit != job.commit, lineage.rewound
+
+    commit(tree)
+    if tree and not result.outcome.failure and _has_pre_commit_hook(bench):
+        # The hook needs a fresh .git, which ends the agent's. Its work must be safe by then.
+        result.hook_failure = CommandRun("pre-commit", 1, "The hook was interrupted.")
+        bench.folder.write("progress", result)
+        # A formatter fails when it changes a file, and passes when it is run again.
+        for _ in range(2):
+            checkout.attach(job.branch, lineage.parents[0], job.branches)
+            try:
+                hook = bench.shell("git hook run pre-commit")
+            except StoppedError:
+                break
+            result.hook_failure = hook if hook.code else None
+            if rewritten := snapshot.stage(checkout):
+                commit(rewritten)
+            if not (hook.code and rewritten):
+                break
+
+
+def _has_pre_commit_hook(bench: Bench) -> bool:
+    repo = bench.checkout.repo
+    hooks = Path(repo.settings.get("core.hookspath") or repo.git_dir / "hooks").expanduser()
+    return os.access(bench.checkout.work / hooks / "pre-commit", os.X_OK)

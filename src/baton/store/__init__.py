@@ -1,0 +1,1 @@
+"""Where a run is kept: its folder, its SQLite file, and its mailbox."""

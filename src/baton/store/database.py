@@ -1,0 +1,182 @@
+"""The SQLite file: a run's tables, its outbox and its history.
+
+Only the holder of the writer lock opens it for writing. That is what makes WAL mode safe on every
+SQLite that users have: the reset bug before 3.51.3 needs two writers.
+"""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from baton.errors import BatonError
+from baton.model.effects import Effect
+from baton.model.records import Record, TurnRecord
+from baton.model.run import Line, Question, Run, Scope, Task
+from baton.model.state import State, Table
+
+R = TypeVar("R", bound=Record)
+
+# MIGRATIONS[n] takes a store from version n to n + 1. Released entries never change.
+MIGRATIONS = [
+    """
+    CREATE TABLE run (id INTEGER PRIMARY KEY CHECK (id = 1), data BLOB NOT NULL);
+    CREATE TABLE rows (kind TEXT, key TEXT, data BLOB NOT NULL, UNIQUE (kind, key));
+    CREATE TABLE records (
+        seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, task TEXT, turn TEXT, data BLOB NOT NULL
+    );
+    CREATE INDEX records_by_kind ON records (kind);
+    CREATE INDEX records_by_task ON records (task) WHERE task IS NOT NULL;
+    CREATE INDEX records_by_turn ON records (turn) WHERE turn IS NOT NULL;
+    CREATE TABLE receipts (id TEXT PRIMARY KEY, refusal TEXT);
+    """,
+]
+_TABLES: dict[str, Any] = {
+    "scopes": Scope,
+    "tasks": Task,
+    "lines": Line,
+    "inbox": Question,
+    "outbox": Effect,
+    "passes": bool,
+}
+_encode = msgspec.json.Encoder().encode
+
+
+class Store:
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._db = connection
+        self._saved_run = b""
+
+    @classmethod
+    def open(cls, path: Path, *, write: bool = False) -> "Store":
+        mode = "rwc" if write else "ro"
+        db = sqlite3.connect(
+            f"{path.as_uri()}?mode={mode}", uri=True, isolation_level=None, timeout=30
+        )
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > len(MIGRATIONS):
+            db.close()
+            raise BatonError(f"{path} was written by a newer Baton. Upgrade Baton to open it.")
+        if write:
+            db.execute("PRAGMA journal_mode = WAL")
+            db.execute("PRAGMA synchronous = FULL")
+        elif version < len(MIGRATIONS):
+            # A reader may not write, so it migrates a copy.
+            with closing(db) as stored:
+                stored.backup(db := sqlite3.connect(":memory:", isolation_level=None))
+        return cls(db)._migrated(version)
+
+    @classmethod
+    def in_memory(cls) -> "Store":
+        return cls(sqlite3.connect(":memory:", isolation_level=None))._migrated(0)
+
+    @classmethod
+    def create(cls, path: Path, state: State) -> None:
+        """Write a run's first state. The file appears whole, or not at all."""
+        draft = path.with_suffix(".new")
+        for leftover in path.parent.glob(f"{draft.name}*"):
+            leftover.unlink()
+        with closing(cls.open(draft, write=True)) as store:
+            store.save(state)
+        draft.replace(path)
+
+    def _migrated(self, version: int) -> "Store":
+        for number, script in enumerate(MIGRATIONS[version:], version + 1):
+            self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        return self
+
+    def close(self) -> None:
+        self._db.close()
+
+    def revision(self) -> int:
+        """A number that changes whenever another connection has saved."""
+        return int(self._db.execute("PRAGMA data_version").fetchone()[0])
+
+    def run(self) -> Run:
+        return msgspec.json.decode(self._db.execute("SELECT data FROM run").fetchone()[0], type=Run)
+
+    def load(self) -> State:
+        with self._db:
+            self._db.execute("BEGIN")
+            state = State(self.run())
+            decoders = {kind: msgspec.json.Decoder(row).decode for kind, row in _TABLES.items()}
+            for kind, key, data in self._db.execute("SELECT * FROM rows ORDER BY rowid"):
+                getattr(state, kind)[key] = decoders[kind](data)
+        for task in state.tasks.values():
+            state.index(task)
+        return state
+
+    def save(self, state: State, receipts: dict[str, str | None] | None = None) -> None:
+        """Write what has changed, the step's records and its effects, in one transaction."""
+        tables: dict[str, Table[Any]] = {kind: getattr(state, kind) for kind in _TABLES}
+        run = _encode(state.run)
+        changed = [(kind, key) for kind, table in tables.items() for key in table.changed]
+        if not (changed or state.records or receipts or run != self._saved_run):
+            return
+        with self._db as db:
+            db.execute("BEGIN IMMEDIATE")
+            db.execute("REPLACE INTO run VALUES (1, ?)", (run,))
+            db.executemany(
+                "INSERT INTO rows VALUES (?, ?, ?) ON CONFLICT (kind, key) DO UPDATE SET data = excluded.data",
+                (
+                    (kind, key, _encode(tables[kind][key]))
+                    for kind, key in changed
+                    if key in tables[kind]
+                ),
+            )
+            db.executemany(
+                "DELETE FROM rows WHERE kind = ? AND key = ?",
+                ((kind, key) for kind, key in changed if key not in tables[kind]),
+            )
+            db.executemany(
+                "INSERT INTO records VALUES (NULL, ?, ?, ?, ?)",
+                (
+                    (type(each).__name__, each.task, getattr(each, "id", None), _encode(each))
+                    for each in state.records
+                ),
+            )
+            db.executemany("INSERT INTO receipts VALUES (?, ?)", (receipts or {}).items())
+        self._saved_run = run
+        state.records = []
+        for table in tables.values():
+            table.changed = {}
+
+    def receipt(self, letter: str) -> tuple[str | None] | None:
+        """None until the command has been dealt with; then why it was refused, if it was."""
+        query = "SELECT refusal FROM receipts WHERE id = ?"
+        row: tuple[str | None] | None = self._db.execute(query, (letter,)).fetchone()
+        return row
+
+    def records(
+        self, kind: type[R], *, task: str | None = None, after: int = 0
+    ) -> Iterator[tuple[int, R]]:
+        """The records of one kind, oldest first, each with its sequence number."""
+        decode = msgspec.json.Decoder(kind).decode
+        # The plus sign keeps SQLite on the task's index, which is far narrower.
+        where = "kind = ?" if task is None else "+kind = ? AND task = ?"
+        query = f"SELECT seq, data FROM records WHERE {where} AND seq > ? ORDER BY seq"
+        values = (kind.__name__, after) if task is None else (kind.__name__, task, after)
+        return ((seq, decode(data)) for seq, data in self._db.execute(query, values))
+
+    def log(self, after: int = 0) -> Iterator[tuple[int, Record]]:
+        """The records of every kind, in order."""
+        decode = msgspec.json.Decoder(Record).decode
+        rows = self._db.execute(
+            "SELECT seq, data FROM records WHERE seq > ? ORDER BY seq", (after,)
+        )
+        return ((seq, decode(data)) for seq, data in rows)
+
+    def turn(self, turn_id: str | None) -> TurnRecord | None:
+        row = self._db.execute("SELECT data FROM records WHERE turn = ?", (turn_id,)).fetchone()
+        return msgspec.json.decode(row[0], type=TurnRecord) if row else None
+
+    def reply(self, turn_id: str | None) -> str:
+        """The final message of a turn, cut to what a prompt may hold."""
+        turn = self.turn(turn_id)
+        return turn.outcome.message if turn else ""
+
+    def last_sequence(self) -> int:
+        return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()[0])

@@ -1,0 +1,74 @@
+"""A run's folder under the repository's git directory, where `git clean` cannot reach it."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from baton.model.run import Run
+
+
+class Home:
+    def __init__(self, git_dir: Path, slug: str) -> None:
+        self.git_dir = git_dir
+        self.slug = slug
+        self.path = git_dir / "baton" / slug
+        self.database = self.path / "store.db"
+        self.jobs = self.path / "jobs"
+        self.log = self.path / "engine.log"
+        self.private_refs = f"refs/baton/{slug}"
+
+    @classmethod
+    def all(cls, git_dir: Path) -> list["Home"]:
+        return [cls(git_dir, each.parent.name) for each in sorted(git_dir.glob("baton/*/store.db"))]
+
+    # Both are stored as relative paths, so that the repository can be moved.
+    def worktree(self, run: Run) -> Path:
+        return Path(os.path.normpath(self.git_dir / run.worktree))
+
+    def workspace(self, run: Run, slug: str | None = None) -> Path:
+        """The run's workspace, or that of the subplanner with this slug."""
+        own = Path(os.path.normpath(self.worktree(run) / run.workspace))
+        return own if slug in (None, run.slug) else own.with_name(slug or "")
+
+    def records(self, run: Run) -> Path:
+        """Where a board's view, memory and errors go. `records_dir` is relative to the repository."""
+        if run.records_dir is None:
+            return self.workspace(run)
+        return self.worktree(run) / Path(run.records_dir).expanduser()
+
+    def checkouts(self, run: Run) -> Path:
+        """Outside the repository, where its tools will not find them."""
+        from platformdirs import user_cache_path
+
+        return user_cache_path("baton").resolve() / "checkouts" / f"{run.slug[:40]}-{run.id}"
+
+    @contextmanager
+    def writing(self) -> Iterator[bool]:
+        """Try to become the store's one writer. Yields whether this process now is."""
+        self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with (self.path / "writer.lock").open("ab") as lock:
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                yield False
+            else:
+                yield True
+
+    @contextmanager
+    def live(self) -> Iterator[None]:
+        """Show that an engine runs. It has a lock of its own, which others may probe freely."""
+        with (self.path / "engine.lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def is_live(self) -> bool:
+        try:
+            with (self.path / "engine.lock").open("rb") as lock:
+                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except BlockingIOError:
+            return True
+        except FileNotFoundError:
+            pass
+        return False

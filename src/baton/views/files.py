@@ -1,0 +1,34 @@
+"""The names that Baton uses in a workspace, and how it writes there."""
+
+import os
+import threading
+from pathlib import Path
+
+VIEWS = (
+    "state.json",
+    "attention.log",
+    "handoffs",
+    "AGENT_TASK_BOARD.md",
+    "memory",
+    ".learnings",
+    ".gitignore",
+)
+OWN_FILES = frozenset({*VIEWS, "plan.json", "board.toml", "MEMORY.md"})
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Write a file so that no reader ever sees half of it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.draft")
+    draft.write_bytes(content)
+    draft.replace(path)
+
+
+def make_workspace(folder: Path) -> None:
+    """Keep a workspace of Baton's making out of `git status`. In the user's, hide only the views."""
+    ignore = folder / ".gitignore"
+    if not ignore.exists():
+        theirs = (folder / "plan.json").exists() or (folder / "board.toml").exists()
+        patterns = [*(f"/{name}" for name in VIEWS), ".*.draft"] if theirs else ["*"]
+        folder.mkdir(parents=True, exist_ok=True)
+        ignore.write_text("\n".join(patterns) + "\n")

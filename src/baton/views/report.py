@@ -1,0 +1,268 @@
+"""Where a run stands, as plain data. Every front shows these."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from baton.model.agent import Usage
+from baton.model.run import Line, Phase, QuestionKind, RunStatus, Task
+from baton.model.state import State
+from baton.rules import promises, waits
+
+TaskStatus = Literal["pending", "running", "handed-off", "error", "cancelled", "pruned"]
+LineStatus = Literal["active", "idle", "blocked", "need_user", "paused", "done"]
+
+
+class TaskReport(Struct, rename="camel", kw_only=True):
+    """One task. `status` is as in state.json; `phase` is finer, and `why` is for people."""
+
+    key: str
+    name: str
+    type: str
+    role: str
+    # The key of the planner above it.
+    parent: str | None
+    status: TaskStatus
+    phase: Phase
+    why: str
+    branch: str
+    commit: str | None
+    depends_on: list[str]
+    agent_id: str
+    agent: str | None
+    model: str | None
+    host: str | None
+    # The turn in flight, or else the last one.
+    run_id: str | None
+    turns: int
+    attempts: int
+    repairs: int
+    verification: str | None
+    failure_mode: str | None
+    no_change: bool
+    overruled: str | None
+    ad_hoc: bool
+    line: str | None
+    pr_number: int | None
+    started_at: float | None
+    finished_at: float | None
+    tokens: int | None
+    cost_usd: float | None
+
+
+class LineReport(Struct, kw_only=True):
+    """One line. Its keys are spelt as in board.toml."""
+
+    status: LineStatus
+    goal: str
+    round: int
+    current_node: str
+    end_node: str | None
+    nodes: list[str]
+    nodes_done: list[str]
+    nodes_remaining: list[str]
+    next_role: str | None
+    why: str
+    task: str | None
+
+
+class QuestionReport(Struct, rename="camel"):
+    """One entry of the inbox."""
+
+    id: str
+    question: str
+    kind: QuestionKind
+    # The task, line, agent or limit that it is about.
+    subject: str
+    run: str
+    asked_at: float
+
+
+class Report(Struct, rename="camel", kw_only=True):
+    """A whole run. Cost and tokens are None where no agent has reported any."""
+
+    slug: str
+    shape: Literal["tree", "board"]
+    goal: str
+    summary: str | None
+    dispatcher: str | None
+    status: RunStatus
+    # Whether an engine is driving it. A run that is "running" with none needs `baton resume`.
+    live: bool
+    # False for a workspace that has been written but never run.
+    started: bool = True
+    workspace: str
+    branch: str
+    base_ref: str
+    base: str
+    tip: str
+    # What to give `git merge`: the branch, or its private ref while the branch is behind.
+    merge_ref: str
+    # None means that the run is UNCHECKED.
+    check: str | None
+    check_passes: bool
+    andon: str | None
+    started_at: float
+    finished_at: float | None
+    turns: int
+    tokens: int | None
+    cost_usd: float | None
+    # Turns whose cost is unknown, and so is not in `cost_usd`.
+    uncounted_turns: int
+    tasks: list[TaskReport]
+    lines: dict[str, LineReport]
+    inbox: list[QuestionReport]
+    # Tasks and lines that nothing will move. Always empty, unless Baton has a bug.
+    dropped: list[str]
+
+    @property
+    def exit_code(self) -> int:
+        """0 done, 1 it needs a person or was cancelled, 2 its set-up is broken."""
+        return {"done": 0, "failed": 2}.get(self.status, 1)
+
+
+def status_of(task: Task) -> TaskStatus:
+    """The task's status in the plugin's words."""
+    match task.phase:
+        case "done" | "judged" | "carried":
+            return "handed-off"
+        case "dropped":
+            return "pruned"
+        case "cancelled":
+            return "cancelled" if task.turns else "pruned"
+        case "stuck":
+            return "pending" if task.stuck and task.stuck.reason == "dependency" else "error"
+        case "pending":
+            return "pending"
+    return "pending" if task.phase == "queued" and not task.started_at else "running"
+
+
+def why(state: State, task: Task) -> str:
+    """What became of a task, or what it is waiting for."""
+    if task.phase == "done":
+        outcome = "no change" if task.no_change else "landed"
+        if task.spec.verifies or task.scope is None:
+            outcome = task.verification or "done"
+        return f"{outcome}; {task.overruled}" if task.overruled else outcome
+    if task.phase == "carried":
+        return task.remark or "did not land; the next round continues from it"
+    if task.ended:
+        return task.remark or task.phase
+    standing = promises.standing(state, task).why
+    return f"{standing}: {task.stuck.text.partition(chr(10))[0]}" if task.stuck else standing
+
+
+def _tokens(usage: Usage) -> int | None:
+    known = [each for each in (usage.input_tokens, usage.output_tokens) if each is not None]
+    return sum(known) if known else None
+
+
+def of_task(state: State, task: Task) -> TaskReport:
+    spec = task.spec
+    return TaskReport(
+        key=task.key,
+        name=spec.name,
+        type="planner" if task.scope is None else spec.type,
+        role=task.role,
+        parent=None if task.scope is None or task.line else state.scopes[task.scope].planner,
+        status=status_of(task),
+        phase=task.phase,
+        why=why(state, task),
+        branch=task.branch,
+        commit=task.commit,
+        depends_on=[task.sibling(name) for name in spec.needs],
+        agent_id=state.agent_id(task),
+        agent=task.agent,
+        model=task.model,
+        host=task.host,
+        run_id=task.turn_id,
+        turns=task.turns,
+        attempts=task.attempts,
+        repairs=task.repairs,
+        verification=task.verification,
+        failure_mode=task.failure,
+        no_change=task.no_change,
+        overruled=task.overruled,
+        ad_hoc=task.ad_hoc,
+        line=task.line,
+        pr_number=task.pr_number,
+        started_at=task.started_at,
+        finished_at=task.finished_at,
+        tokens=_tokens(task.usage),
+        cost_usd=task.usage.cost_usd,
+    )
+
+
+def _line_status(state: State, line: Line) -> LineStatus:
+    if line.phase == "done":
+        return "done"
+    if line.paused:
+        return "paused"
+    if line.phase == "round":
+        return "blocked" if state.tasks[line.task or ""].stuck else "active"
+    if line.phase == "ready":
+        return "idle" if waits.unmet_after(state, line) or waits.paced_until(line) else "active"
+    return line.phase
+
+
+def of_line(state: State, line: Line) -> LineReport:
+    done = line.phase == "done"
+    closed = "stopped by the operator" if line.stopped else "closed"
+    return LineReport(
+        status=_line_status(state, line),
+        goal=line.spec.goal,
+        round=line.round,
+        current_node=line.node,
+        end_node=line.spec.end_node,
+        nodes=list(line.spec.nodes),
+        nodes_done=list(line.completed),
+        nodes_remaining=[] if done else line.spec.onward(line.node),
+        next_role=None if done else line.owner,
+        why=closed if done else promises.line_standing(state, line).why,
+        task=line.task,
+    )
+
+
+def inbox_of(state: State) -> list[QuestionReport]:
+    return [
+        QuestionReport(q.id, q.text, q.kind, q.subject.partition("#")[0], state.run.slug, q.at)
+        for q in state.inbox.values()
+    ]
+
+
+def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Report:
+    """The report on a whole run, or with `scope` on the part below one subplanner."""
+    run, root = state.run, state.scopes[scope]
+    andon = run.andon if run.andon and run.andon.cleared_at is None else None
+    shown = (each for each in state.tasks.values() if not scope or each.key.startswith(f"{scope}/"))
+    behind = root.published != root.tip and root.tip != root.base and not scope
+    return Report(
+        slug=root.slug,
+        shape=run.shape,
+        goal=root.plan.goal,
+        summary=root.plan.summary,
+        dispatcher=root.plan.dispatcher.first_name if root.plan.dispatcher else None,
+        status=run.status,
+        live=live,
+        workspace=workspace,
+        branch=root.branch,
+        base_ref=run.base_ref,
+        base=root.base,
+        tip=root.tip,
+        merge_ref=f"refs/baton/{run.slug}/tip" if behind else root.branch,
+        check=state.check,
+        check_passes=state.check is not None and root.passed == root.tip,
+        andon=andon.reason if andon else None,
+        started_at=run.created_at,
+        finished_at=run.finished_at,
+        turns=run.turns,
+        tokens=_tokens(run.usage),
+        cost_usd=run.usage.cost_usd,
+        uncounted_turns=run.uncounted,
+        tasks=[of_task(state, task) for task in shown],
+        lines={
+            name: of_line(state, line) for name, line in state.lines.items() if not line.removed
+        },
+        inbox=inbox_of(state),
+        dropped=promises.dropped(state),
+    )

@@ -1,0 +1,111 @@
+"""Reports in words: the same sentences for the terminal, a pull request and a notification."""
+
+import shlex
+import time
+from collections import Counter
+
+from baton.views.report import Report, TaskReport
+
+_LISTED = 50
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
+
+
+def cost(report: Report) -> str:
+    """Unknown is never shown as zero, and a total that leaves turns out says so."""
+    if report.cost_usd is None:
+        return "cost unknown"
+    partial = f" plus {count(report.uncounted_turns, 'turn')} of unknown cost"
+    return f"${report.cost_usd:.2f}{partial if report.uncounted_turns else ''}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def headline(report: Report) -> str:
+    if not report.started:
+        return f"not started; `baton run {report.slug}` starts it"
+    if report.status == "running" and not report.live:
+        return "stopped, with work left; `baton resume` restarts it"
+    if report.status == "running" and report.andon:
+        return f"paused by the Andon: {report.andon}"
+    return {"waiting": "needs you", "failed": "cannot start"}.get(report.status, report.status)
+
+
+def checked(report: Report) -> str:
+    if report.check is None:
+        return "UNCHECKED: no check is set"
+    return f"`{report.check}` {'passes' if report.check_passes else 'has not passed'} on {report.branch}"
+
+
+def spent(report: Report) -> str:
+    elapsed = duration((report.finished_at or time.time()) - report.started_at)
+    tokens = [count(report.tokens, "token")] if report.tokens is not None else []
+    return ", ".join([elapsed, count(report.turns, "turn"), *tokens, cost(report)])
+
+
+def tally(report: Report) -> str:
+    board = report.shape == "board"
+    kinds = Counter(each.status for each in (report.lines.values() if board else work(report)))
+    total = count(kinds.total(), "line" if board else "task")
+    return f"{total}: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}" if kinds else total
+
+
+def work(report: Report) -> list[TaskReport]:
+    """The tasks that someone published: neither the root planner nor a line's rounds."""
+    return [task for task in report.tasks if task.type != "planner" and not task.line]
+
+
+def section(title: str, rows: list[str]) -> list[str]:
+    more = [f"and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else []
+    return [f"{title}:", *(f"  {row}" for row in rows[:_LISTED] + more)] if rows else []
+
+
+def questions(report: Report) -> list[str]:
+    asked = [f"{each.id}  {each.question.partition(chr(10))[0]}" for each in report.inbox]
+    how = f"  Read them with `baton inbox {report.slug}`; reply with `baton answer {report.slug} ID TEXT`."
+    return [*section("Needs you", asked), how] if asked else []
+
+
+def _landed(task: TaskReport) -> str:
+    remarks = [
+        "no change" if task.no_change else "",
+        count(task.repairs, "repair") if task.repairs else "",
+        task.verification or "",
+    ]
+    said = ", ".join(filter(None, remarks))
+    return f"{task.key} ({said})" if said else task.key
+
+
+def summary(report: Report) -> str:
+    """How a run ended. It opens with what was dropped or overruled, which is easiest to miss."""
+    tasks = work(report)
+    dropped = [task for task in tasks if task.phase == "dropped"]
+    overruled = [task for task in report.tasks if task.overruled]
+    landed = [task for task in tasks if task.phase == "done" and task.type != "verifier"]
+    left = [t for t in report.tasks if t.phase not in ("done", "dropped") and not t.line]
+    lines = [
+        f"{name}: {line.status} at {line.current_node} after {count(line.round, 'round')}; {line.why}"
+        for name, line in report.lines.items()
+    ]
+    merge = ["", f"To take the result: git merge {shlex.quote(report.merge_ref)}"]
+    return "\n".join(
+        [
+            *section("Dropped", [f"{task.key}: {task.why}" for task in dropped]),
+            *section("Overruled", [f"{task.key}: {task.overruled}" for task in overruled]),
+            f"{report.slug}: {headline(report)}",
+            *section("Landed", [_landed(task) for task in landed]),
+            *section("Not landed", [f"{task.key}: {task.why}" for task in left]),
+            *section("Lines", lines),
+            *questions(report),
+            checked(report),
+            spent(report),
+            *(merge if report.tip != report.base else []),
+        ]
+    )

@@ -1,0 +1,120 @@
+"""Keeping a run's workspace up to date: at most once a second, and when the engine exits.
+
+Everything here can be written again from the store, so a crash or a `git clean` loses nothing.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+
+from baton.formats.plan import write_plan
+from baton.formats.state import AttentionEntry, timestamp, write_state
+from baton.model.records import Attention, Record, TurnRecord
+from baton.model.state import State
+from baton.rules import plans
+from baton.runners.folder import JobFolder
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.views import handoffs, state_file
+from baton.views.files import make_workspace, replace_file
+from baton.views.journal import Journal
+
+# Views may take this share of the engine's time, however large the run.
+_SHARE = 0.05
+_ATTENTION_IN_STATE = 1000
+
+
+class Workspace:
+    def __init__(self, home: Home, store: Store) -> None:
+        self._home, self._store = home, store
+        self._journal = Journal(home, store)
+        self._bookmark = home.path / "views.seq"
+        self._attention: defaultdict[str, list[AttentionEntry]] = defaultdict(list)
+        self._attention_seq = 0
+        self._settled: set[str] = set()
+        self._stale = True
+        self._due = 0.0
+
+    def note(self, state: State, records: Sequence[Record]) -> None:
+        """A step has been saved, with these records. Its effects have not started yet."""
+        self._stale = True
+        if state.lines:
+            self._journal.catch_up(state, records)
+
+    def refresh(self, state: State, *, force: bool) -> bool:
+        """Write the views if they are due. Returns whether they were."""
+        began = time.monotonic()
+        if not force and (not self._stale or began < self._due):
+            return False
+        root = self._home.workspace(state.run)
+        if not (root / "state.json").exists():
+            self._bookmark.unlink(missing_ok=True)
+            self._attention.clear()
+            self._attention_seq = 0
+        make_workspace(root)
+        # A subplanner that has ended is written one last time.
+        live = [
+            s
+            for s in state.scopes.values()
+            if s.key not in self._settled or state.unfinished[s.key]
+        ]
+        for scope in live:
+            make_workspace(self._home.workspace(state.run, scope.slug))
+        self._write_handoffs(state)
+        self._write_attention(state)
+        for scope in live:
+            folder = self._home.workspace(state.run, scope.slug)
+            entries = self._attention[scope.key][-_ATTENTION_IN_STATE:]
+            replace_file(
+                folder / "state.json", write_state(state_file.of_scope(state, scope, entries))
+            )
+            if scope.key:
+                replace_file(folder / "plan.json", write_plan(plans.current(state, scope)))
+                (
+                    self._settled.add
+                    if state.tasks[scope.key].phase == "done"
+                    else self._settled.discard
+                )(scope.key)
+        if state.lines:
+            self._journal.write_board(state)
+        self._stale = False
+        self._due = began + max(1.0, (time.monotonic() - began) / _SHARE)
+        return True
+
+    def _write_handoffs(self, state: State) -> None:
+        written = last = 0
+        with suppress(FileNotFoundError, ValueError):
+            written = int(self._bookmark.read_text())
+        for last, turn in self._store.records(TurnRecord, after=written):  # noqa: B007
+            task = state.tasks[turn.task or ""]
+            folder = self._home.workspace(state.run, state.scope_of(task).slug) / "handoffs"
+            reply = JobFolder(self._home.jobs, turn.id).reply
+            handoffs.write(folder, task, state.agent_id(task), turn, reply)
+        if last:
+            replace_file(self._bookmark, str(last).encode())
+
+    def _write_attention(self, state: State) -> None:
+        """The root's log has every line; a subplanner's has those about its own tasks."""
+        first = self._attention_seq == 0
+        lines: dict[str, list[str]] = {"": []}
+        for self._attention_seq, record in self._store.records(
+            Attention, after=self._attention_seq
+        ):
+            entry = AttentionEntry(timestamp(record.at), one_line(record.message))
+            task = state.tasks.get(record.task or "")
+            for key in {"", (task and task.scope) or ""}:
+                self._attention[key].append(entry)
+                lines.setdefault(key, []).append(f"[{entry.at}] {entry.message}\n")
+        for key, new in lines.items():
+            log = self._home.workspace(state.run, state.scopes[key].slug) / "attention.log"
+            log.parent.mkdir(parents=True, exist_ok=True)
+            with log.open("a+", encoding="utf-8", errors="replace") as file:
+                file.seek(0)
+                # An earlier engine has written some of these already.
+                present = set(file) if first else set()
+                file.writelines(line for line in new if line not in present)
+
+
+def one_line(text: str) -> str:
+    return "".join(char if char.isprintable() else "?" for char in " ".join(text.split()))

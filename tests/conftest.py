@@ -1,0 +1,27 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from tests.harness import Scratch
+
+settings.register_profile("baton", derandomize=True, deadline=None, database=None)
+settings.load_profile("baton")
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    scratch = Scratch(tmp_path)
+    yield scratch
+    scratch.close()
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Real plans, states and handoffs from public repositories, which are not kept in this one."""
+    folder = os.environ.get("BATON_TEST_CORPUS")
+    if not folder:
+        assert not os.environ.get("CI"), "BATON_TEST_CORPUS must be set in CI"
+        pytest.skip("BATON_TEST_CORPUS is not set")
+    return Path(folder)
