@@ -58,6 +58,7 @@ PROGRAMS = {
     "codex": [npm("@openai/codex@0.177.4", f"@openai/codex-{PLATFORM}/vendor/*/bin/codex")],
     "opencode": [npm("opencode-ai@1.19.5", f"opencode-{PLATFORM}/bin/opencode")],
     "openclaw": [npm("openclaw@2026.9.6", ".bin/openclaw")],
+    "emulate": [npm("emulate@0.12.2", ".bin/emulate")],
     "gemini": [npm("@google/gemini-cli@0.72.0", ".bin/gemini")],
     "cursor-sdk": [pypi("cursor-sdk==1.1.0", "cursor_sdk")],
     "qwen": [npm("@qwen-code/qwen-code@0.24.4", ".bin/qwen")],
