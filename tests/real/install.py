@@ -62,6 +62,7 @@ PROGRAMS = {
     "gemini": [npm("@google/gemini-cli@0.72.0", ".bin/gemini")],
     "cursor-sdk": [pypi("cursor-sdk==1.1.0", "cursor_sdk")],
     "qwen": [npm("@qwen-code/qwen-code@0.24.4", ".bin/qwen")],
+    "clawhub": [npm("clawhub@0.23.3", ".bin/clawhub")],
     "temporal": [conda("temporalio-cli=1.7.0", "temporal")],
 }
 OPT_IN = {"gemini", "qwen"}
