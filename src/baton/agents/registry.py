@@ -28,6 +28,7 @@ _KINDS = {
     "openclaw": _Kind("openclaw:OpenClawDriver", program="openclaw"),
     "api": _Kind("api:ApiDriver", library="pydantic_ai"),
     "command": _Kind("command:CommandDriver", needs_command=True),
+    "external": _Kind("external:ExternalDriver"),
 }
 
 # In the order that `first_installed` prefers them.

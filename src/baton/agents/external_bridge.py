@@ -1,0 +1,86 @@
+"""The process of an external turn. It only waits, while someone else works in its checkout."""
+
+import asyncio
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from baton.agents.bridge import Turn, serve
+from baton.agents.external_desk import Desk, Offer
+from baton.model.agent import Failure
+from baton.model.config import seconds
+
+# Not BATON_ATTEMPT or BATON_COMMAND: Baton ends the processes that carry those.
+_SHARED = ("ROLE", "TASK", "TURN", "LINE", "NODE", "PORT", "WORKSPACE")
+_BEAT = 1.0
+
+
+async def main(turn: Turn) -> None:
+    request = turn.request
+    desk = Desk(Path(request.scratch, request.attempt))
+    with desk.attended(request.checkout) as bell:
+        offer = Offer(str(desk.folder), _variables(turn, desk), seconds(request.agent.lease))
+        print(msgspec.json.encode(offer).decode(), flush=True)
+        turn.outcome.failure = await _wait(turn, desk, bell)
+    if not turn.outcome.failure:
+        turn.outcome.message = desk.reply()
+        turn.tell("text", turn.outcome.message)
+
+
+def _variables(turn: Turn, desk: Desk) -> dict[str, str]:
+    names = (f"BATON_{name}" for name in _SHARED)
+    variables = {name: os.environ[name] for name in names if name in os.environ}
+    if plan := os.environ.get("BATON_PLAN"):
+        variables["BATON_PLAN"] = str(desk.checkout / Path(plan).relative_to(turn.request.checkout))
+    return variables
+
+
+async def _wait(turn: Turn, desk: Desk, bell: int) -> Failure | None:
+    """Until the report. The monotonic clock leaves out the time that the machine sleeps."""
+    agent, rung = turn.request.agent, asyncio.Event()
+    asyncio.get_running_loop().add_reader(bell, rung.set)
+    turn.tell("log", "waiting for `baton claim`")
+    deadline, claimed = time.monotonic() + seconds(agent.claim_timeout), False
+    while True:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(min(_BEAT, deadline - time.monotonic())):
+                await rung.wait()
+        rung.clear()
+        if _heard(bell):
+            if desk.stage() == "reported":
+                return None
+            turn.tell("log", "the lease was renewed" if claimed else "claimed")
+            deadline, claimed = time.monotonic() + seconds(agent.lease), True
+        elif time.monotonic() >= deadline and desk.expire(bell):
+            return Failure("setup", _expiry(turn, claimed))
+        turn.beat()
+
+
+def _heard(bell: int) -> bool:
+    with suppress(BlockingIOError):
+        return bool(os.read(bell, 4096))
+    return False
+
+
+def _expiry(turn: Turn, claimed: bool) -> str:
+    agent, task = turn.request.agent, os.environ.get("BATON_TASK", "the turn")
+    if claimed:
+        return (
+            f"the claim on {task} passed its lease of {_length(agent.lease)} with no report. "
+            "Stop whoever has it. Any code that they wrote is saved for the next `baton claim`."
+        )
+    return (
+        f"nobody claimed {task} within {_length(agent.claim_timeout)}. "
+        "Have someone ready to run `baton claim`."
+    )
+
+
+def _length(duration: str | float) -> str:
+    return duration if isinstance(duration, str) else f"{duration:g}s"
+
+
+if __name__ == "__main__":
+    serve(main)

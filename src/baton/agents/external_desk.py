@@ -1,0 +1,118 @@
+"""Where an external turn's waiting process meets whoever claims the turn and reports on it.
+
+A desk goes from open to claimed to reported, or is closed on the way. Each move is made under a
+lock, so one claimer wins, and a report and an expiry exclude each other.
+"""
+
+import fcntl
+import os
+import select
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Literal, cast
+
+import msgspec
+from msgspec import Struct
+
+Stage = Literal["open", "claimed", "reported", "closed"]
+
+
+class Offer(Struct):
+    """The first line that the waiting process prints, which is how a claimer finds its desk."""
+
+    desk: str
+    variables: dict[str, str]
+    lease: float
+
+    @classmethod
+    def read(cls, stdout: Path) -> "Offer | None":
+        """None until the turn's checkout is ready."""
+        with suppress(FileNotFoundError), stdout.open("rb") as lines:
+            for line in lines:
+                with suppress(msgspec.DecodeError):
+                    return msgspec.json.decode(line, type=cls)
+        return None
+
+
+class Desk:
+    def __init__(self, folder: str | Path) -> None:
+        self.folder = Path(folder)
+        # Checkouts are reused. This link ends with the turn, so a late worker finds nothing
+        # rather than another task's files.
+        self.checkout = self.folder / "checkout"
+        self._stage = self.folder / "stage"
+        self._reply = self.folder / "reply"
+        self._bell = self.folder / "bell"
+
+    # The waiting process's side.
+
+    @contextmanager
+    def attended(self, checkout: str) -> Iterator[int]:
+        """Open the desk. Yields a descriptor that has a byte for each claim, renewal and report."""
+        self.folder.mkdir()
+        self.checkout.symlink_to(checkout)
+        self._set("open")
+        os.mkfifo(self._bell)
+        bell = os.open(self._bell, os.O_RDWR | os.O_NONBLOCK)
+        try:
+            yield bell
+        finally:
+            os.close(bell)
+            self.checkout.unlink(missing_ok=True)
+
+    def expire(self, bell: int) -> bool:
+        """Close the desk, unless someone has rung at the last moment."""
+        with self._locked():
+            if select.select([bell], [], [], 0)[0]:
+                return False
+            self._set("closed")
+            return True
+
+    def reply(self) -> str:
+        return self._reply.read_bytes().decode()
+
+    # The claimer's side. Each returns the stage that it found, and acts only on the right one.
+
+    def stage(self) -> Stage:
+        with self._locked() as (stage, _):
+            return stage
+
+    def claim(self) -> Stage:
+        return self._move("open", "claimed")
+
+    def renew(self) -> Stage:
+        return self._move("claimed", "claimed")
+
+    def report(self, reply: str) -> Stage:
+        return self._move("claimed", "reported", reply)
+
+    def _move(self, before: Stage, after: Stage, reply: str | None = None) -> Stage:
+        with self._locked() as (stage, bell):
+            if stage == before and bell is not None:
+                if reply is not None:
+                    self._reply.write_bytes(reply.encode(errors="replace"))
+                self._set(after)
+                with suppress(BlockingIOError, BrokenPipeError):
+                    os.write(bell, b"!")
+            return stage
+
+    def _set(self, stage: Stage) -> None:
+        draft = self._stage.with_suffix(".new")
+        draft.write_text(stage)
+        draft.replace(self._stage)
+
+    @contextmanager
+    def _locked(self) -> Iterator[tuple[Stage, int | None]]:
+        """The stage, and the bell if anyone still listens to it."""
+        with ExitStack() as stack:
+            stage: Stage = "closed"
+            bell = None
+            with suppress(FileNotFoundError):  # the checkout has gone on to its next turn
+                lock = stack.enter_context((self.folder / "lock").open("ab"))
+                fcntl.flock(lock, fcntl.LOCK_EX)
+                stage = cast(Stage, self._stage.read_text())
+                with suppress(OSError):  # a pipe with no reader cannot be opened
+                    bell = os.open(self._bell, os.O_WRONLY | os.O_NONBLOCK)
+                    stack.callback(os.close, bell)
+            yield (stage if bell is not None or stage == "reported" else "closed"), bell

@@ -1,0 +1,43 @@
+"""The models that each agent last listed. Asking can take seconds, so a run never does."""
+
+import os
+import re
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from baton.model.config import AgentConfig
+
+# The names go into planners' prompts, from a folder that agents can write to.
+_NAME = re.compile(r"[^\s`]{1,200}")
+_SHOWN = 100
+
+
+def choices(agent: AgentConfig) -> list[str]:
+    """What a planner may choose from: the table's `models`, else what the agent last listed."""
+    return agent.models or recall(agent)[:_SHOWN]
+
+
+def recall(agent: AgentConfig) -> list[str]:
+    try:
+        names = msgspec.json.decode(_path(agent).read_bytes(), type=list[str])
+    except (OSError, ValueError):
+        return []
+    return list(filter(_NAME.fullmatch, names))
+
+
+def remember(agent: AgentConfig, models: list[str]) -> None:
+    path = _path(agent)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_suffix(f".{os.urandom(4).hex()}")
+    draft.write_bytes(msgspec.json.encode(models))
+    draft.replace(path)
+
+
+def _path(agent: AgentConfig) -> Path:
+    """Named by all that can change the answer. `env` may hold keys, so only a hash is kept."""
+    from platformdirs import user_cache_path
+
+    identity = msgspec.json.encode([agent.kind, agent.command, agent.args, agent.env])
+    return user_cache_path("baton") / "models" / f"{sha256(identity).hexdigest()[:32]}.json"
