@@ -2,10 +2,15 @@
 
 import click
 
-workspace = click.argument("ws")
-optional_workspace = click.argument("ws", required=False)
-task = click.argument("task")
-optional_task = click.argument("task", required=False)
+from baton.cli import completion
+
+workspace = click.argument("ws", shell_complete=completion.runs)
+optional_workspace = click.argument("ws", required=False, shell_complete=completion.runs)
+task = click.argument("task", shell_complete=completion.tasks)
+optional_task = click.argument("task", required=False, shell_complete=completion.tasks)
+question = click.argument("question", metavar="ID", shell_complete=completion.questions)
+line = click.argument("name", metavar="LINE", shell_complete=completion.lines)
+optional_node = click.argument("node", required=False, shell_complete=completion.nodes)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 yes = click.option("-y", "--yes", is_flag=True, help="Do not ask for confirmation.")
 workspace_option = click.option(
@@ -13,6 +18,7 @@ workspace_option = click.option(
     "ws",
     required=True,
     envvar="BATON_WORKSPACE",
+    shell_complete=completion.runs,
     help="The run's slug or workspace.",
 )
 # For commands whose text may begin with a dash.
