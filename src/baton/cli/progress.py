@@ -1,52 +1,70 @@
-"""Showing a run while a command waits for it."""
+"""Showing a run while a command waits for it: the live view on a terminal, else plain lines."""
 
+import os
+import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 
 from baton.api.run import Run
+from baton.cli.feed import Feed
 from baton.cli.output import warn
-from baton.model.records import Attention, Evidence, RoundRecord, TurnRecord
-from baton.views.words import duration
+
+# How far back the live view looks for its first news.
+_RECENT_EVENTS = 100
 
 
-def _line(record: Attention | Evidence | RoundRecord | TurnRecord) -> str | None:
-    match record:
-        case Attention():
-            return record.message.partition("\n")[0]
-        case TurnRecord() if not record.node:
-            took = duration(record.at - record.started_at)
-            return f"{record.task}: turn {record.turn} {record.ending} ({record.agent}, {took})"
-        case Evidence(gate="landing", result="passed"):
-            return f"{record.task}: landed"
-        case RoundRecord():
-            return f"{record.line}: round {record.round} at {record.node} ({record.role}); {record.then}"
-    return None
+def on_a_terminal() -> bool:
+    """Whether all output goes to a terminal that can draw the view, and that this job holds."""
+    capable = os.environ.get("TERM", "dumb") not in ("dumb", "unknown", "")
+    if not (capable and sys.stdout.isatty() and sys.stderr.encoding.lower() == "utf-8"):
+        return False
+    try:
+        return os.tcgetpgrp(sys.stderr.fileno()) == os.getpgrp()
+    except OSError:
+        return False
 
 
-def _print_events(run: Run, after: int, over: threading.Event) -> None:
-    for changed in run.changes(0):
-        last = over.wait(0.1)
-        if changed or last:
-            for after, record in run.events(after):  # noqa: B020, B007
-                if isinstance(record, Attention | Evidence | RoundRecord | TurnRecord) and (
-                    line := _line(record)
-                ):
-                    warn(line)
-        if last:
-            return
+def _print_news(feed: Feed, over: threading.Event) -> None:
+    last = False
+    while not last:
+        last = over.wait(0.2)
+        for news in feed.read():
+            warn(f"{news.clock} {news.text}")
 
 
 @contextmanager
-def showing(run: Run, *, history: bool = False) -> Iterator[None]:
-    """Print what happens to the run, on stderr, for as long as the block lasts."""
+def _meanwhile(work: Callable[[threading.Event], None]) -> Iterator[None]:
+    """Run `work` on a thread. Its event is set when the block ends."""
     over = threading.Event()
-    printer = threading.Thread(
-        target=_print_events, args=(run, 0 if history else run.last_event(), over), daemon=True
-    )
-    printer.start()
+    thread = threading.Thread(target=work, args=(over,), daemon=True)
+    thread.start()
     try:
         yield
     finally:
         over.set()
-        printer.join()
+        thread.join()
+
+
+@contextmanager
+def showing(
+    run: Run, *, history: bool = False, ctrl_c: str = "leaves agents running"
+) -> Iterator[Callable[[str], None]]:
+    """Show the run on stderr for as long as the block lasts. Yields a way to add a remark.
+
+    With `history`, plain lines start from the run's beginning. `ctrl_c` says what that key does.
+    """
+    if not on_a_terminal():
+        feed = Feed(run, 0 if history else run.last_event())
+        with _meanwhile(partial(_print_news, feed)):
+            yield feed.remark
+        return
+
+    from baton.cli.live.view import View
+
+    feed = Feed(run, max(0, run.last_event() - _RECENT_EVENTS))
+    view = View(run, feed, ctrl_c)
+    with view.screen.held(), _meanwhile(view.follow):
+        yield feed.remark
+    view.leave_keepsake()

@@ -1,0 +1,58 @@
+"""What happens in a run, one line for each thing worth telling."""
+
+import time
+from collections import deque
+from typing import Literal, NamedTuple
+
+from baton.api.run import Run
+from baton.model.records import Attention, Evidence, Record, RoundRecord, TurnRecord
+from baton.views.words import duration
+
+
+class News(NamedTuple):
+    at: float
+    text: str
+    tone: Literal["routine", "good", "notable"]
+
+    @property
+    def clock(self) -> str:
+        return time.strftime("%H:%M:%S", time.localtime(self.at))
+
+
+def _news(record: Record) -> News | None:
+    match record:
+        case Attention():
+            return News(record.at, record.message.partition("\n")[0], "notable")
+        case TurnRecord() if not record.node:
+            took = duration(record.at - record.started_at)
+            text = f"{record.task}: turn {record.turn} {record.ending} ({record.agent}, {took})"
+            return News(record.at, text, "routine" if record.ending == "finished" else "notable")
+        case Evidence(gate="verifier", result="passed"):
+            return News(record.at, f"{record.task}: verified by {record.subject}", "good")
+        case Evidence(gate="landing", result="passed"):
+            return News(record.at, f"{record.task}: landed", "good")
+        case RoundRecord():
+            said = f" returned {record.returned.tag}" if record.returned else ""
+            where = f"round {record.round} at {record.node} ({record.role})"
+            return News(record.at, f"{record.line}: {where}{said}; {record.then}", "routine")
+    return None
+
+
+class Feed:
+    """A run's news after the event numbered `after`. One thread reads it; any may add a remark."""
+
+    def __init__(self, run: Run, after: int) -> None:
+        self._run, self._after = run, after
+        self._remarks: deque[News] = deque()
+
+    def remark(self, text: str) -> None:
+        self._remarks.append(News(time.time(), text, "notable"))
+
+    def read(self) -> list[News]:
+        """What is new since the last call, oldest first."""
+        # Taken first, so that no remark comes before the events that prompted it.
+        news = [self._remarks.popleft() for _ in range(len(self._remarks))]
+        if events := self._run.events(self._after):
+            self._after = events[-1][0]
+        news += filter(None, (_news(record) for _, record in events))
+        return sorted(news, key=lambda each: each.at)

@@ -1,0 +1,142 @@
+"""A report as rows of an outline, and the choice of rows when they do not all fit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from baton.model.run import Phase
+from baton.views import words
+from baton.views.report import LineReport, Report, TaskReport
+
+Mood = Literal["stuck", "working", "checking", "waiting", "stopped", "done"]
+# In the order of their claim to a place on the screen.
+MOODS: tuple[Mood, ...] = ("stuck", "working", "checking", "waiting", "stopped", "done")
+
+_MOOD_OF: dict[Phase, Mood] = {
+    "stuck": "stuck",
+    "running": "working",
+    "gating": "checking",
+    "verifying": "checking",
+    "landing": "checking",
+    "cancelled": "stopped",
+    "dropped": "stopped",
+    "judged": "done",
+    "done": "done",
+}
+_LONGEST_TRACK = 6
+
+
+@dataclass(slots=True)
+class Row:
+    """A task or a line."""
+
+    key: str
+    parent: str | None
+    name: str
+    role: str
+    mood: Mood
+    why: str
+    # The task itself, or the line's present round.
+    task: TaskReport | None = None
+    # For a line: its nodes as beads, and the one that it is at.
+    track: str = ""
+
+
+def _of_task(task: TaskReport) -> Row:
+    mood, why = _MOOD_OF.get(task.phase, "waiting"), task.why
+    if task.phase == "done" and task.repairs:
+        why += f" after {words.count(task.repairs, 'repair')}"
+    elif task.phase == "judged":
+        why = task.verification or why
+    return Row(task.key, task.parent, task.name, task.role, mood, why, task)
+
+
+def _track(line: LineReport) -> str:
+    here = None if line.status == "done" else line.current_node
+    beads = [
+        "◉" if node == here else "●" if node in line.nodes_done else "○" for node in line.nodes
+    ]
+    if len(beads) > _LONGEST_TRACK:
+        return f"{len(line.nodes_done)}/{len(beads)} {line.current_node}"
+    return f"{'─'.join(beads)} {line.current_node}"
+
+
+def _of_line(name: str, line: LineReport, task: TaskReport | None) -> Row:
+    mood: Mood = "waiting"
+    if line.status in ("blocked", "need_user"):
+        mood = "stuck"
+    elif line.status == "done":
+        mood = "done"
+    elif line.status in ("active", "paused") and task and task.status == "running":
+        mood = _MOOD_OF.get(task.phase, "waiting")
+    present = task if mood in ("working", "checking") else None
+    role = line.next_role or ""
+    return Row(line.task or name, None, name, role, mood, line.why, present, _track(line))
+
+
+class Outline:
+    """Every row of a run, each after its parent."""
+
+    def __init__(self, report: Report) -> None:
+        tasks = {task.key: task for task in report.tasks}
+        rows = [_of_task(task) for task in report.tasks if not task.line]
+        rows += [_of_line(n, line, tasks.get(line.task or "")) for n, line in report.lines.items()]
+        below: dict[str | None, list[Row]] = defaultdict(list)
+        for row in rows:
+            # The report on a subplanner's workspace leaves that subplanner out.
+            if row.parent not in tasks:
+                row.parent = None
+            below[row.parent].append(row)
+
+        # The trees of a line's past rounds hang from no row, and so are left out.
+        def walk(parent: str | None) -> Iterator[Row]:
+            for row in below.get(parent, ()):
+                yield row
+                yield from walk(row.key)
+
+        self.rows = list(walk(None))
+        self._by_key = {row.key: row for row in self.rows}
+        self._by_claim = sorted(self.rows, key=_claim)
+        #: The moods of the work itself. That leaves out the root planner.
+        self.tally = Counter(row.mood for row in self.rows if row.role != "planner" or row.track)
+        self._chosen: dict[int, tuple[list[tuple[str, Row]], Counter[Mood]]] = {}
+
+    def fit(self, room: int) -> tuple[list[tuple[str, Row]], Counter[Mood]]:
+        """At most `room` rows, each with the lines that join it to its parent; and the rest."""
+        if room not in self._chosen:
+            keys = self._choose(room)
+            shown = [row for row in self.rows if row.key in keys]
+            hidden = Counter(row.mood for row in self.rows if row.key not in keys)
+            self._chosen[room] = list(_with_guides(shown)), hidden
+        return self._chosen[room]
+
+    def _choose(self, room: int) -> set[str]:
+        chosen: set[str] = set()
+        for row in self._by_claim:
+            lineage, key = set(), row.key
+            while key in self._by_key and key not in chosen:
+                lineage.add(key)
+                key = self._by_key[key].parent or ""
+            if len(chosen) + len(lineage) > room:
+                break
+            chosen |= lineage
+        return chosen
+
+
+def _claim(row: Row) -> tuple[int, float]:
+    """By mood. Of those that have ended, the latest first; of the rest, the plan's order."""
+    return MOODS.index(row.mood), -((row.task and row.task.finished_at) or 0)
+
+
+def _with_guides(rows: list[Row]) -> Iterator[tuple[str, Row]]:
+    youngest = {row.parent: row for row in rows}
+    indents: dict[str, str] = {}
+    for row in rows:
+        if row.parent is None:
+            indents[row.key] = ""
+            yield "", row
+        else:
+            indent, last = indents[row.parent], youngest[row.parent] is row
+            indents[row.key] = indent + ("  " if last else "│ ")
+            yield indent + ("└ " if last else "├ "), row
