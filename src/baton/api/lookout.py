@@ -1,0 +1,123 @@
+"""Keeping every run of a project in view, at almost no cost while nothing changes."""
+
+import sqlite3
+import time
+from contextlib import suppress
+
+import msgspec
+from msgspec import Struct
+
+from baton.api.project import Project
+from baton.api.run import Run
+from baton.errors import BatonError
+from baton.model.agent import Activity
+from baton.runners.folder import JobFolder
+from baton.store.database import Store
+from baton.views import overview, report
+from baton.views.overview import Overview
+
+# An engine takes a moment to start, and a write to become visible.
+_SETTLING_SECONDS = 3.0
+# Room for the longest entry of a transcript.
+_TAIL_BYTES = 70_000
+_ACTIVITY_LENGTH = 200
+
+
+class Sighting(Struct):
+    """A project at one moment. An overview that has not changed is the same object as before."""
+
+    runs: dict[str, Overview]
+    # Why each of the other runs cannot be read.
+    unreadable: dict[str, str]
+    # The last thing done in each turn in flight, by the turn's id.
+    activity: dict[str, Activity]
+
+
+class Lookout:
+    """Use it from one thread only, and close it there."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._watches: dict[str, _Watch] = {}
+
+    def look(self) -> Sighting:
+        runs = {run.slug: run for run in self._project.runs()}
+        for slug in self._watches.keys() - runs.keys():
+            self._watches.pop(slug).close()
+        seen = Sighting({}, {}, {})
+        for slug, run in runs.items():
+            watch = self._watches.setdefault(slug, _Watch(run))
+            try:
+                seen.runs[slug] = watch.overview()
+                seen.activity |= watch.activity(seen.runs[slug])
+            except (BatonError, OSError, sqlite3.Error, msgspec.DecodeError) as error:
+                self._watches.pop(slug).close()
+                seen.runs.pop(slug, None)
+                seen.unreadable[slug] = str(error)
+        return seen
+
+    def close(self) -> None:
+        while self._watches:
+            self._watches.popitem()[1].close()
+
+
+class _Watch:
+    """One run. Only a busy one keeps its store open, so that hundreds need few descriptors."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._store: Store | None = None
+        self._mark: object = None
+        self._overview: Overview | None = None
+        self._counts_down = False
+        self._tails: dict[str, tuple[int, Activity | None]] = {}
+
+    def overview(self) -> Overview:
+        home, now = self._run.home, time.time()
+        live, written = home.is_live(), self._last_write()
+        if busy := live or abs(now - written) < _SETTLING_SECONDS:
+            self._store = self._store or Store.open(home.database)
+        # A wait that is shown in seconds changes with no write.
+        second = int(now) if live and self._counts_down else None
+        mark = (live, busy, self._store.revision() if self._store and busy else written, second)
+        if self._overview is None or mark != self._mark:
+            self._store = self._store or Store.open(home.database)
+            state = self._store.load()
+            state.now = now
+            plain = report.of_run(state, live=live, workspace=str(home.workspace(state.run)))
+            stalled = plain.status == "running" and not busy
+            self._overview = overview.of_run(state, plain, stalled=stalled)
+            self._mark, self._counts_down = mark, state.run.wake_at is not None
+        if not busy:
+            self.close()
+        return self._overview
+
+    def _last_write(self) -> float:
+        database = self._run.home.database
+        written = database.stat().st_mtime
+        with suppress(FileNotFoundError):
+            log = database.with_name(f"{database.name}-wal").stat()
+            # A reader leaves an empty one behind.
+            written = max(written, log.st_mtime if log.st_size else 0)
+        return written
+
+    def activity(self, now: Overview) -> dict[str, Activity]:
+        turns = [each.run_id for each in now.card.moving if each.turn_started_at and each.run_id]
+        self._tails = {turn: self._tail(turn) for turn in turns}
+        return {turn: last for turn, (_, last) in self._tails.items() if last}
+
+    def _tail(self, turn: str) -> tuple[int, Activity | None]:
+        size, last = self._tails.get(turn, (0, None))
+        with suppress(FileNotFoundError):
+            grown = JobFolder(self._run.home.jobs, turn).transcript.stat().st_size
+            if grown != size and (entries := self._run.transcript(turn, -_TAIL_BYTES)[0]):
+                entry = entries[-1]
+                text = " ".join(entry.text[: 10 * _ACTIVITY_LENGTH].split())[:_ACTIVITY_LENGTH]
+                last = Activity(entry.kind, text, entry.at)
+            size = grown
+        return size, last
+
+    def close(self) -> None:
+        if self._store:
+            self._store.close()
+            self._store = None

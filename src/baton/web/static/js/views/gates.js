@@ -1,0 +1,39 @@
+// What Baton itself found out about each of a task's commits, newest first.
+
+import { h } from "../dom.js";
+import { capitalised, count, duration, joined, plain } from "../format.js";
+import { empty, icon, limited } from "./parts.js";
+
+const GROUPS = { passed: "done", cached: "done", flaky: "stuck", overruled: "stuck", failed: "failed" };
+
+export function gates(evidence) {
+  if (!evidence.length) {
+    return empty("It has not reached a gate", "Paths, checks and verifiers come after a handoff.");
+  }
+  const commits = [...Map.groupBy(evidence, (each) => each.commit)].reverse();
+  return limited("commits", commits, ([commit, found]) =>
+    h(
+      "section",
+      { key: commit },
+      h("h2", "Commit ", h("code", commit.slice(0, 12))),
+      h(".list", found.map(gate)),
+    ),
+  );
+}
+
+function gate({ gate, result, subject, output, files = [], seconds }) {
+  const detail = output?.trim() || files.join("\n");
+  const line = [
+    icon(GROUPS[result]),
+    h("strong", capitalised(gate)),
+    h("code", subject || (files.length > 0 && count(files.length, "file"))),
+    h("span", joined(result, seconds && duration(seconds))),
+  ];
+  if (!detail) return h(".gate", h(".summary", line));
+  return h(
+    "details.gate",
+    { open: GROUPS[result] !== "done" },
+    h("summary.summary", { "data-item": true }, line),
+    h("pre", plain(detail)),
+  );
+}

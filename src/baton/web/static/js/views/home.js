@@ -1,0 +1,62 @@
+// Every run of the repository.
+
+import { kickoff } from "../actions.js";
+import { h } from "../dom.js";
+import { cost, elapsed } from "../format.js";
+import { runLink } from "../route.js";
+import { state } from "../state.js";
+import { answers } from "./answers.js";
+import { needsSection } from "./inbox.js";
+import { badge, button, doneOf, icon, limited, progress, section, standing } from "./parts.js";
+import { taskRow } from "./tasks.js";
+
+const URGENCY = { failed: 0, stuck: 0, moving: 1, stopped: 2, done: 2 };
+
+export function byUrgency(cards) {
+  const rank = (card) => URGENCY[standing(card)[0]];
+  return cards.toSorted((a, b) => rank(a) - rank(b) || b.startedAt - a.startedAt);
+}
+
+export function homePage() {
+  const cards = byUrgency(state.runs);
+  const unreadable = Object.entries(state.unreadable);
+  if (!cards.length && !unreadable.length) return welcome();
+  const moving = cards.flatMap(({ slug, moving }) => moving.map((task) => ({ slug, task })));
+  const movingRow = ({ slug, task }) => taskRow(slug, task, { named: true });
+  return [
+    h("header", h("h1", state.project)),
+    answers(cards),
+    needsSection(cards, { named: true, limit: 3 }),
+    moving.length > 0 &&
+      section("Moving", moving.length, h(".list", limited("moving", moving, movingRow, 8))),
+    section(
+      "Runs",
+      cards.length + unreadable.length,
+      h(".list", unreadable.map(unreadableRow), limited("runs", cards, runRow)),
+    ),
+  ];
+}
+
+const runRow = (card) =>
+  h(
+    "a.row.run",
+    { key: card.slug, href: runLink(card.slug), "data-item": true },
+    h(".what", h("strong", card.slug), h("span", card.title)),
+    badge(...standing(card)),
+    h(".how-far", progress(card), h("small", doneOf(card))),
+    h("span.time", elapsed(card)),
+    h(card.costUsd == null ? "span.cost.unknown" : "span.cost", cost(card)),
+  );
+
+const unreadableRow = ([slug, why]) =>
+  h(".row.unreadable", { key: slug }, icon("failed"), h("strong", slug), `Cannot be read: ${why}`);
+
+const welcome = () =>
+  h(
+    ".welcome",
+    h("img", { src: "icon.svg", alt: "", width: 48, height: 48 }),
+    h("h1", `No runs in ${state.project} yet`),
+    h("p", "Give Baton one goal. A planner splits it among agents, and you get one checked branch."),
+    button("Kick off a run", kickoff, "primary"),
+    h("small", "or, in a terminal: ", h("code", 'baton kickoff "your goal"')),
+  );

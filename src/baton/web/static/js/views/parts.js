@@ -1,0 +1,85 @@
+// Small pieces that many views share.
+
+import { h } from "../dom.js";
+import { choose, state } from "../state.js";
+
+const RING = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5";
+// Each group has its own shape, so that none is told by colour alone.
+const ICONS = {
+  stuck: "M8 2 1.5 13.5h13L8 2ZM8 6.5v3M8 11.5v.01",
+  failed: `${RING}M5.8 5.8l4.4 4.4M10.2 5.8l-4.4 4.4`,
+  moving: "M8 1.75A6.25 6.25 0 1 1 1.75 8",
+  waiting: RING,
+  done: `${RING}M5.3 8.2l1.9 1.9 3.5-3.9`,
+  stopped: `${RING}M5.5 8h5`,
+  runs: "M2.5 4h11M2.5 8h11M2.5 12h7",
+  inbox: "M2 9l1.8-5.5h8.4L14 9v3.5H2V9Zh3.5l1 1.5h3l1-1.5H14",
+  plus: "M8 3v10M3 8h10",
+  theme: `${RING}M8 2v12M8 5h4.5M8 8h6M8 11h4.5`,
+  keys: "M1.5 4h13v8h-13zM4.5 6.8v.01M8 6.8v.01M11.5 6.8v.01M5 9.5h6",
+};
+
+export const icon = (name) =>
+  h(`svg.icon.${name}`, { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
+
+export const badge = (group, label) => h(`span.badge.${group}`, icon(group), label);
+
+export const button = (label, onclick, kind = "") =>
+  h(`button.${kind}`, { type: "button", key: label, onclick }, label);
+
+export const empty = (title, ...advice) => h(".empty", h("strong", title), h("p", advice));
+
+export const section = (title, number, ...content) =>
+  h("section", { key: title }, h("h2", title, number > 0 && h("span.number", number)), content);
+
+export const crumbs = (...links) =>
+  h("nav.crumbs", { "aria-label": "Up" }, links.map(([label, href]) => h("a", { href }, label)));
+
+/** `labels` maps each tab's name to its label. */
+export function tabs(labels, current, linkTo) {
+  const tab = ([name, label]) =>
+    h("a", { href: linkTo(name), "aria-current": name === current && "page" }, label);
+  return h("nav.tabs", { key: "tabs", "aria-label": "Views" }, Object.entries(labels).map(tab));
+}
+
+/** The first items of a long list, and a button for more. */
+export function limited(name, items, describe, limit = 30) {
+  const shown = state.page[`shown ${name}`] ?? limit;
+  const left = items.length - shown;
+  const onclick = () => choose({ [`shown ${name}`]: shown + Math.max(1000, limit) });
+  const label = `Show more (${left.toLocaleString("en")} left)`;
+  return [
+    items.slice(0, shown).map((item) => describe(item)),
+    left > 0 && h("button.more", { key: " more", onclick }, label),
+  ];
+}
+
+/** What a `resource` holds, once it does. */
+export function loaded({ data, error }, describe) {
+  if (error) return empty("Nothing to show", error);
+  return data ? describe(data) : h(".loading", "Loading…");
+}
+
+/** A run's group and label. */
+export function standing(card) {
+  if (card.status === "failed") return ["failed", "Cannot start"];
+  if (card.status === "done") return ["done", "Done"];
+  if (card.status === "cancelled") return ["stopped", "Cancelled"];
+  if (card.stalled) return ["stuck", "No engine"];
+  if (card.andon) return ["failed", "Andon"];
+  if (card.inbox.length) return ["stuck", "Needs you"];
+  return card.status === "waiting" ? ["stopped", "Paused"] : ["moving", "Running"];
+}
+
+export function progress({ counts }) {
+  const groups = ["done", "moving", "stuck", "stopped", "waiting"].filter((group) => counts[group]);
+  const label = groups.map((group) => `${counts[group]} ${group}`).join(", ") || "nothing planned";
+  const share = (group) => h(`i.${group}`, { key: group, style: `flex-grow:${counts[group]}` });
+  return h(".progress", { role: "img", "aria-label": label, title: label }, groups.map(share));
+}
+
+export function doneOf({ counts, shape }) {
+  const all = Object.values(counts).reduce((sum, number) => sum + number, 0);
+  const noun = `${shape === "board" ? "line" : "task"}${all === 1 ? "" : "s"}`;
+  return all ? `${counts.done ?? 0} of ${all.toLocaleString("en")} ${noun} done` : "No plan yet";
+}

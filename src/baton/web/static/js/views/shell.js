@@ -1,0 +1,106 @@
+// The frame around every page: the side bar, and what to say when there is no connection.
+
+import { kickoff } from "../actions.js";
+import { h } from "../dom.js";
+import { showKeys } from "../keys.js";
+import { runLink } from "../route.js";
+import { state } from "../state.js";
+import { switchTheme } from "../theme.js";
+import { byUrgency, homePage } from "./home.js";
+import { inboxPage, needs } from "./inbox.js";
+import { crumbs, empty, icon, standing } from "./parts.js";
+import { runPage } from "./run.js";
+import { taskPage } from "./task.js";
+
+const RUNS_LISTED = 20;
+const logo = h("img", { src: "icon.svg", alt: "", width: 24, height: 24 });
+
+export function shell(route) {
+  if (state.connection === "locked") return locked();
+  const offline = state.connection === "offline";
+  return h(
+    offline ? ".shell.offline" : ".shell",
+    sideBar(route),
+    h(
+      "main",
+      { tabindex: -1 },
+      offline && offlineNotice(),
+      h(".page", { key: `${route.page} ${route.slug} ${route.key}` }, page(route)),
+    ),
+  );
+}
+
+function page(route) {
+  if (!state.runs) return null;
+  if (route.page === "home") return homePage();
+  if (route.page === "inbox") return inboxPage();
+  const card = state.runs.find((each) => each.slug === route.slug);
+  if (!card) {
+    const unreadable = new Map(Object.entries(state.unreadable)).get(route.slug);
+    const why = unreadable ?? `${state.project} has no run called ${route.slug}.`;
+    return [crumbs(["Runs", "#/"]), empty("Cannot open this run", why)];
+  }
+  if (state.run?.slug !== route.slug) return h(".loading", "Loading…");
+  return (route.page === "run" ? runPage : taskPage)(card, state.run, route);
+}
+
+function sideBar(route) {
+  const runs = byUrgency(state.runs ?? []);
+  const waiting = needs(runs).length;
+  const link = (href, current, ...content) =>
+    h("a", { key: href, href, "aria-current": current && "page" }, content);
+  const runItem = (card) => {
+    const [group, label] = standing(card);
+    const name = h("span", { title: label }, card.slug);
+    return link(runLink(card.slug), card.slug === route.slug, icon(group), name);
+  };
+  const tool = (name, label, onclick) =>
+    h(`button.tool.${name}`, { onclick, title: label, "aria-label": label }, icon(name));
+  return h(
+    "aside",
+    h("a.brand", { href: "#/" }, logo, h("strong", "Baton"), h("span", state.project)),
+    h(
+      "nav.places",
+      { "aria-label": "Main" },
+      link("#/", route.page === "home", icon("runs"), h("span", "Runs")),
+      link(
+        "#/inbox",
+        route.page === "inbox",
+        icon("inbox"),
+        h("span", "Inbox"),
+        waiting > 0 && h("b.alert", waiting),
+      ),
+    ),
+    h("button.new", { onclick: kickoff, "aria-label": "New run" }, icon("plus"), h("span", "New run")),
+    h("nav.recent", { "aria-label": "Runs" }, runs.slice(0, RUNS_LISTED).map(runItem)),
+    h(
+      "footer",
+      h(`span.connection.${state.connection}`, state.connection),
+      tool("theme", "Light or dark", switchTheme),
+      tool("keys", "Keyboard", showKeys),
+    ),
+  );
+}
+
+const offlineNotice = () =>
+  h(
+    "p.notice",
+    { role: "alert" },
+    "Not connected, so this may be out of date. Runs go on without the dashboard. Start ",
+    h("code", "baton ui"),
+    " again, and this page picks up by itself.",
+  );
+
+const locked = () =>
+  h(
+    "main.locked",
+    logo,
+    h("h1", "This browser has not been let in yet"),
+    h("p", "In a terminal, go to the repository and run"),
+    h("pre", "baton ui"),
+    h(
+      "p",
+      "Open the link that it prints, in this browser. This page then opens by itself, " +
+        "and so will every link that Baton prints or posts.",
+    ),
+  );
