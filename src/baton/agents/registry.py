@@ -26,6 +26,7 @@ _KINDS = {
     "codex": _Kind("codex:CodexDriver", program="codex"),
     "acp": _Kind("acp:AcpDriver", needs_command=True, library="acp"),
     "openclaw": _Kind("openclaw:OpenClawDriver", program="openclaw"),
+    "cursor-cloud": _Kind("cursor_cloud.driver:CursorCloudDriver"),
     "api": _Kind("api:ApiDriver", library="pydantic_ai"),
     "command": _Kind("command:CommandDriver", needs_command=True),
     "external": _Kind("external:ExternalDriver"),

@@ -1,0 +1,56 @@
+"""The kind `cursor-cloud` as the rest of Baton sees it. Its work is done in `bridge`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar
+
+from baton.agents.bridge import ListingBridgeDriver
+from baton.agents.cursor_cloud.remote import BRANCHES, find_remote
+from baton.errors import BatonError
+from baton.git.repository import Repository
+from baton.model.agent import Request
+from baton.model.config import AgentConfig
+
+KEY_VARIABLE = "CURSOR_API_KEY"
+
+
+class CursorCloudDriver(ListingBridgeDriver):
+    module = "baton.agents.cursor_cloud.bridge"
+    reattaches: ClassVar[bool] = True
+    # Time to cancel the cloud run and fetch its work.
+    grace: ClassVar[float] = 30.0
+
+    def state_paths(self) -> list[str]:
+        return [str(state_folder(self.request))]
+
+
+def state_folder(request: Request) -> Path:
+    """Beside the run's checkouts: it outlives a turn and a reboot, and is removed with them."""
+    return Path(request.checkout).parents[1] / "cursor-cloud"
+
+
+def api_key(env: Mapping[str, str]) -> str:
+    key = env.get(KEY_VARIABLE, "").strip()
+    # An HTTP library would refuse any other character, and quote the key in its error.
+    if not (key and key.isascii() and key.isprintable()):
+        fault = "has characters that no key has" if key else "is not set"
+        raise BatonError(f"{KEY_VARIABLE} {fault}: export a key from Cursor's dashboard.")
+    return key
+
+
+def announce(
+    agents: Mapping[str, AgentConfig],
+    env: Mapping[str, str],
+    repo: Repository,
+    repo_url: str | None,
+) -> list[str]:
+    """What a run with these cloud agents will push. Raises `BatonError` if they cannot run."""
+    for agent in agents.values():
+        api_key({**env, **agent.env})
+    remote = find_remote(repo, repo_url)
+    return [
+        f"Each turn of {', '.join(agents)} pushes its start commit, with its history and the "
+        f"workspace's plan, handoffs and reference files, to a branch under {BRANCHES}/ on "
+        f"{remote.name}, for Cursor to clone from {remote.address}. Baton deletes that branch "
+        "when the work is back."
+    ]

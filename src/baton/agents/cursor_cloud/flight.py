@@ -1,0 +1,41 @@
+"""The record of a task's latest cloud run. It is on disk before the run is asked for."""
+
+import os
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from baton.model.agent import Usage
+
+
+class Flight(Struct, kw_only=True):
+    agent: str
+    branch: str
+    # The commit that was sent, and the one that came back.
+    parcel: str
+    tip: str | None = None
+    # What the turn was about. A turn with another subject is not a retry of this one.
+    subject: str
+    # The request's idempotency key.
+    key: str
+    # The agent's latest run and its usage before this one. A new agent has neither.
+    previous: str | None = None
+    totals: Usage = Usage()
+    run: str | None = None
+    # A request has gone out, and it is not known to have been refused.
+    asked: bool = False
+    # Its work is back, or it never started.
+    over: bool = False
+
+    @staticmethod
+    def load(folder: Path) -> "Flight | None":
+        path = folder / "flight.json"
+        return msgspec.json.decode(path.read_bytes(), type=Flight) if path.exists() else None
+
+    def save(self, folder: Path) -> None:
+        with (folder / "flight.new").open("wb") as draft:
+            draft.write(msgspec.json.encode(self))
+            draft.flush()
+            os.fsync(draft.fileno())
+        (folder / "flight.new").replace(folder / "flight.json")
