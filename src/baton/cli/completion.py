@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -21,9 +22,11 @@ def _offer(choices: Callable[[], dict[str, str]], typed: str) -> list["Completio
     """The choices that go on from what was typed, with the hints that zsh and fish show."""
     from click.shell_completion import CompletionItem
 
+    from baton.git.command import GitError
+
     try:
         found = choices()
-    except (BatonError, OSError):
+    except (BatonError, GitError, OSError, RuntimeError):
         # An error would land in the middle of the user's command line. Enter will report it.
         return []
     return [
@@ -63,7 +66,7 @@ def _of_the_run(choices: Callable[["Report", click.Context], dict[str, str]]) ->
         ws = ctx.params.get("ws")
         if not isinstance(ws, str):
             return []
-        return _offer(lambda: choices(open_run(os.path.expanduser(ws)).report(), ctx), typed)  # noqa: PTH111
+        return _offer(lambda: choices(open_run(Path(ws).expanduser()).report(), ctx), typed)
 
     return complete
 

@@ -16,7 +16,7 @@ from baton.views import words
 from baton.views.report import Report
 
 # Seconds that a person needs to read an agent's step, and a question.
-_STEP = 0.55
+_STEP = 0.6
 _QUESTION = 3.0
 _SCRIPTED = "The agents are scripted: no model, no key. The engine, git and checks are real."
 _TO_TRY = {
@@ -37,7 +37,7 @@ def _see_through(run: Run, answer: str, remark: Callable[[str], None], pause: fl
     """Wait for the run to end, and stand in for the user when a line has a question."""
     report = run.wait()
     for question in [each for each in report.inbox if each.kind == "line"]:
-        remark(f"The demo answers for you: baton answer {run.slug} {question.id} {answer!r}")
+        remark(f"The demo answers {question.id} for you, as `baton answer` would.")
         time.sleep(pause)
         run.answer(question.id, answer)
         report = run.wait()
@@ -70,9 +70,10 @@ def demo(lines: bool, as_json: bool) -> None:
 
     watched = on_a_terminal()
     warn(_SCRIPTED)
-    with stage.staged("lines" if lines else "tree", pace=_STEP if watched else 0) as run:
-        run.notices = [_SCRIPTED]
-        with showing(run, history=True, ctrl_c="ends the demo") as remark:
-            report = _see_through(run, stage.ANSWER, remark, _QUESTION if watched else 0)
+    with (
+        stage.staged("lines" if lines else "tree", pace=_STEP if watched else 0) as run,
+        showing(run, history=True, hint="scripted agents · Ctrl-C ends the demo") as remark,
+    ):
+        report = _see_through(run, stage.ANSWER, remark, _QUESTION if watched else 0)
     tell(as_json, report, f"{words.summary(report)}\n\n{_farewell(run, report)}")
     sys.exit(report.exit_code)

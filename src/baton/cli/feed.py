@@ -12,7 +12,8 @@ from baton.views.words import duration
 class News(NamedTuple):
     at: float
     text: str
-    tone: Literal["routine", "good", "notable"]
+    # The live view leaves "routine" news out, because its rows have shown it.
+    tone: Literal["routine", "plain", "good", "notable"]
 
     @property
     def clock(self) -> str:
@@ -32,9 +33,9 @@ def _news(record: Record) -> News | None:
         case Evidence(gate="landing", result="passed"):
             return News(record.at, f"{record.task}: landed", "good")
         case RoundRecord():
-            said = f" returned {record.returned.tag}" if record.returned else ""
+            said = f"{record.returned.tag}; " if record.returned else ""
             where = f"round {record.round} at {record.node} ({record.role})"
-            return News(record.at, f"{record.line}: {where}{said}; {record.then}", "routine")
+            return News(record.at, f"{record.line}: {where}: {said}{record.then}", "plain")
     return None
 
 

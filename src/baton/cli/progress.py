@@ -49,11 +49,11 @@ def _meanwhile(work: Callable[[threading.Event], None]) -> Iterator[None]:
 
 @contextmanager
 def showing(
-    run: Run, *, history: bool = False, ctrl_c: str = "leaves agents running"
+    run: Run, *, history: bool = False, hint: str = "Ctrl-C leaves agents running"
 ) -> Iterator[Callable[[str], None]]:
     """Show the run on stderr for as long as the block lasts. Yields a way to add a remark.
 
-    With `history`, plain lines start from the run's beginning. `ctrl_c` says what that key does.
+    With `history`, plain lines start from the run's beginning. `hint` is for the view's foot.
     """
     if not on_a_terminal():
         feed = Feed(run, 0 if history else run.last_event())
@@ -64,7 +64,7 @@ def showing(
     from baton.cli.live.view import View
 
     feed = Feed(run, max(0, run.last_event() - _RECENT_EVENTS))
-    view = View(run, feed, ctrl_c)
+    view = View(run, feed, hint)
     with view.screen.held(), _meanwhile(view.follow):
         yield feed.remark
     view.leave_keepsake()

@@ -12,7 +12,7 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-_PATIENCE = 300.0
+_PATIENCE = 120.0
 
 
 def _load(name: str) -> dict[str, Any]:
@@ -56,7 +56,9 @@ def _play(step: dict[str, Any], prompt: str, repository: str) -> None:
             _publish(fields)
         case {"run": command}:
             _log(f"$ {command}")
-            subprocess.run(command, shell=True, check=True, capture_output=True)
+            done = subprocess.run(command, shell=True, capture_output=True, text=True)
+            if done.returncode or step.get("expect", "") not in done.stdout:
+                sys.exit(f"That is not what the script expects:\n{done.stdout}{done.stderr}")
         case {"quote": words}:
             # The script may react only to what Baton has really told it.
             lines = [line for line in prompt.splitlines() if words in line]

@@ -47,14 +47,14 @@ command = {command}
 def staged(script: Script, *, pace: float) -> Iterator[Run]:
     """Start a run in a new sample repository. Its agents take `pace` seconds over each step.
 
-    The repository outlives the block, unless Ctrl-C ends that: then nothing is left.
+    The repository outlives the block. Only Ctrl-C or an error removes it, and stops the run.
     """
     with _empty_home():
         folder = Path(mkdtemp(prefix="baton-demo-")).resolve()
         try:
             _write_sample(folder, script, pace)
             yield _start(Project(folder), script)
-        except KeyboardInterrupt:
+        except BaseException:
             # It may have come while the run was starting.
             for run in Project(folder).runs() if (folder / ".git/baton").exists() else []:
                 run.kill()

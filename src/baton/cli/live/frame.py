@@ -1,13 +1,14 @@
 """One picture of a run: what needs the user, then what is moving, then what has happened."""
 
 import shlex
-import textwrap
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 from rich.cells import cell_len, set_cell_size
+from rich.console import Console
+from rich.text import Text
 
 from baton.cli.feed import News
 from baton.cli.live.rows import MOODS, Mood, Outline, Row
@@ -22,26 +23,45 @@ _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 # Each mood has a sign of its own, so that nothing is told by colour alone.
 _LOOKS: dict[Mood, tuple[str, str]] = {
     "stuck": ("!", "yellow"),
-    "working": ("▸", "cyan"),
+    "working": (_SPINNER, "cyan"),
     "checking": ("◆", "magenta"),
     "waiting": ("○", "dim"),
     "stopped": ("✗", "red"),
     "done": ("✓", "green"),
 }
-_TONES = {"routine": "dim", "good": "green", "notable": "yellow"}
+_TONES = {"plain": "", "good": "green", "notable": "yellow"}
 _WIDEST = 160
 _QUESTIONS = 3
 _LEAST_NEWS = 3
-MOST_NEWS = 8
+MOST_NEWS = 20
+
+
+def _flat(text: str, lines: int = 1) -> str:
+    """The text with no line break and no control character, and no longer than can be shown."""
+    return harmless(" ".join(text[: 4 * _WIDEST * lines].split()))
 
 
 @lru_cache(maxsize=2048)
 def _fit(text: str, width: int) -> str:
     """The text on one line of exactly `width` cells, whatever is in it."""
-    text = harmless(" ".join(text[: 4 * _WIDEST].split()))
+    text = _flat(text)
     if cell_len(text) > width > 0:
         return set_cell_size(text, width - 1) + "…"
     return set_cell_size(text, max(0, width))
+
+
+@lru_cache(maxsize=256)
+def _wrap(text: str, width: int, most: int) -> list[str]:
+    """The text on `most` lines or fewer. The last takes all that is left, so that a cut shows."""
+    lines = [each.plain for each in Text(_flat(text, most)).wrap(Console(), max(2, width))]
+    return [_fit(each, width) for each in [*lines[: most - 1], " ".join(lines[most - 1 :])] if each]
+
+
+def _labelled(label: str, look: str, lines: list[str], style: str) -> list[Line]:
+    return [
+        (((" " * len(label) if number else label) + "  ", look), (text, style))
+        for number, text in enumerate(lines)
+    ]
 
 
 def _counts(moods: Counter[Mood]) -> str:
@@ -53,25 +73,29 @@ class Frame:
     report: Report
     outline: Outline
     news: Sequence[News]
-    notices: Sequence[str]
     # What the agent of a turn is doing, by the turn's id.
     activity: Callable[[str], str]
-    ctrl_c: str
+    hint: str
     now: float
 
     def draw(self, width: int, height: int) -> list[Line]:
         """The whole view, in no more than `height` lines."""
         width = min(width, _WIDEST) - 1
         top = [*self._heading(width), (), *self._needs(width, height // 3)]
-        notices = [((_fit(each, width), "dim"),) for each in self.notices[: height // 8]]
-        foot = [*notices, self._foot(width)]
-        body = self._body(width, height - len(top) - len(foot) - 1)
-        gap: list[Line] = [()] * (height - len(top) - len(body) - len(foot))
-        return [*top, *body, *gap, *foot][:height]
+        room = height - len(top) - 2
+        news = self._news(width)
+        least = _LEAST_NEWS if room >= 4 * _LEAST_NEWS else 0
+        lines = min(sum(map(len, news)), max(least, room - len(self.outline.rows) - 1))
+        told: list[Line] = []
+        while news and len(told) + len(news[-1]) <= lines:
+            told = news.pop() + told
+        body = self._outline(width, room - lines - bool(lines)) + ([(), *told] if told else [])
+        gap: list[Line] = [()] * (room + 1 - len(body))
+        return [*top, *body, *gap, self._foot(width)][:height]
 
-    def keepsake(self, width: int, height: int) -> list[Line]:
-        """What stays on the terminal afterwards, above the summary. Nothing in it spins."""
-        return self._body(min(width, _WIDEST) - 1, height, still=True)
+    def keepsake(self, width: int) -> list[Line]:
+        """What stays on the terminal afterwards, above the summary: the latest news."""
+        return [line for each in self._news(min(width, _WIDEST) - 1) for line in each]
 
     def _heading(self, width: int) -> list[Line]:
         report, tally = self.report, self.outline.tally
@@ -84,12 +108,7 @@ class Frame:
             ((f"{slug}  ", "bold"), (status, "cyan" if calm else "bold yellow"), (spent, "")),
             ((_fit(report.summary or report.goal, width), "dim"),),
         ]
-        if not tally:
-            return [*lines, (("─" * (width // 3), "dim"), ("  no tasks yet", ""))]
-        rest = _counts(tally - Counter(done=tally["done"]))
-        said = " · ".join(filter(None, [f"{tally['done']:,} of {tally.total():,} done", rest]))
-        length = max(width // 8, min(width // 3, width - len(said) - 2))
-        return [*lines, (*_bar(tally, length), ("  ", ""), (_fit(said, width - length - 2), ""))]
+        return [*lines, _progress(tally, width)]
 
     def _needs(self, width: int, room: int) -> list[Line]:
         inbox, slug = self.report.inbox, shlex.quote(self.report.slug)
@@ -98,38 +117,27 @@ class Frame:
         shown = inbox[: max(1, min(_QUESTIONS, room - 2))]
         digits = max(len(each.id) for each in shown)
         lines: list[Line] = []
-        for question in shown:
-            space = max(1, width - digits - 4)
-            wrapped = textwrap.wrap(question.question[: 4 * _WIDEST], space) or [""]
-            depth = max(1, (room - 2) // len(shown))
-            # The last line takes all that is left, so that a cut shows.
-            parts = filter(None, [*wrapped[: depth - 1], " ".join(wrapped[depth - 1 :])])
-            for number, part in enumerate(parts):
-                label = "" if number else question.id
-                lines.append(((f"{label:{digits}}  ", "bold"), (_fit(part, space), "")))
-        more = f"{len(inbox) - len(shown):,} more: baton inbox · " if inbox != shown else ""
-        how = f"{more}baton answer {slug} {shown[0].id} TEXT"
-        lines = [(("Needs you", "bold yellow"),), *lines, ((_fit(how, width - 2), "dim"),)]
+        for each in shown:
+            gist = each.question.partition("\n")[0]
+            text = _wrap(gist, width - digits - 4, max(1, (room - 2) // len(shown)))
+            lines += _labelled(each.id.ljust(digits), "bold", text, "")
+        more = f" ({len(inbox) - len(shown):,} more)" if inbox != shown else ""
+        how = f"baton inbox · baton answer {slug} {shown[0].id} TEXT"
+        lines = [((f"Needs you{more}", "bold yellow"),), *lines, ((_fit(how, width - 2), "dim"),)]
         return [*((("▌ ", "yellow"), *line) for line in lines), ()]
 
-    def _body(self, width: int, room: int, *, still: bool = False) -> list[Line]:
-        """The outline, and below it as much news as it leaves room for."""
-        total = len(self.outline.rows)
-        least = _LEAST_NEWS if room >= 4 * _LEAST_NEWS else 0
-        told = min(len(self.news), MOST_NEWS, max(least, room - total - 1))
-        room -= told + bool(told)
-        shown, hidden = self.outline.fit(room if total <= room else room - 1)
-        lines = self._rows(shown, width, still)
-        if hidden:
-            lines.append(((_fit(f"… {hidden.total():,} more: {_counts(hidden)}", width), "dim"),))
-        if told:
-            lines.append(())
-        for news in self.news[len(self.news) - told :]:
-            text = _fit(news.text, width - len(news.clock) - 2)
-            lines.append(((f"{news.clock}  ", "dim"), (text, _TONES[news.tone])))
-        return lines
+    def _news(self, width: int) -> list[list[Line]]:
+        return [
+            _labelled(each.clock, "dim", _wrap(each.text, width - 10, 2), _TONES[each.tone])
+            for each in self.news
+        ]
 
-    def _rows(self, shown: list[tuple[str, Row]], width: int, still: bool) -> list[Line]:
+    def _outline(self, width: int, room: int) -> list[Line]:
+        shown, hidden = self.outline.fit(room if len(self.outline.rows) <= room else room - 1)
+        more = _fit(f"… {hidden.total():,} more: {_counts(hidden)}", width)
+        return self._rows(shown, width) + ([((more, "dim"),)] if hidden else [])
+
+    def _rows(self, shown: list[tuple[str, Row]], width: int) -> list[Line]:
         def widest(texts: list[str], most: int) -> int:
             return min(most, max(map(cell_len, texts), default=0))
 
@@ -145,8 +153,8 @@ class Frame:
         for (guide, row), used in zip(shown, spending, strict=True):
             sign, style = _LOOKS[row.mood]
             doing = row.why
-            if row.mood == "working" and not still:
-                sign = _SPINNER[int(self.now * 8) % len(_SPINNER)]
+            if row.mood == "working":
+                sign = sign[int(self.now * 8) % len(sign)]
                 doing = (row.task and self.activity(row.task.run_id or "")) or doing
             emphasis = {"working": "bold", "waiting": "dim"}.get(row.mood, "")
             cells = [
@@ -171,18 +179,18 @@ class Frame:
         return f"{elapsed} {'?' if task.cost_usd is None else f'${task.cost_usd:.2f}':>6}"
 
     def _foot(self, width: int) -> Line:
-        check, hint = self.report.check, f"  Ctrl-C {self.ctrl_c}"
+        check, hint = self.report.check, f"  {self.hint}"
         text = _fit(f"check: {check}" if check else words.checked(self.report), width - len(hint))
         return ((text, "dim" if check else "yellow"), (hint, "dim"))
 
 
-def _bar(tally: Counter[Mood], length: int) -> Line:
-    """A stretch for each mood, from done on the left to waiting on the right."""
-    order: tuple[Mood, ...] = ("done", "stopped", "checking", "working", "stuck", "waiting")
-    pieces, counted, drawn = [], 0, 0
-    for mood in order:
-        counted += tally[mood]
-        cells = length * counted // tally.total() - drawn
-        drawn += cells
-        pieces.append((("━" if mood == "done" else "─") * cells, _LOOKS[mood][1]))
-    return tuple(pieces)
+def _progress(tally: Counter[Mood], width: int) -> Line:
+    if not tally:
+        return (("─" * (width // 4), "dim"), ("  no tasks yet", ""))
+    said = [(f"  {tally['done']:,} of {tally.total():,} done", "")]
+    for mood in MOODS:
+        if tally[mood] and mood != "done":
+            said += [(" · ", "dim"), (f"{tally[mood]:,} {mood}", _LOOKS[mood][1])]
+    length = max(0, min(width // 4, width - sum(len(text) for text, _ in said)))
+    done = length * tally["done"] // tally.total()
+    return (("━" * done, "green"), ("─" * (length - done), "dim"), *said)

@@ -8,6 +8,7 @@ import signal
 import sys
 import termios
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from types import FrameType
@@ -23,6 +24,8 @@ from baton.cli.live.frame import Line
 _TAKE = "\x1b[?1049h\x1b[?25l\x1b[?7l"
 _GIVE_BACK = "\x1b[?7h\x1b[?25h\x1b[?1049l"
 _LOCAL_MODES = 3
+# Other programs can write to the terminal too, so all of it is drawn again now and then.
+_REPAINT_SECONDS = 2.0
 
 
 class Screen:
@@ -33,7 +36,7 @@ class Screen:
         self._lock = threading.RLock()
         self._modes: list[Any] | None = None
         self._closed = False
-        self._size = (0, 0)
+        self._size, self._repaint_at = (0, 0), 0.0
         self._shown: dict[int, Line] = {}
 
     def size(self) -> tuple[int, int]:
@@ -47,11 +50,12 @@ class Screen:
                 return
             if self._modes is None:
                 self._take()
-            if size != self._size:
+            if size != self._size or time.monotonic() > self._repaint_at:
                 self._size, self._shown = size, {}
+                self._repaint_at = time.monotonic() + _REPAINT_SECONDS
             self._write(
                 "".join(
-                    f"\x1b[{number};1H\x1b[2K{self._render(line, size[0])}"
+                    f"\x1b[{number};1H{self._render(line, size[0] - 1)}\x1b[K"
                     for number, line in enumerate(lines, 1)
                     if self._shown.get(number) != line
                 )

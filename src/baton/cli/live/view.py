@@ -7,6 +7,8 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import click
+
 from baton.api.run import Run
 from baton.cli.feed import Feed, News
 from baton.cli.live.frame import MOST_NEWS, Frame
@@ -40,9 +42,11 @@ class _Budget:
 
 
 class View:
-    def __init__(self, run: Run, feed: Feed, ctrl_c: str) -> None:
-        self._run, self._feed, self._ctrl_c = run, feed, ctrl_c
+    def __init__(self, run: Run, feed: Feed, hint: str) -> None:
+        self._run, self._feed, self._hint = run, feed, hint
         self._news: deque[News] = deque(maxlen=MOST_NEWS)
+        # They have been printed, but on the screen that the view covers.
+        self._notices = [News(time.time(), text, "notable") for text in run.notices]
         # For each turn in flight: how far its transcript has been read, and its last entry.
         self._tails: dict[str, tuple[int, str]] = {}
         self.screen = Screen()
@@ -68,27 +72,29 @@ class View:
             self.screen.close()
 
     def leave_keepsake(self) -> None:
+        """Leave the latest news on the ordinary screen, as plain output would have."""
+        self._notices = []
         frame = self._read()
         with suppress(OSError):
-            width, height = self.screen.size()
-            if lines := frame.keepsake(width, height - 2):
+            width, _ = self.screen.size()
+            if lines := frame.keepsake(width):
                 self.screen.print([*lines, ()], width)
 
     def _read(self) -> Frame:
         report = self._run.report()
-        self._news.extend(self._feed.read())
+        # A command that shows a run also becomes its engine, whenever it has none.
+        report.live = True
+        self._news.extend(each for each in self._feed.read() if each.tone != "routine")
+        news = sorted([*self._notices, *self._news], key=lambda each: each.at)
         turns = {task.run_id for task in report.tasks if task.phase == "running"}
         self._tails = {turn: tail for turn, tail in self._tails.items() if turn in turns}
-        news, notices = list(self._news), self._run.notices
-        return Frame(
-            report, Outline(report), news, notices, self._activity, self._ctrl_c, time.time()
-        )
+        return Frame(report, Outline(report), news, self._activity, self._hint, time.time())
 
     def _activity(self, turn: str) -> str:
         offset, text = self._tails.get(turn, (-_TAIL_BYTES, ""))
         activities, reached = self._run.transcript(turn, offset)
         for activity in activities[-1:]:
-            text = ("$ " if activity.kind == "tool" else "") + activity.text
+            text = ("$ " if activity.kind == "tool" else "") + click.unstyle(activity.text)
         # An agent that floods its log is sampled at the end, never caught up with.
         self._tails[turn] = (-_TAIL_BYTES if reached - offset > 2 * _TAIL_BYTES else reached, text)
         return text
