@@ -1,0 +1,313 @@
+"""Taking the turns of `external` agents: claim one, work in its checkout, and report."""
+
+import time
+from collections.abc import Iterator
+from math import inf
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from baton.agents import registry
+from baton.agents.external_desk import Desk, Offer, Stage
+from baton.api.run import Run
+from baton.errors import BatonError
+from baton.model.effects import Check, Effect, Merge, Move, Turn
+from baton.model.records import Evidence, RoundRecord, TurnRecord
+from baton.model.run import Phase, RunStatus, Task
+from baton.model.state import State
+from baton.runners.folder import JobFolder
+from baton.views import report as reports
+from baton.views.evidence import describe
+from baton.views.report import QuestionReport
+
+
+class Claim(Struct, rename="camel", kw_only=True):
+    """One turn, which is the claimer's alone until it is reported or its lease runs out."""
+
+    id: str
+    task: str
+    role: str
+    agent: str
+    model: str | None
+    # The folder to work in. The path is good for this claim only.
+    checkout: str
+    # What a local agent would find in its environment.
+    variables: dict[str, str]
+    lease_seconds: float
+    prompt_file: str
+    prompt: str
+
+
+class Reported(Struct, rename="camel", kw_only=True):
+    """What came of a reply."""
+
+    id: str
+    task: str
+    # False if time ran out first. The gates go on.
+    settled: bool
+    phase: Phase
+    # Where the task stands now, or what its line did next.
+    outcome: str
+    gates: list[str]
+    # The task needs a decision, or the turn ended before the reply reached it.
+    trouble: bool
+
+
+class Standing(Struct, rename="camel", kw_only=True):
+    """What a claimer needs to know of the run."""
+
+    run: str
+    status: RunStatus
+    # How many more turns wait for a claim, and the task of each claim that is out, by its id.
+    unclaimed: int
+    claimed: dict[str, str]
+    inbox: list[QuestionReport]
+
+
+class _Work(NamedTuple):
+    """An external turn in flight. It has no offer while its checkout is being prepared."""
+
+    turn: Turn
+    task: Task
+    folder: JobFolder
+    offer: Offer | None
+
+    def stage(self) -> Stage | None:
+        if self.offer:
+            return Desk(self.offer.desk).stage()
+        return "closed" if self.folder.result() else None
+
+    def claim(self) -> Claim:
+        assert self.offer
+        return Claim(
+            id=self.turn.id,
+            task=self.task.key,
+            role=self.task.role,
+            agent=self.turn.agent,
+            model=self.turn.model,
+            checkout=str(Desk(self.offer.desk).checkout),
+            variables=self.offer.variables,
+            lease_seconds=self.offer.lease,
+            prompt_file=str(self.folder.prompt),
+            prompt=self.folder.prompt.read_bytes().decode(),
+        )
+
+
+class Claims:
+    """A run's external work. Any number of processes may use it at once.
+
+    Whatever has to wait starts an engine if the run has none, and gives up after `max_seconds`.
+    """
+
+    def __init__(self, run: Run) -> None:
+        self.run = run
+
+    def claim(
+        self, *, agent: str | None = None, wait: bool = False, max_seconds: float | None = None
+    ) -> Claim | None:
+        """Take the turn that has waited longest, of any external agent or of `agent`.
+
+        A turn that is just being prepared is waited for. With `wait`, so is any turn, for as long
+        as the run can move.
+        """
+        self._require_external(agent)
+        return self._claim(agent, wait=wait, until=_deadline(max_seconds))
+
+    def renew(self, claim: str) -> Claim:
+        """Start the claim's lease again, and return the claim."""
+        work, desk = self._held(claim)
+        _require_claimed(claim, desk.renew())
+        return work.claim()
+
+    def report(
+        self, claim: str, reply: str, *, claim_next: bool = True, max_seconds: float | None = None
+    ) -> tuple[Reported, Claim | None]:
+        """End a claim with the worker's final message, wait for the gates, and claim the next turn.
+
+        That is the task's own repair if it needs one, else the turn that has waited longest.
+        """
+        work, desk = self._held(claim)
+        if not reply.strip():
+            raise BatonError("The reply is empty. Give the final message that the prompt asks for.")
+        until, since = _deadline(max_seconds), self.run.last_event()
+        _require_claimed(claim, desk.report(reply))
+        for state in self._watch(until):
+            if settled := _is_settled(state, work.turn):
+                break
+        reported = self._reported(state, work.turn, since, settled)
+        if not (claim_next and settled):
+            return reported, None
+        # A line's next round takes its place in the queue, or one line could starve the others.
+        again = None if self._round(reported.task, since) else reported.task
+        return reported, self._claim(work.turn.agent, wait=False, until=until, first=again)
+
+    def standing(self) -> Standing:
+        state = self._state()
+        stages = [(work, work.stage()) for work in self._in_flight(state)]
+        return Standing(
+            run=self.run.slug,
+            status=state.run.status,
+            unclaimed=sum(stage in (None, "open") for _, stage in stages),
+            claimed={work.turn.id: work.task.key for work, stage in stages if stage == "claimed"},
+            inbox=reports.inbox_of(state),
+        )
+
+    def _claim(
+        self, agent: str | None, *, wait: bool, until: float, first: str | None = None
+    ) -> Claim | None:
+        for state in self._watch(until):
+            turns = [work for work in self._in_flight(state) if agent in (None, work.turn.agent)]
+            turns = [work for work in turns if work.task.key == first] or turns
+            for work in turns:
+                if work.offer and Desk(work.offer.desk).claim() == "open":
+                    return work.claim()
+            # One that has closed is about to be retried, or to reach the inbox.
+            soon = any(work.stage() in (None, "open", "closed") for work in turns)
+            soon = soon or any(map(_is_prelude, state.outbox.values()))
+            if state.run.status != "running" or not (wait or soon):
+                break
+        return None
+
+    def _watch(self, until: float) -> Iterator[State]:
+        """The run's state, at once and then every moment, with an engine kept on the run."""
+        if not self.run.started:
+            self.run.start()
+        for changed in self.run.changes(0.02):
+            # Looked at first: an engine that has just gone has saved its last step.
+            orphaned = not self.run.home.is_live()
+            if changed or orphaned:
+                state = self._state()
+            if orphaned and state.run.status == "running":
+                self.run.start()
+                state = self._state()
+            yield state
+            if time.monotonic() >= until:
+                return
+
+    def _state(self) -> State:
+        with self.run._open() as (state, _):
+            return state
+
+    def _in_flight(self, state: State) -> list[_Work]:
+        """Oldest first."""
+        found = []
+        for turn in _external_turns(state):
+            task, folder = state.tasks[turn.task or ""], JobFolder(self.run.home.jobs, turn.id)
+            if task.phase == "running":
+                found.append(_Work(turn, task, folder, Offer.read(folder.path / "stdout.log")))
+        return sorted(found, key=lambda work: work.turn.at)
+
+    def _require_external(self, agent: str | None) -> None:
+        """A claim must not start a run that has nothing for it, and spends tokens."""
+        state = self._state()
+        run, config = state.run, state.run.config
+        named = [config.agent, run.options.agent, *config.agents]
+        named += [name for role in config.roles.values() for name in (role.agent, *role.fallback)]
+        named += [task.spec.agent for task in state.tasks.values()]
+        external = sorted(name for name in set(named) if name and _is_external(state, name))
+        if not external:
+            raise BatonError(
+                f"{self.run.slug} has no external agent, so it has nothing to claim. "
+                'Set agent = "external" in baton.toml, for every role or for one.'
+            )
+        if agent not in (None, *external):
+            raise BatonError(
+                f"{agent} is not an external agent. Choose from: {', '.join(external)}."
+            )
+        if config.temporal:
+            raise BatonError("External work cannot be claimed on Temporal. Remove [temporal].")
+
+    def _held(self, claim: str) -> tuple[_Work, Desk]:
+        with self.run._open() as (state, store):
+            past = store.turn(claim)
+        if work := next((each for each in self._in_flight(state) if each.turn.id == claim), None):
+            if work.offer:
+                return work, Desk(work.offer.desk)
+            raise _refused(claim, _NOT_CLAIMED["open"])
+        if past and past.outcome.failure and past.ending == "failed":
+            raise _refused(claim, f"has ended: {past.outcome.failure.error.removesuffix('.')}")
+        if past and past.ending != "cancelled":
+            raise _refused(claim, _NOT_CLAIMED["reported"])
+        if past or any(turn.id == claim for turn in _external_turns(state)):
+            raise _refused(claim, "was cancelled, so stop working on it")
+        out = ", ".join(self.standing().claimed) or "none"
+        raise _refused(claim, f"is not a claim of {self.run.slug} (its claims now: {out})")
+
+    def _round(self, task: str, since: int) -> RoundRecord | None:
+        rounds = self.run.history(RoundRecord, after=since)
+        return next((each for _, each in rounds if each.task == task), None)
+
+    def _reported(self, state: State, turn: Turn, since: int, settled: bool) -> Reported:
+        task = state.tasks[turn.task or ""]
+        ended = (each for _, each in self.run.history(TurnRecord, after=since))
+        record = next((each for each in ended if each.id == turn.id), None)
+        unheard = record is not None and record.ending in ("failed", "cancelled")
+        outcome = reports.why(state, task)
+        if unheard:
+            outcome = f"the turn ended before the reply was read; {outcome}"
+        elif ended_round := self._round(task.key, since):
+            outcome = f"{'landed' if ended_round.landed else 'did not land'}; {ended_round.then}"
+        elif task.phase in ("queued", "running") and task.turn_id != turn.id:
+            outcome = f"needs another turn; {outcome}"
+        gated = (task.key, _gated(state, task).key)
+        evidence = (each for _, each in self.run.history(Evidence, after=since))
+        return Reported(
+            id=turn.id,
+            task=task.key,
+            settled=settled,
+            phase=task.phase,
+            outcome=outcome,
+            gates=[describe(each) for each in evidence if each.task in gated],
+            trouble=unheard or task.stuck is not None,
+        )
+
+
+_NOT_CLAIMED = {
+    "open": "has not been claimed",
+    "reported": "has been reported already",
+    "closed": "has ended: its lease ran out, or its turn was stopped",
+}
+
+
+def _require_claimed(claim: str, found: Stage) -> None:
+    if found != "claimed":
+        raise _refused(claim, _NOT_CLAIMED[found])
+
+
+def _refused(claim: str, reason: str) -> BatonError:
+    return BatonError(f"{claim} {reason}. Nothing was changed. Claim again for the work there is.")
+
+
+def _deadline(seconds: float | None) -> float:
+    return time.monotonic() + (inf if seconds is None else seconds)
+
+
+def _is_external(state: State, name: str) -> bool:
+    agent = state.run.config.agents.get(name) or registry.BUILT_IN.get(name)
+    return agent is not None and agent.kind == "external"
+
+
+def _external_turns(state: State) -> list[Turn]:
+    turns = (each for each in state.outbox.values() if isinstance(each, Turn))
+    return [turn for turn in turns if _is_external(state, turn.agent)]
+
+
+def _is_prelude(effect: Effect) -> bool:
+    """Whether turns are about to follow this: a quick step in git, or the check of the base."""
+    return isinstance(effect, Merge | Move) or (
+        isinstance(effect, Check) and effect.purpose == "base"
+    )
+
+
+def _gated(state: State, task: Task) -> Task:
+    return state.target(task) if task.spec.verifies else task
+
+
+def _is_settled(state: State, turn: Turn) -> bool:
+    """Whether the gates have gone as far as they can without another claim or an answer."""
+    if turn.id in state.outbox:
+        return False
+    phase, external = _gated(state, state.tasks[turn.task or ""]).phase, _external_turns(state)
+    if phase not in ("gating", "verifying", "landing") or (phase == "verifying" and external):
+        return True
+    return len(state.outbox) == len(external) and state.run.wake_at is None

@@ -1,0 +1,123 @@
+"""claim and report."""
+
+import shlex
+import sys
+from typing import BinaryIO, NoReturn
+
+import click
+import msgspec
+
+from baton.api.external import Claim, Claims, Reported, Standing
+from baton.api.project import open_run
+from baton.cli import arguments
+from baton.cli.output import tell, warn
+from baton.views import words
+
+_NOT_YET = 100
+_timeout = click.option(
+    "--timeout-sec", type=click.FloatRange(min=0), help="Stop waiting after this long."
+)
+
+
+def _instructions(slug: str, claimed: Claim) -> str:
+    variables = " ".join(f"{name}={shlex.quote(text)}" for name, text in claimed.variables.items())
+    lease = words.duration(claimed.lease_seconds)
+    return "\n".join(
+        [
+            f"Claimed {claimed.id}: {claimed.task}, as {claimed.role}",
+            f"  cd {shlex.quote(claimed.checkout)}",
+            f"  export {variables}",
+            f"Within {lease}, from the repository, run one of:",
+            f"  baton report {slug} {claimed.id} --file REPLY",
+            f"  baton claim {slug} --renew {claimed.id}",
+            "",
+            claimed.prompt,
+        ]
+    )
+
+
+def _nothing(standing: Standing) -> list[str]:
+    slug = standing.run
+    if standing.status != "running":
+        how = {"waiting": "needs you", "failed": "cannot start"}
+        return [f"Nothing to claim: {slug} {how.get(standing.status, f'is {standing.status}')}."]
+    out = [f"{claim}  {task}" for claim, task in standing.claimed.items()]
+    more = "Work is waiting" if standing.unclaimed else "Nothing to claim yet"
+    return [
+        f"{more}. `baton claim {slug} --wait` takes the next turn.",
+        *words.section("Claimed, and not yet reported", out),
+    ]
+
+
+def _conclude(
+    claims: Claims, claimed: Claim | None, reported: Reported | None, as_json: bool
+) -> NoReturn:
+    for notice in claims.run.notices:
+        warn(notice)
+    standing, lines = claims.standing(), []
+    if reported:
+        gates = reported.gates if reported.settled else [*reported.gates, "still going"]
+        lines += [f"{reported.task}: {reported.outcome}", *words.section("Gates", gates), ""]
+    for question in standing.inbox:
+        lines += [question.question, f"  baton answer {standing.run} {question.id} TEXT", ""]
+    lines += [_instructions(standing.run, claimed)] if claimed else _nothing(standing)
+    value = {
+        **({"reported": reported} if reported else {}),
+        **msgspec.to_builtins(standing),
+        **(msgspec.to_builtins(claimed) if claimed else {"id": None}),
+    }
+    tell(as_json, value, "\n".join(lines))
+    if claimed or standing.status == "done":
+        sys.exit(0)
+    if standing.status != "running" or (reported and reported.trouble):
+        sys.exit(2 if standing.status == "failed" else 1)
+    sys.exit(0 if reported else _NOT_YET)
+
+
+@click.command()
+@arguments.workspace
+@click.option("--wait", is_flag=True, help="Wait for a turn, for as long as the run can move.")
+@_timeout
+@click.option("--agent", help="Only this external agent's turns.")
+@click.option("--renew", metavar="ID", help="Start this claim's lease again, and print it.")
+@arguments.as_json
+def claim(
+    ws: str,
+    wait: bool,
+    timeout_sec: float | None,
+    agent: str | None,
+    renew: str | None,
+    as_json: bool,
+) -> None:
+    """Take a turn of an external agent, to do it yourself.
+
+    Exits 0 with a claim, or when the run is done; 1 if it needs you; 100 if there is nothing yet.
+    """
+    claims = Claims(open_run(ws))
+    if renew is not None:
+        _conclude(claims, claims.renew(renew), None, as_json)
+    _conclude(claims, claims.claim(agent=agent, wait=wait, max_seconds=timeout_sec), None, as_json)
+
+
+@click.command()
+@arguments.workspace
+@click.argument("claim_id", metavar="ID")
+@click.option("--file", type=click.File("rb"), default="-", help="The reply.  [default: stdin]")
+@click.option("--no-claim", is_flag=True, help="Do not claim the next turn.")
+@_timeout
+@arguments.as_json
+def report(
+    ws: str, claim_id: str, file: BinaryIO, no_claim: bool, timeout_sec: float | None, as_json: bool
+) -> None:
+    """Hand in a claim's reply, wait for the gates, and claim the next.
+
+    Exits 2, having changed nothing, if the claim has ended or has been reported already.
+    """
+    claims = Claims(open_run(ws))
+    if file.isatty():
+        warn("Type the reply, then Ctrl-D.")
+    reply = file.read().decode("utf-8-sig", errors="replace")
+    reported, claimed = claims.report(
+        claim_id, reply, claim_next=not no_claim, max_seconds=timeout_sec
+    )
+    _conclude(claims, claimed, reported, as_json)

@@ -1,0 +1,1 @@
+"""Baton as MCP tools."""

@@ -1,0 +1,92 @@
+"""Results that fit in a model's context, however large the run. What is left out is counted."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from baton.api.external import Claim, Reported, Standing
+from baton.runners.transcript import cut
+from baton.views import words
+from baton.views.report import QuestionReport, Report
+
+Result = dict[str, Any]
+
+PAGE = 12_000  # characters of one long text
+ROWS = 25
+_LINE = 200
+_QUESTIONS = 5
+_QUESTION = 2000
+
+
+def rows(texts: Sequence[str], width: int = _LINE) -> list[str]:
+    shown = [text if len(text) <= width else f"{text[:width]}…" for text in texts[:ROWS]]
+    return shown + ([f"and {len(texts) - ROWS:,} more"] if len(texts) > ROWS else [])
+
+
+def _asked(inbox: Sequence[QuestionReport]) -> list[str]:
+    return rows([f"{each.id}: {each.question}" for each in inbox])
+
+
+def headline(report: Report) -> Result:
+    return {
+        "workspace": report.slug,
+        "status": report.status,
+        "headline": cut(words.headline(report), _LINE),
+        "tally": words.tally(report),
+    }
+
+
+def status(report: Report) -> Result:
+    tasks = [task for task in report.tasks if not task.line]
+    unfinished = [task for task in tasks if task.phase not in ("done", "dropped")]
+    # What is moving comes before what only waits.
+    unfinished.sort(key=lambda task: task.status == "pending")
+    lists = {
+        "dropped": rows([f"{t.key}: {t.why}" for t in tasks if t.phase == "dropped"]),
+        "overruled": rows([f"{t.key}: {t.overruled}" for t in report.tasks if t.overruled]),
+        "unfinished": rows([f"{task.key}: {task.why}" for task in unfinished]),
+        "lines": rows([f"{k} at {v.current_node}: {v.why}" for k, v in report.lines.items()]),
+        "inbox": _asked(report.inbox),
+    }
+    return {
+        **headline(report),
+        "check": cut(words.checked(report), 2 * _LINE),
+        "spent": words.spent(report),
+        "branch": report.merge_ref,
+        **{name: found for name, found in lists.items() if found},
+    }
+
+
+def questions(inbox: Sequence[QuestionReport], offset: int) -> Result:
+    shown = inbox[offset : offset + _QUESTIONS]
+    return {
+        "questions": [
+            {"workspace": each.run, "id": each.id, "question": cut(each.question, _QUESTION)}
+            for each in shown
+        ],
+        **following(offset + _QUESTIONS, len(inbox)),
+    }
+
+
+def following(offset: int, total: int) -> Result:
+    return {"nextOffset": offset, "total": total} if offset < total else {}
+
+
+def claimed(standing: Standing, claim: Claim | None, reported: Reported | None = None) -> Result:
+    result: Result = {
+        "status": standing.status,
+        "unclaimed": standing.unclaimed,
+        "claimed": rows([f"{key}: {task}" for key, task in standing.claimed.items()]),
+        "inbox": _asked(standing.inbox),
+        **(msgspec.to_builtins(claim) if claim else {"id": None}),
+    }
+    if claim and len(claim.prompt) > PAGE:
+        # Half a prompt would be followed as if it were whole.
+        result["prompt"] = f"The prompt is too long to send. Read all of {claim.prompt_file}."
+    if reported:
+        result["reported"] = msgspec.to_builtins(reported) | {
+            "outcome": cut(reported.outcome, 2 * _LINE),
+            "gates": rows(reported.gates),
+        }
+    return result
