@@ -38,6 +38,9 @@ class AgentConfig(Toml):
     models: list[str] = []
     # More folders where the agent keeps its own state, which the sandbox leaves writable.
     state: list[str] = []
+    # For "external": how long work may wait for a claim, and how long a claim lasts unrenewed.
+    claim_timeout: Duration = "10m"
+    lease: Duration = "75m"
 
 
 class RoleConfig(Toml):
@@ -49,12 +52,21 @@ class RoleConfig(Toml):
 
 
 class TemporalConfig(Toml):
-    """The `[temporal]` table."""
+    """The `[temporal]` table. An API key comes from TEMPORAL_API_KEY, and is never stored."""
 
     address: str
     namespace: str = "default"
     queue: str = "baton"
     remote: str = "origin"
+    # How long a host may leave an attempt unanswered before the attempt is lost.
+    host_timeout: Duration = "2m"
+    # Unset, it is on when there is an API key or any of the settings below.
+    tls: bool | None = None
+    # Paths of PEM files.
+    tls_ca: str | None = None
+    tls_cert: str | None = None
+    tls_key: str | None = None
+    tls_server_name: str | None = None
 
 
 class Config(Toml):

@@ -1,0 +1,191 @@
+"""Lending this machine to runs that are driven elsewhere."""
+
+import fcntl
+import os
+import re
+import socket
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Literal, NoReturn
+
+from baton.agents import registry
+from baton.api.project import Project, explained
+from baton.api.run import Run
+from baton.engine import hosts, settings
+from baton.errors import BatonError
+from baton.git.repository import Repository
+from baton.model.config import AgentConfig, Config
+from baton.model.events import Command, agent_may_send
+from baton.model.run import Options
+from baton.store.home import Home
+from baton.store.mailbox import Mailbox
+
+if TYPE_CHECKING:
+    from baton.runners.temporal.hosted import Premises
+
+_NAME = re.compile(r"\w[\w.-]{0,62}", re.ASCII)
+
+
+class Worker:
+    """The worker of the clone that `path` is in. A clone has one at most."""
+
+    def __init__(self, path: str | os.PathLike[str] = ".") -> None:
+        self._clone = Project(path).repo
+        self._folder = self._clone.git_dir / "baton-worker"
+        self._lock = self._folder / "lock"
+        self._drain_request = self._folder / "drain"
+        self._wish: Literal["serve", "drain", "leave"] = "serve"
+
+    def serve(
+        self,
+        *,
+        slots: int = 4,
+        name: str | None = None,
+        agents: Sequence[str] = (),
+        say: Callable[[str], None] = lambda _: None,
+    ) -> None:
+        """Take up to `slots` turns at once, and checks besides, until drained or told to leave.
+
+        With no `agents`, it offers every agent that can run here. `say` gets a line for each event.
+        """
+        import asyncio
+
+        from baton.api.preflight import unconfined
+
+        config = settings.read(self._clone.worktree)
+        with self._alone(), explained():
+            premises = self._premises(config, slots, name, agents, say)
+            from baton.runners.temporal import service
+
+            config.temporal, config.agents = None, dict(premises.agents)
+            if loose := unconfined(config, list(premises.agents)):
+                say(loose)
+            asyncio.run(service.serve(premises, self._wanted, say))
+
+    def wind_down(self) -> None:
+        """Have `serve` drain or, the second time, return at once and leave its agents running."""
+        self._wish = "drain" if self._wanted() == "serve" else "leave"
+
+    def drain(self) -> bool:
+        """Have the clone's worker take nothing new, and wait for it to end. False if none runs."""
+        if not self._lock.exists():
+            return False
+        with self._lock.open("rb") as lock:
+            if _try_lock(lock, fcntl.LOCK_SH):
+                return False
+            self._drain_request.touch()
+            fcntl.flock(lock, fcntl.LOCK_SH)
+        return True
+
+    def _wanted(self) -> Literal["serve", "drain", "leave"]:
+        return "drain" if self._wish == "serve" and self._drain_request.exists() else self._wish
+
+    @contextmanager
+    def _alone(self) -> Iterator[None]:
+        self._folder.mkdir(exist_ok=True, mode=0o700)
+        with self._lock.open("ab") as lock:
+            if not _try_lock(lock, fcntl.LOCK_EX):
+                raise BatonError(
+                    "This clone has a worker already. End it with `baton worker --drain`, "
+                    "or use another clone."
+                )
+            self._drain_request.unlink(missing_ok=True)
+            yield
+
+    def _premises(
+        self,
+        config: Config,
+        slots: int,
+        name: str | None,
+        agents: Sequence[str],
+        say: Callable[[str], None],
+    ) -> "Premises":
+        from platformdirs import user_cache_path
+
+        if config.temporal is None:
+            raise BatonError(
+                'A worker needs a [temporal] table in baton.toml, with address = "HOST:7233".'
+            )
+        if slots < 1:
+            raise BatonError("A worker needs one slot or more.")
+        if name is not None and not _NAME.fullmatch(name):
+            raise BatonError(f"{name!r} cannot name a host: use up to 63 of A-Z a-z 0-9 . _ -")
+        hosts.require_temporal()
+        from baton.runners.temporal.hosted import Premises
+        from baton.runners.temporal.messages import Address
+        from baton.runners.temporal.remote import require_remote
+
+        self._clone.require_support("HEAD")
+        require_remote(self._clone, config.temporal.remote)
+        machine = re.sub(r"[^A-Za-z0-9-]", "_", socket.gethostname().partition(".")[0]) or "host"
+        identity = self._identity(machine)
+        return Premises(
+            address=Address(name or machine, identity),
+            config=config.temporal,
+            clone=self._clone,
+            agents=self._agents(config, agents, say),
+            slots=slots,
+            check_slots=min(slots, os.cpu_count() or 1),
+            runs=self._folder / "runs",
+            checkouts=user_cache_path("baton").resolve() / "hosted" / identity,
+        )
+
+    def _identity(self, machine: str) -> str:
+        """It lasts as long as the clone. The machine's name tells copies of a disk apart."""
+        path = self._folder / "id"
+        if not (path.exists() and path.read_text()):
+            path.write_text(os.urandom(4).hex())
+        return f"{machine}-{path.read_text().strip()}"
+
+    def _agents(
+        self, config: Config, chosen: Sequence[str], say: Callable[[str], None]
+    ) -> dict[str, AgentConfig]:
+        """Built-in agents with no program to look for are offered only if baton.toml names them."""
+        by_role = [name for role in config.roles.values() for name in (role.agent, *role.fallback)]
+        named = [name for name in (config.agent, *by_role, *config.agents) if name]
+        programs = [name for name, agent in registry.BUILT_IN.items() if agent.command]
+        offered = {}
+        for name in dict.fromkeys(chosen or [*named, *programs]):
+            agent = settings.configure(self._clone.worktree, Options(name)).config.agents[name]
+            problem = registry.missing(agent, os.environ)
+            if agent.kind == "external":
+                problem = "external work is claimed where the engine runs"
+            if problem is None:
+                offered[name] = agent
+            elif chosen:
+                raise BatonError(f"The agent {name} cannot run: {problem}.")
+            elif name in named:
+                say(f"Not offering {name}: {problem}.")
+        return offered
+
+
+def _try_lock(file: IO[bytes], mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+class RelayedRun(Run):
+    """A run as an agent on another host sees it: a folder whose letters reach the engine."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(Repository(folder, folder), Home(folder, folder.name))
+        self._mailbox = Mailbox(self.home)
+        self._mailbox.for_agents = folder
+
+    def send(self, command: Command, *, resume: bool = False) -> None:
+        if not agent_may_send(command):
+            raise self._elsewhere()
+        self._mailbox.post(command, from_agent=True)
+
+    def _open(self) -> NoReturn:
+        raise self._elsewhere()
+
+    def _elsewhere(self) -> BatonError:
+        return BatonError(
+            f"{self.slug} is driven from another machine. "
+            "From here, an agent may only comment and raise the Andon."
+        )

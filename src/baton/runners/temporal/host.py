@@ -1,0 +1,206 @@
+"""A host's slots, and its answers to engines. Everything here runs on one event loop."""
+
+import asyncio
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import NamedTuple, TypeVar
+
+from baton.git.command import GitError
+from baton.runners.temporal import hosted
+from baton.runners.temporal.hosted import HostedRun, Premises
+from baton.runners.temporal.messages import (
+    CHECKS,
+    FOLLOW_SECONDS,
+    Address,
+    Claim,
+    Follow,
+    News,
+    Receipt,
+    Stop,
+    Ticket,
+)
+
+T = TypeVar("T")
+_GLANCE = 0.25
+_IDLE_SECONDS = 600
+
+
+class _Accepted(NamedTuple):
+    ticket: Ticket
+    task: "asyncio.Task[Receipt]"
+
+
+class Host:
+    """A job's life here does not hang on the activity that asked for it, which may come and go.
+
+    Turns and checks have separate slots, so that a check never waits behind hour-long turns.
+    """
+
+    def __init__(self, premises: Premises, say: Callable[[str], None]) -> None:
+        self.draining = False
+        self._premises, self._say = premises, say
+        self._runs: dict[str, HostedRun] = {}
+        self._last_used: dict[str, float] = {}
+        # Claimed and not yet sent, each with its skill and the time at which the claim lapses.
+        self._promised: dict[str, tuple[str, float]] = {}
+        self._accepted: dict[str, _Accepted] = {}
+        self._working: dict[str, str] = {}
+        self._changed = asyncio.Event()
+
+    def recover(self) -> None:
+        """Take up the jobs of the worker before this one. Their agents did not notice."""
+        for ticket in hosted.unfinished(self._premises):
+            self._open(ticket).hold_checkout(ticket.job)
+            self._accept(ticket)
+
+    @property
+    def load(self) -> int:
+        return len(self._promised) + len(self._accepted)
+
+    def has_room(self, skill: str) -> bool:
+        skills = [each.ticket.skill for each in self._accepted.values()]
+        skills += [each for each, _ in self._promised.values()]
+        return not self.draining and self._fits(skill, skills)
+
+    async def until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
+            await self._changed.wait()
+
+    def tick(self) -> None:
+        """Let go of what has lapsed."""
+        now = time.monotonic()
+        if lapsed := [job for job, (_, until) in self._promised.items() if until < now]:
+            for job in lapsed:
+                del self._promised[job]
+            self._note_change()
+        for run, used in list(self._last_used.items()):
+            if now - used > _IDLE_SECONDS and not self._jobs_of(run):
+                self._close(run)
+
+    def close(self) -> None:
+        for run in list(self._runs):
+            self._close(run)
+
+    # What engines ask.
+
+    async def claim(self, claim: Claim) -> Address | None:
+        """A job that continues a session is taken even when the host is full, and goes next."""
+        if claim.session:
+            checkouts = hosted.known_checkouts(self._premises, claim.run)
+            offered = claim.skill.removeprefix("agent/") in self._premises.agents
+            if self.draining or not (offered and checkouts.holding(claim.session, set())):
+                return None
+        elif claim.job not in self._promised and not self.has_room(claim.skill):
+            return None
+        self._promised[claim.job] = claim.skill, time.monotonic() + claim.hold
+        return self._premises.address
+
+    async def run(self, ticket: Ticket) -> Receipt:
+        try:
+            if ticket.stopped:
+                await self.stop(Stop(ticket))
+            accepted = self._accepted.get(ticket.job) or self._accept(ticket)
+            return await asyncio.shield(accepted.task)
+        except (GitError, OSError) as error:
+            return Receipt(error=str(error))
+
+    async def stop(self, stop: Stop) -> None:
+        run, job = self._open(stop.ticket), stop.ticket.job
+        if stop.superseded:
+            run.supersede(job)
+        else:
+            run.folder(job).ask_to_stop()
+        self._note_change()
+        if stop.superseded:
+            await self.until(lambda: job not in self._accepted)
+            ref = await _in_thread(lambda: run.set_aside(job))
+            kept = f" Its work is kept as {ref}." if ref else ""
+            self._say(f"{stop.ticket.slug} {job}: superseded while this host was away.{kept}")
+
+    async def follow(self, follow: Follow) -> News:
+        """Wait for something to tell, and tell it."""
+        deadline = time.monotonic() + FOLLOW_SECONDS
+        while True:
+            jobs = self._jobs_of(follow.run)
+            news = self._runs[follow.run].news(follow, jobs) if jobs else News()
+            if news != News() or not jobs or time.monotonic() > deadline:
+                return news
+            await asyncio.sleep(_GLANCE)
+
+    async def tidy(self, run: str) -> None:
+        """The run is done. Its logs stay."""
+        await self.until(lambda: not self._jobs_of(run))
+        self._close(run)
+        # On the loop, so that no job of a run that has been taken up again starts meanwhile.
+        hosted.remove_checkouts(self._premises, run)
+
+    # Carrying jobs out.
+
+    def _accept(self, ticket: Ticket) -> _Accepted:
+        task = asyncio.create_task(self._carry_out(self._open(ticket), ticket))
+        self._promised.pop(ticket.job, None)
+        accepted = self._accepted[ticket.job] = _Accepted(ticket, task)
+        return accepted
+
+    async def _carry_out(self, run: HostedRun, ticket: Ticket) -> Receipt:
+        job, folder = ticket.job, run.folder(ticket.job)
+
+        def may_begin() -> bool:
+            free = self._fits(ticket.skill, list(self._working.values()))
+            return free or folder.stopped or folder.started.exists()
+
+        try:
+            await self.until(may_begin)
+            self._working[job] = ticket.skill
+            verb = "rejoined" if folder.started.exists() else "started"
+            self._say(f"{ticket.slug} {job}: {verb} ({ticket.skill.removeprefix('agent/')})")
+            receipt = await _in_thread(lambda: run.carry_out(ticket))
+            self._say(f"{ticket.slug} {job}: {receipt.error or 'ended'}")
+            return receipt
+        finally:
+            self._working.pop(job, None)
+            del self._accepted[job]
+            if ticket.run in self._runs:
+                self._last_used[ticket.run] = time.monotonic()
+            self._note_change()
+
+    def _fits(self, skill: str, others: list[str]) -> bool:
+        checks = others.count(CHECKS)
+        if skill == CHECKS:
+            return checks < self._premises.check_slots
+        return len(others) - checks < self._premises.slots
+
+    def _jobs_of(self, run: str) -> list[str]:
+        return [job for job, each in self._accepted.items() if each.ticket.run == run]
+
+    def _open(self, ticket: Ticket) -> HostedRun:
+        if ticket.run not in self._runs:
+            self._runs[ticket.run] = HostedRun(self._premises, ticket.run, ticket.slug)
+        self._last_used[ticket.run] = time.monotonic()
+        return self._runs[ticket.run]
+
+    def _close(self, run: str) -> None:
+        if run in self._runs:
+            self._runs.pop(run).close()
+            del self._last_used[run]
+
+    def _note_change(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+
+async def _in_thread(work: Callable[[], T]) -> T:
+    """Unlike a pool's, this thread does not keep a worker that is told to leave from leaving."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def perform() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=perform, daemon=True).start()
+    return await asyncio.wrap_future(future)

@@ -1,0 +1,311 @@
+"""One run as a host sees it: a repository and a site of its own, and the jobs that it was sent."""
+
+import shutil
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from baton.errors import BatonError
+from baton.git import refs
+from baton.git.clone import remove
+from baton.git.command import Git
+from baton.git.repository import Repository
+from baton.model.config import AgentConfig, TemporalConfig
+from baton.model.jobs import Job, Result, Site, TurnJob, TurnResult
+from baton.runners.folder import JobFolder, disk_is_full
+from baton.runners.local import LocalRunner
+from baton.runners.temporal.checkouts import Checkouts
+from baton.runners.temporal.messages import (
+    Address,
+    Delivery,
+    Excerpt,
+    Follow,
+    News,
+    Receipt,
+    Ticket,
+)
+from baton.runners.temporal.remote import RefusedError, Remote
+
+# A workspace in a folder of this name is a mailbox, whose letters are passed on to the engine.
+RELAY = ".baton-relay"
+# Temporal warns of payloads over 256 KB, and git hosts refuse files over 100 MB.
+_NEWS_BYTES = 128 << 10
+_LETTER_BYTES = 64 << 10
+_PARCEL_TEXT_BYTES = 16 << 20
+
+_JOB: msgspec.json.Decoder[Job] = msgspec.json.Decoder(Job)
+_TICKET = msgspec.json.Decoder(Ticket)
+_RECEIPT = msgspec.json.Decoder(Receipt)
+_CHECKOUTS = msgspec.json.Decoder(Checkouts)
+
+
+class Premises(Struct, frozen=True):
+    """What a host has to offer."""
+
+    address: Address
+    config: TemporalConfig
+    clone: Repository
+    agents: Mapping[str, AgentConfig]
+    slots: int
+    check_slots: int
+    # A folder for each run goes into each of these.
+    runs: Path
+    checkouts: Path
+
+
+def unfinished(premises: Premises) -> list[Ticket]:
+    """The jobs that an earlier worker started, and whose results have not left."""
+    marks = premises.runs.glob("*/jobs/*/started")
+    folders = (JobFolder(mark.parents[1], mark.parent.name) for mark in marks)
+    waiting = (each for each in folders if not each.read("receipt", _RECEIPT))
+    return [ticket for each in waiting if (ticket := each.read("ticket", _TICKET))]
+
+
+def known_checkouts(premises: Premises, run: str) -> Checkouts:
+    return JobFolder(premises.runs, run).read("checkouts", _CHECKOUTS) or Checkouts()
+
+
+def remove_checkouts(premises: Premises, run: str) -> None:
+    """All but those with work that could not be committed."""
+    for checkout in (premises.checkouts / run).glob("*"):
+        if not checkout.name.startswith("unsaved-"):
+            remove(checkout)
+    with suppress(OSError):
+        (premises.checkouts / run).rmdir()
+
+
+class HostedRun:
+    """Its methods block, and are called from a thread for each job."""
+
+    def __init__(self, premises: Premises, run: str, slug: str) -> None:
+        self._premises, self._slug = premises, slug
+        self._folder = JobFolder(premises.runs, run)
+        self._mailbox = self._folder.path / RELAY / slug
+        self._mailbox.mkdir(parents=True, exist_ok=True)
+        self._repo = _borrow(premises.clone, self._folder.path / "repository")
+        self._remote = Remote(self._repo, premises.config.remote, run)
+        self._site = Site(
+            git_dir=str(self._repo.git_dir),
+            worktree=str(self._repo.worktree),
+            jobs=str(self._folder.path / "jobs"),
+            checkouts=str(premises.checkouts / run),
+            private_refs=f"refs/baton/{slug}",
+            mailbox=str(self._mailbox),
+        )
+        self._runner = LocalRunner(self._site)
+        self._mutex = threading.Lock()
+        self._checkouts = known_checkouts(premises, run)
+        self._busy: set[str] = set()
+        # How much of each running job's transcript the engine is known to have.
+        self._mirrored: dict[str, int] = {}
+        self._full_disk: str | None = None
+
+    def folder(self, job: str) -> JobFolder:
+        return JobFolder(self._site.jobs, job)
+
+    def hold_checkout(self, job_id: str) -> None:
+        """For a job that is running already, before any other is given a checkout."""
+        if job := self.folder(job_id).job():
+            self._busy.add(job.checkout)
+
+    def carry_out(self, ticket: Ticket) -> Receipt:
+        """Fetch the job, run it, and push its result. Whichever of these is done is not redone."""
+        folder = self.folder(ticket.job)
+        if receipt := folder.read("receipt", _RECEIPT):
+            return receipt
+        folder.path.mkdir(parents=True, exist_ok=True)
+        folder.write("ticket", ticket)
+        try:
+            job = folder.job() or self._adopt(self._fetch(ticket))
+            receipt = Receipt(self._deliver(job, folder, self._run(job)))
+        except CancelledError:
+            if not self._is_superseded(ticket.job):
+                raise
+            receipt = Receipt()
+        except BatonError as error:
+            receipt = Receipt(error=str(error))
+        finally:
+            self._mirrored.pop(ticket.job, None)
+        folder.write("receipt", receipt)
+        return receipt
+
+    def supersede(self, job: str) -> None:
+        self.folder(job).ask_to_stop()
+        (self.folder(job).path / "superseded").touch()
+
+    def set_aside(self, job: str) -> str | None:
+        """Take back a superseded job's result. Returns the ref that keeps any work of its."""
+        self._remote.discard(job)
+        return self._keep(job, self.folder(job).result())
+
+    def news(self, follow: Follow, running: list[str]) -> News:
+        for name in follow.taken:
+            (self._mailbox / name).unlink(missing_ok=True)
+        news = News(letters=self._letters(), trouble=self.trouble)
+        room = _NEWS_BYTES
+        # The shortest first, so that one flood cannot starve the rest.
+        for job in sorted(running, key=lambda each: follow.offsets.get(each, 0)):
+            offset = self._mirrored[job] = follow.offsets.get(job, 0)
+            if lines := _whole_lines(self.folder(job).transcript, offset, room):
+                news.transcripts[job] = Excerpt(offset, lines)
+                room -= len(lines)
+        return news
+
+    @property
+    def trouble(self) -> str | None:
+        return self._full_disk or self._remote.trouble
+
+    def close(self) -> None:
+        self._remote.close()
+        self._runner.close()
+
+    def _is_superseded(self, job: str) -> bool:
+        return (self.folder(job).path / "superseded").exists()
+
+    def _fetch(self, ticket: Ticket) -> Job:
+        try:
+            job = self._remote.receive(ticket.parcel, _JOB)
+        except RefusedError as error:
+            raise BatonError(
+                "Its job is not on this host's remote. Hosts that share a `queue` must be clones "
+                f"of one repository, with one remote.\n{error}"
+            ) from None
+        self._remote.fetch_large_files(job.commit)
+        # Git fetches only what no ref has.
+        refs.update(self._repo.git, f"update refs/baton/fetched {job.commit}")
+        return job
+
+    def _adopt(self, job: Job) -> Job:
+        """Put this host's agent, checkout and paths in place of the engine's."""
+        session = None
+        if isinstance(job, TurnJob):
+            agent = self._premises.agents.get(job.agent_name)
+            if agent is None:
+                raise BatonError(f"This host no longer has the agent {job.agent_name}.")
+            variables = job.variables | {"BATON_WORKSPACE": str(self._mailbox)}
+            job = replace(job, agent=agent, model=job.model or agent.model, variables=variables)
+            session = job.session.id if job.session else None
+        with self._mutex:
+            if isinstance(job, TurnJob) and not self._checkouts.holding(session, self._busy):
+                job.session = None
+            kind, most = job.checkout.partition("-")[0], 2 * self._premises.slots
+            job.checkout = self._checkouts.take(kind, session, self._busy, most)
+            self._busy.add(job.checkout)
+            self._folder.write("checkouts", self._checkouts)
+        return job
+
+    def _run(self, job: Job) -> Result:
+        while True:
+            try:
+                result = self._runner.run(job)
+                break
+            except OSError as error:
+                if not disk_is_full(error):
+                    raise
+                self._full_disk = "waiting for room on its disk"
+                time.sleep(5)
+        self._full_disk = None
+        session = result.outcome.session if isinstance(result, TurnResult) else None
+        with self._mutex:
+            self._busy.discard(job.checkout)
+            self._checkouts.give_back(job.checkout, session.id if session else None)
+            self._folder.write("checkouts", self._checkouts)
+        return result
+
+    def _deliver(self, job: Job, folder: JobFolder, result: Result) -> str:
+        kept, commits = [], []
+        if isinstance(job, TurnJob):
+            kept = list(refs.under(self._repo.git, f"{self._site.private_refs}/kept").values())
+        if isinstance(result, TurnResult) and result.commit:
+            commits = [result.commit]
+        delivery = Delivery(
+            result,
+            prompt=_modest(folder.prompt),
+            reply=_modest(folder.reply),
+            transcript=_rest(folder.transcript, self._mirrored.get(job.id, 0)),
+            letters=self._letters(),
+            kept=kept,
+        )
+        try:
+            return self._remote.send(
+                job.id,
+                "result",
+                delivery,
+                [*commits, *kept],
+                unless=lambda: self._is_superseded(job.id),
+            )
+        except RefusedError as error:
+            ref = self._keep(job.id, result)
+            where = f" Its work is kept as {ref} in {self._repo.worktree}." if ref else ""
+            raise BatonError(f"Its result could not be sent.{where}\n{error}") from None
+
+    def _keep(self, job: str, result: Result | None) -> str | None:
+        """Put work that the engine will not get where people look: in the clone."""
+        if not (isinstance(result, TurnResult) and result.changed):
+            return None
+        ref = f"refs/baton/{self._slug}/unsent/{job}"
+        quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+        self._premises.clone.git("fetch", *quietly, self._site.git_dir, f"+{result.commit}:{ref}")
+        return ref
+
+    def _letters(self) -> dict[str, bytes]:
+        """Agents write here, so only plain files that are named as letters are read."""
+        letters, room = {}, _LETTER_BYTES
+        for path in sorted(self._mailbox.glob("[0-9]*.json")):
+            with suppress(OSError):
+                plain = path.is_file() and not path.is_symlink()
+                if plain and path.stem.replace("-", "").isalnum() and path.stat().st_size <= room:
+                    letters[path.name] = path.read_bytes()
+                    room -= len(letters[path.name])
+        return letters
+
+
+def _borrow(clone: Repository, git_dir: Path) -> Repository:
+    """The clone's objects, settings and hooks under other refs, so that its branches never move."""
+    if not git_dir.exists():
+        draft = git_dir.with_suffix(".new")
+        remove(draft)
+        hashing = clone.git("rev-parse", "--show-object-format")
+        git = Git(git_dir.parent)
+        git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}", draft.name)
+        git("config", "--file", f"{draft.name}/config", "include.path", f"{clone.git_dir}/config")
+        (draft / "objects/info/alternates").write_bytes(bytes(clone.git_dir / "objects") + b"\n")
+        git("config", "--file", f"{draft.name}/config", "lfs.storage", f"{clone.git_dir}/lfs")
+        for name in ("hooks", "info"):
+            (draft / name).symlink_to(clone.git_dir / name)
+        with suppress(FileNotFoundError):
+            shutil.copyfile(clone.git_dir / "shallow", draft / "shallow")
+        draft.rename(git_dir)
+    return Repository(git_dir, clone.worktree)
+
+
+def _whole_lines(path: Path, offset: int, most: int) -> bytes:
+    try:
+        with path.open("rb") as file:
+            file.seek(offset)
+            block = file.read(most)
+    except FileNotFoundError:
+        return b""
+    return block[: block.rfind(b"\n") + 1]
+
+
+def _rest(transcript: Path, offset: int) -> Excerpt:
+    """The transcript from `offset` on, or as much of its end as a parcel should carry."""
+    start = max(
+        offset, transcript.stat().st_size - _PARCEL_TEXT_BYTES if transcript.exists() else 0
+    )
+    lines = _whole_lines(transcript, start, _PARCEL_TEXT_BYTES)
+    broken = lines.find(b"\n") + 1 if start > offset else 0
+    return Excerpt(start + broken, lines[broken:])
+
+
+def _modest(path: Path) -> bytes | None:
+    fits = path.exists() and path.stat().st_size <= _PARCEL_TEXT_BYTES
+    return path.read_bytes() if fits else None

@@ -1,0 +1,196 @@
+"""Carrying jobs and results through the git remote.
+
+A parcel is a commit whose one file is the message, and whose parents are the commits that the
+message names. Pushing it moves both, and its id says that what arrived is what was sent.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Literal, TypeVar
+
+import msgspec
+
+from baton.errors import BatonError
+from baton.git.command import GitError
+from baton.git.repository import Repository
+
+T = TypeVar("T")
+TRANSIT = "refs/baton-transit"
+_FILE = "parcel.json"
+_PUSH = ("push", "--quiet", "--force", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
+_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+# The remote was reached, and said no.
+_REFUSALS = ("[remote rejected]", "not our ref", "unadvertised object", "HTTP 413")
+_MOST_REFUSALS = 3
+_TRANSFER_SECONDS = 1800
+_QUERY_SECONDS = 30
+_LONGEST_PAUSE = 15.0
+
+
+class RefusedError(BatonError):
+    """The remote will not take a parcel, or does not have it."""
+
+
+def require_remote(repo: Repository, name: str) -> None:
+    """Raise unless this clone may push to the remote. Nothing is pushed."""
+    if name not in repo.user_git("remote").splitlines():
+        raise BatonError(
+            f"Work travels between hosts through the git remote {name}, and there is none. "
+            f"Run `git remote add {name} URL`, or set `remote` in [temporal]."
+        )
+    try:
+        repo.user_git(*_PUSH, "--dry-run", "--", name, f":{TRANSIT}/probe", timeout=_QUERY_SECONDS)
+    except GitError as error:
+        raise BatonError(
+            f"The git remote {name} cannot be pushed to without a prompt: {error}"
+        ) from None
+
+
+class _Batch:
+    def __init__(self) -> None:
+        self.items: dict[str, str] = {}
+        self.succeeded: bool | None = None
+
+
+class _Batcher:
+    """One transfer at a time, for everyone who has been waiting. Hundreds would be throttled."""
+
+    def __init__(self, transfer: Callable[[Mapping[str, str]], object]) -> None:
+        self._transfer = transfer
+        self._next = _Batch()
+        self._joining, self._sending = threading.Lock(), threading.Lock()
+
+    def __call__(self, items: Mapping[str, str]) -> None:
+        with self._joining:
+            batch = self._next
+            batch.items |= items
+        with self._sending:
+            if batch.succeeded is None:
+                with self._joining:
+                    self._next = _Batch()
+                batch.succeeded = False
+                if batch.items != items:
+                    with suppress(GitError):
+                        self._transfer(batch.items)
+                        batch.succeeded = True
+            # One bad parcel fails its whole batch, so each then goes alone.
+            if not batch.succeeded:
+                self._transfer(items)
+
+
+class Remote:
+    """One run's refs on the remote. A remote that is away is waited for."""
+
+    def __init__(self, repo: Repository, name: str, run: str) -> None:
+        #: Why the last transfer failed, until one succeeds.
+        self.trouble: str | None = None
+        self._repo, self._name, self._prefix = repo, name, f"{TRANSIT}/{run}"
+        # A remote's path may be relative to the working tree.
+        self._git = repo.git_in(repo.worktree)
+        self._push = _Batcher(self._push_now)
+        self._fetch = _Batcher(self._fetch_now)
+        self._closed = threading.Event()
+
+    def send(
+        self,
+        job: str,
+        kind: Literal["job", "result"],
+        message: object,
+        commits: Iterable[str],
+        *,
+        base: str | None = None,
+        unless: Callable[[], bool] = lambda: False,
+    ) -> str:
+        """Push a parcel, and return its id. Raises CancelledError if `unless` comes true first.
+
+        `base` stays on the remote when the parcel has gone, so its history is not sent again.
+        """
+        text = os.fsdecode(msgspec.json.encode(message))
+        blob = self._git("hash-object", "-w", "--stdin", stdin=text)
+        tree = self._git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n")
+        parents = list(dict.fromkeys(commits))
+        parcel = self._repo.commit(tree, parents, f"Carry the {kind} of {job}", sign=False)
+        updates = {f"{self._prefix}/{job}/{kind}": parcel}
+        if base:
+            updates[f"{self._prefix}/base"] = base
+        if self._has_large_files(parents):
+            self._patiently(lambda: self._lfs("push", *parents), unless)
+        self._patiently(lambda: self._push(updates), unless)
+        return parcel
+
+    def receive(self, parcel: str, kind: "msgspec.json.Decoder[T]") -> T:
+        self._patiently(lambda: self._fetch({parcel: ""}))
+        try:
+            return kind.decode(os.fsencode(self._git("cat-file", "blob", f"{parcel}:{_FILE}")))
+        except msgspec.DecodeError as error:
+            raise BatonError(
+                f"The engine and the host must run the same version of Baton: {error}"
+            ) from None
+
+    def fetch_large_files(self, commit: str) -> None:
+        if self._has_large_files([commit]):
+            self._patiently(lambda: self._lfs("fetch", commit))
+
+    def result_of(self, job: str) -> str | None:
+        """The parcel that a host has left for this job, if any."""
+        listing = self._patiently(lambda: self._list(f"{self._prefix}/{job}/result"))
+        return next(iter(listing.values()), None)
+
+    def discard(self, job: str) -> None:
+        """Remove a job's parcels. Any that a failure leaves behind go with `sweep`."""
+        with suppress(GitError):
+            self._push({f"{self._prefix}/{job}/{kind}": "" for kind in ("job", "result")})
+
+    def sweep(self, *, keep: Callable[[str], bool]) -> None:
+        """Remove every ref of the run's, except those of the jobs to keep."""
+        with suppress(GitError):
+            names = self._list(f"{self._prefix}/*")
+            if spent := [name for name in names if not keep(name.split("/")[3])]:
+                self._push(dict.fromkeys(spent, ""))
+
+    def close(self) -> None:
+        """Whoever waits for the remote gets CancelledError."""
+        self._closed.set()
+
+    def _has_large_files(self, commits: list[str]) -> bool:
+        """Git LFS would move these in a hook, and Baton's commands run none."""
+        if not commits or "filter.lfs.clean" not in self._repo.settings:
+            return False
+        query = ("grep", "--quiet", "filter=lfs", commits[0], "--", "*.gitattributes")
+        return self._git.call(*query, ok=(0, 1))[0] == 0
+
+    def _lfs(self, command: str, *commits: str) -> None:
+        self._git("lfs", command, self._name, *commits, timeout=_TRANSFER_SECONDS)
+
+    def _list(self, pattern: str) -> dict[str, str]:
+        listing = self._git("ls-remote", "--", self._name, pattern, timeout=_QUERY_SECONDS)
+        return {name: commit for commit, name in map(str.split, listing.splitlines())}
+
+    def _push_now(self, updates: Mapping[str, str]) -> None:
+        refspecs = (f"{commit}:{name}" for name, commit in updates.items())
+        self._git(*_PUSH, "--", self._name, *refspecs, timeout=_TRANSFER_SECONDS)
+
+    def _fetch_now(self, parcels: Mapping[str, str]) -> None:
+        self._git(*_FETCH, "--", self._name, *parcels, timeout=_TRANSFER_SECONDS)
+
+    def _patiently(self, call: Callable[[], T], unless: Callable[[], bool] = lambda: False) -> T:
+        pause, refusals = 0.1, 0
+        while not (self._closed.is_set() or unless()):
+            try:
+                found = call()
+            except GitError as error:
+                # A refusal can be the remote's own race for a lock, so it is tried again too.
+                refusals += any(sign in str(error) for sign in _REFUSALS)
+                if refusals == _MOST_REFUSALS:
+                    self.trouble = None
+                    raise RefusedError(f"the git remote {self._name} refused: {error}") from None
+                self.trouble = f"waiting for the git remote {self._name}: {error}"
+                self._closed.wait(pause)
+                pause = min(2 * pause, _LONGEST_PAUSE)
+            else:
+                self.trouble = None
+                return found
+        raise CancelledError

@@ -1,0 +1,224 @@
+"""The connection to Temporal, and the engine's way of asking hosts for things through it."""
+
+import asyncio
+import os
+import threading
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from contextlib import suppress
+from datetime import timedelta
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
+from temporalio.client import ActivityFailureError, ActivityHandle, Client
+from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, RetryPolicy
+from temporalio.exceptions import ActivityAlreadyStartedError, TimeoutType
+from temporalio.exceptions import TimeoutError as ActivityTimeoutError
+from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
+from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
+
+from baton.errors import BatonError
+from baton.model.config import TemporalConfig
+
+T = TypeVar("T")
+_CALL = timedelta(seconds=10)
+_FOREVER = timedelta(days=365)
+_LONGEST_PAUSE = 5.0
+# The library would print each failed poll. Baton says once that the server is away.
+_QUIET = TelemetryConfig(logging=LoggingConfig(TelemetryFilter("OFF", "OFF")))
+
+
+class UnansweredError(Exception):
+    """An activity ended without a result."""
+
+    def __init__(self, failure: ActivityFailureError) -> None:
+        super().__init__(str(failure.cause))
+        timeout = failure.cause.type if isinstance(failure.cause, ActivityTimeoutError) else None
+        self.picked_up = timeout != TimeoutType.SCHEDULE_TO_START
+        self.timed_out = timeout is not None
+
+
+async def connect(config: TemporalConfig, worktree: Path, *, lazy: bool = False) -> Client:
+    Runtime.set_default(Runtime(telemetry=_QUIET), error_if_already_set=False)
+    return await Client.connect(
+        config.address,
+        namespace=config.namespace,
+        api_key=os.environ.get("TEMPORAL_API_KEY", "").strip() or None,
+        tls=_tls(config, worktree),
+        connect_timeout=_CALL,
+        # The engine retries for itself, so that it can say what it is waiting for.
+        retry_config=RetryConfig(max_retries=1) if lazy else None,
+        lazy=lazy,
+    )
+
+
+def _tls(config: TemporalConfig, worktree: Path) -> TLSConfig | bool | None:
+    def read(key: str, path: str | None) -> bytes | None:
+        try:
+            return (worktree / Path(path).expanduser()).read_bytes() if path else None
+        except OSError as error:
+            raise BatonError(f"`{key}` in [temporal] cannot be read: {error}") from None
+
+    if bool(config.tls_cert) != bool(config.tls_key):
+        raise BatonError("[temporal] needs `tls_cert` and `tls_key` together.")
+    if not (config.tls_ca or config.tls_cert or config.tls_server_name):
+        return config.tls
+    if config.tls is False:
+        raise BatonError("[temporal] has `tls = false` and TLS settings. Remove one or the other.")
+    return TLSConfig(
+        server_root_ca_cert=read("tls_ca", config.tls_ca),
+        client_cert=read("tls_cert", config.tls_cert),
+        client_private_key=read("tls_key", config.tls_key),
+        domain=config.tls_server_name,
+    )
+
+
+async def connect_checked(config: TemporalConfig, worktree: Path) -> Client:
+    """A client of a server that can run Baton's jobs. Raises `BatonError` if there is none."""
+    where = f"The Temporal server at {config.address}"
+    try:
+        client = await asyncio.wait_for(connect(config, worktree), 2 * _CALL.seconds)
+        request = DescribeNamespaceRequest(namespace=config.namespace)
+        namespace = await client.workflow_service.describe_namespace(request, timeout=_CALL)
+    except (RPCError, RuntimeError, ValueError, TimeoutError) as error:
+        if isinstance(error, RPCError) and error.status == RPCStatusCode.NOT_FOUND:
+            raise BatonError(
+                f"{where} has no namespace {config.namespace}. Create it, or correct `namespace`."
+            ) from None
+        raise BatonError(
+            f"{where} cannot be used: {str(error) or 'it does not answer'}\n"
+            "Start it, or check `address`, the TLS settings and TEMPORAL_API_KEY."
+        ) from None
+    if not namespace.namespace_info.capabilities.standalone_activities:
+        raise BatonError(
+            f"{where} does not run standalone activities. Use version 1.32 or newer, or 1.31 "
+            "with the dynamic setting activity.enableStandalone=true."
+        )
+    return client
+
+
+class Server:
+    """Starts standalone activities from any thread. A server that is away is waited for."""
+
+    def __init__(self, config: TemporalConfig, worktree: Path) -> None:
+        #: Why the last call failed, until one succeeds.
+        self.trouble: str | None = None
+        self._client = asyncio.run(connect(config, worktree, lazy=True))
+        self._mutex = threading.Lock()
+        self._loop = asyncio.new_event_loop()
+        self._closed = False
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+
+    def ask(
+        self,
+        activity: str,
+        message: object,
+        answer: type[T],
+        *,
+        id: str,
+        queue: str,
+        pickup: float | None = None,
+        heartbeat: float | None = None,
+        limit: float | None = None,
+        retry: bool = False,
+        once: bool = False,
+    ) -> "Future[T]":
+        """Join the activity with this id, or start it. `once` also takes an earlier one's result.
+
+        `pickup` bounds the wait for a host, `heartbeat` its silences, and `limit` its whole work.
+        The future raises `UnansweredError` if one of these passes.
+        """
+        options: dict[str, Any] = {
+            "schedule_to_start_timeout": timedelta(seconds=pickup) if pickup else None,
+            "heartbeat_timeout": timedelta(seconds=heartbeat) if heartbeat else None,
+            "start_to_close_timeout": timedelta(seconds=limit) if limit else _FOREVER,
+            "retry_policy": RetryPolicy(backoff_coefficient=1, maximum_attempts=int(not retry)),
+        }
+        if once:
+            options["id_reuse_policy"] = ActivityIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
+
+        async def call() -> T:
+            handle = await self._start(activity, message, id, queue, options)
+            try:
+                return msgspec.msgpack.decode(await handle.result(), type=answer)
+            except ActivityFailureError as failure:
+                raise UnansweredError(failure) from None
+
+        return self._submit(self._patiently(call))
+
+    def tell(self, activity: str, message: object, *, id: str, queue: str) -> "Future[object]":
+        """Leave a message for a host, however long it is away. Done once the server has it."""
+        options = {
+            "start_to_close_timeout": timedelta(minutes=1),
+            "schedule_to_close_timeout": timedelta(days=30),
+        }
+        return self._submit(
+            self._patiently(lambda: self._start(activity, message, id, queue, options))
+        )
+
+    def withdraw(self, id: str) -> None:
+        """End an activity, if it exists and the server is there to hear of it."""
+        handle = self._client.get_activity_handle(id)
+        with suppress(RPCError, RuntimeError, TimeoutError):
+            self._submit(handle.terminate(reason="no longer needed")).result(2)
+
+    def close(self) -> None:
+        """Stop waiting. The activities carry on, and whoever waits for one gets CancelledError."""
+
+        async def cancel_all() -> None:
+            others = asyncio.all_tasks() - {asyncio.current_task()}
+            for task in others:
+                task.cancel()
+            await asyncio.gather(*others, return_exceptions=True)
+
+        with self._mutex:
+            self._closed = True
+        asyncio.run_coroutine_threadsafe(cancel_all(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def _submit(self, call: Coroutine[Any, Any, T]) -> "Future[T]":
+        with self._mutex:
+            if not self._closed:
+                return asyncio.run_coroutine_threadsafe(call, self._loop)
+        call.close()
+        cancelled: Future[T] = Future()
+        cancelled.cancel()
+        return cancelled
+
+    async def _start(
+        self, activity: str, message: object, id: str, queue: str, options: dict[str, Any]
+    ) -> ActivityHandle[bytes]:
+        try:
+            handle = await self._client.start_activity(
+                activity,
+                msgspec.msgpack.encode(message),
+                id=id,
+                task_queue=queue,
+                id_conflict_policy=ActivityIDConflictPolicy.USE_EXISTING,
+                rpc_timeout=_CALL,
+                **options,
+            )
+        except ActivityAlreadyStartedError:
+            handle = self._client.get_activity_handle(id)
+        self.trouble = None
+        return handle
+
+    async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T:
+        """Even a refusal is waited out: agents are at work, and someone can mend the server."""
+        pause = 0.1
+        while True:
+            try:
+                return await call()
+            except (RPCError, RuntimeError) as error:
+                self.trouble = f"waiting for the Temporal server: {error}"
+            except asyncio.CancelledError:
+                # The library also raises this when it is the server that cancels a call.
+                if (task := asyncio.current_task()) and task.cancelling():
+                    raise
+            await asyncio.sleep(pause)
+            pause = min(2 * pause, _LONGEST_PAUSE)

@@ -1,0 +1,162 @@
+"""Offering a host on Temporal: its activities, and the queues that it polls."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import Any, Literal
+
+import msgspec
+from temporalio import activity
+from temporalio.client import Client
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+from temporalio.worker import (
+    CustomSlotSupplier,
+    FixedSizeSlotSupplier,
+    PollerBehaviorSimpleMaximum,
+    SlotMarkUsedContext,
+    SlotPermit,
+    SlotReleaseContext,
+    SlotReserveContext,
+    Worker,
+    WorkerTuner,
+)
+
+from baton.errors import BatonError
+from baton.runners.temporal.host import Host
+from baton.runners.temporal.hosted import Premises
+from baton.runners.temporal.messages import (
+    CHECKS,
+    Address,
+    Claim,
+    Follow,
+    Name,
+    Queues,
+    Stop,
+    Ticket,
+    agent_skill,
+)
+from baton.runners.temporal.server import connect_checked
+
+Activity = Callable[[bytes], Awaitable[bytes]]
+Wish = Literal["serve", "drain", "leave"]
+_TICK = 0.1
+_FAREWELL_SECONDS = 5
+# The host counts its own slots, and this many requests may wait for them.
+_UNBOUNDED = FixedSizeSlotSupplier(10_000)
+
+
+async def serve(premises: Premises, wish: Callable[[], Wish], say: Callable[[str], None]) -> None:
+    """Take jobs until `wish` says to drain and the last has ended, or says to leave."""
+    client = await connect_checked(premises.config, premises.clone.worktree)
+    host = Host(premises, say)
+    host.recover()
+    own, shared = _workers(client, premises, host)
+    polling = [asyncio.create_task(each.run()) for each in (own, *shared)]
+    say(
+        f"{premises.address.name} is listening at {premises.config.address} with {premises.slots} "
+        f"slots, for {', '.join([*premises.agents, 'checks'])}."
+    )
+    closing: list[asyncio.Task[None]] = []
+    try:
+        while (now := wish()) != "leave" and not (host.draining and not host.load):
+            if now == "drain" and not host.draining:
+                host.draining = True
+                closing = [asyncio.create_task(each.shutdown()) for each in shared]
+                say(f"Draining: taking nothing new, and waiting for {host.load} to end.")
+            for task in polling:
+                if task.done() and (error := task.exception()):
+                    raise BatonError(f"Temporal has turned this worker away: {error.__cause__}")
+            host.tick()
+            await asyncio.sleep(_TICK)
+        if not host.load:
+            # The last receipts are on their way. If the server is not there, the remote has them.
+            await asyncio.wait(
+                [asyncio.create_task(own.shutdown()), *closing], timeout=_FAREWELL_SECONDS
+            )
+        say("Its agents go on: start it again to rejoin them." if host.load else "Drained.")
+    finally:
+        host.close()
+
+
+def _workers(client: Client, premises: Premises, host: Host) -> tuple[Worker, list[Worker]]:
+    """The poller of the host's own queue, and those of the queues that it shares."""
+
+    async def claim(message: Claim) -> Address:
+        if address := await host.claim(message):
+            return address
+        raise ApplicationError(
+            f"{premises.address.name} cannot take it",
+            next_retry_delay=timedelta(milliseconds=10),
+            category=ApplicationErrorCategory.BENIGN,
+        )
+
+    async def ping(_: None) -> bool:
+        return True
+
+    def poll(queue: str, activities: list[Activity], gate: CustomSlotSupplier | None = None) -> Worker:
+        return Worker(
+            client,
+            task_queue=queue,
+            activities=activities,
+            identity=premises.address.name,
+            tuner=WorkerTuner.create_composite(
+                workflow_supplier=_UNBOUNDED,
+                activity_supplier=gate or _UNBOUNDED,
+                local_activity_supplier=_UNBOUNDED,
+                nexus_supplier=_UNBOUNDED,
+            ),
+            activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
+            max_heartbeat_throttle_interval=timedelta(seconds=0.5),
+            graceful_shutdown_timeout=timedelta(seconds=_FAREWELL_SECONDS),
+        )
+
+    queues, claims = Queues(premises.config), _activity("claim", Claim, claim)
+    shared = []
+    for skill in (CHECKS, *map(agent_skill, premises.agents)):
+        shared.append(poll(queues.claims(skill), [claims], _WhileThereIsRoom(host, skill)))
+        shared.append(poll(queues.pings(skill), [_activity("ping", None, ping)]))
+    own = [
+        claims,
+        _activity("run", Ticket, host.run),
+        _activity("stop", Stop, host.stop),
+        _activity("follow", Follow, host.follow),
+        _activity("tidy", Name, host.tidy),
+    ]
+    return poll(queues.host(premises.address), own), shared
+
+
+def _activity(name: str, takes: Any, answer: Callable[[Any], Awaitable[object]]) -> Activity:
+    """An activity that speaks msgpack, and sends heartbeats for as long as it takes."""
+
+    @activity.defn(name=name)
+    async def call(message: bytes) -> bytes:
+        timeout = activity.info().heartbeat_timeout
+        work = asyncio.ensure_future(answer(msgspec.msgpack.decode(message, type=takes)))
+        try:
+            while timeout and not (await asyncio.wait([work], timeout=timeout.seconds / 3))[0]:
+                activity.heartbeat()
+            return msgspec.msgpack.encode(await work)
+        finally:
+            work.cancel()
+
+    return call
+
+
+class _WhileThereIsRoom(CustomSlotSupplier):
+    """Keeps a full host from polling, so that claims wait for whichever host is free first."""
+
+    def __init__(self, host: Host, skill: str) -> None:
+        self._host, self._skill = host, skill
+
+    async def reserve_slot(self, ctx: SlotReserveContext) -> SlotPermit:
+        await self._host.until(lambda: self._host.has_room(self._skill))
+        return SlotPermit()
+
+    def try_reserve_slot(self, ctx: SlotReserveContext) -> SlotPermit | None:
+        return None
+
+    def mark_slot_used(self, ctx: SlotMarkUsedContext) -> None:
+        """The host counts the claims that it has granted, which outlast their activities."""
+
+    def release_slot(self, ctx: SlotReleaseContext) -> None:
+        """See `mark_slot_used`."""
