@@ -13,6 +13,7 @@ from typing import Literal
 
 from platformdirs import user_data_path
 
+from baton.api import takeover
 from baton.api.preflight import preflight
 from baton.engine.source import Source, read_bytes
 from baton.errors import BatonError
@@ -21,7 +22,7 @@ from baton.formats.plan import read_plan
 from baton.git import refs
 from baton.git.command import Git
 from baton.git.repository import Repository
-from baton.model.events import EditBoard, EditPlan
+from baton.model.events import EditBoard, EditPlan, Tick
 from baton.model.plan import Dispatcher, Plan
 from baton.model.run import Options, Run
 from baton.model.state import State
@@ -70,10 +71,13 @@ def begin(
     options: Options,
     *,
     planner: bool,
+    to_read: bool = False,
 ) -> State:
-    """A run's first state, with its base pinned to a commit."""
+    """A run's first state, with its base pinned to a commit. One `to_read` needs no base."""
     ref = plan.base_branch
     base = repo.user_git.resolve(ref or "HEAD")
+    if base is None and to_read:
+        base = repo.git.resolve("HEAD") or repo.git("hash-object", "-t", "tree", os.devnull)
     if base is None and ref is None:
         raise BatonError(f"{repo.worktree} has no commits yet. Commit something first.")
     if base is None:
@@ -93,6 +97,8 @@ def begin(
 
 def _source(folder: Path) -> EditPlan | EditBoard:
     plan, board = folder / "plan.json", folder / "board.toml"
+    if not plan.exists() and not board.exists() and (earlier := takeover.earlier_state(folder)):
+        return EditPlan(Plan(goal=earlier.root_slug, root_slug=earlier.root_slug))
     if plan.exists() == board.exists():
         found = (
             "both a plan.json and a board.toml" if plan.exists() else "no plan.json or board.toml"
@@ -123,24 +129,44 @@ def home_for(repo: Repository, folder: Path) -> Home:
     return home
 
 
-def from_workspace(repo: Repository, folder: Path, options: Options) -> State:
-    """The first state of a workspace's run. Nothing is written."""
+def from_workspace(
+    repo: Repository, folder: Path, options: Options, *, to_read: bool = False
+) -> State:
+    """The first state of a workspace's run, carried on from its state.json if it has one.
+
+    With `to_read` it shows that file as it stands, and nothing is written.
+    """
     if repo.worktree.is_relative_to(folder):
         raise BatonError(
             f"A workspace needs a folder of its own, such as {repo.worktree}/.orchestrate/NAME."
         )
     source = _source(folder)
     if isinstance(source, EditPlan):
+        if not source.plan.tasks and not to_read:
+            raise BatonError(
+                f"{folder} has a state.json but no plan.json, so it can be read but not run. "
+                "Put its plan.json there."
+            )
         blank = Plan(
             goal=source.plan.goal,
             root_slug=source.plan.root_slug,
             base_branch=source.plan.base_branch,
         )
-        state = begin(repo, folder, blank, "tree", options, planner=False)
+        state = begin(repo, folder, blank, "tree", options, planner=False, to_read=to_read)
     else:
         blank = Plan(goal=source.board.goal or folder.name, root_slug=_board_slug(folder))
-        state = begin(repo, folder, blank, "board", options, planner=False)
-    step.apply(state, source, state.now)
+        state = begin(repo, folder, blank, "board", options, planner=False, to_read=to_read)
+    earlier = takeover.earlier_state(folder) if isinstance(source, EditPlan) else None
+    if earlier is None or earlier.root_slug != state.run.slug:
+        step.apply(state, source, state.now)
+        return state
+    # Nothing may settle in between, or what was handed off would be queued.
+    step.COMMANDS[EditPlan](state, source)
+    if to_read:
+        takeover.show(repo, state, folder, earlier)
+    else:
+        takeover.resume(repo, state, folder, earlier)
+        step.apply(state, Tick(), state.now)
     return state
 
 

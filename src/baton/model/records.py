@@ -6,9 +6,10 @@ from msgspec import Struct
 
 from baton.model.agent import Outcome
 from baton.model.replies import Return
+from baton.model.team import Comment
 
 Gate = Literal[
-    "commit", "conflict", "markers", "paths", "check", "measurement", "verifier", "landing"
+    "commit", "conflict", "markers", "paths", "check", "measurement", "verifier", "landing", "ci"
 ]
 
 
@@ -79,4 +80,11 @@ class LineFault(_Record, kw_only=True):
     advice: str
 
 
-Record = Attention | TurnRecord | Evidence | RoundRecord | LineFault
+class Commented(_Record, kw_only=True):
+    """A comment for Slack. With no `thread` it goes to the run's own."""
+
+    comment: Comment
+    thread: str | None = None
+
+
+Record = Attention | TurnRecord | Evidence | RoundRecord | LineFault | Commented

@@ -3,7 +3,103 @@
 from collections.abc import Callable
 from typing import Any
 
-from baton.model.command import Command
-from baton.model.state import State
+from msgspec.structs import replace
 
-COMMANDS: dict[type[Command], Callable[[State, Any], None]] = {}
+from baton.errors import BatonError
+from baton.model.command import Command
+from baton.model.records import Commented
+from baton.model.run import Task
+from baton.model.state import State
+from baton.model.team import CiFailed, Comment, CommentElsewhere, Posted, PullOpened
+from baton.rules import gates, tasks
+
+_MENDS_RESULT = "fix-ci"
+
+
+def comment(state: State, command: Comment, thread: str | None = None) -> None:
+    task = state.tasks.get(command.task or "")
+    if command.task and task is None:
+        raise BatonError(f"{state.run.slug} has no task {command.task[:200]}.")
+    state.record(Commented(task=command.task, comment=command, thread=thread))
+    file = f" [{command.filename}]" if command.filename else ""
+    state.attention(f"comment from {command.sender}{file}: {command.body}", task)
+
+
+def comment_elsewhere(state: State, command: CommentElsewhere) -> None:
+    comment(state, command.comment, command.thread)
+
+
+def posted(state: State, command: Posted) -> None:
+    thread = command.thread
+    for scope in state.scopes.values():
+        if scope.plan.slack_kickoff_ref != thread:
+            scope.plan = replace(scope.plan, slack_kickoff_ref=thread, slack_channel=thread.channel)
+            state.scopes.put(scope.key, scope)
+    for key, ts in command.messages.items():
+        if task := state.tasks.get(key):
+            # Not `touch`: Slack must not move the clocks that the rules go by.
+            task.slack_ts = ts
+            state.tasks.put(key, task)
+
+
+def pull_opened(state: State, command: PullOpened) -> None:
+    task = state.tasks.get(command.task or "")
+    if task:
+        task.pr_number = command.number
+        state.tasks.put(task.key, task)
+    state.attention(f"pull request #{command.number}: {command.url}", task)
+
+
+def ci_failed(state: State, command: CiFailed) -> None:
+    """Make a repair of it. A verdict on any commit but the present one changes nothing."""
+    if state.run.cancelled:
+        return
+    task = _for_task(state, command) if command.task else _for_result(state, command)
+    if task is None:
+        return
+    # A root planner that had signed off sees the repair, and signs off again.
+    planner = state.root_planner
+    if planner and planner.phase == "done" and state.run.shape == "tree":
+        tasks.move(state, planner, "asleep")
+    gates.fail(state, task, "ci", command.summary, command.output)
+    for verifier in state.verifiers(task):
+        if verifier.phase == "done":
+            tasks.move(state, verifier, "pending")
+
+
+def _for_task(state: State, command: CiFailed) -> Task | None:
+    task = state.tasks.get(command.task or "")
+    if task is None or task.phase != "done" or task.commit != command.commit:
+        return None
+    above = state.tasks[task.scope] if task.scope else None
+    if above is None or above.phase in ("asleep", "queued", "running"):
+        return task
+    # Its subplanner's branch takes no more work, so a task of the root plan carries on from it.
+    if any(t.branch == task.branch and t.number > task.number for t in state.tasks.values()):
+        return None
+    heir = tasks.add_ad_hoc(state, state.root, f"mend-{task.spec.name}", task.spec.scoped_goal)
+    heir.spec = replace(task.spec, name=heir.spec.name, type="worker", depends_on=[])
+    heir.branch, heir.commit, heir.start = task.branch, task.commit, task.start
+    heir.repairs, heir.pr_number = task.repairs, task.pr_number
+    return heir
+
+
+def _for_result(state: State, command: CiFailed) -> Task | None:
+    """One worker mends the result however often it fails, so that its repairs add up."""
+    if command.commit != state.root.tip:
+        return None
+    own = (state.tasks[key] for key in reversed(state.members[""]))
+    task = next((t for t in own if t.ad_hoc and t.key.rpartition("-")[0] == _MENDS_RESULT), None)
+    if task is None or task.phase in ("dropped", "cancelled"):
+        goal = f"Make CI pass on the pull request for {state.root.branch}."
+        return tasks.add_ad_hoc(state, state.root, _MENDS_RESULT, goal)
+    return task if task.phase == "done" else None
+
+
+COMMANDS: dict[type[Command], Callable[[State, Any], None]] = {
+    Comment: comment,
+    CommentElsewhere: comment_elsewhere,
+    Posted: posted,
+    PullOpened: pull_opened,
+    CiFailed: ci_failed,
+}

@@ -1,0 +1,175 @@
+"""Carrying on from a state.json that Baton has no store for, such as one of the plugin's."""
+
+import re
+from datetime import datetime
+from pathlib import Path
+
+from baton.engine.source import read_bytes
+from baton.formats.handoff import branch_name, read_handoff
+from baton.formats.state import StateFile, TaskRow, read_state
+from baton.git import refs
+from baton.git.repository import Repository
+from baton.model.agent import Outcome
+from baton.model.plan import TaskSpec
+from baton.model.records import Attention, TurnRecord
+from baton.model.run import Andon, Phase, Stuck, Task, Trial
+from baton.model.state import State
+from baton.rules import planners, tasks
+
+_HEADER = re.compile(r"\A\ufeff?<!-- orchestrate .*?-->\s*", re.DOTALL)
+_AS_REPORTED: dict[str, Phase] = {
+    "pending": "pending",
+    "running": "running",
+    "handed-off": "done",
+    "error": "stuck",
+    "cancelled": "cancelled",
+    "pruned": "dropped",
+}
+
+
+def earlier_state(folder: Path) -> StateFile | None:
+    path = folder / "state.json"
+    return read_state(read_bytes(path), str(path)) if path.is_file() else None
+
+
+def _time(text: str | None) -> float | None:
+    try:
+        return datetime.fromisoformat(text or "").timestamp()
+    except ValueError:
+        return None
+
+
+def _adopt(state: State, folder: Path, earlier: StateFile, rows: list[TaskRow]) -> None:
+    """Give each row a task, with what the earlier tool knew of it."""
+    for entry in earlier.attention:
+        state.records.append(Attention(at=_time(entry.at) or state.now, message=entry.message))
+    andon = earlier.andon
+    if andon and andon.raised_at and not andon.cleared:
+        at = _time(andon.raised_at) or state.now
+        state.run.andon = Andon(andon.reason or "", andon.raised_by or "operator", at)
+    known = {*state.tasks, *(row.name for row in rows)}
+    for row in rows:
+        if row.name not in state.tasks:
+            needs = [name for name in row.depends_on if name in known and name != row.name]
+            goal = f"Finish the work of {row.name}, which is on {row.branch}."
+            spec = TaskSpec(row.name, row.type, goal, depends_on=needs)
+            tasks.add(state, state.root, spec).ad_hoc = True
+        task = state.tasks[row.name]
+        task.slack_ts, task.pr_number = row.slack_ts or task.slack_ts, row.pr_number
+        if row.status == "handed-off":
+            _recall(state, folder, task, row)
+
+
+def _recall(state: State, folder: Path, task: Task, row: TaskRow) -> None:
+    """Make the row's last attempt a turn, so that dependents and `handoff` get its message."""
+    task.agent_id, task.verification = row.agent_id, row.verification
+    task.turns, task.attempts = 1, row.attempts or 1
+    task.started_at = _time(row.started_at)
+    # The id names a folder.
+    usable = re.fullmatch(r"[\w-]{1,100}", row.run_id or "")
+    task.turn_id = row.run_id if usable else f"earlier-{task.number}"
+    path = (folder / (row.handoff_path or f"handoffs/{row.name}.md")).resolve()
+    if path.is_file() and path.is_relative_to(folder.resolve()):
+        message = _HEADER.sub("", read_bytes(path).decode(errors="replace"))
+        task.reply, task.handoff = task.turn_id, read_handoff(message)
+        turn = TurnRecord(
+            at=_time(row.finished_at) or state.now,
+            task=task.key,
+            id=task.turn_id or "",
+            turn=1,
+            role=task.role,
+            agent="orchestrate",
+            started_at=task.started_at or state.now,
+            outcome=Outcome(message),
+        )
+        state.records.append(turn)
+
+
+def _commit_of(repo: Repository, task: Task, row: TaskRow) -> str | None:
+    """A field with prose in it may name no branch, and then the usual name is worth a look."""
+    named = branch_name(row.branch)
+    commits = (repo.git.resolve(name) for name in (named, task.branch) if name)
+    return next(filter(None, commits), None)
+
+
+def show(repo: Repository, state: State, folder: Path, earlier: StateFile) -> None:
+    """Make `state` say what the file says, for the commands that only look."""
+    _adopt(state, folder, earlier, earlier.tasks)
+    for row in earlier.tasks:
+        task = state.tasks[row.name]
+        if row.status == "pending":
+            continue
+        tasks.move(state, task, _AS_REPORTED[row.status])
+        task.stuck = Stuck("failure", row.note or "", "running") if row.status == "error" else None
+        task.reported = row.note or row.status.replace("-", " ")
+        task.agent_id, task.turns = row.agent_id, 1
+        task.started_at, task.finished_at = _time(row.started_at), _time(row.finished_at)
+        if row.type != "verifier":
+            task.commit = _commit_of(repo, task, row)
+        task.branch = branch_name(row.branch) or task.branch
+
+
+def resume(repo: Repository, state: State, folder: Path, earlier: StateFile) -> None:
+    """Land what was handed off, leave what was stopped, and start the rest afresh."""
+    rows = [row for row in earlier.tasks if row.name in state.tasks or row.status == "handed-off"]
+    _adopt(state, folder, earlier, rows)
+    state.attention(f"taken over from the state.json in {state.run.workspace}")
+    for row in sorted(earlier.tasks, key=lambda each: each.type == "verifier"):
+        task = state.tasks.get(row.name)
+        if row.status == "running":
+            state.attention(f"{row.name} was running as {row.agent_id}, which Baton cannot follow")
+        if task is None:
+            continue
+        if row.status in ("cancelled", "pruned"):
+            task.dismissed = True
+            tasks.stop(state, task, "dropped", row.note or f"{row.status} earlier")
+        elif row.status == "handed-off" and row.type != "verifier":
+            _land(repo, state, task, row)
+        elif row.status == "handed-off" and task.spec.verifies:
+            task.subject = state.target(task).commit
+            tasks.move(state, task, "judged")
+        elif row.status == "handed-off":
+            tasks.move(state, task, "done")
+
+
+def _land(repo: Repository, state: State, task: Task, row: TaskRow) -> None:
+    commit, tip = _commit_of(repo, task, row), state.root.tip
+    fork = commit and repo.git.merge_base(commit, tip)
+    if not commit or not fork:
+        branch = branch_name(row.branch) or task.branch
+        tasks.stick(
+            state, task, "branch", f"It was handed off, but its branch {branch} is not here."
+        )
+        return
+    task.commit = commit = _without_workspaces(repo, state, commit, fork)
+    task.start = task.contains = fork
+    task.trial = Trial(fork, commit, repo.git("rev-parse", f"{commit}^{{tree}}"))
+    if task.plans:
+        planners.open_scope(state, task, commit)
+        state.scopes[task.leads].publish = False
+    status = task.handoff.status if task.handoff else None
+    if commit == fork:
+        tasks.move(state, task, "done")
+    elif status in ("partial", "blocked"):
+        tasks.stick(state, task, "status", f"It handed off as {status}.")
+    elif row.verification == "verifier-failed":
+        tasks.stick(state, task, "verifier", "Its verifier found that it does not meet its goal.")
+    else:
+        # The earlier gates were not its terms. Verifiers yet to run, and the landing check, apply.
+        tasks.move(state, task, "verifying")
+
+
+def _without_workspaces(repo: Repository, state: State, commit: str, fork: str) -> str:
+    """The plugin commits its state among the work, and none of that may reach the result."""
+
+    def split(of: str) -> tuple[list[str], list[str]]:
+        entries = repo.git.fields("ls-tree", "-z", of)
+        state_files = [each for each in entries if each.endswith("\t.orchestrate")]
+        return [each for each in entries if each not in state_files], state_files
+
+    (work, now), (_, before) = split(commit), split(fork)
+    if now != before:
+        tree = repo.git("mktree", "-z", stdin="".join(f"{each}\0" for each in work + before))
+        commit = repo.commit(tree, [commit], "Leave the orchestration state out")
+    refs.update(repo.git, f"update refs/baton/{state.run.slug}/pins/{commit} {commit}")
+    return commit

@@ -1,0 +1,51 @@
+"""A pull request's title and body.
+
+Whatever a user or an agent wrote is fenced, so it mentions nobody and closes no issue.
+"""
+
+import re
+
+from baton.model.run import Task
+from baton.model.state import State
+from baton.store.database import Store
+from baton.team.redaction import clip
+from baton.views import evidence, report, words
+
+_TASKS_SHOWN = 100
+
+
+def _title(name: str, text: str) -> str:
+    line = text.strip().partition("\n")[0].removeprefix(f"{name}:").strip()
+    return clip(f"{name}: {line}", 120).replace("@", "@\u200b")
+
+
+def _section(heading: str, text: str, room: int) -> str:
+    """The three sections of a body have less room together than GitHub's 65,536 characters."""
+    text = re.sub("`{10,}", "`" * 9, clip(text.strip(), room))
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"## {heading}\n\n{fence}text\n{text}\n{fence}\n\n" if text else ""
+
+
+def of_task(state: State, store: Store, task: Task) -> tuple[str, str]:
+    unchecked = [] if state.check else ["UNCHECKED: no check is set."]
+    body = (
+        _section("Goal", task.spec.scoped_goal, 8000)
+        + _section("Evidence", "\n".join(unchecked + evidence.facts(store, task)), 20000)
+        + _section("The agent's summary", store.reply(task.reply), 30000)
+    )
+    return _title(task.spec.name, task.spec.scoped_goal), body.strip()
+
+
+def of_result(state: State, store: Store) -> tuple[str, str]:
+    found = report.of_run(state, live=True, workspace="")
+    landed = [state.tasks[key] for key in state.in_phase["done"]]
+    landed = [task for task in landed if task.scope is not None and not task.spec.verifies]
+    facts = ["\n  ".join([t.key, *evidence.facts(store, t)]) for t in landed[:_TASKS_SHOWN]]
+    if len(landed) > _TASKS_SHOWN:
+        facts.append(f"and {len(landed) - _TASKS_SHOWN:,} more")
+    body = (
+        _section("Summary", words.summary(found), 20000)
+        + _section("Goal", found.goal, 8000)
+        + _section("Evidence", "\n".join(facts), 30000)
+    )
+    return _title(found.slug, found.summary or found.goal), body.strip()

@@ -1,0 +1,33 @@
+"""The pull requests that a run has opened."""
+
+from msgspec import Struct
+
+from baton.store.home import Home
+from baton.team.ledger import Ledger
+
+
+class Pull(Struct):
+    task: str | None = None
+    number: int = 0
+    url: str = ""
+    commit: str = ""
+    pushed_at: float = 0.0
+    # Of the body as Baton wrote it. One that a person has edited is left alone.
+    digest: int = 0
+    # Whether there is nothing more to learn from CI about `commit`.
+    judged: bool = False
+
+
+class Pulls(Struct):
+    by_branch: dict[str, Pull] = {}
+    # The causes that attention.log has been told of.
+    told: set[str] = set()
+
+
+def ledger_of(home: Home) -> Ledger[Pulls]:
+    return Ledger(home.path / "github.json", Pulls)
+
+
+def links(home: Home) -> dict[str, str]:
+    """The address of each branch's pull request."""
+    return {branch: pull.url for branch, pull in ledger_of(home).data.by_branch.items()}

@@ -1,0 +1,170 @@
+"""Keeping each pull request at its branch's landed commit, and sending CI's failures back."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from functools import partial
+from typing import NamedTuple
+from zlib import crc32
+
+from baton.errors import BatonError
+from baton.git.command import GitError
+from baton.git.repository import Repository
+from baton.model.run import Task
+from baton.model.state import State
+from baton.model.team import CiFailed, PullOpened
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.team import remote
+from baton.team.github import description, target
+from baton.team.github.client import GitHub, GitHubError
+from baton.team.github.ledger import Pull, ledger_of
+from baton.team.reader import Reader
+from baton.team.redaction import redact
+from baton.team.watcher import Watcher
+
+# After a push: how long CI has to show up, and how long to finish.
+_CI_STARTS = 180.0
+_CI_ENDS = 2 * 3600.0
+# The waits after a passing fault. An engine that is exiting stays for the short ones.
+_RETRIES = (1.0, 3.0, 60.0, 300.0, 900.0)
+_SHORT = 5.0
+
+
+class _Head(NamedTuple):
+    branch: str
+    commit: str
+    task: Task | None
+
+
+def _heads(state: State) -> list[_Head]:
+    """What should have a pull request now. Of two tasks on one branch, the later counts."""
+    asked = {t.branch: t for t in state.tasks.values() if t.spec.open_pr and not t.spec.verifies}
+    heads = [_Head(t.branch, t.commit, t) for t in asked.values() if t.phase == "done" and t.commit]
+    root, run = state.root, state.run
+    if run.options.pull_request and run.status in ("done", "waiting"):
+        heads.append(_Head(root.branch, root.tip, None))
+    return heads
+
+
+class PullRequests(Watcher):
+    name = "GitHub"
+
+    def __init__(self, home: Home, repo: Repository, live: State) -> None:
+        super().__init__(home, repo, live)
+        self._ledger = ledger_of(home)
+        self._client: GitHub | None = None
+        # By branch and commit. What this engine has given up on, the next one tries again.
+        self._abandoned: set[tuple[str, str]] = set()
+        self._polled: dict[tuple[str, str], float] = {}
+        self._resume_at = 0.0
+        self._faults = 0
+        self._waiting = False
+
+    def mark(self) -> object:
+        run = self.live.run
+        return len(self.live.in_phase["done"]), run.finished_at, run.options.pull_request
+
+    def listens(self) -> bool:
+        return self._waiting and self.live.run.status != "cancelled"
+
+    def look(self, reader: Reader) -> float:
+        state = reader.state(now=self.settled)
+        pulls = self._ledger.data.by_branch
+        heads = [head for head in _heads(state) if head[:2] not in self._abandoned]
+        for head in heads:
+            if pulls.get(head.branch, Pull()).commit != head.commit:
+                self._try(head, "No pull request", partial(self._publish, state, reader.store))
+            elif head.task and not head.task.pr_number and not reader.behind:
+                # An engine was killed between the opening and its record.
+                pull = pulls[head.branch]
+                self.send(PullOpened(head.task.key, pull.number, pull.url))
+        # With two calls to a poll, this keeps to 3,600 of GitHub's 5,000 calls an hour.
+        watched = [h for h in heads if not pulls.get(h.branch, Pull(judged=True)).judged]
+        for head in watched:
+            pull = pulls[head.branch]
+            pause = max(2.0 * len(watched), min(60.0, (time.time() - pull.pushed_at) / 4))
+            if pull.commit == head.commit and time.time() >= self._polled.get(head[:2], 0) + pause:
+                self._try(head, "No word from CI", partial(self._poll, state))
+        settled = {(branch, pull.commit) for branch, pull in pulls.items() if pull.judged}
+        self._waiting = any(head[:2] not in settled | self._abandoned for head in heads)
+        return 1.0 if self._waiting else 3600.0
+
+    def _try(self, head: _Head, outcome: str, action: Callable[[_Head], None]) -> None:
+        """Act, unless GitHub is being left alone. No trouble gets further than attention.log."""
+        while time.time() >= self._resume_at and not self.closing.is_set():
+            try:
+                action(head)
+                self._faults = 0
+            except (GitHubError, GitError, BatonError) as error:
+                wait = error.retry_in if isinstance(error, GitHubError) else None
+                if wait is not None and self._faults < len(_RETRIES):
+                    wait, self._faults = max(wait, _RETRIES[self._faults]), self._faults + 1
+                    if wait <= _SHORT:
+                        self.closing.wait(wait)
+                        continue
+                    self._resume_at = time.time() + wait
+                else:
+                    self._abandoned.add(head[:2])
+                if (cause := redact(str(error))) not in self._ledger.data.told:
+                    self._ledger.data.told.add(cause)
+                    self.remark(f"{outcome} for {head.branch}: {cause}. The run goes on.")
+            self._ledger.save()
+            return
+
+    def _github(self, state: State) -> GitHub:
+        if self._client is None:
+            self._client = self.held.enter_context(closing(GitHub(target.find(self.repo, state))))
+        return self._client
+
+    def _publish(self, state: State, store: Store, head: _Head) -> None:
+        task, known = head.task, self._ledger.data.by_branch.get(head.branch)
+        key, number = (task.key, task.pr_number) if task else (None, None)
+        number = known.number if known else number
+        if not number and (task.no_change if task else head.commit == state.root.base):
+            raise BatonError(f"{key or 'the run'} has changed nothing")
+        github = self._github(state)
+        found = github.pull(number) if number else github.find(head.branch, head.commit)
+        pull = Pull(key, commit=head.commit, pushed_at=time.time())
+        title, body = (
+            description.of_task(state, store, task) if task else description.of_result(state, store)
+        )
+        if found and found["state"] != "open":
+            pull.judged = True
+            if found["head"]["sha"] != head.commit:
+                raise BatonError(f"#{found['number']} has been closed, so nothing more is pushed")
+        else:
+            remote.push(self.repo, github.target.remote, head.commit, head.branch)
+            if found is None:
+                found = github.open(head.branch, title, body)
+            elif known and known.digest == crc32((found.get("body") or "").encode()):
+                github.describe(found["number"], body)
+        pull.number, pull.url, pull.digest = (
+            found["number"],
+            found["html_url"],
+            crc32(body.encode()),
+        )
+        self._ledger.data.by_branch[head.branch] = pull
+        self._ledger.save()
+        if not number:
+            self.send(PullOpened(key, found["number"], pull.url))
+
+    def _poll(self, state: State, head: _Head) -> None:
+        github, pull = self._github(state), self._ledger.data.by_branch[head.branch]
+        checks, age = github.checks(head.commit), time.time() - pull.pushed_at
+        self._polled[head[:2]] = time.time()
+        failed = [check for check in checks if check.result == "failed"]
+        pending = any(check.result == "pending" for check in checks)
+        if failed and (not pending or age > _CI_ENDS):
+            # Waiting for the rest lets one repair see every failure.
+            if github.pull(pull.number)["state"] == "open":
+                names = ", ".join(check.name for check in failed[:10])
+                summary = redact(f"CI failed on pull request #{pull.number}: {names}.")
+                self.send(
+                    CiFailed(pull.task, head.commit, summary, redact(github.evidence(failed)))
+                )
+            pull.judged = True
+        elif pending and age > _CI_ENDS:
+            self._abandoned.add(head[:2])
+        else:
+            pull.judged = not pending and age > _CI_STARTS

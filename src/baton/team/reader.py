@@ -1,0 +1,32 @@
+"""A follower's own copy of the run, read as seldom as its size calls for."""
+
+import time
+
+from baton.model.state import State
+from baton.store.database import Store
+
+# Reading may take this share of the processor, however large the run.
+_SHARE = 0.02
+
+
+class Reader:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self._state: State | None = None
+        self._revision: int | None = None
+        self._due = 0.0
+        #: Whether the last `state` was older than the store.
+        self.behind = False
+
+    def state(self, *, now: bool = False) -> State:
+        """The same object until the store has changed and, unless `now`, a pause has passed."""
+        revision = self.store.revision()
+        if self._state is None or (
+            revision != self._revision and (now or time.monotonic() >= self._due)
+        ):
+            began = time.thread_time()
+            self._state, self._revision = self.store.load(), revision
+            self._state.now = time.time()
+            self._due = time.monotonic() + (time.thread_time() - began) / _SHARE
+        self.behind = revision != self._revision
+        return self._state

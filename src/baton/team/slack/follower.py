@@ -1,0 +1,79 @@
+"""The mirror inside an engine. What the engine leaves undone, a courier finishes."""
+
+import time
+from typing import TYPE_CHECKING
+
+from baton.git.repository import Repository
+from baton.model.state import State
+from baton.store.home import Home
+from baton.team import courier
+from baton.team.reader import Reader
+from baton.team.slack.thread import floor
+from baton.team.watcher import Watcher
+
+if TYPE_CHECKING:
+    from baton.team.slack.mirror import Mirror
+
+# An engine that is exiting gives a prompt Slack this long, if that is enough to finish.
+_GRACE = 6.0
+_STALLED = 1.5
+_LISTENS_FOR = 12 * 3600.0
+
+
+class SlackFollower(Watcher):
+    name = "Slack"
+
+    def __init__(self, home: Home, repo: Repository, live: State) -> None:
+        super().__init__(home, repo, live)
+        self._mirror: Mirror | None = None
+        self._marked_at = time.monotonic()
+        self._backlog = 0
+        self._finished = False
+
+    def poke(self) -> None:
+        if not self.settled:
+            self._marked_at = time.monotonic()
+        super().poke()
+
+    def _is_stalled(self) -> bool:
+        since = self._mirror and self._mirror.slack.calling_since
+        return bool(since and time.monotonic() - since > _STALLED)
+
+    def busy(self) -> bool:
+        left = self._marked_at + _GRACE - time.monotonic()
+        if not self.settled or left < 0 or self._is_stalled():
+            return False
+        return super().busy() or 0 < self._backlog <= _GRACE
+
+    def listens(self) -> bool:
+        waited = time.monotonic() - self._marked_at
+        return bool(self.live.inbox) and self.live.run.status == "waiting" and waited < _LISTENS_FOR
+
+    def look(self, reader: Reader) -> float:
+        if self._mirror is None:
+            from baton.team.slack.mirror import Mirror
+
+            if not self.held.enter_context(floor(self.home, self.closing.is_set)):
+                return 0.0
+            self._mirror = Mirror(self.home, self.repo, self.send, listens=True)
+        pause = self._mirror.step(reader, now=self.settled)
+        self._mirror.plan(reader, now=self.settled)
+        before, self._backlog = (
+            self._backlog,
+            0 if self._mirror.slack.outages else self._mirror.backlog,
+        )
+        if before and not self._backlog:
+            self.mailbox.ring()
+        return pause
+
+    def finish(self, reader: Reader) -> None:
+        if mirror := self._mirror:
+            mirror.plan(reader, now=True)
+            self._finished = not (mirror.backlog or mirror.owes_comments)
+
+    def close(self) -> None:
+        if self._is_stalled():
+            self.patience = 0.0
+        super().close()
+        if not self._finished:
+            courier.start(self.home)

@@ -1,0 +1,119 @@
+"""What the thread should say, given the state of the run."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+from zlib import crc32
+
+from baton.model.run import Line, Task
+from baton.model.state import State
+from baton.team.redaction import redact
+from baton.views import report, words
+
+ANDON = "ANDON RAISED"
+# Those of the run's own Andons that began in Slack have a sender that opens so.
+FROM_SLACK = "Slack user "
+# chat.update takes 4,000 characters. This leaves room for the words around a quotation.
+_ROOM = 3000
+_LINE_EMOJI = {"active": "▶️", "idle": "💤", "paused": "⏸️", "done": "✅"}
+
+
+class Message(NamedTuple):
+    text: str
+    footer: str = ""
+    # Two commits. The size of their diff follows the text, and is measured only when it is sent.
+    span: tuple[str, str] | None = None
+
+    @property
+    def digest(self) -> int:
+        return crc32(repr(tuple(self)).encode())
+
+
+def inert(text: str) -> str:
+    """Text that has no secret in it, and that Slack cannot read as a mention or a link."""
+    text = redact(text).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
+    return re.sub(r"@(?=(here|channel|everyone)\b)", "@\u200b", text, flags=re.IGNORECASE)
+
+
+def quoted(text: str, room: int = _ROOM) -> str:
+    """`inert`, and cut to `room` bytes once it is escaped."""
+    escaped = inert(text[: 4 * room]).encode(errors="replace")
+    if len(escaped) <= room:
+        return escaped.decode()
+    return re.sub(r"&\w*$", "", escaped[:room].decode(errors="ignore")) + "…"
+
+
+def kickoff(state: State) -> Message:
+    plan, slug = state.root.plan, state.run.slug
+    first_line = redact(plan.goal.strip().partition("\n")[0]).removeprefix(f"{slug}:").strip()
+    return Message(f"{slug}: {quoted(plan.summary or first_line[:200])}")
+
+
+def for_people(state: State, dispatcher: str | None) -> Iterator[tuple[str, Message]]:
+    """What someone has to act on."""
+    for question in state.inbox.values():
+        how = f"Reply here with `{question.id}` and your answer, or use `baton answer`."
+        text = f"❓ *{question.id}* {quoted(question.text)}"
+        yield (
+            f"question:{question.id}",
+            Message(text, f"<@{dispatcher}> {how}" if dispatcher else how),
+        )
+    if andon := state.run.andon:
+        if not andon.raised_by.startswith(FROM_SLACK):
+            said = f"by {quoted(andon.raised_by, 200)}: {quoted(andon.reason)}"
+            yield f"andon:{andon.raised_at}", Message(f"🚨 {ANDON} {said}")
+        if andon.cleared_at:
+            said = f"by {quoted(andon.cleared_by or '', 200)}. {quoted(andon.clear_note or '')}"
+            yield f"cleared:{andon.raised_at}", Message(f"✅ ANDON CLEARED {said}".strip())
+
+
+def statuses(state: State, pulls: Mapping[str, str]) -> Iterator[tuple[str, Message]]:
+    """One for each line, and one for each task that has begun. `pulls` has links, by branch."""
+    for line in state.lines.values():
+        yield f"line:{line.name}", _of_line(state, line)
+    for task in state.tasks.values():
+        if task.scope is not None and not task.line and (task.started_at or task.slack_ts):
+            yield f"task:{task.key}", _of_task(state, task, pulls.get(task.branch))
+
+
+def ending(state: State, pulls: Mapping[str, str]) -> Iterator[tuple[str, Message]]:
+    if state.run.status in ("done", "cancelled"):
+        summary = words.summary(report.of_run(state, live=True, workspace=""))
+        link = pulls.get(state.root.branch)
+        footer = f"<{inert(link)}|Pull request>" if link else ""
+        yield f"end:{state.run.finished_at}", Message(f"🏁 {quoted(summary)}", footer)
+
+
+def _footer(state: State, task: Task | None) -> str:
+    if task is None:
+        return ""
+    agent = " · ".join(filter(None, [task.agent, task.model, state.agent_id(task)]))
+    return f"_{quoted(agent, 200)}_"
+
+
+def _of_task(state: State, task: Task, link: str | None) -> Message:
+    """Only a change that matters to a reader changes the text: each one costs a call."""
+    span = None
+    if task.phase in ("done", "judged"):
+        notes = ["no change" if task.no_change else None, task.verification, task.overruled]
+        emoji, status = "✅", ", ".join(["completed", *filter(None, notes)])
+        span = (task.trial.onto, task.trial.commit) if task.trial else None
+    elif task.stuck:
+        failed = task.stuck.reason in ("failure", "error")
+        emoji, status = ("❌", "errored") if failed else ("⚠️", "stuck")
+        status += f": {task.stuck.text.partition(chr(10))[0]}"
+    elif task.ended:
+        emoji, status = "🚫", f"cancelled: {report.why(state, task)}"
+    else:
+        emoji, status = "▶️", f"running repair {task.repairs}" if task.repairs else "running"
+    text = f"{emoji} *{quoted(task.key, 500)}* {quoted(status, 1000)}"
+    if task.pr_number:
+        text += f" · <{inert(link)}|PR #{task.pr_number}>" if link else f" · PR #{task.pr_number}"
+    return Message(text, _footer(state, task), span)
+
+
+def _of_line(state: State, line: Line) -> Message:
+    found = report.of_line(state, line)
+    status = f"{found.status.replace('_', ' ')} at {found.current_node}, round {found.round}"
+    text = f"{_LINE_EMOJI.get(found.status, '⚠️')} *{quoted(line.name, 500)}* {quoted(status, 1000)}"
+    return Message(text, _footer(state, state.tasks.get(line.task or "")))

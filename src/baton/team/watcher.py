@@ -1,0 +1,108 @@
+"""The thread that every follower runs on."""
+
+import threading
+import time
+from abc import ABC, abstractmethod
+from contextlib import ExitStack, closing
+
+from baton.errors import BatonError
+from baton.git.repository import Repository
+from baton.model.events import Command, Remark
+from baton.model.state import State
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.store.mailbox import Mailbox
+from baton.team.reader import Reader
+from baton.team.redaction import clip
+
+
+class Watcher(ABC):
+    """Calls `look` now and then, and at once when `mark` changes.
+
+    `live` is the engine's own state. Only the methods that the engine calls may read it.
+    """
+
+    #: What attention.log calls it.
+    name: str
+    #: Seconds before the first look, and the longest that `close` waits for the last.
+    delay = 0.0
+    patience = 2.0
+
+    def __init__(self, home: Home, repo: Repository, live: State) -> None:
+        self.home, self.repo, self.live = home, repo, live
+        self.settled = False
+        self.closing = threading.Event()
+        self.mailbox = Mailbox(home)
+        #: What the thread holds until it ends.
+        self.held = ExitStack()
+        self._wake = threading.Event()
+        self._mark: object = None
+        self._asked = self._answered = 0
+        self._thread = threading.Thread(target=self._run, daemon=True, name=self.name)
+
+    @abstractmethod
+    def look(self, reader: Reader) -> float:
+        """Do what is due. Returns the seconds until the next look."""
+
+    def mark(self) -> object:
+        """Something cheap of `live` that changes when a look cannot wait."""
+        return self.live.run.finished_at
+
+    def finish(self, reader: Reader) -> None:  # noqa: B027
+        """Take a last look, now that the engine is exiting."""
+
+    def poke(self) -> None:
+        self.settled = self.live.run.status != "running"
+        if (mark := self.mark()) != self._mark:
+            self._mark = mark
+            self._asked += 1
+            self._wake.set()
+        if self._thread.ident is None:
+            self._thread.start()
+
+    def busy(self) -> bool:
+        return self._answered != self._asked and self._thread.is_alive()
+
+    def listens(self) -> bool:
+        return False
+
+    def close(self) -> None:
+        self.closing.set()
+        self._wake.set()
+        if self._thread.is_alive():
+            self._thread.join(self.patience)
+
+    def send(self, command: Command) -> None:
+        """Have the engine apply a command, or leave it for the next. Raises if it is refused."""
+        letter = self.mailbox.post(command)
+        while not (receipt := self._store.receipt(letter)):
+            if self.closing.wait(0.01):
+                return
+        if receipt[0]:
+            raise BatonError(receipt[0])
+
+    def remark(self, message: str, task: str | None = None) -> None:
+        self.send(Remark(clip(" ".join(message.split()), 1000), task))
+
+    def _run(self) -> None:
+        with closing(Store.open(self.home.database)) as self._store, self.held:
+            reader, pause = Reader(self._store), self.delay
+            try:
+                while True:
+                    self._wake.wait(pause)
+                    self._wake.clear()
+                    if self.closing.is_set():
+                        break
+                    asked, began = self._asked, time.thread_time()
+                    pause = self.look(reader)
+                    if reader.behind:
+                        pause = min(pause, 1.0)
+                    elif self._answered != asked:
+                        self._answered = asked
+                        self.mailbox.ring()
+                    if not self.settled:
+                        # However often the mark changes, the engine keeps the processor.
+                        self.closing.wait(min(0.5, 20 * (time.thread_time() - began)))
+                self.finish(reader)
+            except Exception as error:
+                self.remark(f"{self.name} is off until the next engine starts: {error!r}")
