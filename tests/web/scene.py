@@ -90,7 +90,7 @@ SCRIPT = {
     "money-type": works("money.py", 6, 0.62),
     "rates-feed": works("rates.py", 9, 1.07),
     "locale-format": works("locales.py", 4, 0.38),
-    "cart-totals.1": works("cart.py", 4, 0.91, NEW_CART.replace("return amount", "return float(amount)")),
+    "cart-totals.1": works("cart.py", 4, 0.91, NEW_CART.replace("n amount", "n float(amount)")),
     "cart-totals": works("cart.py", 3, 0.33, NEW_CART),
     "price-lists": works("prices.py", 5, 1.24),
     "verify-prices": [["tool", "Bash", "pytest tests/test_prices.py -k rounding"], HOLD],

@@ -1,4 +1,4 @@
-// What the user can do. Whatever stops work, or overrules a gate, asks first.
+// What the user can do to a run, a task or a line. Whatever stops work asks first.
 
 import { post, runPath } from "./api.js";
 import { ask, toast } from "./dialog.js";

@@ -15,7 +15,7 @@ function step(by) {
 
 function focusAnswer() {
   const question = document.activeElement.closest(".question") ?? all(".question")[0];
-  question?.querySelector("textarea").focus();
+  question?.querySelector("textarea, button").focus();
 }
 
 const KEYS = new Map([

@@ -1,7 +1,7 @@
 // Lays a graph with no cycles out in columns, so that every edge runs left to right.
 
-export const NODE = { width: 184, height: 54 };
-const GAP = { x: 44, y: 14 };
+export const NODE = { width: 174, height: 54 };
+const GAP = { x: 40, y: 14 };
 const LANE_HEIGHT = 6;
 
 /**

@@ -1,16 +1,16 @@
 // The three answers at the top of a page: what needs me, what is moving, what has it cost.
 
 import { h } from "../dom.js";
-import { ago, cost, count, joined, tokens, total } from "../format.js";
+import { ago, cost, count, tokens, total } from "../format.js";
 import { needs } from "./inbox.js";
 
-const tile = (kind, label, value, detail) =>
+const tile = (kind, label, value, details) =>
   h(
     `.tile.${kind}`,
     { role: "group", "aria-label": label },
     h("span", label),
     h("strong", value),
-    h("small", detail),
+    h("small", details.filter(Boolean).map((each) => h("span", each))),
   );
 
 export function answers(cards) {
@@ -20,21 +20,23 @@ export function answers(cards) {
 function needsYou(cards) {
   const all = needs(cards);
   const asked = all.map((need) => need.question?.askedAt).filter(Boolean);
-  const oldest = asked.length ? `Oldest asked ${ago(Math.min(...asked))}` : "A run is held up";
+  const since = `${asked.length > 1 ? "Oldest asked" : "Asked"} ${ago(Math.min(...asked))}`;
+  const oldest = asked.length ? since : "A run is held up";
   const detail = all.length ? oldest : "Nothing is waiting for you";
-  return tile(all.length ? "stuck" : "calm", "Needs you", all.length, detail);
+  return tile(all.length ? "stuck" : "calm", "Needs you", all.length, [detail]);
 }
 
 function moving(cards) {
   const tasks = cards.flatMap((card) => card.moving);
   const agents = tasks.filter((task) => task.phase === "running").length;
   const waiting = total(cards.map((card) => card.counts.waiting));
-  const detail = joined(
+  const details = [
+    !tasks.length && "All is still",
     agents && `${count(agents, "agent")} at work`,
     tasks.length > agents && `${tasks.length - agents} at the gates`,
     waiting && `${waiting.toLocaleString("en")} waiting`,
-  );
-  return tile(tasks.length ? "moving" : "calm", "Moving", tasks.length, detail || "All is still");
+  ];
+  return tile(tasks.length ? "moving" : "calm", "Moving", tasks.length, details);
 }
 
 function spent(cards) {
@@ -42,12 +44,12 @@ function spent(cards) {
   const [costUsd, uncountedTurns] = [sum("costUsd"), sum("uncountedTurns")];
   const budget = cards.length === 1 && cards[0].budgetUsd;
   const unknown = uncountedTurns ? "No agent has reported one" : "None reported yet";
-  const detail = joined(
+  const details = [
     budget && `Budget ${cost({ costUsd: budget })}`,
     costUsd == null && unknown,
     costUsd != null && uncountedTurns && `Plus ${count(uncountedTurns, "turn")} of unknown cost`,
     costUsd != null && !uncountedTurns && count(sum("turns"), "turn"),
     tokens(sum("tokens")),
-  );
-  return tile(costUsd == null ? "calm" : "cost", "Cost", cost({ costUsd, uncountedTurns }), detail);
+  ];
+  return tile(costUsd == null ? "calm" : "cost", "Cost", cost({ costUsd, uncountedTurns }), details);
 }

@@ -26,7 +26,7 @@ export function homePage() {
   return [
     h("header", h("h1", state.project)),
     answers(cards),
-    needsSection(cards, { named: true, limit: 3 }),
+    needsSection(cards, { named: true, brief: true }),
     moving.length > 0 &&
       section("Moving", moving.length, h(".list", limited("moving", moving, movingRow, 8))),
     section(

@@ -9,16 +9,16 @@ import { runLink, taskLink } from "../route.js";
 import { choose, state } from "../state.js";
 import { button, empty, icon, limited, section } from "./parts.js";
 
-// For each kind of question: its heading, and a hint for the answer.
+// For each kind of question: its heading, and a hint for the answer if it takes words.
 const KINDS = {
   decision: ["needs a decision", "Guidance for another try"],
   planner: ["asks", "Your answer"],
   line: ["is waiting for you", "Your answer, for its next round"],
   limit: ["has been reached", "A higher number"],
-  agent: ["cannot work", "A note, if you like"],
+  agent: ["cannot work"],
   red: ["The check fails", "Guidance for the worker that will mend it"],
-  branch: ["The branch is held up", "A note, if you like"],
-  setup: ["The run cannot start", "A note, if you like"],
+  branch: ["The branch is held up"],
+  setup: ["The run cannot start"],
 };
 
 /** Questions, raised Andons, and runs that have work left but no engine. */
@@ -34,16 +34,16 @@ export function inboxPage() {
   return [h("header", h("h1", "Inbox")), needsSection(state.runs, { named: true }) || clear];
 }
 
-/** With `named`, each entry says which run it is from. */
-export function needsSection(cards, { named = false, limit = 30 } = {}) {
+/** With `named`, each entry says which run it is from. `brief` leaves room for the rest of a page. */
+export function needsSection(cards, options) {
   const all = needs(cards);
-  const entries = limited("needs", all, (need) => entry(need, named), limit);
+  const entries = limited("needs", all, (need) => entry(need, options), options.brief ? 3 : 30);
   return all.length > 0 && section("Needs you", all.length, h(".stack", entries));
 }
 
-function entry({ card, question, stalled }, named) {
+function entry({ card, question, stalled }, { named, brief }) {
   const from = named && h("a.from", { href: runLink(card.slug) }, card.slug);
-  if (question) return questionCard(question, from);
+  if (question) return questionCard(question, { from, brief });
   const [group, title, text, action] = stalled
     ? ["stuck", "No engine is driving this run", "No new turn starts until it is resumed.", "Resume"]
     : ["failed", "The Andon is raised", card.andon, "Clear the Andon"];
@@ -55,7 +55,7 @@ function entry({ card, question, stalled }, named) {
   );
 }
 
-export function questionCard(question, from) {
+export function questionCard(question, { from, brief } = {}) {
   const { id, run, subject, task } = question;
   const key = `${run} ${id}`;
   const [heading, placeholder] = KINDS[question.kind] ?? KINDS.planner;
@@ -78,7 +78,7 @@ export function questionCard(question, from) {
   };
   const choice = (word) => {
     // Guidance that has been typed goes with a retry.
-    const typed = (event) => word === "retry" && event.target.form.elements.text.value.trim();
+    const typed = (event) => word === "retry" && event.target.form.elements.text?.value.trim();
     const onclick = (event) => answer(typed(event) || word);
     return h("button", { type: "button", disabled: busy, onclick }, capitalised(word));
   };
@@ -89,12 +89,14 @@ export function questionCard(question, from) {
     `article.need.question.${group}`,
     { key, tabindex: -1, "data-item": true },
     h("header", icon(group), h("strong", title), from, h("time", `${id} · ${ago(question.askedAt)}`)),
-    h("p", wording(question)),
+    wording(question, { brief }),
     h(
       "form",
       { onsubmit, onkeydown: submitOnControlEnter },
-      h("textarea", { name: "text", rows: 1, required: true, placeholder, "aria-label": "Answer" }),
-      h("button.primary", { disabled: busy }, "Answer"),
+      placeholder && [
+        h("textarea", { name: "text", rows: 1, required: true, placeholder, "aria-label": "Answer" }),
+        h("button.primary", { disabled: busy }, "Answer"),
+      ],
       question.choices.map(choice),
     ),
     error && h("p.error", { role: "alert" }, error),
@@ -102,7 +104,13 @@ export function questionCard(question, from) {
 }
 
 /** A decision's text less what the heading and the buttons already say. */
-function wording({ kind, subject, question }) {
-  if (kind !== "decision") return question;
-  return question.replace(`${subject}: `, "").replace(/\n\nAnswer with guidance[^\n]*$/, "").trim();
+function wording({ kind, subject, question }, { brief }) {
+  if (kind !== "decision") return h("p", question);
+  const text = question.replace(`${subject}: `, "").replace(/\n\nAnswer with guidance.*$/, "");
+  const [cause, ...rest] = text.split("\n");
+  const details = rest.join("\n").trim();
+  return [
+    h("p", cause),
+    details && h("details", { open: !brief }, h("summary", "Details"), h("pre", details)),
+  ];
 }

@@ -15,7 +15,7 @@ const ICONS = {
   runs: "M2.5 4h11M2.5 8h11M2.5 12h7",
   inbox: "M2 9l1.8-5.5h8.4L14 9v3.5H2V9Zh3.5l1 1.5h3l1-1.5H14",
   plus: "M8 3v10M3 8h10",
-  theme: `${RING}M8 2v12M8 5h4.5M8 8h6M8 11h4.5`,
+  theme: "M13.5 9.6A5.8 5.8 0 0 1 6.4 2.5a5.8 5.8 0 1 0 7.1 7.1Z",
   keys: "M1.5 4h13v8h-13zM4.5 6.8v.01M8 6.8v.01M11.5 6.8v.01M5 9.5h6",
 };
 

@@ -31,7 +31,7 @@ export function runPage(card, run, route) {
     header(card, run),
     answers([card]),
     run.status === "done" && run.tip !== run.base && result(run),
-    needsSection([card], { limit: 2 }),
+    needsSection([card], { brief: true }),
     parts.tabs(TABS[run.shape], tab, (name) => runLink(run.slug, name)),
     h(".view", { key: `view ${tab}` }, VIEWS[tab](run)),
   ];

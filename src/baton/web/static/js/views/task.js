@@ -78,7 +78,7 @@ function header(slug, task, asked) {
 }
 
 function facts(run, task, turns) {
-  const uncountedTurns = turns.filter((turn) => turn.costUsd == null && !turn.error).length;
+  const uncountedTurns = turns.filter((turn) => turn.costUsd == null).length;
   const link = (key) => h("a", { href: taskLink(run.slug, key) }, key);
   const repairs = task.repairs && count(task.repairs, "repair");
   const all = {
