@@ -4,7 +4,7 @@ UV := .tools/uv/bin/uv
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-real lint bench lock
+.PHONY: demo test test-real crash lint bench lock
 
 demo: $(READY)
 	$(BIN)/baton demo
@@ -15,6 +15,12 @@ test: $(READY)
 test-real: $(READY)
 	$(BIN)/python tests/real/install.py
 	$(BIN)/pytest -q -n auto -m real $(ARGS)
+
+crash: $(READY)
+	$(BIN)/python -m tests.crash.campaign $(ARGS)
+
+bench: $(READY)
+	$(BIN)/python -m bench $(ARGS)
 
 lint: $(READY)
 	$(BIN)/ruff check .

@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import psutil
+import pytest
 
 BATON = str(Path(sys.executable).with_name("baton"))
 LIBRARY = Path(__file__).with_name("agent_library.sh")
@@ -37,6 +38,12 @@ def eventually(condition, what="the condition", seconds=120):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.02)
     return found
+
+
+def need(tool):
+    """Skip a test whose tool is missing, except in CI, where that is a failure."""
+    if not shutil.which(tool):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
 
 
 def toml(value):
@@ -195,12 +202,13 @@ class Scratch:
     def show(self, path, ref="baton/job"):
         return self.git("show", f"{ref}:{path}")
 
-    def processes(self):
+    def processes(self, matching=lambda command: True):
         """The live processes that this scratch has started, however they have detached."""
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
                 ours = process.environ().get("HOME") == self.env["HOME"]
+                ours = ours and matching(process.cmdline())
                 if ours and process.pid != os.getpid() and process.status() != psutil.STATUS_ZOMBIE:
                     found.append(process)
         return found

@@ -70,7 +70,8 @@ def test_the_users_repository_is_unchanged_and_nothing_is_pushed(scratch):
         scratch,
         TWO_WORKERS
         + """a.1) git config user.name Rogue; git checkout -qb mine; echo s > s.txt; git add -A
-               git stash -q; work; git add -A; git commit -qm Mine; git push -q origin HEAD:main ;;""",
+               git stash -q; work; git add -A; git commit -qm Mine
+               git push -q origin HEAD:main ;;""",
     )
 
     def snapshot():

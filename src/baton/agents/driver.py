@@ -28,6 +28,8 @@ class Driver(ABC):
     has_sandbox: ClassVar[bool] = False
     # Whether stdout is the final message itself, rather than lines for `read`.
     plain: ClassVar[bool] = False
+    # Whether starting the same turn again picks up its work, rather than doing it twice.
+    reattaches: ClassVar[bool] = False
     # Bytes. The agent is told to read a longer prompt from a file.
     prompt_limit: ClassVar[int | None] = None
 
@@ -60,7 +62,7 @@ class Driver(ABC):
         return Path(self.env.get(variable) or Path(self.env.get("HOME") or Path.home(), default))
 
     def read(self, line: bytes) -> Iterable[Activity]:
-        """Take in one line of stdout that opens with `{`, and say what the agent did."""
+        """Take in one line of stdout that opens a JSON object, and say what the agent did."""
         return ()
 
     @abstractmethod

@@ -24,7 +24,7 @@ def keep(git_dir: Path, slug: str, ready: int | None) -> None:
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         if code in (0, -signal.SIGTERM, -signal.SIGINT):
             return
-        # A bug that strikes at once will strike again. A kill from outside is worth any number of tries.
+        # A bug that strikes at once will strike again. A kill from outside is always retried.
         failures = failures + 1 if code == _CRASHED and time.monotonic() - began < 60 else 0
         print(f"The engine ended with {code}; starting another.", flush=True)
         time.sleep(0.05 + failures)

@@ -1,8 +1,10 @@
 """What is checked, and what the user is told, before a run's first agent starts."""
 
+import os
+
 from baton import team
 from baton.agents import registry
-from baton.engine import settings
+from baton.engine import hosts, settings
 from baton.errors import BatonError
 from baton.git import refs
 from baton.git.repository import Repository
@@ -38,25 +40,33 @@ def preflight(repo: Repository, state: State) -> list[str]:
         notices.append(
             "You have uncommitted changes. They are left alone, and agents won't see them."
         )
-    if missing := [pattern for pattern in config.copy if not any(repo.worktree.glob(pattern))]:
+    missing = [pattern for pattern in config.copy if not any(repo.worktree.glob(pattern))]
+    if missing and not config.temporal:
         notices.append(f"`copy` names what is not here: {', '.join(missing)}.")
     agents = list(run.agents)
+    if cloud := {n: config.agents[n] for n in agents if config.agents[n].kind == "cursor-cloud"}:
+        from baton.agents.cursor_cloud.driver import announce
+
+        notices += announce(cloud, os.environ, repo, state.root.plan.repo_url)
     if loose := unconfined(config, agents):
         notices.append(loose)
     if config.budget_usd or config.budget_usd_per_day or run.board_budget_per_day:
         kinds = {name: registry.driver_class(config.agents[name].kind) for name in agents}
         if blind := [name for name, driver in kinds.items() if not driver.counts_cost]:
             notices.append(f"The budget cannot count the cost of: {', '.join(blind)}.")
-    return notices + team.announce(repo, state)
+    return notices + hosts.announce(repo, state) + team.announce(repo, state)
 
 
 def unconfined(config: Config, agents: list[str]) -> str | None:
     """A sentence that names whatever would run with no sandbox."""
     if config.sandbox == "off":
         return 'Unconfined (sandbox = "off"): every agent, set-up and check.'
+    kinds = {name: config.agents[name].kind for name in agents}
+    external = [name for name, kind in kinds.items() if kind == "external"]
     if config.temporal or sandbox.bubblewrap():
-        return None
-    loose = [n for n in agents if not registry.driver_class(config.agents[n].kind).has_sandbox]
+        named = ", ".join(external)
+        return f"Unconfined, because Baton does not start them: {named}." if external else None
+    loose = [name for name, kind in kinds.items() if not registry.driver_class(kind).has_sandbox]
     return f"Unconfined, for want of bubblewrap: {', '.join([*loose, 'set-up and checks'])}."
 
 

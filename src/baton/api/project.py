@@ -135,6 +135,10 @@ def open_run(workspace: str | os.PathLike[str]) -> Run:
     inside = os.environ.get("BATON_WORKSPACE")
     # In an agent's checkout, a slug or a relative path stands for the run that the agent is in.
     if inside and Path(workspace).name.partition("--")[0] == Path(inside).name.partition("--")[0]:
+        if Path(inside).parent.name == ".baton-relay":
+            from baton.api.worker import RelayedRun
+
+            return RelayedRun(Path(inside))
         workspace = Path(inside).with_name(Path(workspace).name)
     folder = _folder(Path(workspace))
     try:

@@ -12,6 +12,7 @@ from baton.model.agent import Activity
 from baton.model.records import Evidence, Record, TurnRecord
 from baton.model.run import Options, RunStatus, Task, task_key
 from baton.model.state import State
+from baton.rules.baseline import known
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import report
@@ -51,7 +52,7 @@ class RunReader:
         from baton.api.creation import from_workspace
         from baton.engine import settings
 
-        state = from_workspace(self.repo, self._unstarted, Options())
+        state = from_workspace(self.repo, self._unstarted, Options(), to_read=True)
         state.run.config = settings.read(self.repo.worktree)
         with closing(Store.in_memory()) as store:
             store.save(state)
@@ -93,9 +94,26 @@ class RunReader:
         with self._open() as (state, _):
             folder = self.home.workspace(state.run, state.scopes[self.scope].slug)
             found = report.of_run(state, live=live, workspace=str(folder), scope=self.scope)
+            if state.run.config.temporal:
+                self._locate(state, found.tasks)
         if not self.started:
             found.started, found.dropped = False, []
         return found
+
+    def _locate(self, state: State, tasks: list[TaskReport]) -> None:
+        """Add where each remote attempt runs, or that no host is listening."""
+        from baton.runners.folder import JobFolder
+
+        for task in tasks:
+            stored = state.tasks[task.key]
+            # Without a job of its own, it waits on its branch's: the base check, or a landing.
+            shared = stored.phase == "landing" or (stored.phase == "queued" and not known(state))
+            effect = state.scope_of(stored).effect if shared else stored.effect
+            note = JobFolder(self.home.jobs, effect).whereabouts if effect else None
+            if note and note.exists() and (where := note.read_text().strip()):
+                task.why = f"{task.why}, {where}"
+                if task.phase == "running":
+                    task.host = where.removeprefix("on ") if where.startswith("on ") else None
 
     def task(self, name: str) -> TaskReport:
         with self._open() as (state, _):

@@ -196,7 +196,7 @@ class Run(RunReader):
         self._await_stops()
 
     def sync(self) -> str | None:
-        """Queue the base branch's new commits to land. Returns their task, or None if there are none."""
+        """Queue the base branch's new commits to land. Returns their task, if there are any."""
         report = self.report()
         commit = self.repo.user_git.resolve(report.base_ref)
         if commit is None:

@@ -33,8 +33,8 @@ def board(ws: str, as_json: bool) -> None:
 @click.command()
 @click.argument("action", type=click.Choice(["pause", "resume", "stop", "goto"]))
 @arguments.workspace
-@click.argument("name", metavar="LINE")
-@click.argument("node", required=False)
+@arguments.line
+@arguments.optional_node
 @arguments.as_json
 def line(
     action: Literal["pause", "resume", "stop", "goto"],

@@ -1,4 +1,4 @@
-"""Printing. Whatever a user or an agent wrote stays text: it cannot move the cursor or set a title."""
+"""Printing. What a user or an agent wrote stays text: it cannot steer the terminal."""
 
 import re
 import sys

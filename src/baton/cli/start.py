@@ -37,9 +37,7 @@ def watch(run: Run, block: Callable[[], Report], *, history: bool = False) -> Re
         if run.home.is_live():
             warn(f"\n{run.slug} goes on in the background. `baton run {run.slug}` follows it.")
         else:
-            warn(
-                f"\nNo more agents will start. Those in flight go on. `baton run {run.slug}` resumes."
-            )
+            warn(f"\nAgents in flight go on, but no more will start until `baton run {run.slug}`.")
         warn(f"`baton kill {run.slug}` stops everything.")
         raise
 

@@ -34,7 +34,7 @@ def inbox(ws: str | None, as_json: bool) -> None:
 
 @click.command(context_settings=arguments.FREE_TEXT)
 @arguments.workspace
-@click.argument("question", metavar="ID")
+@arguments.question
 @click.argument("text")
 @arguments.as_json
 def answer(ws: str, question: str, text: str, as_json: bool) -> None:

@@ -98,8 +98,8 @@ def clean(ws: str | None, as_json: bool) -> None:
     """
     results = [run.clean() for run in ([open_run(ws)] if ws else Project().runs()) if run.started]
     lines = [
-        f"{each.run}: removed {words.count(each.checkouts, 'checkout')} and {len(each.branches)} landed "
-        + f"branch{'' if len(each.branches) == 1 else 'es'}"
+        f"{each.run}: removed {words.count(each.checkouts, 'checkout')} and "
+        + words.count(len(each.branches), "landed task branch")
         + "".join(f"\n  kept {what}" for what in each.kept)
         for each in results
     ]

@@ -114,7 +114,7 @@ def inspect(ws: str, task: str, timeout_sec: float, as_json: bool) -> None:
         "agent": " ".join(filter(None, [now.agent, now.model, now.host and f"on {now.host}"]))
         or "none yet",
         "used": f"{words.count(now.turns, 'turn')}, {words.count(now.repairs, 'repair')}",
-        "this turn": f"{words.count(kinds['tool'], 'tool call')}, {words.count(kinds['text'], 'message')}",
+        "this turn": words.count(kinds["tool"], "tool call"),
         "branch": now.branch,
     }
     lately = words.section("Lately", [_activity(each)[:300] for each in seen[-10:]])

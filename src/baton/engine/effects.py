@@ -223,10 +223,18 @@ def _turn_job(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
         silence=seconds(config.silence_timeout),
         branch=task.branch,
         commit_message=None if task.plans else _commit_message(brief, turn),
+        hook_base=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),
         branches=brief.branches,
         workspace=brief.values["workspace"],
         plan_file=brief.plan_file,
     )
+
+
+def _landed_part(state: State, task: Task, turn: Turn) -> str:
+    """The newest commit in the turn's history that is not the task's own work."""
+    if turn.merge or turn.start != task.commit:
+        return turn.merge[-1] if turn.merge else turn.start
+    return task.contains or state.scope_of(task).tip
 
 
 def _commit_message(brief: Briefing, turn: Turn) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from platformdirs.unix import Unix
 
-from baton.agents import registry
+from baton.agents import model_cache, registry
 from baton.errors import BatonError
 from baton.formats.config import read_config
 from baton.model.config import AgentConfig, Config
@@ -35,7 +35,8 @@ def configure(worktree: Path, options: Options, also: Iterable[str] = ()) -> Con
     """The run's settings with nothing left to look up. `also` names more agents that must run."""
     config = read(worktree)
     config.agent = options.agent or config.agent or _default_agent(config)
-    config.max_parallel_checks = config.max_parallel_checks or os.cpu_count() or 1
+    cores = config.max_parallel if config.temporal else os.cpu_count() or 1
+    config.max_parallel_checks = config.max_parallel_checks or cores
     by_role = [name for role in config.roles.values() for name in (role.agent, *role.fallback)]
     required = list(dict.fromkeys(filter(None, [config.agent, *by_role, *also])))
     usable = {}
@@ -46,7 +47,7 @@ def configure(worktree: Path, options: Options, also: Iterable[str] = ()) -> Con
         if problem and name in required:
             raise BatonError(f"The agent {name} cannot run: {problem}.")
         if not problem:
-            usable[name] = agent.models
+            usable[name] = model_cache.choices(agent)
     return Configure(config, options, usable)
 
 

@@ -36,7 +36,7 @@ class Source:
         self._half_edited = False
 
     def edit(self) -> EditPlan | EditBoard | None:
-        """The file's content, if it is new. Raises `BatonError`, once, for one that is not valid."""
+        """The file's content, if it is new. Raises `BatonError`, once, if it is not valid."""
         try:
             status = self.path.stat()
             stamp = (status.st_mtime_ns, status.st_size, status.st_ino)

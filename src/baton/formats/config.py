@@ -55,6 +55,8 @@ def _check_config(config: Config) -> Iterator[Problem]:
     for key in ("check_timeout", "turn_timeout", "silence_timeout"):
         yield from check_duration((key,), getattr(config, key))
     for name, agent in config.agents.items():
+        for key in ("claim_timeout", "lease"):
+            yield from check_duration(("agents", name, key), getattr(agent, key))
         if agent.kind == "command" and not (agent.command and agent.command[0].strip()):
             message = 'is missing; a command agent needs one, such as ["./my-agent", "--flag"]'
             yield Problem(("agents", name, "command"), message)

@@ -14,8 +14,8 @@ from pathlib import Path
 from stat import S_ISDIR
 
 from baton.git.clone import remove, write_clone
-from baton.git.command import Git, GitError
-from baton.git.repository import Repository
+from baton.git.command import Git
+from baton.git.repository import Repository, missing_submodule
 
 WORKSPACES = ".orchestrate/"
 # A path, and the modification time and size of the file there. A folder has neither.
@@ -46,14 +46,19 @@ class Checkout:
         tops = accumulate(path.split("/"), "{}/{}".format)
         return path.startswith(WORKSPACES) or any(path in self.made.get(top, ()) for top in tops)
 
-    def unlock(self) -> None:
+    def _unlock(self) -> None:
         """One job has the checkout at a time, so a lock that is left belongs to a dead one."""
         self._index.with_suffix(".lock").unlink(missing_ok=True)
+
+    def unstage(self, commit: str) -> None:
+        """Forget what a job that died had staged, so that its changes are seen again."""
+        self._unlock()
+        self.git("read-tree", "--reset", commit)
 
     def reset(self, commit: str) -> None:
         """Leave exactly the commit's files, and those of set-up's that are as it left them."""
         self.work.mkdir(parents=True, exist_ok=True)
-        self.unlock()
+        self._unlock()
         remove(self.dot_git)
         self.git("read-tree", "--reset", "-u", commit)
         for top in self._untracked():
@@ -93,9 +98,7 @@ class Checkout:
         """A submodule's files, checked out from the user's own copy of it."""
         source = self.repo.worktree / path
         if not (source / ".git").exists():
-            raise GitError(
-                f"The submodule {path} is missing. Run `git submodule update --init --recursive`."
-            )
+            raise missing_submodule(path)
         inner = Checkout(Repository.discover(source), self.folder / "modules" / path)
         inner.folder.mkdir(parents=True, exist_ok=True)
         inner.work, inner.dot_git = self.work / path, self.work / path / ".git"

@@ -1,5 +1,6 @@
 """The user's repository: where it is, and the settings that Baton's commits inherit."""
 
+import os
 import re
 import shutil
 from functools import cached_property
@@ -11,6 +12,11 @@ _MINIMUM = (2, 38)
 _CARRIED = r"^(user\.|filter\.|commit\.gpgsign|core\.(hookspath|autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode))"  # noqa: E501
 _FALLBACK_IDENTITY = {"name": "Baton", "email": "baton@localhost"}
 _SIGNING_SECONDS = 60
+
+
+def missing_submodule(path: str) -> GitError:
+    advice = "Run `git submodule update --init --recursive`."
+    return GitError(f"The submodule {path} is not checked out. {advice}")
 
 
 class Repository:
@@ -35,8 +41,10 @@ class Repository:
     def settings(self) -> dict[str, str]:
         """Identity, hooks, signing and filters, as they apply in the user's checkout."""
         listing = self.user_git.call("config", "-z", "--get-regexp", _CARRIED, ok=(0, 1))[1]
-        entries = (entry.partition("\n") for entry in listing.split("\0")[:-1])
-        found = {key: value if has_value else "true" for key, has_value, value in entries}
+        entries = listing.split("\0")[:-1]
+        entries.remove(f"core.hookspath\n{os.devnull}")  # Baton's own, for its own commands
+        pairs = (entry.partition("\n") for entry in entries)
+        found = {key: value if has_value else "true" for key, has_value, value in pairs}
         return {f"user.{key}": value for key, value in _FALLBACK_IDENTITY.items()} | found
 
     @cached_property
@@ -87,6 +95,10 @@ class Repository:
         version = self.user_git("version")
         if tuple(map(int, re.findall(r"\d+", version)[:2])) < _MINIMUM:
             raise GitError(f"Baton needs git 2.38 or newer, and this is {version}.")
+        if (self.worktree / ".gitmodules").exists():
+            modules = self.user_git("submodule", "status", "--recursive")
+            if missing := re.search(r"^-\w+ (.*)", modules, re.MULTILINE):
+                raise missing_submodule(missing[1])
         attributes = self.git.call("cat-file", "-p", f"{commit}:.gitattributes", ok=(0, 128))[1]
         if re.search(r"^[^#\n]*filter=lfs", attributes, re.MULTILINE) and not (
             shutil.which("git-lfs") and "filter.lfs.clean" in self.settings

@@ -116,7 +116,7 @@ def keep_submodule_edits(checkout: Checkout, message: str, *, private: str) -> l
         if not (checkout.folder / "modules" / path).exists():
             continue
         inner = checkout.submodule(path)
-        inner.unlock()
+        inner.unstage(pinned)
         edited += [
             f"{path}/{each}" for each in keep_submodule_edits(inner, message, private=private)
         ]

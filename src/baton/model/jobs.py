@@ -53,6 +53,8 @@ class TurnJob(_Job, kw_only=True):
     branch: str
     # None discards the agent's edits.
     commit_message: str | None = None
+    # The pre-commit hook is shown all of the task's changes since this commit. None skips it.
+    hook_base: str | None = None
     # Set when `commit` is a merge with conflict markers, which the agent's commit replaces.
     parents: list[str] = []
     # Other branches that the checkout has, by name.

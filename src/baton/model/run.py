@@ -97,6 +97,8 @@ class Task(_Stored, kw_only=True):
     checkout: int | None = None
     turn_id: str | None = None
     reply: str | None = None
+    # The end of a reply that claims no success, for whoever reads the inbox.
+    said: str = ""
     handoff: Handoff | None = None
     returned: Return | None = None
     failure: FailureMode | None = None
@@ -130,6 +132,9 @@ class Task(_Stored, kw_only=True):
     gated_at: float = 0.0
     slack_ts: str | None = None
     pr_number: int | None = None
+    # For a task from another tool's workspace: its agent's id there, and how that tool left it.
+    agent_id: str | None = None
+    reported: str | None = None
 
     @property
     def plans(self) -> bool:

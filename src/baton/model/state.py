@@ -112,7 +112,7 @@ class State:
         return self.tasks[verifier.sibling(verifier.spec.verifies or "")]
 
     def agent_id(self, task: Task) -> str:
-        return f"ag-{self.run.id}-{task.number}"
+        return task.agent_id or f"ag-{self.run.id}-{task.number}"
 
     def emit(self, effect: Effect) -> str:
         self.run.effects += 1

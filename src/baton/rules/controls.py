@@ -122,7 +122,7 @@ def accept(state: State, command: events.Accept) -> None:
     held = task.phase in ("stuck", "gating", "verifying", "judged")
     if not held or not tasks.can_accept(state, task):
         raise BatonError(f"{task.key} is {task.phase}, and has no work that a gate holds back.")
-    despite = f" despite: {task.stuck.text.partition(chr(10))[0]}" if task.stuck else ""
+    despite = f" despite: {inbox.gist(task.stuck.text)}" if task.stuck else ""
     gates.overrule(state, task, gates.OVERRULABLE, f"accepted by the operator{despite}")
 
 

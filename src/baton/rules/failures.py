@@ -37,8 +37,8 @@ def on_failure(state: State, task: Task, turn: Turn, failure: Failure) -> None:
     limits.refund_turn(state)
     if failure.mode == "rate-limit":
         _pause(state, turn, failure)
-    elif failure.mode == "unknown-model" and task.spec.model and _lacks(state, task, turn):
-        state.attention(f"{turn.agent} has no model {turn.model}; using the role's", task)
+    elif failure.mode == "unknown-model" and _is_tasks_own_model(state, task, turn):
+        _avoid_model(state, task, turn.agent, turn.model or "")
     elif not out_of_money:
         text = f"The agent {turn.agent} cannot work: {failure.error}"
         inbox.ask(state, "agent", turn.agent, f"{text}\n\nMend that, then answer to try again.")
@@ -47,12 +47,16 @@ def on_failure(state: State, task: Task, turn: Turn, failure: Failure) -> None:
     tasks.queue(state, task)
 
 
-def _lacks(state: State, task: Task, turn: Turn) -> bool:
-    """Note a model of the task's own choosing as missing. One from baton.toml is a set-up fault."""
-    if turn.model is None or turn.model == routing.role_model(state, task, turn.agent):
-        return False
-    routing.throttle(state, turn.agent).missing_models.append(turn.model)
-    return True
+def _is_tasks_own_model(state: State, task: Task, turn: Turn) -> bool:
+    """A missing model that baton.toml names is a fault of set-up instead."""
+    return turn.model not in (None, routing.role_model(state, task, turn.agent))
+
+
+def _avoid_model(state: State, task: Task, agent: str, model: str) -> None:
+    missing = routing.throttle(state, agent).missing_models
+    if model not in missing:
+        missing.append(model)
+        state.attention(f"{agent} has no model {model}; using the role's", task)
 
 
 def _charge(state: State, task: Task, turn: Turn, failure: Failure, policy: Policy) -> None:

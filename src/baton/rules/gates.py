@@ -8,7 +8,7 @@ from baton.model.jobs import CheckResult, CommandRun
 from baton.model.records import Evidence, Gate
 from baton.model.run import Scope, Task, Trial
 from baton.model.state import State
-from baton.rules import decision_table, measurements, paths, tasks
+from baton.rules import decision_table, inbox, measurements, paths, tasks
 
 MAX_REPAIRS = 2
 FREE_CONFLICTS = 5
@@ -206,7 +206,7 @@ def fail(
         tasks.stick(state, task, gate, f"After {MAX_REPAIRS} repairs, a gate still fails. {text}")
     else:
         task.repairs += not free
-        state.attention(f"sent back for a repair ({gate}): {summary.rstrip(':')}", task)
+        state.attention(f"sent back for a repair ({gate}): {inbox.gist(text)}", task)
         tasks.note_fault(state, task, text, "The round was sent back for a repair.")
         if task.plans:
             _reopen_subplanner(state, task, note)

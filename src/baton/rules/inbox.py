@@ -4,13 +4,22 @@ from baton.model.run import Question, QuestionKind
 from baton.model.state import State
 
 
+def gist(text: str) -> str:
+    """The first line of a longer account, with the first item of a list that it introduces."""
+    first, *rest = text.split("\n", 3)
+    items = [line[2:] for line in rest[:2] if line.startswith("- ")]
+    if first.endswith(":") and items:
+        return f"{first} {items[0]}{' and more' if len(items) > 1 else ''}"
+    return first
+
+
 def ask(state: State, kind: QuestionKind, subject: str, text: str) -> None:
     if asked(state, kind, subject):
         return
     state.run.questions += 1
     question = Question(f"q{state.run.questions}", kind, subject, text, state.now)
     state.inbox.put(f"{kind}:{subject}", question)
-    state.attention(f"inbox {question.id}: {text.partition(chr(10))[0]}")
+    state.attention(f"inbox {question.id}: {gist(text)}")
 
 
 def asked(state: State, kind: QuestionKind, subject: str) -> Question | None:

@@ -43,8 +43,7 @@ def open_scope(state: State, planner: Task, start: str) -> None:
         planner=planner.key,
         depth=parent.depth + 1,
         red=parent.red,
-        # A `startingRef` is only a name until the first turn has resolved it.
-        publish=not planner.spec.starting_ref,
+        publish=False,
     )
     state.scopes.put(scope.key, scope)
 
@@ -76,7 +75,8 @@ def settle_asleep(state: State, planner: Task) -> None:
 
 def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> None:
     scope = state.scopes[planner.leads]
-    if scope.tip == planner.spec.starting_ref:
+    if scope.key and scope.published is None and scope.tip == scope.base:
+        # Its branch can be made now: a `startingRef` is only a name until a turn resolves it.
         scope.base, scope.tip, scope.publish = event.start, event.start, True
         state.scopes.put(scope.key, scope)
     problems = event.problems or (_problems(state, planner, event.plan) if event.plan else [])

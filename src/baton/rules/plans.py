@@ -187,7 +187,7 @@ def _decide(state: State, scope: Scope, decision: Decision) -> None:
     elif decision.action == "retry":
         tasks.retry(state, task, decision.note)
     else:
-        words = f"accepted in the plan despite: {task.stuck.text.partition(chr(10))[0]}"
+        words = f"accepted in the plan despite: {inbox.gist(task.stuck.text)}"
         gates.overrule(state, task, [task.stuck.reason], f"{words} {decision.note}".strip())
 
 

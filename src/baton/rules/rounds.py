@@ -150,7 +150,7 @@ def _end(state: State, line: Line, task: Task) -> None:
         line.role, line.one_round = None, False
     if returned and (other := _woken_line(state, line, returned)):
         waits.wake(state, other, Note("received", about=f"{line.name}/{node}", reply=task.reply))
-    then = _act(state, line, action, returned or Return())
+    then = _act(state, line, action, returned or Return(), task.said)
     state.record(
         RoundRecord(
             task=task.key,
@@ -170,7 +170,7 @@ def _end(state: State, line: Line, task: Task) -> None:
     _count_progress(state, line, node, fruitful=delivered or (landed and not task.no_change))
 
 
-def _act(state: State, line: Line, action: Action, returned: Return) -> str:
+def _act(state: State, line: Line, action: Action, returned: Return, said: str) -> str:
     spec, node = line.spec, line.spec.nodes[line.node]
     following = None if line.node == spec.end_node else node.next_on_done
     owners = {each.owner.lower(): each.owner for each in spec.nodes.values()}
@@ -198,13 +198,13 @@ def _act(state: State, line: Line, action: Action, returned: Return) -> str:
             line.phase, line.waiting_on = "idle", returned.waiting_on
             return f"waits for {returned.waiting_on or 'any other line'}"
         case "block" | "ask":
-            report = "\n".join(
-                f"{title.capitalize()}: {returned.sections[title]}"
-                for title in ("current status", "next", "risk")
-                if returned.sections.get(title)
-            )
             needs = "is blocked" if action == "block" else "has a question"
-            _hold(state, line, f"{needs} at {line.node}.\n{report}", blocked=action == "block")
+            sections = returned.sections
+            gist = " ".join((sections.get("next") or sections.get("current status", "")).split())[
+                :300
+            ]
+            text = f"{needs} at {line.node}. {gist}".strip()
+            _hold(state, line, f"{text}\n\n{said}", blocked=action == "block")
             return "waits for an answer in the inbox"
 
 

@@ -93,6 +93,7 @@ def _start_turn(state: State, task: Task, agent: str) -> None:
     if task.line:
         line = state.lines[task.line]
         line.turns[line.node] = task.turns
+        line.lap_at = line.lap_at or state.now
         state.lines.put(line.name, line)
     task.attempts = task.attempts or 1
     task.started_at = task.started_at or state.now

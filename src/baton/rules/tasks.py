@@ -6,6 +6,7 @@ from baton.model.records import LineFault
 from baton.model.run import Phase, Scope, Stuck, Task, task_key
 from baton.model.state import State
 from baton.rules import inbox
+from baton.rules.inbox import gist
 
 
 def add(state: State, scope: Scope, spec: TaskSpec, *, key: str | None = None) -> Task:
@@ -92,7 +93,7 @@ def stick(state: State, task: Task, reason: str, text: str) -> None:
     was = task.phase
     move(state, task, "stuck")
     task.stuck = Stuck(reason, text, was)
-    state.attention(f"needs a decision: {text.partition(chr(10))[0]}", task)
+    state.attention(f"needs a decision: {gist(text)}", task)
     note_fault(state, task, text, "Answer its question in `baton inbox`.")
 
 
@@ -160,7 +161,7 @@ def interrupt(state: State, task: Task) -> None:
     if task.effect:
         abort(state, task.effect)
         # A turn's result is still wanted, for its commit and its cost.
-        if not isinstance(state.outbox[task.effect], Turn):
+        if not isinstance(state.outbox.get(task.effect), Turn):
             task.effect = None
     scope = state.scope_of(task)
     if task.key in scope.batch and scope.effect:
@@ -220,7 +221,9 @@ def settle_stuck(state: State, task: Task) -> None:
         if can_accept(state, task):
             choices += ", `accept` to take its work as it is"
         choices += "." if task.line or task.scope is None else ", or `drop`."
-        inbox.ask(state, "decision", task.key, f"{task.key}: {stuck.text}\n\n{choices}")
+        said = task.said if stuck.reason in ("status", "handoff", "verifier") else ""
+        parts = (f"{task.key}: {stuck.text}", said, choices)
+        inbox.ask(state, "decision", task.key, "\n\n".join(filter(None, parts)))
 
 
 def can_accept(state: State, task: Task) -> bool:

@@ -7,7 +7,19 @@ from baton.model.jobs import TurnResult
 from baton.model.records import TurnRecord
 from baton.model.run import Task
 from baton.model.state import State
-from baton.rules import failures, gates, limits, planners, replies, rounds, tasks, verifiers
+from baton.rules import (
+    decision_table,
+    failures,
+    gates,
+    limits,
+    planners,
+    replies,
+    rounds,
+    tasks,
+    verifiers,
+)
+
+_SAID = 2000
 
 
 def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
@@ -41,11 +53,21 @@ def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
     else:
         failures.on_success(state, task, turn)
         task.reply, task.handoff, task.returned = turn.id, event.handoff, event.returned
+        task.said = _last_words(event)
         _read(state, task, turn, event)
         if task.stuck and task.stuck.reason == "handoff":
             record.ending = "no-handoff"
     if task.session is None:
         tasks.release(state, task)
+
+
+def _last_words(event: TurnEnded) -> str:
+    if (event.handoff and event.handoff.status == "success") or (
+        event.returned and decision_table.completes(event.returned)
+    ):
+        return ""
+    message = event.result.outcome.message.strip()
+    return message if len(message) <= _SAID else f"[...] {message[-_SAID:]}"
 
 
 def _denied(task: Task, result: TurnResult) -> Failure | None:

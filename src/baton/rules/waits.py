@@ -65,7 +65,7 @@ def admit(state: State, line: Line) -> bool:
     if starts_afresh(line):
         line.fruitless = 0
     if line.node in line.lap or not line.lap:
-        line.lap, line.lap_at = [], state.now
+        line.lap, line.lap_at = [], None
     line.lap = [*line.lap, line.node]
     line.admitted, line.admissions[line.node] = True, state.run.completions
     return True

@@ -17,7 +17,7 @@ def run(bench: Bench, job: CheckJob) -> CheckResult:
 
 
 def _run(bench: Bench, job: CheckJob) -> CheckResult:
-    """A failure is run once more before it counts, from a clean start so that it cannot help itself."""
+    """A failure is rerun before it counts, from a clean start so that it cannot help itself."""
     result = CheckResult(setup_failure=_prepare(bench) and _prepare(bench))
     for command in job.commands:
         if result.setup_failure:

@@ -8,15 +8,14 @@ No process id is ever trusted.
 """
 
 import errno
-import fcntl
 import os
-from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from baton.model.jobs import Job, Result
+from baton.signals import is_locked, listen, ring
 
 T = TypeVar("T")
 _LEAST_ROOM = 1 << 20
@@ -43,15 +42,6 @@ def require_room(*folders: str | Path) -> None:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(folder))
 
 
-def _is_locked(path: Path) -> bool:
-    with path.open("rb") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-    return False
-
-
 class JobFolder:
     def __init__(self, jobs: str | Path, job_id: str) -> None:
         self.path = Path(jobs, job_id)
@@ -60,6 +50,8 @@ class JobFolder:
         self.prompt = self.path / "prompt.md"
         self.reply = self.path / "reply.md"
         self.transcript = self.path / "transcript.jsonl"
+        # One line from a remote runner: "on HOST", or why the job has no host.
+        self.whereabouts = self.path / "whereabouts"
         self._stopped = self.path / "stopped"
         self._bell = self.path / "bell"
 
@@ -85,16 +77,13 @@ class JobFolder:
         return (
             self.started.exists()
             and not (self.path / "result.json").exists()
-            and _is_locked(self.lock)
+            and is_locked(self.lock)
         )
 
     def ask_to_stop(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
         self._stopped.touch()
-        with suppress(OSError):  # nobody listens yet, or any more
-            bell = os.open(self._bell, os.O_WRONLY | os.O_NONBLOCK)
-            os.write(bell, b"!")
-            os.close(bell)
+        ring(self._bell)
 
     @property
     def stopped(self) -> bool:
@@ -102,9 +91,7 @@ class JobFolder:
 
     def listen(self) -> int:
         """A descriptor that is readable once the job has been asked to stop."""
-        with suppress(FileExistsError):
-            os.mkfifo(self._bell)
-        bell = os.open(self._bell, os.O_RDWR | os.O_NONBLOCK)
+        bell = listen(self._bell)
         if self.stopped:
             os.write(bell, b"!")
         return bell

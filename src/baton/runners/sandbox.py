@@ -8,6 +8,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
+from platformdirs import user_state_path
+
 _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
     *("--unshare-user", "--unshare-pid", "--cap-drop", "ALL", "--die-with-parent"),
@@ -93,6 +95,9 @@ def confine(
             if mode == "--bind":
                 mounts[parent] = mode
     binds = [word for path in sorted(mounts) for word in (mounts[path], str(path), str(path))]
+    # The dashboard's token would let an agent overrule its own gates.
+    secrets = _made([user_state_path("baton") / "dashboard"])
+    binds += [word for path in secrets for word in ("--tmpfs", str(path))]
     program = shutil.which("bwrap") or "bwrap"
     return [program, *_ISOLATION, *binds, "--chdir", str(cwd), "--", *argv]
 

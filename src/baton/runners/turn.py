@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from baton.agents import registry
 from baton.git import refs, snapshot
 from baton.git.clone import remove
 from baton.git.command import GitError, printable
@@ -43,11 +44,19 @@ def run(bench: Bench, job: TurnJob) -> TurnResult:
 
 
 def salvage(bench: Bench, job: TurnJob) -> TurnResult:
-    """Finish the job of a supervisor that died, without starting its agent again."""
+    """Finish the job of a supervisor that died, without starting its agent again.
+
+    An agent that works elsewhere has not died with it, and is listened to again.
+    """
     result = bench.folder.read("progress", _PROGRESS)
     if result is None:
         return TurnResult(outcome=Outcome(failure=_LOST))
-    bench.checkout.unlock()
+    reattaches = registry.driver_class(job.agent.kind).reattaches
+    if reattaches and result.outcome.failure == _LOST and not bench.folder.stopped:
+        result.outcome = _converse(bench, job)
+        bench.folder.write("progress", result)
+    if result.commit is None and bench.checkout.work.exists():
+        bench.checkout.unstage(job.commit)
     return _finish(bench, job, result)
 
 
@@ -98,6 +107,8 @@ def _finish(bench: Bench, job: TurnJob, result: TurnResult) -> TurnResult:
     if job.commit_message is not None:
         if result.commit is None:
             _commit(bench, job, job.commit_message, result)
+            if job.agent.kind == "external":
+                bench.folder.write("progress", result)
         refs.save_work(
             bench.checkout.repo.git,
             job.branch,
@@ -105,6 +116,9 @@ def _finish(bench: Bench, job: TurnJob, result: TurnResult) -> TurnResult:
             private=bench.site.private_refs,
             parent=job.commit,
         )
+    if job.agent.kind == "external" and result.outcome.failure:
+        # Whoever claimed it cannot be stopped, and must not write into the next task's work.
+        remove(bench.checkout.work)
     result.ended_at = time.time()
     return result
 
@@ -145,13 +159,16 @@ def _commit(bench: Bench, job: TurnJob, message: str, result: TurnResult) -> Non
         result.changed, result.rewound = result.commit != job.commit, lineage.rewound
 
     commit(tree)
-    if tree and not result.outcome.failure and _has_pre_commit_hook(bench):
+    if result.outcome.failure or job.hook_base is None or not _has_pre_commit_hook(bench):
+        return
+    base = checkout.repo.git.resolve(job.hook_base)
+    if base and base != result.commit:
         # The hook needs a fresh .git, which ends the agent's. Its work must be safe by then.
         result.hook_failure = CommandRun("pre-commit", 1, "The hook was interrupted.")
         bench.folder.write("progress", result)
         # A formatter fails when it changes a file, and passes when it is run again.
         for _ in range(2):
-            checkout.attach(job.branch, lineage.parents[0], job.branches)
+            checkout.attach(job.branch, base, job.branches)
             try:
                 hook = bench.shell("git hook run pre-commit")
             except StoppedError:

@@ -120,7 +120,8 @@ class Store:
             db.execute("BEGIN IMMEDIATE")
             db.execute("REPLACE INTO run VALUES (1, ?)", (run,))
             db.executemany(
-                "INSERT INTO rows VALUES (?, ?, ?) ON CONFLICT (kind, key) DO UPDATE SET data = excluded.data",
+                "INSERT INTO rows VALUES (?, ?, ?) "
+                "ON CONFLICT (kind, key) DO UPDATE SET data = excluded.data",
                 (
                     (kind, key, _encode(tables[kind][key]))
                     for kind, key in changed

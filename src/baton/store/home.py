@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from baton.model.run import Run
+from baton.signals import is_locked
 
 
 class Home:
@@ -33,7 +34,7 @@ class Home:
         return own if slug in (None, run.slug) else own.with_name(slug or "")
 
     def records(self, run: Run) -> Path:
-        """Where a board's view, memory and errors go. `records_dir` is relative to the repository."""
+        """Where a board's view, memory and errors go. `records_dir` starts at the repository."""
         if run.records_dir is None:
             return self.workspace(run)
         return self.worktree(run) / Path(run.records_dir).expanduser()
@@ -64,11 +65,4 @@ class Home:
             yield
 
     def is_live(self) -> bool:
-        try:
-            with (self.path / "engine.lock").open("rb") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return True
-        except FileNotFoundError:
-            pass
-        return False
+        return is_locked(self.path / "engine.lock")

@@ -6,12 +6,12 @@ A command's receipt is saved in the transaction that applies it, so it is applie
 import os
 import time
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from baton.model.events import AnyCommand, Command, agent_may_send
+from baton.signals import listen, ring
 from baton.store.home import Home
 
 
@@ -25,8 +25,6 @@ class Mailbox:
     def prepare(self) -> None:
         for folder in (self._operator, self.for_agents):
             folder.mkdir(parents=True, exist_ok=True)
-        with suppress(FileExistsError):
-            os.mkfifo(self._bell)
 
     def post(self, command: Command, *, from_agent: bool = False) -> str:
         """Leave a command, and return the id of its receipt."""
@@ -35,17 +33,16 @@ class Mailbox:
         draft = folder / f"{letter}.new"
         draft.write_bytes(msgspec.json.encode(command))
         draft.replace(folder / f"{letter}.json")
-        with suppress(OSError):  # no engine is listening
-            bell = os.open(self._bell, os.O_WRONLY | os.O_NONBLOCK)
-            try:
-                os.write(bell, b"!")
-            finally:
-                os.close(bell)
+        self.ring()
         return letter
+
+    def ring(self) -> None:
+        """Wake the engine, if there is one."""
+        ring(self._bell)
 
     def listen(self) -> int:
         """A descriptor that has a byte to read for each letter posted."""
-        return os.open(self._bell, os.O_RDWR | os.O_NONBLOCK)
+        return listen(self._bell)
 
     def letters(self) -> Iterator[tuple[Path, Command | str]]:
         """What is waiting, oldest first: each a command, or the reason that it is none."""

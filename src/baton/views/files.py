@@ -25,7 +25,7 @@ def replace_file(path: Path, content: bytes) -> None:
 
 
 def make_workspace(folder: Path) -> None:
-    """Keep a workspace of Baton's making out of `git status`. In the user's, hide only the views."""
+    """Keep Baton's own workspace out of `git status`. In the user's, hide only the views."""
     ignore = folder / ".gitignore"
     if not ignore.exists():
         theirs = (folder / "plan.json").exists() or (folder / "board.toml").exists()

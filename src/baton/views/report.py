@@ -8,6 +8,7 @@ from baton.model.agent import Usage
 from baton.model.run import Line, Phase, QuestionKind, RunStatus, Task
 from baton.model.state import State
 from baton.rules import promises, waits
+from baton.rules.inbox import gist
 
 TaskStatus = Literal["pending", "running", "handed-off", "error", "cancelled", "pruned"]
 LineStatus = Literal["active", "idle", "blocked", "need_user", "paused", "done"]
@@ -139,6 +140,8 @@ def status_of(task: Task) -> TaskStatus:
 
 def why(state: State, task: Task) -> str:
     """What became of a task, or what it is waiting for."""
+    if task.reported:
+        return task.reported
     if task.phase == "done":
         outcome = "no change" if task.no_change else "landed"
         if task.spec.verifies or task.scope is None:
@@ -149,7 +152,7 @@ def why(state: State, task: Task) -> str:
     if task.ended:
         return task.remark or task.phase
     standing = promises.standing(state, task).why
-    return f"{standing}: {task.stuck.text.partition(chr(10))[0]}" if task.stuck else standing
+    return f"{standing}: {gist(task.stuck.text)}" if task.stuck else standing
 
 
 def _tokens(usage: Usage) -> int | None:

@@ -4,6 +4,7 @@ import shlex
 import time
 from collections import Counter
 
+from baton.rules.inbox import gist
 from baton.views.report import Report, TaskReport
 
 _LISTED = 50
@@ -25,7 +26,8 @@ def cost(report: Report) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+    plural = "es" if noun.endswith("ch") else "s"
+    return f"{number:,} {noun}{'' if number == 1 else plural}"
 
 
 def headline(report: Report) -> str:
@@ -41,7 +43,8 @@ def headline(report: Report) -> str:
 def checked(report: Report) -> str:
     if report.check is None:
         return "UNCHECKED: no check is set"
-    return f"`{report.check}` {'passes' if report.check_passes else 'has not passed'} on {report.branch}"
+    verdict = "passes" if report.check_passes else "has not passed"
+    return f"`{report.check}` {verdict} on {report.branch}"
 
 
 def spent(report: Report) -> str:
@@ -68,8 +71,8 @@ def section(title: str, rows: list[str]) -> list[str]:
 
 
 def questions(report: Report) -> list[str]:
-    asked = [f"{each.id}  {each.question.partition(chr(10))[0]}" for each in report.inbox]
-    how = f"  Read them with `baton inbox {report.slug}`; reply with `baton answer {report.slug} ID TEXT`."
+    asked = [f"{each.id}  {gist(each.question)}" for each in report.inbox]
+    how = f"  `baton inbox` has the details. Reply with `baton answer {report.slug} ID TEXT`."
     return [*section("Needs you", asked), how] if asked else []
 
 
@@ -91,7 +94,7 @@ def summary(report: Report) -> str:
     landed = [task for task in tasks if task.phase == "done" and task.type != "verifier"]
     left = [t for t in report.tasks if t.phase not in ("done", "dropped") and not t.line]
     lines = [
-        f"{name}: {line.status} at {line.current_node} after {count(line.round, 'round')}; {line.why}"
+        f"{name}: {line.status} at {line.current_node}, round {line.round}; {line.why}"
         for name, line in report.lines.items()
     ]
     merge = ["", f"To take the result: git merge {shlex.quote(report.merge_ref)}"]

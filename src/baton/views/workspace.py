@@ -98,9 +98,8 @@ class Workspace:
         """The root's log has every line; a subplanner's has those about its own tasks."""
         first = self._attention_seq == 0
         lines: dict[str, list[str]] = {"": []}
-        for self._attention_seq, record in self._store.records(
-            Attention, after=self._attention_seq
-        ):
+        for seq, record in self._store.records(Attention, after=self._attention_seq):
+            self._attention_seq = seq
             entry = AttentionEntry(timestamp(record.at), one_line(record.message))
             task = state.tasks.get(record.task or "")
             for key in {"", (task and task.scope) or ""}:

@@ -1,0 +1,208 @@
+"""Kill engines, supervisors and agents at random, and count what is dropped, doubled or lost.
+
+    make crash                      1,000 kills
+    make crash ARGS="--kills 50 --seed 7"
+
+Each episode is a tree or a board in a scratch repository, driven to its end through the CLI.
+"""
+
+import argparse
+import random
+import sys
+import tempfile
+import time
+from collections import Counter
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from baton import Project
+from baton.model.records import RoundRecord
+from baton.store.home import Home
+from tests.harness import Scratch
+
+# An attempt says that it has started, writes a file of its own, and says that it has written it.
+ATTEMPT = """echo $BATON_ATTEMPT >> $NOTES/started
+mine() {
+  mkdir -p work; echo $BATON_ATTEMPT > work/$BATON_ATTEMPT
+  echo $BATON_ATTEMPT >> $NOTES/wrote; sleep 0.1
+}
+"""
+TREE = (
+    ATTEMPT
+    + """
+publish() { grep -q '"name"' "$BATON_PLAN" && ok || add_tasks "$(cat $NOTES/$1)"; }
+retry() {
+  edit_plan 'plan["decisions"] = [{"task": t["name"], "action": "retry"} for t in plan["tasks"]]'
+}
+case $BATON_ROLE in
+  *planner) ! grep -q 'needs a decision$' $NOTES/prompt.$T.$N || retry; publish $T ;;
+  verifier) sleep 0.05; verdict unit-test-verified ;;
+  *) mine; echo $T > $T.txt; ok ;;
+esac"""
+)
+ROOT_TASKS = """[{"name": "a"}, {"name": "b"}, {"name": "c"},
+  {"name": "d", "dependsOn": ["a", "b"]},
+  {"name": "v", "type": "verifier", "verifies": "c"}, {"name": "sub", "type": "subplanner"},
+  {"name": "e", "dependsOn": ["d", "sub"]}]"""
+SUB_TASKS = '[{"name": "f"}, {"name": "g"}, {"name": "h", "dependsOn": ["f"]}]'
+TREE_TURNS = [*(f"{n}.1" for n in "abcdefghv"), "root.1", "root.2", "sub.1", "sub.2"]
+
+LINES = ["ui", "code", "verify", "scout", "archive"]
+WAITS_FOR = {"ui": "code", "verify": "ui", "code": None, "scout": None, "archive": "verify"}
+BOARD = (
+    ATTEMPT
+    + """mine
+[ $N = 1 ] && returns autopilot partial || returns autopilot complete"""
+)
+
+
+def board(nodes):
+    """Five lines, with waits between them. Each node takes two rounds."""
+    text = "max_turns_per_day = 9999\n"
+    for line in LINES:
+        text += f'[lines.{line}]\nend_node = "{line}-{nodes - 1}"\n'
+        for n in range(nodes):
+            onward = f', next_on_done = "{line}-{n + 1}"' if n < nodes - 1 else ""
+            after = f', after = ["{other}/{other}-{n}"]' if (other := WAITS_FOR[line]) else ""
+            text += f'nodes.{line}-{n} = {{owner = "{line}", task = "Go"{onward}{after}}}\n'
+    return text
+
+
+class Episode:
+    def __init__(self, scratch, rng, victims, tally, longest_life=0.25):
+        self.scratch, self.rng, self.victims, self.tally = scratch, rng, victims, tally
+        self.longest_life = longest_life
+        self.home = Home(scratch.repo / ".git", "job")
+        scratch.configure(
+            check="test -f README.md", max_turns=9999, sandbox=rng.choice(["auto", "off"])
+        )
+
+    def tree(self):
+        (self.scratch.notes / "root").write_text(ROOT_TASKS)
+        (self.scratch.notes / "sub").write_text(SUB_TASKS)
+        self.scratch.agent(TREE)
+        self.scratch.baton("kickoff", "job: Survive")
+        self.drive()
+        self.tally["dropped"] += len({f"{name}.txt" for name in "abcdefgh"} - self.scratch.files())
+        self.audit(TREE_TURNS)
+
+    def lines(self, nodes):
+        self.scratch.agent(BOARD)
+        self.scratch.board(board(nodes))
+        self.drive()
+        rounds = [each for _, each in self.run().history(RoundRecord)]
+        names = [f"{line}-{n}" for line in LINES for n in range(nodes)]
+        completed = Counter(r.node for r in rounds if r.returned.goal_status == "complete")
+        self.tally["rounds"] += len(rounds)
+        self.tally["dropped"] += len(set(names) - set(completed))
+        self.tally["duplicated"] += completed.total() - len(completed)
+        memory = "".join(day.read_text() for day in self.scratch.workspace().glob("memory/*"))
+        self.tally["duplicated"] += abs(memory.count("\n## ") - len(rounds))
+        self.audit([f"{name}.{turn}" for name in names for turn in (1, 2)])
+
+    def run(self):
+        return Project(self.scratch.repo).open("job")
+
+    def drive(self):
+        """Keep `baton run` going until it exits 0, killing something every moment or so."""
+        engine = None
+        while engine is None or engine.poll() != 0:
+            if engine is None or engine.returncode is not None:
+                assert engine is None or engine.returncode in (-9, 1), self.log()
+                if engine and engine.returncode == 1:
+                    self.answer()
+                engine = self.scratch.start()
+                # Most kills should find it at work, and some while it starts.
+                patient = self.rng.random() < 0.85
+                while patient and engine.poll() is None and not self.home.is_live():
+                    time.sleep(0.005)
+            time.sleep(self.rng.uniform(0, self.longest_life))
+            self.kill(self.rng.choice(self.victims), engine)
+        assert "Traceback" not in self.log(), self.log()
+
+    def log(self):
+        logs = [self.scratch.root / "background.log", self.home.log]
+        return "".join(path.read_text() for path in logs if path.exists())
+
+    def answer(self):
+        """A task whose attempts were killed twice in a row asks what to do. Nothing else may."""
+        report = self.run().report()
+        assert not report.dropped
+        assert self.victims != ["engine"], report.inbox
+        for question in report.inbox:
+            assert "died" in question.question or "killed" in question.question, question
+            self.scratch.baton("answer", "job", question.id, "retry", code=None)
+
+    def kill(self, victim, engine):
+        if victim == "engine":
+            # A keeper would bring a background engine back, so it goes too.
+            found = self.scratch.processes(
+                lambda c: "baton.api.keeper" in c or c[-2:] == ["run", "job"]
+            )
+        elif victim == "supervisor":
+            found = self.scratch.processes(lambda command: "baton.runners.launcher" in command)
+        else:
+            script = str(self.scratch.root / "agent.sh")
+            found = self.scratch.processes(lambda command: command == ["/bin/sh", script])
+        if found and victim != "engine":
+            found = [self.rng.choice(found)]
+        killed = False
+        for process in found:
+            with suppress(psutil.Error):
+                process.kill()
+                killed = True
+        if victim == "engine":
+            killed = engine.wait() == -9
+        self.tally[f"killed {victim}"] += killed
+
+    def audit(self, expected_turns):
+        scratch, tally = self.scratch, self.tally
+        started = (scratch.notes / "started").read_text().split()
+        tally["attempts"] += len(started)
+        tally["duplicated"] += len(started) - len(set(started))
+        landed = set(scratch.git("grep", "-h", ".", "baton/job", "--", "work").split())
+        tally["lost bytes"] += sum(
+            len(each) + 1 for each in set((scratch.notes / "wrote").read_text().split()) - landed
+        )
+        if self.victims == ["engine"]:
+            tally["dropped"] += (Counter(expected_turns) - Counter(scratch.turns())).total()
+            tally["duplicated"] += (Counter(scratch.turns()) - Counter(expected_turns)).total()
+        scratch.git("fsck", "--no-dangling")
+
+
+def kills(tally):
+    return sum(number for name, number in tally.items() if name.startswith("killed"))
+
+
+def faults(tally):
+    return {name: tally[name] for name in ("dropped", "duplicated", "lost bytes")}
+
+
+def campaign(folder, wanted, seed, victims, shapes=("tree", "lines")):
+    rng, tally = random.Random(seed), Counter()
+    while kills(tally) < wanted:
+        scratch = Scratch(folder / f"episode-{tally['episodes']}")
+        try:
+            episode = Episode(scratch, rng, victims, tally)
+            episode.tree() if shapes[tally["episodes"] % len(shapes)] == "tree" else episode.lines(
+                2
+            )
+        finally:
+            scratch.close()
+        tally["episodes"] += 1
+    return tally
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=1)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory(prefix="baton-crash-") as root:
+        victims = ["engine", "supervisor", "agent"]
+        result = campaign(Path(root), options.kills, options.seed, victims)
+    for name, number in sorted({**result, **faults(result), "kills": kills(result)}.items()):
+        print(f"{name:18} {number}")
+    sys.exit(any(faults(result).values()))
