@@ -44,9 +44,7 @@ class Supervised:
 
     def growth_mb(self):
         """How much the supervisor's peak memory grew during the turn."""
-        return int((self.folder / "growth").read_text()) / (
-            1 << (20 if sys.platform == "darwin" else 10)
-        )
+        return float((self.folder / "growth").read_text())
 
 
 class Stage:
@@ -63,7 +61,11 @@ class Stage:
         folder = self.root / f"turn-{len(self.turns)}"
         (folder / "scratch").mkdir(parents=True)
         (folder / "prompt.md").write_text(prompt)
-        request = {"checkout": str(self.checkout), "timeout": 240.0, **request}
+        request = {
+            "checkout": str(self.checkout),
+            "timeout": 240.0,
+            **request,
+        }
         request = Request(attempt="a1", agent=agent, scratch=str(folder / "scratch"), **request)
         protected = [str(self.repository), str(self.checkout.parent)]
         self.turns.append(Supervised(Job(request, str(folder), protected, silence), self.env))
@@ -74,7 +76,16 @@ class Stage:
 
     def close(self):
         for turn in self.turns:
-            turn.process.communicate() if not turn.process.stdin.closed else turn.process.wait()
+            turn.process.stdin.close()
+            turn.process.wait()
+
+
+def running(folder):
+    """The live processes that work in this folder."""
+    import psutil
+
+    processes = psutil.process_iter(["cwd"])
+    return [process for process in processes if process.info["cwd"] == str(folder)]
 
 
 def wait_until(condition, seconds=120):
@@ -85,6 +96,20 @@ def wait_until(condition, seconds=120):
     return value
 
 
+def with_closed_home(argv):
+    """A real home is not under /tmp, so take away what a test's home gains from being there."""
+    home = str(Path.home().resolve())
+    first = next(index for index, word in enumerate(argv) if word.startswith(f"{home}/")) - 1
+    return [*argv[:first], "--ro-bind", home, home, *argv[first:]]
+
+
+def peak_mb():
+    if sys.platform == "darwin":
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (1 << 20)
+    # On Linux, ru_maxrss starts at the peak of the process that started this one.
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) / 1024
+
+
 def supervise(job):
     request, folder = job.request, Path(job.folder)
 
@@ -93,10 +118,11 @@ def supervise(job):
             return list(argv)
         writable = [Path(p) for p in (request.checkout, request.scratch, *request.writable, *state)]
         protected = [Path(path) for path in job.protected]
-        return sandbox.confine(argv, cwd=writable[0], writable=writable, protected=protected)
+        argv = sandbox.confine(argv, cwd=writable[0], writable=writable, protected=protected)
+        return with_closed_home(argv)
 
     process.adopt_orphans()
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_mb()
     outcome = converse(
         request,
         prompt=folder / "prompt.md",
@@ -106,7 +132,7 @@ def supervise(job):
         silence=job.silence,
         stop=sys.stdin.fileno(),
     )
-    (folder / "growth").write_text(str(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before))
+    (folder / "growth").write_text(str(peak_mb() - before))
     (folder / "outcome.json").write_bytes(msgspec.json.encode(outcome))
 
 

@@ -119,25 +119,39 @@ class RealAgents:
         provider = {"baseUrl": f"{self.url}/v1", "apiKey": KEY, "api": "openai-completions"}
         settings = {
             "update": {"checkOnStart": False},
+            "plugins": {"enabled": False},
             "models": {"mode": "replace", "providers": {"local": {**provider, "models": models}}},
             "agents": {"defaults": {"model": {"primary": f"local/{MODELS[0]}"}}},
         }
         self._write(".openclaw/openclaw.json", settings)
         return AgentConfig("openclaw", [program("openclaw")])
 
-    def _settings(self, folder, auth, **general):
+    def _settings(self, folder, auth, general, **settings):
         general |= {"enableAutoUpdate": False, "enableAutoUpdateNotification": False}
-        settings = {"privacy": {"usageStatisticsEnabled": False}, "telemetry": {"enabled": False}}
+        settings |= {"privacy": {"usageStatisticsEnabled": False}, "telemetry": {"enabled": False}}
         settings |= {"general": general, "security": {"auth": {"selectedType": auth}}}
         self._write(f"{folder}/settings.json", settings)
 
     def _gemini(self):
-        self._settings(".gemini", "gemini-api-key", maxAttempts=1)
+        self._settings(".gemini", "gemini-api-key", {"maxAttempts": 1})
         env = {"GOOGLE_GEMINI_BASE_URL": self.url, "GEMINI_API_KEY": KEY, "GEMINI_MODEL": MODELS[0]}
         return AgentConfig("acp", [program("gemini"), "--acp"], env=env)
 
     def _qwen(self):
-        self._settings(".qwen", "openai")
+        limits = {"maxRetries": 0, "contextWindowSize": 2000000}
+        model = {
+            "baseUrl": f"{self.url}/v1",
+            "envKey": "OPENAI_API_KEY",
+            "generationConfig": limits,
+        }
+        self._settings(
+            ".qwen",
+            "openai",
+            {},
+            modelProviders={"openai": [{"id": name, **model} for name in MODELS]},
+            ui={"enableFollowupSuggestions": False},
+            memory={"enableManagedAutoMemory": False},
+        )
         env = {"OPENAI_BASE_URL": f"{self.url}/v1", "OPENAI_API_KEY": KEY}
         return AgentConfig("acp", [program("qwen"), "--acp"], env=env | {"OPENAI_MODEL": MODELS[0]})
 

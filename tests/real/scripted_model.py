@@ -51,6 +51,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.script = script
         self.seen = []
         self.errors = []
+        self.overflowed = False
         self.closing = threading.Event()
 
     def __enter__(self):
@@ -66,14 +67,15 @@ class ScriptedModel(ThreadingHTTPServer):
     def step(self, conversation):
         shell = next((name for name in SHELLS if name in conversation.tools), None)
         if shell is None:
-            # A side request, such as for a title or a summary.
-            return Say("Scripted.")
+            # A side request, such as for a title. What overflowed is too long to summarise, too.
+            return Fail("overflow") if self.overflowed else Say("Scripted.")
         self.seen.append(conversation)
         try:
             step = self.script(conversation)
         except Exception:
             self.errors.append(traceback.format_exc())
             return Fail(400, "the script raised")
+        self.overflowed = isinstance(step, Fail) and step.error == "overflow"
         return Call(shell, SHELLS[shell](step.command)) if isinstance(step, Run) else step
 
 
@@ -96,7 +98,10 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(step, Hang):
             return self.server.closing.wait()
         if isinstance(step, Fail):
-            headers = {"Retry-After": str(step.retry_after)} if step.retry_after else {}
+            # Agents that retry on their own get through their retries at once.
+            headers = (
+                {"Retry-After": step.retry_after} if step.retry_after else {"Retry-After-Ms": 1}
+            )
             return self.answer(*wire.fail(step, conversation.model), headers)
         return self.answer(200, wire.reply(step, conversation.model, request))
 

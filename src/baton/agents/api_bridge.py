@@ -43,14 +43,11 @@ async def main(turn: Turn) -> None:
         advice = 'the api agent has no model: set model = "PROVIDER:NAME" in its table or its role'
         turn.outcome.failure = Failure("setup", advice)
         return
-    tools = [
-        Tool(tool, sequential=True) for tool in (api_tools.shell, api_tools.read, api_tools.edit)
-    ]
     try:
         agent = Agent(
             turn.request.model,
             instructions=_INSTRUCTIONS,
-            tools=tools,
+            tools=[Tool(tool, sequential=True) for tool in api_tools.TOOLS],
             retries=ToolStreak.LIMIT - 1,
             model_settings={"cache": True},
         )

@@ -3,6 +3,7 @@
 import asyncio
 import os
 import signal
+from collections.abc import Callable
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -91,3 +92,6 @@ def edit(path: str, old: str, new: str) -> str:
     except OSError as error:
         raise ModelRetry(str(error)) from error
     return f"wrote {path}"
+
+
+TOOLS: list[Callable[..., object]] = [shell, read, edit]

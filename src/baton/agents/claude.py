@@ -35,7 +35,7 @@ class ClaudeDriver(Driver):
         argv = [*request.agent.command, "-p", "--output-format=stream-json", "--verbose"]
         argv += ["--permission-mode=acceptEdits", f"--allowedTools={_ALLOWED}"]
         argv += [f"--add-dir={path}" for path in (request.scratch, *request.writable)]
-        if request.sandbox != "off":
+        if request.sandbox == "outer" or (request.sandbox == "own" and self.has_sandbox):
             argv.append(f"--settings={json.dumps({'sandbox': self._sandbox()})}")
         if self.model:
             argv.append(f"--model={self.model}")
@@ -85,9 +85,9 @@ class ClaudeDriver(Driver):
     def _tool_results(self, blocks: list[Any]) -> None:
         for block in blocks:
             match block:
-                case {"type": "tool_result", "is_error": True, "content": content} if (
-                    "<tool_use_error>" in str(content)
-                ):
+                case {"type": "tool_result", "is_error": True, "content": content} if not str(
+                    content
+                ).startswith("Exit code"):
                     self._tools.failed(str(content))
                 case {"type": "tool_result"}:
                     self._tools.worked()
@@ -101,12 +101,13 @@ class ClaudeDriver(Driver):
             # Cut short: the tokens seen so far, at a cost that only the result would have told.
             totals, usage = before, sum(self._tokens.values(), Usage())
         failure = self._failure(result) if self.finished else crashed(exit_code, stderr)
+        denied = sorted({denial["tool_name"] for denial in result.get("permission_denials", [])})
         return Outcome(
             message="" if result.get("is_error") else result.get("result") or "",
             session=Session(self._session_id, totals) if self._session_id else None,
             usage=usage,
-            failure=self._tools.judge(failure),
-            denied=sorted({denial["tool_name"] for denial in result.get("permission_denials", [])}),
+            failure=failure if denied else self._tools.judge(failure),
+            denied=denied,
         )
 
     def _failure(self, result: dict[str, Any]) -> Failure | None:

@@ -22,6 +22,8 @@ class CodexDriver(Driver):
         self._failure: Failure | None = None
         self._denied: set[str] = set()
         self._tools = ToolStreak()
+        self._ran = False
+        self._sandbox_error = ""
 
     def command(self) -> list[str]:
         request = self.request
@@ -72,6 +74,10 @@ class CodexDriver(Driver):
                 return [Activity("log", text)]
             case {"type": "command_execution"}:
                 self._count("shell", item)
+                if (output := item.get("aggregated_output") or "").startswith("bwrap: "):
+                    self._sandbox_error = output
+                else:
+                    self._ran = True
             case {"type": "file_change", "changes": [*changes]}:
                 self._count("edit", item)
                 paths = " ".join(change["path"] for change in changes)
@@ -95,6 +101,10 @@ class CodexDriver(Driver):
         before = self.request.session.totals if self.request.session else Usage()
         usage = self._totals.since(before)
         failure = self._failure if self.finished else crashed(exit_code, stderr)
+        # Where containers forbid its sandbox, every command fails and the turn ends as if well.
+        if self._sandbox_error and not self._ran and self.request.sandbox == "own":
+            advice = 'Codex cannot start its sandbox here: set sandbox = "off" to run without one'
+            failure = Failure("setup", f"{self._sandbox_error}{advice}")
         return Outcome(
             message=self._message,
             session=Session(self._thread, before + usage) if self._thread else None,

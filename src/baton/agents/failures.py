@@ -14,15 +14,17 @@ _LINES = 20
 _SPECIFIC: dict[FailureMode, str] = {
     "oom": r"""out.of.memory | \bMemoryError | \bOOM(.?kill\w*)?\b | cannot\ allocate\ memory
         | \bENOMEM\b | std::bad_alloc""",
-    "cap-hit": r"""(prompt|input)\ is\ too\ long | prompt_too_long | context_length_exceeded
-        | context.?overflow | maximum\ context\ length | request_too_large
+    "cap-hit": r"""(prompt|input|context)\ (is\ )?too\ (long|large) | prompt_too_long
+        | context_length_exceeded | context.?overflow
+        | maximum\ context\ length | request_too_large
         | (exceed|ran\ out\ of\ room)\w*\ .{0,40}context\ (window|length|limit|size)
         | context\ (window|length|limit)\ .{0,20}(exceeded|full) | token\ count.{0,30}exceeds
         | max(imum)?[\ _](number\ of\ )?(session\ )?turns""",
     "setup": r"""insufficient[\ _](quota|credits|balance|funds) | credit\ balance\ is\ too\ low
         | spend(ing)?\ (limit|cap) | billing[\ _](error|hard) | payment\ required""",
     "unknown-model": r"""model.?not.?found | (unknown|invalid|unsupported|no\ such)\ model\b
-        | \bmodels?\b.{0,80}(does\ not\ exist|not\ found|is\ not\ (supported|available))
+        | (?<!/)\bmodel(s/|:?\ )(\S+\ )?(is\ |was\ )?
+            (does\ not\ exist|not\ (found|supported|available))
         | issue\ with\ the\ selected\ model | not_found_error.{0,40}model""",
 }
 _GENERAL: dict[FailureMode, str] = {
@@ -33,21 +35,20 @@ _GENERAL: dict[FailureMode, str] = {
     "setup": r"""unauthori[sz]ed | authentication.?(error|failed|required) | not\ logged\ in
         | (invalid|incorrect|missing|no)\ (x-)?api.?key | api.?key.{0,30}(invalid|not\ valid)
         | api.?key.{0,30}missing | run\ /login | (log|sign)\ in\ again
-        | token\ (has\ )?(expired|been\ revoked)
+        | token\ (has\ )?(expired|been\ revoked) | auth/billing\ failure | not\ authenticated
         | missing\ environment\ variable | ^env:.*no\ such\ file""",
     "network-drop": r"""\bE(CONN(RESET|REFUSED|ABORTED)|TIMEDOUT|NOTFOUND|AI_AGAIN|NETUNREACH)\b
         | connection.?(error|reset|refused|closed|aborted|failed|timed\ out) | socket\ hang\ up
         | fetch\ failed | network\ (error|is\ unreachable) | stream\ disconnected | overloaded
         | (unable\ to|cannot)\ connect | error\ sending\ request | request\ timed\ out
         | name\ resolution | could\ not\ resolve\ host | high\ demand
-        | internal\ server\ error | bad\ gateway | service\ unavailable | gateway\ time.?out""",
+        | server(\ had\ an)?[\ _]error | bad\ gateway | service\ unavailable
+        | gateway\ time.?out""",
     "tool-error": r"""tool[\ _-]?(use[\ _]|call[\ _]|execution[\ _])?(error|failed|failure)
-        | tools?\ (keeps?|kept)\ failing""",
+        | tools?\ (keeps?|kept)\ failing | tool.call\ loop""",
 }
-# A bare number may be a line or a count, so a status needs a word before it or opens the line.
-_STATUS = (
-    r"(?:^|\b(?:status|code|http(?:/[\d.]+)?|error)[\s:=\"'(\[]{1,4})([45]\d\d)(?![\w.,/-]\w)\b"
-)
+# A bare number may be a line or a count, so a status needs a word before it.
+_STATUS = r"\b(?:status(?:_code)?|code|http(?:/[\d.]+)?|error|details)[\s:=\"'(]{1,4}([45]\d\d)\b"
 _BY_STATUS: dict[int, FailureMode] = {
     401: "setup",
     402: "setup",

@@ -54,6 +54,8 @@ async def main(turn: Turn) -> None:
     except msgspec.DecodeError:
         turn.die_like(await process.wait())
     turn.outcome.message = result.get("final") or ""
+    if turn.outcome.message:
+        turn.tell("text", turn.outcome.message)
     turn.outcome.usage = _usage(result)
     turn.outcome.failure = _failure(result, cause)
 
@@ -85,7 +87,7 @@ def _usage(result: dict[str, Any]) -> Usage:
 def _failure(result: dict[str, Any], cause: str) -> Failure | None:
     if not result.get("ok"):
         message = (result.get("error") or {}).get("message") or str(result.get("status"))
-        return classify(f"{message}\n{cause}")
+        return classify(message if cause in message else f"{message}\n{cause}")
     tools = result.get("toolSummary") or {}
     if tools.get("failures", 0) == tools.get("calls", 0) >= ToolStreak.LIMIT and (
         "exec" not in tools.get("tools", [])

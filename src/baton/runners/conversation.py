@@ -16,9 +16,9 @@ from baton.runners.process import Command, Exit, tail_of
 from baton.runners.transcript import ENTRY_LIMIT, Stream, Transcript
 
 MESSAGE_LIMIT = 1 << 20
-_EVENT_LIMIT = 32 << 20
+_EVENT_LIMIT = 16 << 20
 _STDERR_LIMIT = 4000
-_EVENT = re.compile(rb"^\{.*", re.MULTILINE)
+_EVENT = re.compile(rb'^\{ *".*', re.MULTILINE)
 
 # bubblewrap exits 137 both when its command does and when that command is killed. A shell tells
 # them apart: it reports a kill on its own stderr, which goes to the file named by $0.
@@ -98,11 +98,11 @@ def _pointer(prompt: Path, scratch: Path) -> Path:
 
 
 def _read(driver: Driver, transcript: Transcript, block: bytes) -> None:
-    for event in _EVENT.findall(block) if b"{" in block else ():
+    for event in _EVENT.findall(block) if b'"' in block else ():
         try:
             activities = driver.read(event)
-        except (ValueError, RecursionError):
-            # Not an event, whatever it opens with. Hooks and wrappers share the agent's stdout.
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            # Not an event that we know. Hooks share this stdout, and agents change every week.
             transcript.add_lines("log", event[:ENTRY_LIMIT])
             continue
         for activity in activities:

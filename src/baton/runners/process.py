@@ -202,12 +202,13 @@ class Command:
         try:
             _end(self._survivors, self._pump)
             self._drain(PIPE_GRACE)
+        except BaseException:
+            # A sink that raises (on a full disk, say) must not leave anything running.
+            _end(self._survivors, time.sleep)
+            raise
         finally:
-            # A sink that raised (a full disk, say) must not leave anything running.
             for pipe, _ in self._pipes.values():
                 pipe.close()
-            if self._pipes:
-                _end(self._survivors, time.sleep)
             self._reaper.join()
             os.close(self._exited)
             with suppress(ChildProcessError):
@@ -267,7 +268,8 @@ def _families(roots: "list[Process]") -> "list[Process]":
 
 def _end(find: "Callable[[], list[Process]]", pause: Callable[[float], object]) -> None:
     """SIGTERM, a grace, then SIGKILL, looking again each time: the dying may fork."""
-    if not (targets := set(find())):
+    # Parents come first, or a shell would go on to its next command when its child dies.
+    if not (targets := dict.fromkeys(find())):
         return
     import psutil
 
@@ -293,7 +295,7 @@ def _end(find: "Callable[[], list[Process]]", pause: Callable[[float], object]) 
             return
         if alive:
             pause(min(0.002 + waited / 4, 0.1))
-        fresh = set(find()) - targets
+        fresh = {process: None for process in find() if process not in targets}
         if not alive and not fresh:
             return
         targets |= fresh

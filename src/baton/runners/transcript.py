@@ -80,7 +80,7 @@ class Stream:
         self._raw.flush()
         lines, newline, rest = chunk.rpartition(b"\n")
         if newline or (not chunk and self._unfinished):
-            self._take(bytes(self._unfinished) + lines)
+            self._take(b"".join((self._unfinished, lines)))
             self._unfinished.clear()
         # An endless line loses its end, not the supervisor its memory.
         self._unfinished += rest[: self._limit - len(self._unfinished)]
