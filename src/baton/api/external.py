@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from math import inf
+from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -108,7 +109,7 @@ class Claims:
         """Take the turn that has waited longest, of any external agent or of `agent`.
 
         A turn that is just being prepared is waited for. With `wait`, so is any turn, for as long
-        as the run can move.
+        as one can come without an answer from the inbox.
         """
         self._require_external(agent)
         return self._claim(agent, wait=wait, until=_deadline(max_seconds))
@@ -120,13 +121,24 @@ class Claims:
         return work.claim()
 
     def report(
-        self, claim: str, reply: str, *, claim_next: bool = True, max_seconds: float | None = None
+        self,
+        claim: str,
+        reply: str,
+        *,
+        source: Path | None = None,
+        claim_next: bool = True,
+        max_seconds: float | None = None,
     ) -> tuple[Reported, Claim | None]:
         """End a claim with the worker's final message, wait for the gates, and claim the next turn.
 
         That is the task's own repair if it needs one, else the turn that has waited longest.
+        `source` is the file that the reply was read from.
         """
         work, desk = self._held(claim)
+        if source and source.resolve().is_relative_to(desk.checkout.resolve()):
+            raise BatonError(
+                f"{source} is in the checkout, so it would be committed. Move it out, and report."
+            )
         if not reply.strip():
             raise BatonError("The reply is empty. Give the final message that the prompt asks for.")
         until, since = _deadline(max_seconds), self.run.last_event()
@@ -164,7 +176,7 @@ class Claims:
             # One that has closed is about to be retried, or to reach the inbox.
             soon = any(work.stage() in (None, "open", "closed") for work in turns)
             soon = soon or any(map(_is_prelude, state.outbox.values()))
-            if state.run.status != "running" or not (wait or soon):
+            if state.run.status != "running" or not (soon or (wait and not _on_hold(state, agent))):
                 break
         return None
 
@@ -200,11 +212,7 @@ class Claims:
     def _require_external(self, agent: str | None) -> None:
         """A claim must not start a run that has nothing for it, and spends tokens."""
         state = self._state()
-        run, config = state.run, state.run.config
-        named = [config.agent, run.options.agent, *config.agents]
-        named += [name for role in config.roles.values() for name in (role.agent, *role.fallback)]
-        named += [task.spec.agent for task in state.tasks.values()]
-        external = sorted(name for name in set(named) if name and _is_external(state, name))
+        external = _external_agents(state)
         if not external:
             raise BatonError(
                 f"{self.run.slug} has no external agent, so it has nothing to claim. "
@@ -214,7 +222,7 @@ class Claims:
             raise BatonError(
                 f"{agent} is not an external agent. Choose from: {', '.join(external)}."
             )
-        if config.temporal:
+        if state.run.config.temporal:
             raise BatonError("External work cannot be claimed on Temporal. Remove [temporal].")
 
     def _held(self, claim: str) -> tuple[_Work, Desk]:
@@ -285,6 +293,19 @@ def _deadline(seconds: float | None) -> float:
 def _is_external(state: State, name: str) -> bool:
     agent = state.run.config.agents.get(name) or registry.BUILT_IN.get(name)
     return agent is not None and agent.kind == "external"
+
+
+def _external_agents(state: State) -> list[str]:
+    config = state.run.config
+    named = [config.agent, state.run.options.agent, *config.agents]
+    named += [name for role in config.roles.values() for name in (role.agent, *role.fallback)]
+    named += [task.spec.agent for task in state.tasks.values()]
+    return sorted(name for name in set(named) if name and _is_external(state, name))
+
+
+def _on_hold(state: State, agent: str | None) -> bool:
+    held = {question.subject for question in state.inbox.values() if question.kind == "agent"}
+    return bool(held) and held.issuperset([agent] if agent else _external_agents(state))
 
 
 def _external_turns(state: State) -> list[Turn]:

@@ -162,6 +162,6 @@ def _configured(config: Config, name: str) -> list[str | None]:
             for other, table in config.agents.items()
             if target in (table.model, *table.models, *model_cache.recall(table))
         ]
-        if name in (owners or [config.agent]):
+        if name in owners or (not owners and name == config.agent):
             found.append(target)
     return list(dict.fromkeys(found))

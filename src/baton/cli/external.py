@@ -2,6 +2,7 @@
 
 import shlex
 import sys
+from pathlib import Path
 from typing import BinaryIO, NoReturn
 
 import click
@@ -19,7 +20,9 @@ _timeout = click.option(
 )
 
 
-def _instructions(slug: str, claimed: Claim) -> str:
+def _instructions(claimed: Claim) -> str:
+    # A path, so that the commands work from inside the checkout too.
+    workspace = shlex.quote(claimed.variables["BATON_WORKSPACE"])
     variables = " ".join(f"{name}={shlex.quote(text)}" for name, text in claimed.variables.items())
     lease = words.duration(claimed.lease_seconds)
     return "\n".join(
@@ -27,9 +30,9 @@ def _instructions(slug: str, claimed: Claim) -> str:
             f"Claimed {claimed.id}: {claimed.task}, as {claimed.role}",
             f"  cd {shlex.quote(claimed.checkout)}",
             f"  export {variables}",
-            f"Within {lease}, from the repository, run one of:",
-            f"  baton report {slug} {claimed.id} --file REPLY",
-            f"  baton claim {slug} --renew {claimed.id}",
+            f"Within {lease}, run one of:",
+            f"  baton report {workspace} {claimed.id} --file REPLY",
+            f"  baton claim {workspace} --renew {claimed.id}",
             "",
             claimed.prompt,
         ]
@@ -60,7 +63,7 @@ def _conclude(
         lines += [f"{reported.task}: {reported.outcome}", *words.section("Gates", gates), ""]
     for question in standing.inbox:
         lines += [question.question, f"  baton answer {standing.run} {question.id} TEXT", ""]
-    lines += [_instructions(standing.run, claimed)] if claimed else _nothing(standing)
+    lines += [_instructions(claimed)] if claimed else _nothing(standing)
     value = {
         **({"reported": reported} if reported else {}),
         **msgspec.to_builtins(standing),
@@ -69,7 +72,8 @@ def _conclude(
     tell(as_json, value, "\n".join(lines))
     if claimed or standing.status == "done":
         sys.exit(0)
-    if standing.status != "running" or (reported and reported.trouble):
+    held = any(question.kind == "agent" for question in standing.inbox)
+    if standing.status != "running" or held or (reported and reported.trouble):
         sys.exit(2 if standing.status == "failed" else 1)
     sys.exit(0 if reported else _NOT_YET)
 
@@ -117,7 +121,8 @@ def report(
     if file.isatty():
         warn("Type the reply, then Ctrl-D.")
     reply = file.read().decode("utf-8-sig", errors="replace")
+    source = None if file.fileno() == 0 else Path(file.name)
     reported, claimed = claims.report(
-        claim_id, reply, claim_next=not no_claim, max_seconds=timeout_sec
+        claim_id, reply, source=source, claim_next=not no_claim, max_seconds=timeout_sec
     )
     _conclude(claims, claimed, reported, as_json)

@@ -1,0 +1,102 @@
+"""The parts of the drivers' contract that apply to `external`, and its desk.
+
+No model takes part, so the tests that need one have their counterparts here.
+"""
+
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from baton.agents.external_desk import Desk, Offer
+from baton.model.config import AgentConfig
+from tests.agents import contract
+from tests.agents.supervised import running, wait_until
+
+EXTERNAL = AgentConfig("external")
+
+
+def desk_of(turn):
+    return Desk(wait_until(lambda: Offer.read(turn.folder / "stdout.log")).desk)
+
+
+class TestExternal:
+    Contract = contract.Contract
+    lists = None
+    test_the_deadline_is_a_cap = Contract.test_the_deadline_is_a_cap
+    test_lists_its_models_without_calling_one = Contract.test_lists_its_models_without_calling_one
+
+    @pytest.fixture
+    def agent(self):
+        return EXTERNAL
+
+    @pytest.fixture
+    def start(self, stage):
+        return lambda **request: stage.start(**{"agent": EXTERNAL, **request})
+
+    def test_edits_and_replies_after_a_large_prompt(self, start, stage):
+        turn = start(prompt="héllo $(y) {{z}} 中文\n" * 50_000)
+        desk = desk_of(turn)
+        assert desk.claim() == "open"
+        (desk.checkout / "greeting.txt").write_text("hello\n")
+        assert desk.report(contract.REPLY) == "claimed"
+        outcome = turn.outcome()
+        assert (outcome.failure, outcome.message, outcome.session) == (None, contract.REPLY, None)
+        assert outcome.usage.cost_usd is None
+        assert {path.name for path in stage.checkout.iterdir()} == {".git", "greeting.txt"}
+
+    def test_a_cancel_closes_the_desk_and_leaves_no_process(self, start, stage):
+        turn = start()
+        desk = desk_of(turn)
+        desk.claim()
+        assert turn.cancel().failure.error == "stopped"
+        assert desk.report("late") == "closed"
+        assert not running(stage.checkout)
+
+    def test_waiting_is_not_silence(self, start):
+        turn = start()
+        desk = desk_of(turn)
+        # The supervisor goes by output, and the engine by the transcript's time.
+        wait_until(turn.transcript)
+        for path in (turn.folder / "stdout.log", turn.folder / "transcript.jsonl"):
+            before = path.stat().st_mtime_ns
+            wait_until(lambda path=path, before=before: path.stat().st_mtime_ns > before)
+        assert desk.stage() == "open"
+
+    def test_a_renewal_starts_the_lease_again(self, start):
+        turn = start(agent=AgentConfig("external", lease=1))
+        desk = desk_of(turn)
+        desk.claim()
+        time.sleep(0.4)  # so that a lease that ran from the claim would end too soon
+        renewed = desk.renew() == "claimed"
+        outcome = turn.outcome()
+        assert outcome.failure.mode == "setup"
+        assert renewed == any("renewed" in each.text for each in turn.transcript())
+        ended = (turn.folder / "outcome.json").stat().st_mtime
+        assert ended - turn.transcript()[-1].at >= 0.9
+
+
+@given(st.lists(st.sampled_from(["claim", "renew", "report", "expire"]), max_size=8))
+def test_a_desk_has_one_claimer_and_one_ending_in_any_order(moves):
+    with tempfile.TemporaryDirectory() as folder:
+        desk, won = Desk(Path(folder, "desk")), []
+        with desk.attended(folder) as bell:
+            for number, move in enumerate(moves):
+                if move == "claim" and desk.claim() == "open":
+                    won.append("claim")
+                elif move == "report" and desk.report(str(number)) == "claimed":
+                    won.append("report")
+                    reply = str(number)
+                elif move == "renew":
+                    assert (desk.renew() == "claimed") == (won == ["claim"])
+                elif move == "expire" and desk.expire(bell):
+                    won += ["expire"] if "expire" not in won else []
+                elif move == "expire" and desk.stage() != "reported":
+                    os.read(bell, 100)
+        assert won in ([], ["expire"], ["claim"], ["claim", "expire"], ["claim", "report"])
+        assert desk.stage() == ("reported" if "report" in won else "closed")
+        assert "report" not in won or desk.reply() == reply
