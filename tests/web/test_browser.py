@@ -105,6 +105,8 @@ def test_a_run_is_kicked_off_followed_and_answered(scratch, dashboard, page):
     expect(page.locator(".node.done strong")).to_have_text(["root", "a", "b"])
     lefts = [each.bounding_box()["x"] for each in page.locator(".node").all()]
     assert lefts == sorted(set(lefts))
+    tab(page, "Log")
+    expect(page.locator(".log .entry")).to_have_count(len(dashboard.get("runs/job/log")))
     tab(page, "Timeline")
     expect(page.locator(".path")).to_contain_text("a → b → root")
     assert any("Blue, please" in scratch.prompt(t) for t in scratch.turns() if "root" in t)

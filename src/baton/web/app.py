@@ -1,6 +1,7 @@
 """The application: the API, the page's files, and the guard around both."""
 
 import mimetypes
+import sqlite3
 from pathlib import Path
 
 from msgspec import Struct
@@ -21,6 +22,8 @@ from baton.web.feed import Feed
 from baton.web.guard import Guard
 from baton.web.wire import body, refusal, reply
 
+_EXPECTED = (HTTPException, BatonError, GitError, OSError, sqlite3.Error)
+
 
 class Unlock(Struct):
     ticket: str
@@ -29,7 +32,7 @@ class Unlock(Struct):
 def _explain(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return refusal(error.status_code, error.detail, error.headers)
-    return refusal(500 if isinstance(error, OSError) else 409, str(error))
+    return refusal(500 if isinstance(error, OSError | sqlite3.Error) else 409, str(error))
 
 
 def create_app(project: Project, access: Access, feed: Feed) -> ASGIApp:
@@ -45,7 +48,7 @@ def create_app(project: Project, access: Access, feed: Feed) -> ASGIApp:
             Route("/unlock", unlock, methods=["POST"]),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
         ],
-        exception_handlers=dict.fromkeys((HTTPException, BatonError, GitError, OSError), _explain),
+        exception_handlers=dict.fromkeys(_EXPECTED, _explain),
     )
     app.state.project, app.state.feed = project, feed
     return Guard(app, access)

@@ -128,7 +128,14 @@ export const onLine = {
   goto: (slug, name, nodes) =>
     confirmed(runPath(slug, "lines", name, "goto"), `Moved ${name}.`, {
       title: `Move ${name}`,
-      body: field("To the node", h("select", { name: "node" }, nodes.map((n) => h("option", n)))),
+      body: field(
+        "To the node",
+        h(
+          "select",
+          { name: "node" },
+          nodes.map((n) => h("option", n)),
+        ),
+      ),
       verb: "Move",
     }),
 };

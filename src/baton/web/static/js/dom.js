@@ -27,17 +27,19 @@ export function remembered(describe) {
 }
 
 export function patch(parent, children) {
-  const keyOf = (child, position) => child?.props?.key ?? position;
-  const present = new Map([...parent.childNodes].map((node) => [keys.get(node), node]));
+  const old = [...parent.childNodes];
+  const present = new Map(old.map((node) => [keys.get(node), node]));
   const nodes = children.map((child, position) => {
-    const key = keyOf(child, position);
+    // A key is always a string, so that it is never taken for a position.
+    const key = child?.props?.key?.toString() ?? position;
     let node = present.get(key);
     if (node && descriptions.get(node)?.tag === child?.tag) present.delete(key);
     else keys.set((node = create(child)), key);
     update(node, child);
     return node;
   });
-  for (const node of present.values()) node.remove();
+  const kept = new Set(nodes);
+  for (const node of old) if (!kept.has(node)) node.remove();
   let next = parent.firstChild;
   for (const node of nodes) {
     if (node === next) next = next.nextSibling;

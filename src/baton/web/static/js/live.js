@@ -30,7 +30,7 @@ async function listen(slug, signal) {
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let tasks = new Map();
   let unfinished = "";
-  for (let chunk; !(chunk = await reader.read()).done && !signal.aborted; ) {
+  for (let chunk; !(chunk = await reader.read()).done && !signal.aborted;) {
     const events = (unfinished + chunk.value).split("\n\n");
     unfinished = events.pop();
     for (const event of events) {

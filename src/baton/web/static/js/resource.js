@@ -1,8 +1,9 @@
 // Data that a view fetches for itself, for as long as it is on the page.
 
 import { get } from "./api.js";
-import { change } from "./state.js";
+import { change, state } from "./state.js";
 
+const STALE = Symbol("stale");
 let shown = new Map();
 let wanted = new Map();
 
@@ -11,9 +12,10 @@ let wanted = new Map();
  * old value meanwhile. `load` is given the old data.
  */
 export function resource(path, version, load = () => get(path)) {
-  const entry = wanted.get(path) ?? shown.get(path) ?? { version: Symbol("none") };
+  const entry = wanted.get(path) ?? shown.get(path) ?? { version: STALE };
   wanted.set(path, entry);
-  if (entry.version !== version && !entry.loading) refresh(entry, version, load);
+  if (state.connection !== "live") entry.version = STALE;
+  else if (entry.version !== version && !entry.loading) refresh(entry, version, load);
   return entry;
 }
 

@@ -10,7 +10,10 @@ const tile = (kind, label, value, details) =>
     { role: "group", "aria-label": label },
     h("span", label),
     h("strong", value),
-    h("small", details.filter(Boolean).map((each) => h("span", each))),
+    h(
+      "small",
+      details.filter(Boolean).map((each) => h("span", each)),
+    ),
   );
 
 export function answers(cards) {
@@ -51,5 +54,10 @@ function spent(cards) {
     costUsd != null && !uncountedTurns && count(sum("turns"), "turn"),
     tokens(sum("tokens")),
   ];
-  return tile(costUsd == null ? "calm" : "cost", "Cost", cost({ costUsd, uncountedTurns }), details);
+  return tile(
+    costUsd == null ? "calm" : "cost",
+    "Cost",
+    cost({ costUsd, uncountedTurns }),
+    details,
+  );
 }

@@ -16,7 +16,14 @@ export function prose({ text }) {
 
 /** False for an empty diff. */
 export function diff(data) {
-  if (!parsed.has(data)) parsed.set(data, data.text.split(/^(?=diff --git )/m).filter(Boolean).map(file));
+  if (!parsed.has(data))
+    parsed.set(
+      data,
+      data.text
+        .split(/^(?=diff --git )/m)
+        .filter(Boolean)
+        .map(file),
+    );
   const files = parsed.get(data);
   const sum = (field) => files.reduce((all, each) => all + each[field], 0);
   return (

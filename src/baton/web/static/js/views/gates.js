@@ -4,7 +4,13 @@ import { h } from "../dom.js";
 import { capitalised, count, duration, joined, plain } from "../format.js";
 import { empty, icon, limited } from "./parts.js";
 
-const GROUPS = { passed: "done", cached: "done", flaky: "stuck", overruled: "stuck", failed: "failed" };
+const GROUPS = {
+  passed: "done",
+  cached: "done",
+  flaky: "stuck",
+  overruled: "stuck",
+  failed: "failed",
+};
 
 export function gates(evidence) {
   if (!evidence.length) {

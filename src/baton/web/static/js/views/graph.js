@@ -24,7 +24,12 @@ export function graph(run) {
   const planned = (edge) => run.tasks.get(edge.to).parent === edge.from;
   const touches = (edge) => edge.from === pointed || edge.to === pointed;
   const drawn = (kind, chosen) =>
-    h(`path.${kind}`, { d: edges.filter(chosen).map((edge) => edge.path).join("") });
+    h(`path.${kind}`, {
+      d: edges
+        .filter(chosen)
+        .map((edge) => edge.path)
+        .join(""),
+    });
   const point = (event) => choose({ pointed: event.target.closest(".node")?.dataset.key });
   return h(
     "figure.graph",

@@ -56,7 +56,10 @@ const welcome = () =>
     ".welcome",
     h("img", { src: "icon.svg", alt: "", width: 48, height: 48 }),
     h("h1", `No runs in ${state.project} yet`),
-    h("p", "Give Baton one goal. A planner splits it among agents, and you get one checked branch."),
+    h(
+      "p",
+      "Give Baton one goal. A planner splits it among agents, and you get one checked branch.",
+    ),
     button("Kick off a run", kickoff, "primary"),
     h("small", "or, in a terminal: ", h("code", 'baton kickoff "your goal"')),
   );

@@ -45,7 +45,12 @@ function entry({ card, question, stalled }, { named, brief }) {
   const from = named && h("a.from", { href: runLink(card.slug) }, card.slug);
   if (question) return questionCard(question, { from, brief });
   const [group, title, text, action] = stalled
-    ? ["stuck", "No engine is driving this run", "No new turn starts until it is resumed.", "Resume"]
+    ? [
+        "stuck",
+        "No engine is driving this run",
+        "No new turn starts until it is resumed.",
+        "Resume",
+      ]
     : ["failed", "The Andon is raised", card.andon, "Clear the Andon"];
   return h(
     `article.need.hold.${group}`,
@@ -88,13 +93,25 @@ export function questionCard(question, { from, brief } = {}) {
   return h(
     `article.need.question.${group}`,
     { key, tabindex: -1, "data-item": true },
-    h("header", icon(group), h("strong", title), from, h("time", `${id} · ${ago(question.askedAt)}`)),
+    h(
+      "header",
+      icon(group),
+      h("strong", title),
+      from,
+      h("time", `${id} · ${ago(question.askedAt)}`),
+    ),
     wording(question, { brief }),
     h(
       "form",
       { onsubmit, onkeydown: submitOnControlEnter },
       placeholder && [
-        h("textarea", { name: "text", rows: 1, required: true, placeholder, "aria-label": "Answer" }),
+        h("textarea", {
+          name: "text",
+          rows: 1,
+          required: true,
+          placeholder,
+          "aria-label": "Answer",
+        }),
         h("button.primary", { disabled: busy }, "Answer"),
       ],
       question.choices.map(choice),

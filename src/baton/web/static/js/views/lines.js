@@ -9,8 +9,12 @@ import { doing } from "./tasks.js";
 
 export function lines(run) {
   const all = Object.entries(run.lines);
-  if (!all.length) return empty("No lines yet", "They appear once the planner has drafted the board.");
-  return h(".stack", all.map(([name, line]) => lineCard(run, name, line)));
+  if (!all.length)
+    return empty("No lines yet", "They appear once the planner has drafted the board.");
+  return h(
+    ".stack",
+    all.map(([name, line]) => lineCard(run, name, line)),
+  );
 }
 
 function lineCard(run, name, line) {
@@ -27,7 +31,10 @@ function lineCard(run, name, line) {
       h(".actions", controls(run.slug, name, line)),
     ),
     line.goal && h("p.goal", line.goal),
-    h("ol.track", line.track.map((node, position) => stop(line, node, position))),
+    h(
+      "ol.track",
+      line.track.map((node, position) => stop(line, node, position)),
+    ),
     h(
       "p.doing",
       joined(line.round && `Round ${line.round}`, task?.turnStartedAt ? doing(task) : line.why),

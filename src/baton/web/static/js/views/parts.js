@@ -20,7 +20,11 @@ const ICONS = {
 };
 
 export const icon = (name) =>
-  h(`svg.icon.${name}`, { viewBox: "0 0 16 16", "aria-hidden": "true" }, h("path", { d: ICONS[name] }));
+  h(
+    `svg.icon.${name}`,
+    { viewBox: "0 0 16 16", "aria-hidden": "true" },
+    h("path", { d: ICONS[name] }),
+  );
 
 export const badge = (group, label) => h(`span.badge.${group}`, icon(group), label);
 
@@ -33,7 +37,11 @@ export const section = (title, number, ...content) =>
   h("section", { key: title }, h("h2", title, number > 0 && h("span.number", number)), content);
 
 export const crumbs = (...links) =>
-  h("nav.crumbs", { "aria-label": "Up" }, links.map(([label, href]) => h("a", { href }, label)));
+  h(
+    "nav.crumbs",
+    { "aria-label": "Up" },
+    links.map(([label, href]) => h("a", { href }, label)),
+  );
 
 /** `labels` maps each tab's name to its label. */
 export function tabs(labels, current, linkTo) {

@@ -87,11 +87,15 @@ function result(run) {
 
 function changes(run) {
   const nothing = parts.empty("Nothing has landed yet", `Landed work goes to ${run.branch}.`);
-  return parts.loaded(resource(runPath(run.slug, "diff"), run.tip), (data) => diff(data) || nothing);
+  return parts.loaded(
+    resource(runPath(run.slug, "diff"), run.tip),
+    (data) => diff(data) || nothing,
+  );
 }
 
 function log(run) {
-  const entry = ({ seq, at, message }) => h(".entry", { key: seq }, h("time", clock(at)), h("p", message));
+  const entry = ({ seq, at, message }) =>
+    h(".entry", { key: seq }, h("time", clock(at)), h("p", message));
   return parts.loaded(resource(runPath(run.slug, "log"), run), (entries) =>
     entries.length
       ? h(".list.log", parts.limited("log", entries.toReversed(), entry, 200))

@@ -71,7 +71,12 @@ function sideBar(route) {
         waiting > 0 && h("b.alert", waiting),
       ),
     ),
-    h("button.new", { onclick: kickoff, "aria-label": "New run" }, icon("plus"), h("span", "New run")),
+    h(
+      "button.new",
+      { onclick: kickoff, "aria-label": "New run" },
+      icon("plus"),
+      h("span", "New run"),
+    ),
     h("nav.recent", { "aria-label": "Runs" }, runs.slice(0, RUNS_LISTED).map(runItem)),
     h(
       "footer",

@@ -35,7 +35,11 @@ export function taskPage(card, run, route) {
     trail,
     header(run.slug, task, asked.length > 0),
     facts(run, task, past.data?.turns ?? []),
-    asked.length > 0 && h(".stack", asked.map((question) => questionCard(question))),
+    asked.length > 0 &&
+      h(
+        ".stack",
+        asked.map((question) => questionCard(question)),
+      ),
     tabs(TABS, tab, (name) => taskLink(run.slug, task.key, name, route.turn)),
     h(
       ".view",
@@ -93,5 +97,8 @@ function facts(run, task, turns) {
     "Depends on": task.dependsOn.length > 0 && task.dependsOn.map(link),
   };
   const known = Object.entries(all).filter(([, value]) => value);
-  return h("dl.about", known.map(([key, value]) => h("div", { key }, h("dt", key), h("dd", value))));
+  return h(
+    "dl.about",
+    known.map(([key, value]) => h("div", { key }, h("dt", key), h("dd", value))),
+  );
 }

@@ -54,7 +54,11 @@ const row = remembered((task, slug, named, doing, time) =>
     `a.row.task.${task.group}`,
     { key: `${slug} ${task.key}`, href: taskLink(slug, task.key), "data-item": true },
     icon(task.group),
-    h(".name", h("strong", task.key), h("small", named ? slug : task.role !== "worker" && task.role)),
+    h(
+      ".name",
+      h("strong", task.key),
+      h("small", named ? slug : task.role !== "worker" && task.role),
+    ),
     h("span.doing", { title: doing }, doing),
     h("span.agent", joined(task.agent, task.host)),
     h("span.time", time),

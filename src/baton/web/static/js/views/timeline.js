@@ -47,7 +47,8 @@ function chart(run, { start, end, spans, criticalPath }) {
   const step =
     TICKS.find((each) => length / each <= MOST_TICKS) ?? DAY * Math.ceil(length / MOST_TICKS / DAY);
   const ticks = Array.from({ length: Math.ceil((0.93 * length) / step) }, (_, n) => n * step);
-  const tick = (at) => h("span", { style: `left:${percent(at)}` }, duration(at).replace(/ 0+\w$/, ""));
+  const tick = (at) =>
+    h("span", { style: `left:${percent(at)}` }, duration(at).replace(/ 0+\w$/, ""));
   const spent = (kind) =>
     total(spans.filter((s) => s.critical && s.kind === kind).map((s) => endOf(s) - s.start)) ?? 0;
   return h(

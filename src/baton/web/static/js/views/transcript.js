@@ -16,7 +16,7 @@ export function transcript(slug, task, turn) {
   const path = runPath(slug, "turns", turn, "transcript");
   const going = task.turnStartedAt && turn === task.runId;
   const whole = state.page.whole === turn;
-  const version = `${state.connection} ${going && state.activity[turn]?.at}`;
+  const version = going && state.activity[turn]?.at;
   const found = resource(`${path} ${whole}`, version, (known) => readOn(path, whole, known));
   return loaded(found, ({ entries, cut }) => {
     if (!entries.length && !going) return empty("The agent printed nothing in this turn");
@@ -25,7 +25,12 @@ export function transcript(slug, task, turn) {
       { key: turn, role: "log", "aria-label": "Transcript", tabindex: 0 },
       h(
         "div",
-        cut && h("button.more", { key: "more", onclick: () => choose({ whole: turn }) }, "Show from the start"),
+        cut &&
+          h(
+            "button.more",
+            { key: "more", onclick: () => choose({ whole: turn }) },
+            "Show from the start",
+          ),
         entries.map((each) => entry(each)),
         going && h(".entry.working", { key: "working" }, icon("moving"), h("p", "Working")),
       ),
