@@ -76,7 +76,7 @@ def test_of_500_tasks_it_shows_those_that_matter_and_counts_the_rest(scratch):
     scratch.plan(*waiting, task("busy"), task("walled"))
     with Terminal(scratch, "baton", "run", "job", "--exit-on-all-done") as terminal:
         lines = terminal.shows("thinking about busy", "Needs you", "baton answer job q1", "Ctrl-C")
-        assert "0 of 500 done · 1 stuck · 1 working · 498 waiting" in lines[2]
+        assert "0 of 500 done · 1 working · 1 stuck · 498 waiting" in lines[2]
         assert lines[4] == "▌ Needs you"
         assert row(lines, "walled").startswith("! ")
         hidden = 498 - sum("later-" in line for line in lines)

@@ -45,7 +45,9 @@ def _runs_here() -> dict[str, str]:
         for source in ("plan.json", "board.toml")
         for path in sorted(project.path.glob(f".orchestrate/*/{source}"))
     )
-    return dict.fromkeys(written, "") | {run.slug: run.status() for run in project.runs()}
+    started: dict[str, str] = {run.slug: run.status() for run in project.runs()}
+    # A subplanner's workspace, SLUG--NAME, would make Tab stop short of its run's slug.
+    return {name: "" for name in written if name.partition("--")[0] not in started} | started
 
 
 def runs(ctx: click.Context, param: click.Parameter, typed: str) -> list["CompletionItem"]:

@@ -50,6 +50,13 @@ def _fit(text: str, width: int) -> str:
     return set_cell_size(text, max(0, width))
 
 
+def _name(name: str, width: int) -> str:
+    """A long name loses its middle, because its siblings often differ only at the end."""
+    if len(name) > width > 2:
+        name = f"{name[: (width - 1) // 2]}…{name[-(width // 2) :]}"
+    return _fit(name, width)
+
+
 @lru_cache(maxsize=256)
 def _wrap(text: str, width: int, most: int) -> list[str]:
     """The text on `most` lines or fewer. The last takes all that is left, so that a cut shows."""
@@ -158,7 +165,7 @@ class Frame:
                 doing = (row.task and self.activity(row.task.run_id or "")) or doing
             emphasis = {"working": "bold", "waiting": "dim"}.get(row.mood, "")
             cells = [
-                (_fit(row.name, names - len(guide)), emphasis),
+                (_name(row.name, names - len(guide)), emphasis),
                 (_fit(row.track, tracks), style),
                 (_fit(row.role, roles), "dim"),
                 (_fit(doing, rest), "" if row.mood == "working" else style),

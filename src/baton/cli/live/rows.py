@@ -9,9 +9,9 @@ from baton.model.run import Phase
 from baton.views import words
 from baton.views.report import LineReport, Report, TaskReport
 
-Mood = Literal["stuck", "working", "checking", "waiting", "stopped", "done"]
-# In the order of their claim to a place on the screen.
-MOODS: tuple[Mood, ...] = ("stuck", "working", "checking", "waiting", "stopped", "done")
+Mood = Literal["working", "stuck", "checking", "waiting", "stopped", "done"]
+# In the order of their claim to a row. What is stuck and needs the user is also shown above them.
+MOODS: tuple[Mood, ...] = ("working", "stuck", "checking", "waiting", "stopped", "done")
 
 _MOOD_OF: dict[Phase, Mood] = {
     "stuck": "stuck",
