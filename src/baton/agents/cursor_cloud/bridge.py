@@ -51,25 +51,32 @@ class CloudTurn:
         except asyncio.CancelledError:
             # This raises if the supervisor is gone. The run is then left for the retry to rejoin.
             self.turn.beat()
-            with suppress(CloudError, GitError):
+            try:
                 await self._cancel()
+            except (CloudError, GitError) as error:
+                self.turn.tell("log", f"The run is left for the task's next turn: {error}")
             raise
         self.turn.outcome.message = run.result or ""
         if run.status != "FINISHED":
             self.turn.outcome.failure = self._failure(run)
 
     async def _rejoin(self) -> CloudRun | None:
-        """See an earlier turn's run through. Returns it if it is the answer to this turn too."""
-        flight = self.flight
-        if not flight or flight.over:
+        """See through a run that was asked for earlier. Returns it if it answers this turn."""
+        if not (flight := self.flight):
+            return None
+        # The same turn is started again only if its outcome was lost, however far it got.
+        again = flight.attempt == self.turn.request.attempt
+        if flight.over and not (again and flight.run):
             return None
         if not await self._has_started(flight):
             self._withdraw(flight)
             return None
+        if flight.reported and not again:
+            flight.totals = flight.reported
         self.turn.tell("log", f"Rejoining {flight.run} of the cloud agent {flight.agent}.")
         run = await self._see_through(flight)
         if run.status == "FINISHED":
-            return run if flight.subject == self.subject else None
+            return run if again or flight.subject == self.subject else None
         if not self.turn.request.session:
             self.turn.outcome.session = None
         return None
@@ -85,6 +92,7 @@ class CloudTurn:
             agent=agent,
             branch=same.branch if same else f"{BRANCHES}/{self.name}-{agent[-8:]}",
             parcel=self.courier.pack(same.parcel, same.tip) if same else self.courier.pack(),
+            attempt=self.turn.request.attempt,
             subject=self.subject,
             key=str(uuid4()),
             previous=previous,
@@ -176,7 +184,7 @@ class CloudTurn:
         with suppress(CloudError):
             if (totals := await self.client.usage(flight.agent)) != Usage():
                 outcome.usage += totals.since(flight.totals)
-                outcome.session, flight.totals = Session(flight.agent, totals), totals
+                outcome.session, flight.reported = Session(flight.agent, totals), totals
                 self.turn.save()
                 flight.save(self.folder)
         # From here on nothing is awaited, so SIGTERM cannot leave it half done.

@@ -30,7 +30,7 @@ _MESSAGE = "Start of a turn, sent by Baton [skip ci]"
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Hold SIGTERM back, from git too. A turn's end sends it to every process, even a new one."""
+    """Hold SIGTERM back, from git too. The end of a turn sends it to every process."""
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGTERM})
     try:
         yield

@@ -16,9 +16,9 @@ KEY_VARIABLE = "CURSOR_API_KEY"
 
 class CursorCloudDriver(ListingBridgeDriver):
     module = "baton.agents.cursor_cloud.bridge"
-    reattaches: ClassVar[bool] = True
+    reattaches = True
     # Time to cancel the cloud run and fetch its work.
-    grace: ClassVar[float] = 30.0
+    tidies: ClassVar[float] = 30.0
 
     def state_paths(self) -> list[str]:
         return [str(state_folder(self.request))]

@@ -15,7 +15,8 @@ class Flight(Struct, kw_only=True):
     # The commit that was sent, and the one that came back.
     parcel: str
     tip: str | None = None
-    # What the turn was about. A turn with another subject is not a retry of this one.
+    # The turn that asked, and what about. A later turn with the same subject is its retry.
+    attempt: str
     subject: str
     # The request's idempotency key.
     key: str
@@ -23,6 +24,8 @@ class Flight(Struct, kw_only=True):
     previous: str | None = None
     totals: Usage = Usage()
     run: str | None = None
+    # The agent's usage after it, as a turn has reported.
+    reported: Usage | None = None
     # A request has gone out, and it is not known to have been refused.
     asked: bool = False
     # Its work is back, or it never started.
