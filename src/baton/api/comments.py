@@ -15,7 +15,7 @@ from baton.model.state import State
 from baton.model.team import LONGEST_COMMENT, Comment, CommentElsewhere
 from baton.store.database import Store
 from baton.team import slack
-from baton.team.redaction import redact
+from baton.team.redaction import clip
 from baton.team.slack.thread import LARGEST_UPLOAD, ledger_of, upload_of
 
 # "logged": the run has no Slack channel, so the comment is only in attention.log.
@@ -36,42 +36,45 @@ def comment(
     thread: str | None = None,
 ) -> Delivery:
     """Post a note or a file, with secrets redacted. A `required` one is retried if Slack fails."""
-    if not run.started:
-        raise BatonError(f"{run.slug} has not started, so it has no thread. Run it first.")
     if not body.strip() and file is None:
         raise BatonError("The comment is empty. Give some text, or a file.")
-    body = body.encode(errors="replace").decode()
     if len(body) > LONGEST_COMMENT:
         raise BatonError(
             f"The comment has {len(body):,} characters, and {LONGEST_COMMENT:,} is the most. "
             "Shorten it, or attach it with --file."
         )
+    sender = sender or (_is_agent() and os.environ.get("BATON_TASK")) or "operator"
+    note = Comment(_fit(body, LONGEST_COMMENT), os.urandom(8).hex(), _fit(sender, 200), task)
+    note.required = required
+    if _is_agent() and not run.started:
+        # An agent on another host has no store to look at, and only its letters travel.
+        if file is not None:
+            raise BatonError("From another host, a comment cannot have a file. Send text.")
+        run.send(note)
+        return "queued"
+    if not run.started:
+        raise BatonError(f"{run.slug} has not started, so it has no thread. Run it first.")
     with closing(Store.open(run.home.database)) as store:
         state = store.load()
-    ref = state.root.plan.slack_kickoff_ref
+    ref = state.root.plan.slack_kickoff_ref or ledger_of(run.home).data.ref
     elsewhere = thread if thread != (ref and ref.ts) else None
     if elsewhere and not _is_operator():
         raise BatonError(f"{thread} is not the run's thread. Leave out --thread-ts.")
-    note = Comment(
-        redact(body)[:LONGEST_COMMENT],
-        os.urandom(8).hex(),
-        redact(sender or (_is_agent() and os.environ.get("BATON_TASK")) or "operator")[:200],
-        run.task(task).key if task else None,
-        required,
-    )
+    note.task = run.task(task).key if task else None
     if file is not None:
         path = _shareable(run, state, Path(file))
-        note.filename = redact(path.name)[:255]
+        note.filename = _fit(path.name, 255)
         if slack.channel(state):
             shutil.copyfile(path, upload_of(run.home, note))
     run.send(CommentElsewhere(note, elsewhere) if elsewhere else note)
     if not slack.channel(state):
         return "logged"
-    return (
-        _outcome(run, note)
-        if not _is_agent() and (slack.token() or run.home.is_live())
-        else "queued"
-    )
+    deliverable = slack.token() or run.home.is_live()
+    return _outcome(run, note) if deliverable and not _is_agent() else "queued"
+
+
+def _fit(text: str, length: int) -> str:
+    return clip(text.encode(errors="replace").decode(), length)
 
 
 def _is_agent() -> bool:

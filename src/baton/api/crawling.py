@@ -189,7 +189,8 @@ def kill_tree(tree: Tree, agent_id: str | None = None) -> Stopped:
     """Stop a tree that no engine here drives. Only Cursor's cloud agents can be reached."""
     open_nodes = [node for node in tree.under(agent_id) if node.status in _UNFINISHED]
     running = [node for node in open_nodes if node.status == "running" and node.agent_id]
-    if any(not _CLOUD_AGENT.fullmatch(node.agent_id or "") for node in running):
+    begun = (node.agent_id for node in tree.tasks if node.agent_id)
+    if open_nodes and not all(map(_CLOUD_AGENT.fullmatch, begun)):
         raise BatonError(
             f"{tree.root_slug} is driven from another clone. Run `baton kill-tree "
             f"{tree.root_slug}` there."

@@ -171,7 +171,7 @@ def from_workspace(
 
 
 def preview_edit(home: Home, state: State) -> None:
-    """Apply the user's file as it is now. One that is not valid leaves the last good one in force."""
+    """Apply the user's file as it is now. One that is not valid leaves the last good one."""
     if not state.root.planner:
         with suppress(BatonError):
             if edit := Source(home, state).edit():
@@ -203,6 +203,7 @@ def kickoff(
     """The run for this goal, whether it was there already, and what its user should know."""
     if not goal.strip():
         raise BatonError("The goal is empty. Say what you want done.")
+    options.slack_channel = options.slack_channel or os.environ.get("SLACK_CHANNEL_ID") or None
     (repo.git_dir / "baton").mkdir(exist_ok=True)
     with (repo.git_dir / "baton" / "kickoff.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -95,6 +95,8 @@ def _commit_of(repo: Repository, task: Task, row: TaskRow) -> str | None:
 def show(repo: Repository, state: State, folder: Path, earlier: StateFile) -> None:
     """Make `state` say what the file says, for the commands that only look."""
     _adopt(state, folder, earlier, earlier.tasks)
+    for task in state.tasks.values():
+        task.reported = "has not started"
     for row in earlier.tasks:
         task = state.tasks[row.name]
         if row.status == "pending":

@@ -17,7 +17,7 @@ class Comment(Command):
     # It also names the copy of the file, in the agents' mailbox.
     id: Annotated[str, Meta(pattern=r"^[0-9a-f]{0,32}\Z")] = ""
     sender: Annotated[str, Meta(max_length=200)] = "operator"
-    task: str | None = None
+    task: Annotated[str, Meta(max_length=1000)] | None = None
     required: bool = False
     filename: Annotated[str, Meta(max_length=255)] | None = None
 

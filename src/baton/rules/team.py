@@ -5,7 +5,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from baton.errors import BatonError
 from baton.model.command import Command
 from baton.model.records import Commented
 from baton.model.run import Task
@@ -18,9 +17,7 @@ _MENDS_RESULT = "fix-ci"
 
 def comment(state: State, command: Comment, thread: str | None = None) -> None:
     task = state.tasks.get(command.task or "")
-    if command.task and task is None:
-        raise BatonError(f"{state.run.slug} has no task {command.task[:200]}.")
-    state.record(Commented(task=command.task, comment=command, thread=thread))
+    state.record(Commented(task=task.key if task else None, comment=command, thread=thread))
     file = f" [{command.filename}]" if command.filename else ""
     state.attention(f"comment from {command.sender}{file}: {command.body}", task)
 

@@ -1,6 +1,8 @@
 """A follower's own copy of the run, read as seldom as its size calls for."""
 
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from baton.model.state import State
 from baton.store.database import Store
@@ -24,9 +26,16 @@ class Reader:
         if self._state is None or (
             revision != self._revision and (now or time.monotonic() >= self._due)
         ):
-            began = time.thread_time()
-            self._state, self._revision = self.store.load(), revision
+            self._due = time.monotonic()
+            with self.charged():
+                self._state, self._revision = self.store.load(), revision
             self._state.now = time.time()
-            self._due = time.monotonic() + (time.thread_time() - began) / _SHARE
         self.behind = revision != self._revision
         return self._state
+
+    @contextmanager
+    def charged(self) -> Iterator[None]:
+        """Work that each reading brings with it, and that puts the next one off."""
+        began = time.thread_time()
+        yield
+        self._due += (time.thread_time() - began) / _SHARE

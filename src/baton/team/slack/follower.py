@@ -46,8 +46,9 @@ class SlackFollower(Watcher):
         return super().busy() or 0 < self._backlog <= _GRACE
 
     def listens(self) -> bool:
-        waited = time.monotonic() - self._marked_at
-        return bool(self.live.inbox) and self.live.run.status == "waiting" and waited < _LISTENS_FOR
+        asking = self.live.run.status == "waiting" and bool(self.live.inbox)
+        refused = self._mirror is not None and self._mirror.is_refused
+        return asking and not refused and time.monotonic() - self._marked_at < _LISTENS_FOR
 
     def look(self, reader: Reader) -> float:
         if self._mirror is None:

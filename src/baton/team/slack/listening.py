@@ -1,7 +1,6 @@
 """What people do in the thread: the Andon's reaction, and replies that answer questions."""
 
 import html
-import os
 import re
 import time
 from collections.abc import Callable
@@ -113,9 +112,8 @@ class Listener:
 
     def _answer(self, state: State, message: Any, text: str) -> str | None:
         """Take a reply as an answer if it is one, and return what to say to its author."""
-        listed = os.environ.get("BATON_SLACK_USERS", "").replace(",", " ").split()
         addressed = _ADDRESSED.fullmatch(text)
-        if message.get("user") not in (listed or [self._thread.user or ""]):
+        if message.get("user") not in self._thread.answerers:
             return (
                 "Only the dispatcher, or those in BATON_SLACK_USERS, may answer."
                 if addressed

@@ -49,15 +49,14 @@ def kickoff(state: State) -> Message:
     return Message(f"{slug}: {quoted(plan.summary or first_line[:200])}")
 
 
-def for_people(state: State, dispatcher: str | None) -> Iterator[tuple[str, Message]]:
+def for_people(state: State, answerers: list[str]) -> Iterator[tuple[str, Message]]:
     """What someone has to act on."""
+    mentions = " ".join(f"<@{inert(user)}>" for user in answerers[:10])
     for question in state.inbox.values():
-        how = f"Reply here with `{question.id}` and your answer, or use `baton answer`."
-        text = f"❓ *{question.id}* {quoted(question.text)}"
-        yield (
-            f"question:{question.id}",
-            Message(text, f"<@{dispatcher}> {how}" if dispatcher else how),
-        )
+        how = f"{mentions} Reply here with `{question.id}` and your answer."
+        if not answerers:
+            how = "Use `baton answer`. To answer here, set BATON_SLACK_USERS."
+        yield f"question:{question.id}", Message(f"❓ *{question.id}* {quoted(question.text)}", how)
     if andon := state.run.andon:
         if not andon.raised_by.startswith(FROM_SLACK):
             said = f"by {quoted(andon.raised_by, 200)}: {quoted(andon.reason)}"
@@ -106,7 +105,7 @@ def _of_task(state: State, task: Task, link: str | None) -> Message:
         emoji, status = "🚫", f"cancelled: {report.why(state, task)}"
     else:
         emoji, status = "▶️", f"running repair {task.repairs}" if task.repairs else "running"
-    text = f"{emoji} *{quoted(task.key, 500)}* {quoted(status, 1000)}"
+    text = f"{emoji} *{task.key[-500:]}* {quoted(status, 1000)}"
     if task.pr_number:
         text += f" · <{inert(link)}|PR #{task.pr_number}>" if link else f" · PR #{task.pr_number}"
     return Message(text, _footer(state, task), span)

@@ -63,7 +63,12 @@ class Mirror:
         new = len(self._posts) + len(thread.replies) + sum(not q.failures for q in thread.comments)
         unread = bool(self._listener and thread.ref and not self._listener.caught_up)
         edits = 0 if refuses(UPDATE) else len(self._edits)
-        return max(new, edits, unread, self._siren_differs)
+        return max(new, edits, unread, self._siren_differs, bool(self._unrecorded))
+
+    @property
+    def is_refused(self) -> bool:
+        """Whether Slack will not let the run have a thread at all."""
+        return self._thread.ref is None and self.slack.refuses(POST)
 
     @property
     def owes_comments(self) -> bool:
@@ -79,13 +84,18 @@ class Mirror:
         for seq, record in reader.store.records(Commented, after=thread.last_comment):
             thread.comments.append(Queued(seq, record))
             thread.last_comment = seq
-        if self._planned == (state, thread.user):
-            return state
-        self._planned, pulls = (state, thread.user), github.links(self._home)
+        if self._planned != (state, thread.user):
+            self._planned = state, thread.user
+            with reader.charged():
+                self._compare(state)
+        return state
+
+    def _compare(self, state: State) -> None:
+        thread, pulls = self._thread, github.links(self._home)
         # A thread that another tool began is not Baton's to retitle.
         ours = thread.ref is None or _KICKOFF in thread.sent
         wanted = {_KICKOFF: messages.kickoff(state)} if ours else {}
-        wanted.update(messages.for_people(state, thread.user))
+        wanted.update(messages.for_people(state, thread.answerers))
         statuses, ending = (
             dict(messages.statuses(state, pulls)),
             dict(messages.ending(state, pulls)),
@@ -104,7 +114,6 @@ class Mirror:
         }
         # Those that were waiting already keep their place.
         self._edits = {key: wanted[key] for key in (*self._edits, *wanted) if key in stale}
-        return state
 
     def step(self, reader: Reader, *, now: bool) -> float:
         """Make the calls that are due. Returns the seconds until more may be."""
@@ -186,7 +195,7 @@ class Mirror:
             if error.code not in _GONE:
                 raise
             if key != _KICKOFF:
-                sent.ts = self._post(state, text)["ts"]
+                sent.ts, self._planned = self._post(state, text)["ts"], None
         sent.digest = self._edits.pop(key).digest
 
     def _text(self, message: Message) -> str:

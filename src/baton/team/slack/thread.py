@@ -55,6 +55,12 @@ class Thread(Struct):
     # The troubles that attention.log has been told of.
     told: set[str] = set()
 
+    @property
+    def answerers(self) -> list[str]:
+        """Those whose replies answer questions."""
+        listed = os.environ.get("BATON_SLACK_USERS", "").replace(",", " ").split()
+        return listed or ([self.user] if self.user else [])
+
 
 def ledger_of(home: Home) -> Ledger[Thread]:
     return Ledger(home.path / "slack.json", Thread)

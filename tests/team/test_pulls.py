@@ -1,0 +1,180 @@
+"""Pull requests, against a fake GitHub whose branches are a real bare repository's."""
+
+import pytest
+
+from tests.harness import eventually, task, verifier
+from tests.team.fakes import check_run
+
+MENDS = "if grep -q 'widget is not blue' $NOTES/prompt.$T.$N; then echo $N > blue.txt; fi; work"
+
+
+def red_until_blue(github):
+    def runs(commit):
+        blue = github.git("show", f"{commit}:blue.txt")
+        others = [check_run("skipped", f"other {n}") for n in range(100)]
+        return [*others, check_run("success" if blue else "failure")]
+
+    github.ci = runs
+
+
+def entries(scratch, containing=""):
+    return [line for line in scratch.attention().splitlines() if containing in line]
+
+
+def test_an_open_pr_task_gets_one_draft_however_often_the_run_restarts(scratch, github):
+    github.git("branch", "release", "main")
+    scratch.configure(check="true")
+    scratch.agent(r"""echo $T > $T.txt; ok "Closes #1 @everyone \`\`\` $(seq 30000)" """)
+    scratch.plan(
+        task("a", openPR=True, dependsOn=["dep"]), task("dep"), task("b"), prBase="release"
+    )
+    told = scratch.run().stderr
+    assert told.index("draft pull request against release in acme/shop") < told.index("turn 1")
+    [pull] = github.pulls
+    assert (pull["head"], pull["base"], pull["draft"]) == ("orch/job/a", "release", True)
+    assert "Gate check `true`" in pull["body"]
+    assert pull["body"].index("````text") < pull["body"].index("Closes #1 @everyone")
+    assert github.git("ls-tree", "--name-only", "orch/job/a").split() == [
+        "README.md",
+        "a.txt",
+        "dep.txt",
+    ]
+    assert github.git("branch", "--format=%(refname:short)").split() == [
+        "main",
+        "orch/job/a",
+        "release",
+    ]
+    assert scratch.state()["a"]["prNumber"] == 1
+    scratch.run()
+    (scratch.repo / ".git/baton/job/github.json").unlink()
+    scratch.run()
+    assert len(github.pulls) == 1
+
+
+def test_a_pull_request_whose_answer_was_lost_is_found_not_opened_again(scratch, github):
+    github.lose_answer, github.faults = True, [(429, {"message": "slow down"}, ("Retry-After", 1))]
+    scratch.plan(task("a", openPR=True))
+    scratch.run()
+    assert github.calls.count("POST /repos/acme/shop/pulls") == 1
+    assert scratch.state()["a"]["prNumber"] == 1
+
+
+def test_pr_opens_one_for_the_result_with_the_summary_and_the_evidence(scratch, github):
+    scratch.configure(check="test -f README.md")
+    scratch.plan(task("a"), summary="Paint the shed")
+    scratch.run("--pr")
+    [pull] = github.pulls
+    assert (pull["title"], pull["head"], pull["base"]) == (
+        "job: Paint the shed",
+        "baton/job",
+        "main",
+    )
+    assert (
+        "job: done" in pull["body"] and "Gate landing `test -f README.md`: passed" in pull["body"]
+    )
+
+    scratch.plan(task("a"), task("b"))
+    scratch.run()
+    assert "b.txt" in pull["body"]
+    pull["body"] = "A reviewer's own words"
+    scratch.plan(task("a"), task("b"), task("c"))
+    scratch.run()
+    assert pull["body"] == "A reviewer's own words"
+    assert github.tip("baton/job") == scratch.git("rev-parse", "baton/job")
+
+    pull.update(state="closed", frozen=github.tip("baton/job"))
+    scratch.plan(task("a"), task("b"), task("c"), task("d"))
+    scratch.run()
+    assert github.tip("baton/job") == pull["frozen"] and len(github.pulls) == 1
+    assert entries(scratch, "#1 has been closed")
+
+
+def test_a_ci_failure_is_a_repair_that_passes_every_gate_again(scratch, github):
+    red_until_blue(github)
+    scratch.agent(f"case $T in v) verdict unit-test-verified ;; *) {MENDS} ;; esac")
+    scratch.plan(task("a", openPR=True), verifier("v", "a"))
+    scratch.run()
+    assert scratch.turns() == ["a.1", "v.1", "a.2", "v.2"]
+    assert "CI failed on pull request #1: tests." in scratch.prompt("a.2")
+    assert github.git("show", "orch/job/a:blue.txt") == scratch.show("blue.txt") == "2"
+    assert scratch.tasks()["a"]["repairs"] == 1
+
+
+@pytest.mark.parametrize("name", ["a", "fix-ci-1"])
+def test_ci_gets_two_repairs_and_then_a_person(scratch, github, name):
+    github.statuses = [{"context": "jenkins", "state": "error", "description": "it broke"}]
+    scratch.agent("echo $N > $T.txt; ok")
+    scratch.plan(task("a", openPR=name == "a"))
+    scratch.run(*["--pr"] * (name != "a"), code=1)
+    assert len(scratch.turns()) == 3
+    [question] = scratch.json("inbox", "job")
+    assert question["subject"] == name
+    assert "After 2 repairs" in question["question"] and "it broke" in question["question"]
+
+
+def test_a_background_engine_stays_for_ci_and_its_planner_signs_off_again(scratch, github):
+    github.ci = lambda commit: [check_run("failure"), check_run(None, "slow")]
+    scratch.agent(f"""case $T.$N in
+      root.1) add_tasks '[{{"name": "a"}}]'; ok ;;
+      root.*) ok ;;
+      *) {MENDS} ;;
+    esac""")
+    scratch.baton("kickoff", "job: Paint", "--pr")
+    eventually(lambda: any(call.endswith("/status") for call in github.calls))
+    assert scratch.turns() == ["root.1", "a.1", "root.2"]
+    red_until_blue(github)
+    eventually(lambda: github.git("show", "baton/job:blue.txt"))
+    assert scratch.turns()[3:] == ["fix-ci-1.1", "root.3"]
+    assert scratch.json("status", "job")["status"] == "done"
+
+
+def test_ci_reaches_a_task_whose_subplanner_has_finished(scratch, github):
+    scratch.agent(f"""case $T.$N in
+      sub.1) add_tasks '[{{"name": "a", "openPR": true}}]'; ok ;;
+      sub.*) ok ;;
+      *) {MENDS} ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner"))
+    scratch.run()
+    red_until_blue(github)
+    scratch.run()
+    assert github.git("show", "orch/job--sub/a:blue.txt") == scratch.show("blue.txt")
+    assert len(github.pulls) == 1
+
+
+def test_a_github_error_is_one_entry_and_the_run_goes_on(scratch, github):
+    scratch.plan(task("a", openPR=True), task("b", openPR=True))
+    for _ in range(2):
+        scratch.baton("run", "job", env={"GITHUB_TOKEN": "expired"})
+    [entry] = entries(scratch)
+    assert "GitHub answered 401: Bad credentials" in entry
+    assert {"a.txt", "b.txt"} <= scratch.files()
+    scratch.run()
+    assert len(github.pulls) == 2
+
+
+def test_a_rejected_push_is_one_entry_and_the_run_goes_on(scratch, github, refuse_pushes):
+    scratch.plan(task("a", openPR=True))
+    scratch.run()
+    [entry] = entries(scratch)
+    assert "orch/job/a" in entry and "pushes are frozen" in entry
+    assert "a.txt" in scratch.files() and not github.pulls
+
+
+def test_without_a_token_the_task_lands_and_nothing_is_pushed(scratch, github):
+    del scratch.env["GITHUB_TOKEN"]
+    scratch.plan(task("a", openPR=True))
+    assert "GITHUB_TOKEN" in scratch.run("--pr", code=2).stderr
+    scratch.run()
+    [entry] = entries(scratch)
+    assert "GITHUB_TOKEN" in entry
+    assert "a.txt" in scratch.files() and not github.tip("orch/job/a")
+
+
+def test_a_plan_alone_cannot_say_where_the_token_goes(scratch, github):
+    del scratch.env["GITHUB_API_URL"]
+    scratch.git("remote", "set-url", "origin", str(github.bare))
+    scratch.plan(task("a", openPR=True), repoUrl=f"{github.url}/acme/shop")
+    scratch.run()
+    assert not github.calls
+    assert entries(scratch, "GITHUB_API_URL is not set")
