@@ -44,6 +44,7 @@ def photograph(browser, dashboard, folder, name, addresses, looks=LOOKS):
 
 
 def main(folder):
+    folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as root, chromium() as browser:
         scratch = Scratch(Path(root), "shop")
         try:
@@ -51,7 +52,7 @@ def main(folder):
             dashboard = Dashboard(scratch)
             photograph(browser, dashboard, folder, "empty", ["", "inbox"])
             scene.busy(scratch, dashboard)
-            sharp = {"": {**LOOKS["light"], "device_scale_factor": 1.5}}
+            sharp = {"": {"viewport": {**DESK, "height": 850}, "device_scale_factor": 1.5}}
             photograph(browser, dashboard, folder, "readme", [f"{RUN}/graph"], sharp)
             next(folder.glob("readme-*.png")).replace(folder / "readme.png")
             photograph(browser, dashboard, folder, "busy", BUSY)

@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from baton.web.access import Access
 from tests.harness import eventually, task
 from tests.web.dashboard import Dashboard
 
@@ -26,6 +27,7 @@ nodes.ship = {task = "Ship it."}
 def enter(page, dashboard, address=""):
     page.goto(dashboard.link)
     expect(page.locator(".connection")).to_have_text("live")
+    assert dashboard.token not in page.evaluate("() => location.href")
     page.goto(f"{dashboard.origin}/#/{address}")
 
 
@@ -202,9 +204,8 @@ def test_a_printed_link_opens_its_agent_once_the_browser_is_let_in(scratch, page
     expect(page.locator(".locked")).to_contain_text("baton ui")
 
     other = page.context.new_page()
-    other.goto(first.link)
+    other.goto(f"{first.origin}/#ticket={Access(first.token).ticket()}")
     expect(other.get_by_role("heading", level=1)).to_have_text("repo")
-    assert first.token not in other.url
     assert page.context.cookies() == []
     other.goto(f"{first.origin}/#token=an-old-one")
     expect(other).to_have_url(f"{first.origin}/#/")

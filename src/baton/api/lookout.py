@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from baton.api.project import Project
-from baton.api.run import Run
+from baton.api.reading import RunReader
 from baton.errors import BatonError
 from baton.model.agent import Activity
 from baton.runners.folder import JobFolder
@@ -46,7 +46,7 @@ class Lookout:
             self._watches.pop(slug).close()
         seen = Sighting({}, {}, {})
         for slug, run in runs.items():
-            watch = self._watches.setdefault(slug, _Watch(run))
+            watch = self._watches[slug] = self._watches.get(slug) or _Watch(run)
             try:
                 seen.runs[slug] = watch.overview()
                 seen.activity |= watch.activity(seen.runs[slug])
@@ -61,39 +61,42 @@ class Lookout:
             self._watches.popitem()[1].close()
 
 
-class _Watch:
+class _Watch(RunReader):
     """One run. Only a busy one keeps its store open, so that hundreds need few descriptors."""
 
-    def __init__(self, run: Run) -> None:
-        self._run = run
+    def __init__(self, run: RunReader) -> None:
+        super().__init__(run.repo, run.home)
         self._store: Store | None = None
         self._mark: object = None
         self._overview: Overview | None = None
-        self._counts_down = False
+        self._drifts = False
         self._tails: dict[str, tuple[int, Activity | None]] = {}
 
     def overview(self) -> Overview:
-        home, now = self._run.home, time.time()
+        home, now = self.home, time.time()
         live, written = home.is_live(), self._last_write()
         if busy := live or abs(now - written) < _SETTLING_SECONDS:
             self._store = self._store or Store.open(home.database)
-        # A wait that is shown in seconds changes with no write.
-        second = int(now) if live and self._counts_down else None
+        # A wait that is shown in seconds, and a remote attempt's host, change with no write.
+        second = int(now) if live and self._drifts else None
         mark = (live, busy, self._store.revision() if self._store and busy else written, second)
         if self._overview is None or mark != self._mark:
             self._store = self._store or Store.open(home.database)
             state = self._store.load()
             state.now = now
             plain = report.of_run(state, live=live, workspace=str(home.workspace(state.run)))
+            remote = state.run.config.temporal is not None
+            if remote:
+                self._locate(state, plain.tasks)
             stalled = plain.status == "running" and not busy
             self._overview = overview.of_run(state, plain, stalled=stalled)
-            self._mark, self._counts_down = mark, state.run.wake_at is not None
+            self._mark, self._drifts = mark, remote or state.run.wake_at is not None
         if not busy:
             self.close()
         return self._overview
 
     def _last_write(self) -> float:
-        database = self._run.home.database
+        database = self.home.database
         written = database.stat().st_mtime
         with suppress(FileNotFoundError):
             log = database.with_name(f"{database.name}-wal").stat()
@@ -109,8 +112,8 @@ class _Watch:
     def _tail(self, turn: str) -> tuple[int, Activity | None]:
         size, last = self._tails.get(turn, (0, None))
         with suppress(FileNotFoundError):
-            grown = JobFolder(self._run.home.jobs, turn).transcript.stat().st_size
-            if grown != size and (entries := self._run.transcript(turn, -_TAIL_BYTES)[0]):
+            grown = JobFolder(self.home.jobs, turn).transcript.stat().st_size
+            if grown != size and (entries := self.transcript(turn, -_TAIL_BYTES)[0]):
                 entry = entries[-1]
                 text = " ".join(entry.text[: 10 * _ACTIVITY_LENGTH].split())[:_ACTIVITY_LENGTH]
                 last = Activity(entry.kind, text, entry.at)

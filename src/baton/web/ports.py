@@ -8,10 +8,11 @@ import errno
 import fcntl
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 from baton.errors import BatonError
+from baton.signals import is_locked
 
 
 def listen(port: int) -> socket.socket | None:
@@ -27,14 +28,10 @@ def listen(port: int) -> socket.socket | None:
 @contextmanager
 def serving(folder: Path, port: int, fingerprint: str) -> Iterator[None]:
     """Show that this repository's dashboard is on `port`, and with which token."""
-    path = folder / f"{port}.lock"
-    with path.open("w") as lock:
+    with (folder / f"{port}.lock").open("w") as lock:
         print(fingerprint, end="", file=lock, flush=True)
         fcntl.flock(lock, fcntl.LOCK_EX)
-        try:
-            yield
-        finally:
-            path.unlink(missing_ok=True)
+        yield
 
 
 def served_with(folder: Path, port: int) -> str | None:
@@ -42,9 +39,5 @@ def served_with(folder: Path, port: int) -> str | None:
 
     Asking the port itself would mean showing the token to whatever listens on it.
     """
-    with suppress(FileNotFoundError), (folder / f"{port}.lock").open() as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return lock.read()
-    return None
+    lock = folder / f"{port}.lock"
+    return lock.read_text() if is_locked(lock) else None

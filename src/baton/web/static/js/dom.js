@@ -6,7 +6,7 @@ const CONTROLS = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 const descriptions = new WeakMap();
 const keys = new WeakMap();
 
-/** `h("a.row.done", { href }, "text")`. The props `key`, `style` and `on...` are special. */
+/** `h("a.row.done", { href }, "text")`. Special props: `key`, `style`, `mounted`, `on...`. */
 export function h(selector, ...rest) {
   const [tag, ...classes] = selector.split(".");
   const props = rest[0]?.constructor === Object && !rest[0].tag ? rest.shift() : {};
@@ -71,7 +71,8 @@ function update(node, child) {
 
 function setProp(node, name, value) {
   if (name === "key") return;
-  if (name.startsWith("on")) node[name] = value;
+  if (name === "mounted") queueMicrotask(() => value(node));
+  else if (name.startsWith("on")) node[name] = value;
   else if (name === "style") node.style.cssText = value ?? "";
   else if (value === false || value == null) node.removeAttribute(name);
   else node.setAttribute(name, value === true ? "" : value);

@@ -1,7 +1,7 @@
 // Lays a graph with no cycles out in columns, so that every edge runs left to right.
 
-export const NODE = { width: 174, height: 54 };
-const GAP = { x: 40, y: 14 };
+export const NODE = { width: 178, height: 66 };
+const GAP = { x: 38, y: 14 };
 const LANE_HEIGHT = 6;
 
 /**
@@ -72,7 +72,11 @@ function stack(column) {
     box.y = Math.max(free, box.level - box.height / 2);
     free = box.y + box.height + GAP.y;
   }
-  return free - GAP.y;
+  // Making room only pushes boxes down, so the column as a whole goes back up.
+  const sag = mean(column) - column.reduce((sum, box) => sum + box.level, 0) / column.length;
+  const lift = Math.min(column[0].y, sag);
+  for (const box of column) box.y -= lift;
+  return free - GAP.y - lift;
 }
 
 /** The root planner faces its first few tasks, and so stays in sight however many there are. */

@@ -34,7 +34,7 @@ function moving(cards) {
   const agents = tasks.filter((task) => task.phase === "running").length;
   const waiting = total(cards.map((card) => card.counts.waiting));
   const details = [
-    !tasks.length && "All is still",
+    !tasks.length && "Nothing is running",
     agents && `${count(agents, "agent")} at work`,
     tasks.length > agents && `${tasks.length - agents} at the gates`,
     waiting && `${waiting.toLocaleString("en")} waiting`,

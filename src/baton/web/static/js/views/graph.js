@@ -35,6 +35,7 @@ export function graph(run) {
     "figure.graph",
     h(
       ".scroller",
+      { mounted: showTheFront },
       h(
         ".canvas",
         { style: `width:${width}px;height:${height}px`, onpointerover: point },
@@ -56,6 +57,17 @@ export function graph(run) {
       h("span", h("i.key.needed"), "depends on"),
       h("span", h("i.key.planned"), "planned by"),
     ),
+  );
+}
+
+/** A graph that is too large to see whole opens where the work is. */
+function showTheFront(scroller) {
+  const front = scroller.querySelector(".node.moving") ?? scroller.querySelector(".node.stuck");
+  if (!front) return;
+  const centred = (at, size, room) => (at + size < room ? 0 : at + (size - room) / 2);
+  scroller.scrollTo(
+    centred(front.offsetLeft, NODE.width, scroller.clientWidth),
+    centred(front.offsetTop, NODE.height, scroller.clientHeight),
   );
 }
 
