@@ -3,14 +3,15 @@
 import json
 import socket
 import stat
+import sys
 import time
 from urllib.parse import urlsplit
 
 import pytest
 
-from baton.runners.sandbox import bubblewrap
 from baton.web.access import Access
 from tests.harness import eventually, task
+from tests.real.agents import program
 from tests.web.dashboard import Dashboard
 
 
@@ -91,8 +92,11 @@ def test_a_given_token_replaces_the_stored_one_and_reaches_no_agent_or_file(scra
     assert [each for each in files if secret.encode() in each.read_bytes()] == []
 
 
-@pytest.mark.skipif(not bubblewrap(), reason="bubblewrap does not work here")
+@pytest.mark.real
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap is for Linux")
 def test_a_sandboxed_agent_cannot_read_the_token(scratch, dashboard):
+    if not (bwrap := scratch.root / "bin/bwrap").exists():
+        bwrap.symlink_to(program("bwrap"))
     scratch.agent(f"cat '{token_file(scratch)}' > $NOTES/read; work")
     scratch.plan(task("a"))
     scratch.run()
