@@ -78,6 +78,21 @@ def test_kill_stops_a_whole_run_only_when_confirmed(busy):
     assert busy.turns() == ["a.1"]
 
 
+@pytest.mark.parametrize("stage", ["root", "a"])
+def test_kill_ends_a_check_too_when_no_engine_runs(scratch, stage):
+    scratch.configure(
+        check=f"[ $BATON_TASK != {stage} ] || {{ touch $NOTES/signal.checking; sleep 600; }}"
+    )
+    scratch.plan(task("a"))
+    engine = scratch.start()
+    scratch.await_signal("checking")
+    engine.kill()
+    engine.wait()
+    scratch.baton("kill", "job", "-y")
+    assert not scratch.processes(["sleep", "600"].__eq__)
+    assert scratch.json("status", "job")["status"] == "cancelled"
+
+
 def test_spawn_adds_a_task_outside_the_plan(busy):
     busy.baton("spawn", "job", "--name", "x", "--goal", "Go", "--paths-allowed", "x.{txt,md},docs")
     (busy.root / "y.json").write_text(json.dumps(task("y", dependsOn=["x"])))

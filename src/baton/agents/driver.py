@@ -30,6 +30,8 @@ class Driver(ABC):
     plain: ClassVar[bool] = False
     # Whether starting the same turn again picks up its work, rather than doing it twice.
     reattaches: ClassVar[bool] = False
+    # Seconds that it gets after SIGTERM to tidy up, with programs that are left alone meanwhile.
+    tidies: ClassVar[float] = 0.0
     # Bytes. The agent is told to read a longer prompt from a file.
     prompt_limit: ClassVar[int | None] = None
 

@@ -19,6 +19,7 @@ class _Kind(Struct, frozen=True):
     program: str | None = None  # the default command
     needs_command: bool = False
     library: str | None = None  # brought by the extra that has the kind's name
+    key: str | None = None  # a variable that it cannot run without
 
 
 _KINDS = {
@@ -26,7 +27,7 @@ _KINDS = {
     "codex": _Kind("codex:CodexDriver", program="codex"),
     "acp": _Kind("acp:AcpDriver", needs_command=True, library="acp"),
     "openclaw": _Kind("openclaw:OpenClawDriver", program="openclaw"),
-    "cursor-cloud": _Kind("cursor_cloud.driver:CursorCloudDriver"),
+    "cursor-cloud": _Kind("cursor_cloud.driver:CursorCloudDriver", key="CURSOR_API_KEY"),
     "api": _Kind("api:ApiDriver", library="pydantic_ai"),
     "command": _Kind("command:CommandDriver", needs_command=True),
     "external": _Kind("external:ExternalDriver"),
@@ -87,6 +88,8 @@ def missing(agent: AgentConfig, env: Mapping[str, str]) -> str | None:
             if os.access(program, os.F_OK):
                 return f"{program} is not an executable file: run chmod +x on it"
             return f"{program} does not exist: correct `command` in baton.toml"
+    if (key := _kind(agent.kind).key) and not {**env, **agent.env}.get(key, "").strip():
+        return f"{key} is not set: export it"
     if (library := _kind(agent.kind).library) and not find_spec(library):
         return (
             f'agents of kind "{agent.kind}" need an extra that is not installed: '

@@ -48,7 +48,9 @@ def _engine(home: Home, *, driving: bool) -> Iterator["Engine | None"]:
         if driving:
             followers = [stack.enter_context(closing(f)) for f in team.followers(home, repo, state)]
         yield Engine(home, repo, store, state, runner, followers)
-        if driving and state.run.status == "done":
+        if not driving:
+            team.catch_up(home, repo, state)
+        elif state.run.status == "done":
             from baton.api.cleaning import tidy
 
             tidy(home, repo, state.run)
@@ -80,19 +82,15 @@ def follow(home: Home, until: Callable[[State], bool]) -> None:
             if state is None or store.revision() != seen:
                 seen, state = store.revision(), store.load()
             if state.run.status != "running":
-                _let_finish(home)
-                return
+                # An engine writes the views, and tells the team, after its last step.
+                if not live or home.rests(state.run):
+                    return
+                time.sleep(_POLL)
+                continue
             if until(state) or (not live and drive(home, until)):
                 return
             # Reading a large run must not take the processor from its engine.
             time.sleep(max(0.05, 10 * (time.monotonic() - began)))
-
-
-def _let_finish(home: Home) -> None:
-    """An engine writes the views last. One that stays on for Slack has written them by then."""
-    deadline = time.monotonic() + 5
-    while home.is_live() and time.monotonic() < deadline:
-        time.sleep(_POLL)
 
 
 def start_in_background(home: Home) -> bool:

@@ -167,7 +167,7 @@ class Run(RunReader):
         for changed in self.changes():
             if changed:
                 with self._open() as (state, _):
-                    if not any(task.effect for task in state.tasks.values() if task.ended):
+                    if not any(map(state.is_abandoned, state.outbox.values())):
                         return
             if time.monotonic() > deadline or not self.home.is_live():
                 return

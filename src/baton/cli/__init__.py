@@ -92,7 +92,7 @@ class _Baton(click.Group):
             from baton.cli.output import warn
             from baton.git.command import GitError
 
-            if not isinstance(error, BatonError | GitError | OSError):
+            if not isinstance(error, BatonError | GitError | OSError | UnicodeError):
                 raise
             warn(f"error: {error}")
             sys.exit(getattr(error, "exit_code", 2))

@@ -19,7 +19,7 @@ from baton.errors import BatonError
 from baton.git.command import GitError
 from baton.git.repository import Repository
 from baton.model import events
-from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
+from baton.model.effects import Check, Effect, Merge, Move, Turn
 from baton.model.state import State
 from baton.rules import step
 from baton.runners.folder import disk_is_full, require_room
@@ -77,14 +77,22 @@ class Engine:
                     self._step(start=not stopping)
                     if not stopping:
                         self._start(self.state.outbox.values())
-                wanted = any(f.busy() or (linger and f.listens()) for f in self._followers)
-                if not wanted and (stopping or self.state.run.status != "running"):
-                    return
+                settled = stopping or self.state.run.status != "running"
+                if settled and not any(follower.busy() for follower in self._followers):
+                    if not (linger and any(follower.listens() for follower in self._followers)):
+                        return
+                    self._rest()
                 self._show(force=False)
                 if started:
                     started()
                 self._sleep(bell)
                 heard = False
+
+    def _rest(self) -> None:
+        """Tell those who wait for the run that only listening is left."""
+        if not self._home.rests(self.state.run):
+            self._show(force=True)
+            self._home.note_rest(self.state.run)
 
     def attend(self) -> None:
         """Deal with the mail while no engine runs: stop what it stops, and start nothing."""
@@ -98,9 +106,7 @@ class Engine:
                 self._sleep(bell)
 
     def _is_ending(self, effect: Effect) -> bool:
-        if isinstance(effect, Turn):
-            return self.state.tasks[effect.task or ""].phase != "running"
-        return isinstance(effect, Stop)
+        return isinstance(effect, Move) or self.state.is_abandoned(effect)
 
     def _sleep(self, bell: int) -> None:
         wait = min(_POLL_SECONDS, (self.state.run.wake_at or float("inf")) - time.time())

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import TypeVar
 
-from baton.model.effects import Effect
+from baton.model.effects import Effect, Turn
 from baton.model.records import Attention, Record
 from baton.model.run import ROOT, Line, Phase, Question, Run, Scope, Task
 
@@ -110,6 +110,13 @@ class State:
 
     def target(self, verifier: Task) -> Task:
         return self.tasks[verifier.sibling(verifier.spec.verifies or "")]
+
+    def is_abandoned(self, effect: Effect) -> bool:
+        """Whether the effect only stops something, or is what is being stopped."""
+        if effect.task is None:
+            return self.scopes[effect.scope].effect != effect.id
+        task = self.tasks[effect.task]
+        return task.effect != effect.id or (isinstance(effect, Turn) and task.phase != "running")
 
     def agent_id(self, task: Task) -> str:
         return task.agent_id or f"ag-{self.run.id}-{task.number}"

@@ -40,9 +40,17 @@ def _checks(state: State) -> list[str]:
 
 def advance(state: State) -> None:
     root = state.root
-    if not known(state) and not root.effect and not state.run.broken:
+    if not known(state) and not (root.effect or state.run.broken or state.run.cancelled):
         root.effect = state.emit(Check(purpose="base", commit=root.tip, commands=_checks(state)))
         state.scopes.put(root.key, root)
+
+
+def abandon(state: State) -> None:
+    effect = state.outbox.get(state.root.effect or "")
+    if isinstance(effect, Check) and effect.purpose == "base":
+        tasks.abort(state, effect.id)
+        state.root.effect = None
+        state.scopes.put("", state.root)
 
 
 def on_checked(state: State, effect: Check, event: Checked) -> None:

@@ -30,6 +30,8 @@ def edit_plan(state: State, command: events.EditPlan) -> None:
 
 
 def edit_board(state: State, command: events.EditBoard) -> None:
+    if command.board.lines.keys() - state.lines.keys():
+        state.run.cancelled = False
     boards.apply(state, command.board)
 
 
@@ -134,6 +136,7 @@ def cancel(state: State, command: events.Cancel) -> None:
             line.paused = line.phase != "done"
             state.lines.put(line.name, line)
         state.run.cancelled = state.run.status != "done"
+        baseline.abandon(state)
     else:
         chosen = [state.tasks[key] for key in command.tasks]
         chosen = _dependents(state, chosen) if command.cascade else chosen
@@ -221,6 +224,7 @@ def set_andon(state: State, command: events.SetAndon) -> None:
 
 
 def sync(state: State, command: events.Sync) -> None:
+    state.run.cancelled = False
     gates.sync(state, state.root, command.commit, state.run.base_ref)
 
 

@@ -63,6 +63,7 @@ def converse(
                 cwd=Path(request.checkout),
                 env={**driver.env, **driver.environment()},
                 stdin=files.enter_context(prompt.open("rb")),
+                tidies=driver.tidies,
                 stdout=stdout,
                 stderr=Stream(err, transcript, partial(transcript.add_lines, "log"), ENTRY_LIMIT),
             )

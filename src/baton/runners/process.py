@@ -106,7 +106,9 @@ class Command:
         stdout: Sink,
         stderr: Sink,
         stdin: IO[bytes] | None = None,
+        tidies: float = 0.0,
     ) -> None:
+        self._tidies = tidies
         self._adopting = _adopter == os.getpid()
         # Such as a signing agent that an earlier `git commit` started.
         self._unrelated = set(_children()) if self._adopting else set()
@@ -200,7 +202,7 @@ class Command:
 
     def _clean_up(self) -> None:
         try:
-            _end(self._survivors, self._pump)
+            _end(self._survivors, self._pump, self._tidies)
             self._drain(PIPE_GRACE)
         except BaseException:
             # A sink that raises (on a full disk, say) must not leave anything running.
@@ -266,14 +268,16 @@ def _families(roots: "list[Process]") -> "list[Process]":
     return [process for process in found if process.pid != os.getpid()]
 
 
-def _end(find: "Callable[[], list[Process]]", pause: Callable[[float], object]) -> None:
+def _end(
+    find: "Callable[[], list[Process]]", pause: Callable[[float], object], tidies: float = 0.0
+) -> None:
     """SIGTERM, a grace, then SIGKILL, looking again each time: the dying may fork."""
     # Parents come first, or a shell would go on to its next command when its child dies.
     if not (targets := dict.fromkeys(find())):
         return
     import psutil
 
-    began = time.monotonic()
+    began, grace = time.monotonic(), tidies or TERM_GRACE
     told: set[Process] = set()
     while True:
         waited = time.monotonic() - began
@@ -282,7 +286,7 @@ def _end(find: "Callable[[], list[Process]]", pause: Callable[[float], object]) 
             with suppress(psutil.Error):
                 if not process.is_running() or process.status() == psutil.STATUS_ZOMBIE:
                     continue
-                if waited > TERM_GRACE:
+                if waited > grace:
                     process.kill()
                 # bubblewrap would die at once and take its contents with it, with no grace.
                 elif process not in told and process.name() != "bwrap":
@@ -291,7 +295,7 @@ def _end(find: "Callable[[], list[Process]]", pause: Callable[[float], object]) 
                     told.add(process)
                 alive.add(process)
         # What outlives SIGKILL is stuck in the kernel, and waiting will not help.
-        if waited > 3 * TERM_GRACE:
+        if waited > grace + 2 * TERM_GRACE:
             return
         if alive:
             pause(min(0.002 + waited / 4, 0.1))
@@ -299,3 +303,5 @@ def _end(find: "Callable[[], list[Process]]", pause: Callable[[float], object]) 
         if not alive and not fresh:
             return
         targets |= fresh
+        if tidies:
+            told.update(fresh)

@@ -64,5 +64,13 @@ class Home:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
+    def note_rest(self, run: Run) -> None:
+        (self.path / "resting").write_text(str(run.finished_at))
+
+    def rests(self, run: Run) -> bool:
+        """Whether an engine has reported this ending of the run, and stays only to listen."""
+        note = self.path / "resting"
+        return note.exists() and note.read_text() == str(run.finished_at)
+
     def is_live(self) -> bool:
         return is_locked(self.path / "engine.lock")

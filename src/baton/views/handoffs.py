@@ -19,6 +19,12 @@ def write(folder: Path, task: Task, agent_id: str, turn: TurnRecord, reply: Path
         return
     folder.mkdir(parents=True, exist_ok=True)
     path = folder / f"{task.spec.name}{_SUFFIX[turn.ending]}.md"
+    if path.exists():
+        with path.open(errors="replace") as earlier:
+            found = re.search(r"^runId: ([\w-]+)$", earlier.read(2000), re.MULTILINE)
+        if found and found[1] == turn.id:
+            return
+        shutil.copyfile(path, path.with_suffix(f".{found[1] if found else 'earlier'}.md"))
     draft = folder / ".handoff.draft"
     with draft.open("wb") as file:
         file.write(header(task, agent_id, turn).encode())
@@ -29,11 +35,6 @@ def write(folder: Path, task: Task, agent_id: str, turn: TurnRecord, reply: Path
                 shutil.copyfileobj(whole, file)
         else:
             file.write(turn.outcome.message.encode())
-    if path.exists():
-        with path.open(errors="replace") as earlier:
-            found = re.search(r"^runId: ([\w-]+)$", earlier.read(2000), re.MULTILINE)
-        if not found or found[1] != turn.id:
-            path.replace(path.with_suffix(f".{found[1] if found else 'earlier'}.md"))
     draft.replace(path)
 
 

@@ -1,0 +1,31 @@
+"""`make bench`, or `make bench ARGS="overhead commands"` for some of its parts."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from bench import engine
+
+PARTS = [
+    "overhead",
+    "reuse",
+    "scheduling",
+    "in_flight",
+    "commands",
+    "refusals",
+    "many_tasks",
+    "many_rounds",
+]
+# These stand alone, and need the programs that `make test-real` installs.
+SCRIPTS = ["dashboard", "temporal"]
+
+held = []
+for part in sys.argv[1:] or PARTS + SCRIPTS:
+    if part in PARTS:
+        held += getattr(engine, part)()
+    elif part in SCRIPTS:
+        script = Path(__file__).with_name(f"{part}.py")
+        held.append(subprocess.run([sys.executable, script]).returncode == 0)
+    else:
+        sys.exit(f"There is no part {part}. Choose from: {', '.join(PARTS + SCRIPTS)}.")
+sys.exit(0 if all(held) else 1)
