@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from baton.agents.external_desk import Offer
 from tests.harness import BATON, eventually, task, verifier
 from tests.hosts.host import SUCCESS, VERDICT, publish, returns, write
 
@@ -25,6 +26,12 @@ goal = "B"
 end_node = "b1"
 nodes.b1 = { owner = "code", task = "Only" }
 """
+
+
+def offers(scratch):
+    """How many turns have been offered, without claiming any."""
+    logs = scratch.repo.glob(".git/baton/job/jobs/*/stdout.log")
+    return sum(Offer.read(log) is not None for log in logs)
 
 
 def kill(scratch, module):
@@ -91,6 +98,7 @@ def test_lines_take_turns_and_a_question_stops_only_its_line(scratch, host):
 def test_a_looping_line_cannot_starve_another(scratch, host):
     scratch.board(TWO_LINES)
     first = host.claim()
+    eventually(lambda: offers(scratch) == 2)
     following = host.report(first, returns(first, status="partial"))
     assert {first["task"], following["task"]} == {"a", "b"}
     assert following["unclaimed"] == 1
@@ -151,7 +159,7 @@ def test_a_lease_that_runs_out_saves_the_work_and_refuses_the_late_report(scratc
     scratch.plan(task("a"))
     # So that the edit is there before the short lease can end.
     with scratch.start() as engine:
-        eventually(lambda: list(scratch.root.glob("home/.cache/baton/**/scratch/*/bell")))
+        eventually(lambda: offers(scratch))
         (work,) = scratch.root.glob("home/.cache/baton/checkouts/*/agent-1/work")
         (work / "half.txt").write_text("half\n")
         held = os.open(work, os.O_RDONLY)

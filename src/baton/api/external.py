@@ -12,10 +12,11 @@ from baton.agents import registry
 from baton.agents.external_desk import Desk, Offer, Stage
 from baton.api.run import Run
 from baton.errors import BatonError
-from baton.model.effects import Check, Effect, Merge, Move, Turn
+from baton.model.effects import Check, Merge, Move, Turn
 from baton.model.records import Evidence, RoundRecord, TurnRecord
 from baton.model.run import Phase, RunStatus, Task
 from baton.model.state import State
+from baton.rules import schedule
 from baton.runners.folder import JobFolder
 from baton.views import report as reports
 from baton.views.evidence import describe
@@ -175,7 +176,7 @@ class Claims:
                     return work.claim()
             # One that has closed is about to be retried, or to reach the inbox.
             soon = any(work.stage() in (None, "open", "closed") for work in turns)
-            soon = soon or any(map(_is_prelude, state.outbox.values()))
+            soon = soon or _is_about_to_dispatch(state)
             if state.run.status != "running" or not (soon or (wait and not _on_hold(state, agent))):
                 break
         return None
@@ -313,10 +314,13 @@ def _external_turns(state: State) -> list[Turn]:
     return [turn for turn in turns if _is_external(state, turn.agent)]
 
 
-def _is_prelude(effect: Effect) -> bool:
-    """Whether turns are about to follow this: a quick step in git, or the check of the base."""
-    return isinstance(effect, Merge | Move) or (
-        isinstance(effect, Check) and effect.purpose == "base"
+def _is_about_to_dispatch(state: State) -> bool:
+    """Whether turns wait only for a new engine's first step, for git, or for the base's check."""
+    if not state.outbox:
+        return state.run.wake_at is None and not schedule.halted(state)
+    return any(
+        isinstance(each, Merge | Move) or (isinstance(each, Check) and each.purpose == "base")
+        for each in state.outbox.values()
     )
 
 
