@@ -176,6 +176,10 @@ class RelayedRun(Run):
         self._mailbox = Mailbox(self.home)
         self._mailbox.for_agents = folder
 
+    @property
+    def started(self) -> bool:
+        return True
+
     def send(self, command: Command, *, resume: bool = False) -> None:
         if not agent_may_send(command):
             raise self._elsewhere()

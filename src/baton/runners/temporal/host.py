@@ -108,14 +108,14 @@ class Host:
 
     async def stop(self, stop: Stop) -> None:
         run, job = self._open(stop.ticket), stop.ticket.job
-        if stop.superseded:
-            run.supersede(job)
-        else:
-            run.folder(job).ask_to_stop()
+        run.stop(job, unwanted=stop.reason != "cancelled")
         self._note_change()
-        if stop.superseded:
-            await self.until(lambda: job not in self._accepted)
-            ref = await _in_thread(lambda: run.set_aside(job))
+        if stop.reason == "cancelled":
+            return
+        await self.until(lambda: job not in self._accepted)
+        await _in_thread(lambda: run.recall(job))
+        if stop.reason == "superseded":
+            ref = await _in_thread(lambda: run.keep(job))
             kept = f" Its work is kept as {ref}." if ref else ""
             self._say(f"{stop.ticket.slug} {job}: superseded while this host was away.{kept}")
 

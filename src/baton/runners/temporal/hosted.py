@@ -31,7 +31,7 @@ from baton.runners.temporal.messages import (
     Receipt,
     Ticket,
 )
-from baton.runners.temporal.remote import RefusedError, Remote
+from baton.runners.temporal.remote import FETCH, RefusedError, Remote
 
 # A workspace in a folder of this name is a mailbox, whose letters are passed on to the engine.
 RELAY = ".baton-relay"
@@ -111,7 +111,7 @@ class HostedRun:
         return JobFolder(self._site.jobs, job)
 
     def hold_checkout(self, job_id: str) -> None:
-        """For a job that is running already, before any other is given a checkout."""
+        """Keep other jobs out of the checkout that an earlier worker gave to this one."""
         if job := self.folder(job_id).job():
             self._busy.add(job.checkout)
 
@@ -123,10 +123,11 @@ class HostedRun:
         folder.path.mkdir(parents=True, exist_ok=True)
         folder.write("ticket", ticket)
         try:
+            self.hold_checkout(ticket.job)
             job = folder.job() or self._adopt(self._fetch(ticket))
             receipt = Receipt(self._deliver(job, folder, self._run(job)))
         except CancelledError:
-            if not self._is_superseded(ticket.job):
+            if not self._is_unwanted(ticket.job):
                 raise
             receipt = Receipt()
         except BatonError as error:
@@ -136,14 +137,24 @@ class HostedRun:
         folder.write("receipt", receipt)
         return receipt
 
-    def supersede(self, job: str) -> None:
+    def stop(self, job: str, *, unwanted: bool) -> None:
+        """End a job. The result of an unwanted one is not sent."""
         self.folder(job).ask_to_stop()
-        (self.folder(job).path / "superseded").touch()
+        if unwanted:
+            (self.folder(job).path / "unwanted").touch()
 
-    def set_aside(self, job: str) -> str | None:
-        """Take back a superseded job's result. Returns the ref that keeps any work of its."""
+    def recall(self, job: str) -> None:
+        """Take back a result that left before it was known to be unwanted."""
         self._remote.discard(job)
-        return self._keep(job, self.folder(job).result())
+
+    def keep(self, job: str) -> str | None:
+        """Put work that the engine will not get where people look: on a ref in the clone."""
+        result = self.folder(job).result()
+        if not (isinstance(result, TurnResult) and result.changed):
+            return None
+        ref = f"refs/baton/{self._slug}/unsent/{job}"
+        self._premises.clone.git(*FETCH, self._site.git_dir, f"+{result.commit}:{ref}")
+        return ref
 
     def news(self, follow: Follow, running: list[str]) -> News:
         for name in follow.taken:
@@ -166,8 +177,12 @@ class HostedRun:
         self._remote.close()
         self._runner.close()
 
-    def _is_superseded(self, job: str) -> bool:
-        return (self.folder(job).path / "superseded").exists()
+    def _is_unwanted(self, job: str) -> bool:
+        return (self.folder(job).path / "unwanted").exists()
+
+    def _give_up_if_unwanted(self, job: str) -> None:
+        if self._is_unwanted(job):
+            raise CancelledError
 
     def _fetch(self, ticket: Ticket) -> Job:
         try:
@@ -239,21 +254,12 @@ class HostedRun:
                 "result",
                 delivery,
                 [*commits, *kept],
-                unless=lambda: self._is_superseded(job.id),
+                glance=lambda: self._give_up_if_unwanted(job.id),
             )
         except RefusedError as error:
-            ref = self._keep(job.id, result)
+            ref = self.keep(job.id)
             where = f" Its work is kept as {ref} in {self._repo.worktree}." if ref else ""
             raise BatonError(f"Its result could not be sent.{where}\n{error}") from None
-
-    def _keep(self, job: str, result: Result | None) -> str | None:
-        """Put work that the engine will not get where people look: in the clone."""
-        if not (isinstance(result, TurnResult) and result.changed):
-            return None
-        ref = f"refs/baton/{self._slug}/unsent/{job}"
-        quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-        self._premises.clone.git("fetch", *quietly, self._site.git_dir, f"+{result.commit}:{ref}")
-        return ref
 
     def _letters(self) -> dict[str, bytes]:
         """Agents write here, so only plain files that are named as letters are read."""
@@ -277,8 +283,9 @@ def _borrow(clone: Repository, git_dir: Path) -> Repository:
         git("init", "--quiet", "--bare", "--template=", f"--object-format={hashing}", draft.name)
         git("config", "--file", f"{draft.name}/config", "include.path", f"{clone.git_dir}/config")
         (draft / "objects/info/alternates").write_bytes(bytes(clone.git_dir / "objects") + b"\n")
-        git("config", "--file", f"{draft.name}/config", "lfs.storage", f"{clone.git_dir}/lfs")
-        for name in ("hooks", "info"):
+        if "filter.lfs.clean" in clone.settings:
+            (clone.git_dir / "lfs").mkdir(exist_ok=True)
+        for name in ("hooks", "info", "lfs"):
             (draft / name).symlink_to(clone.git_dir / name)
         with suppress(FileNotFoundError):
             shutil.copyfile(clone.git_dir / "shallow", draft / "shallow")

@@ -1,6 +1,6 @@
 """What an engine and a host say to each other, and where."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
@@ -10,9 +10,11 @@ from baton.model.jobs import Job, Result, TurnJob
 # These become the names of files and refs on the other side.
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")]
 Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
+StopReason = Literal["cancelled", "superseded", "collected"]
 
 # How long a host holds a `follow` when it has nothing to tell.
 FOLLOW_SECONDS = 30.0
+CHECKS = "checks"
 
 
 def skill_for(job: Job) -> str:
@@ -22,9 +24,6 @@ def skill_for(job: Job) -> str:
 
 def agent_skill(name: str) -> str:
     return f"agent/{name}"
-
-
-CHECKS = "checks"
 
 
 class Queues:
@@ -48,7 +47,7 @@ class Patience:
 
     def __init__(self, config: TemporalConfig) -> None:
         whole = seconds(config.host_timeout)
-        # Missing a heartbeat costs nothing: the host is asked again.
+        # For silences that cost little: the host is asked again, or a session starts afresh.
         self.heartbeat = min(max(whole / 8, 2.0), 30.0)
         # A host is asked twice before it is given up, since the server may sleep through one wait.
         self.pickup = max(whole / 2, 1.0)
@@ -91,8 +90,8 @@ class Receipt(Struct):
 
 class Stop(Struct):
     ticket: Ticket
-    # The engine has moved on, and will take no result.
-    superseded: bool = False
+    # After the last two, the engine takes no result: it has moved on, or found it on the remote.
+    reason: StopReason = "cancelled"
 
 
 class Follow(Struct):

@@ -5,6 +5,7 @@ message names. Pushing it moves both, and its id says that what arrived is what 
 """
 
 import os
+import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError
@@ -18,16 +19,24 @@ from baton.git.command import GitError
 from baton.git.repository import Repository
 
 T = TypeVar("T")
+# Called before each try at a transfer. It may raise, to give up.
+Glance = Callable[[], None]
 TRANSIT = "refs/baton-transit"
 _FILE = "parcel.json"
 _PUSH = ("push", "--quiet", "--force", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
-_FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 # The remote was reached, and said no.
-_REFUSALS = ("[remote rejected]", "not our ref", "unadvertised object", "HTTP 413")
+_REFUSAL = re.compile(
+    r"\[remote rejected]|not our ref|unadvertised object|HTTP 413|missing object|\[4(04|22)]"
+)
 _MOST_REFUSALS = 3
 _TRANSFER_SECONDS = 1800
 _QUERY_SECONDS = 30
 _LONGEST_PAUSE = 15.0
+
+
+def _nothing() -> None:
+    pass
 
 
 class RefusedError(BatonError):
@@ -102,9 +111,9 @@ class Remote:
         commits: Iterable[str],
         *,
         base: str | None = None,
-        unless: Callable[[], bool] = lambda: False,
+        glance: Glance = _nothing,
     ) -> str:
-        """Push a parcel, and return its id. Raises CancelledError if `unless` comes true first.
+        """Push a parcel, and return its id.
 
         `base` stays on the remote when the parcel has gone, so its history is not sent again.
         """
@@ -117,12 +126,12 @@ class Remote:
         if base:
             updates[f"{self._prefix}/base"] = base
         if self._has_large_files(parents):
-            self._patiently(lambda: self._lfs("push", *parents), unless)
-        self._patiently(lambda: self._push(updates), unless)
+            self._patiently(lambda: self._lfs("push", *parents), glance)
+        self._patiently(lambda: self._push(updates), glance)
         return parcel
 
-    def receive(self, parcel: str, kind: "msgspec.json.Decoder[T]") -> T:
-        self._patiently(lambda: self._fetch({parcel: ""}))
+    def receive(self, parcel: str, kind: "msgspec.json.Decoder[T]", glance: Glance = _nothing) -> T:
+        self._patiently(lambda: self._fetch({parcel: ""}), glance)
         try:
             return kind.decode(os.fsencode(self._git("cat-file", "blob", f"{parcel}:{_FILE}")))
         except msgspec.DecodeError as error:
@@ -174,16 +183,17 @@ class Remote:
         self._git(*_PUSH, "--", self._name, *refspecs, timeout=_TRANSFER_SECONDS)
 
     def _fetch_now(self, parcels: Mapping[str, str]) -> None:
-        self._git(*_FETCH, "--", self._name, *parcels, timeout=_TRANSFER_SECONDS)
+        self._git(*FETCH, "--", self._name, *parcels, timeout=_TRANSFER_SECONDS)
 
-    def _patiently(self, call: Callable[[], T], unless: Callable[[], bool] = lambda: False) -> T:
+    def _patiently(self, call: Callable[[], T], glance: Glance = _nothing) -> T:
         pause, refusals = 0.1, 0
-        while not (self._closed.is_set() or unless()):
+        while not self._closed.is_set():
+            glance()
             try:
                 found = call()
             except GitError as error:
                 # A refusal can be the remote's own race for a lock, so it is tried again too.
-                refusals += any(sign in str(error) for sign in _REFUSALS)
+                refusals += bool(_REFUSAL.search(str(error)))
                 if refusals == _MOST_REFUSALS:
                     self.trouble = None
                     raise RefusedError(f"the git remote {self._name} refused: {error}") from None

@@ -29,6 +29,7 @@ from baton.runners.temporal.messages import (
     Queues,
     Receipt,
     Stop,
+    StopReason,
     Ticket,
     skill_for,
 )
@@ -58,8 +59,11 @@ class _Whereabouts:
     def __init__(self, folder: JobFolder) -> None:
         self._path, self._line = folder.whereabouts, ""
 
-    def say(self, *parts: str | None) -> None:
-        line = " ".join(", ".join(filter(None, parts)).split())[:300]
+    def on(self, host: str, trouble: str | None = None) -> None:
+        self.say(f"sent to {host}, and {trouble}" if trouble else f"on {host}")
+
+    def say(self, text: str) -> None:
+        line = " ".join(text.split())[:300]
         if line != self._line:
             draft = self._path.with_suffix(".new")
             draft.write_text(f"{line}\n", encoding="utf-8")
@@ -95,10 +99,23 @@ class TemporalRunner:
         folder.write("job", job)
         where = _Whereabouts(folder)
         placement = folder.read("placement", _PLACEMENT) or self._place(job, folder, where)
-        result = (
-            self._collect(job, folder, placement, where) if placement else _lost(job, "stopped")
-        )
-        # From here on, nothing that a host says of this job is heard.
+        if placement is None:
+            return self._settle(job, folder, _lost(job, "stopped"))
+        if receipt := self._await_receipt(folder, placement, where):
+            return self._settle(job, folder, self._collect(job, folder, placement, receipt, where))
+        # A host can die between pushing its result and saying so.
+        if parcel := self._remote.result_of(job.id):
+            result = self._collect(job, folder, placement, Receipt(parcel), where)
+            self._settle(job, folder, result)
+            self._tell_to_stop(placement, "collected")
+            return result
+        self._tell_to_stop(placement, "superseded")
+        name = placement.host.name
+        why = f"the attempt was lost: {name} stopped answering"
+        return self._settle(job, folder, _lost(job, why, name))
+
+    def _settle(self, job: Job, folder: JobFolder, result: Result) -> Result:
+        """From here on, nothing that a host says of this job is heard."""
         folder.write("result", result)
         threading.Thread(target=self._remote.discard, args=(job.id,), daemon=True).start()
         return result
@@ -108,7 +125,7 @@ class TemporalRunner:
         folder.ask_to_stop()
         # A job that is placed after this look carries the request on its ticket.
         if (placement := folder.read("placement", _PLACEMENT)) and not folder.result():
-            self._tell_to_stop(placement, superseded=False)
+            self._tell_to_stop(placement, "cancelled")
 
     def close(self) -> None:
         self._local.close()
@@ -142,13 +159,14 @@ class TemporalRunner:
     def _place(self, job: Job, folder: JobFolder, where: _Whereabouts) -> Placement | None:
         """Send the job, and wait for a host to claim it. None if it is stopped first."""
 
-        def stopped() -> bool:
+        def glance() -> None:
+            if folder.stopped:
+                raise CancelledError
             where.say(self._remote.trouble or "looking for a host")
-            return folder.stopped
 
         try:
             parcel = self._remote.send(
-                job.id, "job", _for_travel(job), _commits(job), base=job.commit, unless=stopped
+                job.id, "job", _for_travel(job), _commits(job), base=job.commit, glance=glance
             )
             claim = Claim(job.id, self._run.id, skill_for(job), hold=self._patience.pickup)
             continuing = self._claim_session(job, claim, folder, where)
@@ -208,7 +226,7 @@ class TemporalRunner:
             Address,
             id=id,
             queue=queue,
-            pickup=None if shared else self._patience.pickup,
+            pickup=None if shared else self._patience.heartbeat,
             limit=self._patience.heartbeat,
             retry=shared,
         )
@@ -244,36 +262,16 @@ class TemporalRunner:
 
     # Seeing it through.
 
-    def _collect(
-        self, job: Job, folder: JobFolder, placement: Placement, where: _Whereabouts
-    ) -> Result:
-        name = placement.host.name
-        receipt = self._await_receipt(folder, placement, where)
-        if receipt.error:
-            return Crash(f"on {name}: {receipt.error}")
-        if receipt.parcel is None:
-            self._tell_to_stop(placement, superseded=True)
-            return _lost(job, f"the attempt was lost: {name} stopped answering", name)
-        where.say(f"on {name}", "finished; fetching its result")
-        delivery = self._remote.receive(receipt.parcel, _DELIVERY)
-        where.say(f"on {name}")
-        self._unpack(job, folder, delivery)
-        if isinstance(delivery.result, TurnResult):
-            delivery.result.host = name
-        elif isinstance(delivery.result, Crash):
-            return Crash(f"on {name}: {delivery.result.error}")
-        return delivery.result
-
     def _await_receipt(
         self, folder: JobFolder, placement: Placement, where: _Whereabouts
-    ) -> Receipt:
+    ) -> Receipt | None:
         """Ask the host until it answers, or has twice in a row not even picked the question up."""
         host, job = placement.host, placement.ticket.job
         following = self._mirror(host)
         misses = 0
 
         def glance() -> None:
-            where.say(f"on {host.name}", self._server.trouble or following.trouble)
+            where.on(host.name, self._server.trouble or following.trouble)
 
         with following.following(job, folder):
             while misses < 2:
@@ -289,15 +287,35 @@ class TemporalRunner:
                     once=True,
                 )
                 try:
-                    return _await(answer, glance)
+                    receipt = _await(answer, glance)
+                    return receipt if receipt.parcel or receipt.error else None
                 except UnansweredError as error:
                     misses = 0 if error.picked_up else misses + 1
                     if not error.timed_out:
-                        time.sleep(_GLANCE)
-                # A host can die between pushing its result and saying so.
-                if misses and (parcel := self._remote.result_of(job)):
-                    return Receipt(parcel)
-        return Receipt()
+                        where.on(host.name, f"it failed: {error}")
+                        time.sleep(_PING_SECONDS)
+        return None
+
+    def _collect(
+        self,
+        job: Job,
+        folder: JobFolder,
+        placement: Placement,
+        receipt: Receipt,
+        where: _Whereabouts,
+    ) -> Result:
+        name = placement.host.name
+        if receipt.parcel is None:
+            return Crash(f"on {name}: {receipt.error}")
+        delivery = self._remote.receive(
+            receipt.parcel, _DELIVERY, lambda: where.on(name, self._remote.trouble)
+        )
+        self._unpack(job, folder, delivery)
+        if isinstance(delivery.result, TurnResult):
+            delivery.result.host = name
+        elif isinstance(delivery.result, Crash):
+            return Crash(f"on {name}: {delivery.result.error}")
+        return delivery.result
 
     def _mirror(self, host: Address) -> mirror.Mirror:
         with self._mutex:
@@ -326,11 +344,11 @@ class TemporalRunner:
             self._remote.fetch_large_files(result.commit)
             refs.save_work(git, job.branch, result.commit, private=private, parent=job.commit)
 
-    def _tell_to_stop(self, placement: Placement, *, superseded: bool) -> None:
+    def _tell_to_stop(self, placement: Placement, reason: StopReason) -> None:
         self._server.tell(
             "stop",
-            Stop(placement.ticket, superseded),
-            id=f"{placement.ticket.job}/{'supersede' if superseded else 'stop'}",
+            Stop(placement.ticket, reason),
+            id=f"{placement.ticket.job}/{reason}",
             queue=self._queues.host(placement.host),
         ).result()
 

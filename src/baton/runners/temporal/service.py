@@ -84,16 +84,14 @@ def _workers(client: Client, premises: Premises, host: Host) -> tuple[Worker, li
     async def claim(message: Claim) -> Address:
         if address := await host.claim(message):
             return address
-        raise ApplicationError(
-            f"{premises.address.name} cannot take it",
-            next_retry_delay=timedelta(milliseconds=10),
-            category=ApplicationErrorCategory.BENIGN,
-        )
+        raise _routine(f"{premises.address.name} cannot take it")
 
     async def ping(_: None) -> bool:
         return True
 
-    def poll(queue: str, activities: list[Activity], gate: CustomSlotSupplier | None = None) -> Worker:
+    def poll(
+        queue: str, activities: list[Activity], gate: CustomSlotSupplier | None = None
+    ) -> Worker:
         return Worker(
             client,
             task_queue=queue,
@@ -136,10 +134,21 @@ def _activity(name: str, takes: Any, answer: Callable[[Any], Awaitable[object]])
             while timeout and not (await asyncio.wait([work], timeout=timeout.seconds / 3))[0]:
                 activity.heartbeat()
             return msgspec.msgpack.encode(await work)
+        except asyncio.CancelledError:
+            raise _routine("the host has let go of this request") from None
         finally:
             work.cancel()
 
     return call
+
+
+def _routine(message: str) -> ApplicationError:
+    """A failure that is part of the protocol, and so is neither logged nor waited on."""
+    return ApplicationError(
+        message,
+        next_retry_delay=timedelta(milliseconds=10),
+        category=ApplicationErrorCategory.BENIGN,
+    )
 
 
 class _WhileThereIsRoom(CustomSlotSupplier):

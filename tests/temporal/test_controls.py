@@ -1,0 +1,102 @@
+"""Watching and steering attempts that run elsewhere."""
+
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.harness import eventually, task
+from tests.web.dashboard import Dashboard
+
+pytestmark = pytest.mark.real
+
+
+def test_a_remote_attempt_can_be_found_followed_and_cancelled(scratch, fleet):
+    scratch.agent("""
+        case $T in
+          a) echo half > a.txt; echo "Thinking on $HOST." >&2
+             await more; echo More. >&2; await never ;;
+          *) work ;;
+        esac
+    """)
+    special = scratch.agent("work", "special")
+    fleet.configure(agents={"special": special})
+    fleet.host("build-1").start("--agent", "scripted")
+    scratch.plan(task("a"), task("b", agent="special"), task("c", agent="special"))
+    engine = scratch.start("run", "job", "--exit-on-all-done")
+
+    fleet.shows("no host is listening for special")
+    eventually(lambda: scratch.tasks()["a"]["host"] == "build-1")
+    tail = scratch.start("tail", "job", "a")
+    shown = (scratch.root / "background.log").read_text
+    eventually(lambda: "Thinking on build-1." in shown())
+    scratch.signal("more")
+    eventually(lambda: "More." in shown())
+
+    dashboard = Dashboard(scratch)
+    row = dashboard.tasks()["a"]
+    assert row["host"] == "build-1"
+    assert "More." in str(dashboard.get(f"runs/job/turns/{row['runId']}/transcript"))
+    dashboard.stop()
+
+    scratch.baton("cancel", "job", "c")
+    scratch.baton("cancel", "job", "a")
+    assert scratch.show("a.txt", row["branch"]) == "half"
+    assert tail.wait() == 0
+    assert shown().count("More.") == 1
+
+    fleet.host("build-2").start("--agent", "special")
+    assert engine.wait() == 1
+    assert [turn.host for turn in fleet.turns("b")] == ["build-2"]
+    assert sorted(scratch.turns()) == ["a.1", "b.1"]
+    assert fleet.remote_refs() == ["refs/heads/main"]
+
+
+def test_a_drained_host_finishes_what_it_has_and_takes_no_more(scratch, fleet):
+    scratch.agent('signal "$HOST"; await "go.$HOST"; work')
+    fleet.configure({"host_timeout": "24s"})
+    old = fleet.host("old").start()
+    scratch.plan(task("a"), task("b"))
+    engine = scratch.start()
+    scratch.await_signal("old")
+    fleet.shows("waiting for a free host for scripted")
+    assert "has a worker already" in old.baton("worker", code=2).stderr
+
+    with ThreadPoolExecutor() as pool:
+        drained = pool.submit(old.baton, "worker", "--drain")
+        old.says("Draining")
+        assert not drained.done()
+        scratch.signal("go.old")
+        assert drained.result().stdout == "Drained.\n"
+    assert old.process.wait() == 0
+    assert len(scratch.turns()) == 1
+
+    # A second signal does not wait, and leaves the agent for the next worker.
+    new = fleet.host("new").start()
+    scratch.await_signal("new")
+    new.process.send_signal(signal.SIGTERM)
+    new.says("Draining").process.send_signal(signal.SIGTERM)
+    assert new.process.wait() == 0
+    scratch.signal("go.new")
+    new.start()
+
+    assert engine.wait() == 0
+    assert sorted(turn.host for name in "ab" for turn in fleet.turns(name)) == ["new", "old"]
+
+
+def test_a_remote_agent_can_comment_and_raise_the_andon(scratch, fleet):
+    scratch.agent("""
+        baton comment "Halfway there." >&2; await heard
+        baton andon raise --reason "The base is broken." >&2 && work
+    """)
+    fleet.host("one").start()
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    engine = scratch.start()
+    log = scratch.workspace() / "attention.log"
+    eventually(lambda: engine.poll() or (log.exists() and "Halfway there." in log.read_text()))
+    scratch.signal("heard")
+
+    eventually(lambda: scratch.tasks()["a"]["phase"] == "done")
+    assert "The base is broken." in fleet.status()
+    assert scratch.tasks()["b"]["phase"] == "queued"
+    assert scratch.attention().count("Halfway there.") == 1
