@@ -13,6 +13,8 @@ from baton.model.records import TurnRecord
 from bench.rig import git_loop, one_line, rig, row, run, run_watching_memory, typical
 from tests.harness import BATON, eventually, task
 
+SUCCEED = 'touch $BATON_TASK; echo "## Status: success"'
+
 
 def chain(count):
     return [task(f"t{n}", dependsOn=[f"t{n - 1}"] if n > 1 else []) for n in range(1, count + 1)]
@@ -49,7 +51,7 @@ def overhead():
 
 def reuse():
     install = "test -d deps || { mkdir deps; cd deps; sleep 3; seq 2000 | xargs touch; }"
-    agent = '#!/bin/sh\ndate +%s.%N > "$NOTES/$BATON_TASK"; touch $BATON_TASK; echo "## Status: success"'
+    agent = '#!/bin/sh\ndate +%s.%N > "$NOTES/$BATON_TASK"; ' + SUCCEED
     with rig(5000, agent, setup=install) as scratch:
         scratch.plan(*chain(6))
         run(scratch)
@@ -83,7 +85,7 @@ def _ideal(lengths, needs, slots):
 
 
 def scheduling():
-    agent = '#!/bin/sh\nsleep ${BATON_TASK#*-}; touch $BATON_TASK; echo "## Status: success"'
+    agent = "#!/bin/sh\nsleep ${BATON_TASK#*-}; " + SUCCEED
     for seed in (1, 2, 3):
         rng = random.Random(seed)
         lengths = {f"t{n}-{s}": s for n, s in enumerate(rng.choices(range(1, 6), k=24))}

@@ -1,5 +1,18 @@
-"""`python -m baton`."""
+"""The `baton` command, and `python -m baton`."""
 
-from baton.cli import main
+import gc
 
-main()
+
+def main() -> None:
+    # Collecting during imports and at exit frees nothing, and is a sixth of a short command.
+    gc.set_threshold(50_000)
+    from baton import cli
+
+    try:
+        cli.main(prog_name="baton")
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    main()

@@ -89,7 +89,7 @@ def test_the_users_repository_is_unchanged_and_nothing_is_pushed(scratch):
     assert "agents won't see them" in scratch.kickoff().stderr
     assert snapshot() == before
     assert scratch.git("branch", "--format=%(refname:short)").split() == [
-        *("baton/job", "main", "orch/job/a", "orch/job/b")
+        *("baton-state/job", "baton/job", "main", "orch/job/a", "orch/job/b")
     ]
     assert scratch.files() == {"README.md", "baton.toml", "x.txt", "a.txt", "b.txt"}
     assert "Mine" in scratch.git("log", "--format=%s", "baton/job")

@@ -16,6 +16,7 @@ from baton.model.effects import Check, Merge, Move, Turn
 from baton.model.records import Evidence, RoundRecord, TurnRecord
 from baton.model.run import Phase, RunStatus, Task
 from baton.model.state import State
+from baton.rules import holds
 from baton.rules import schedule
 from baton.runners.folder import JobFolder
 from baton.views import report as reports
@@ -317,7 +318,7 @@ def _external_turns(state: State) -> list[Turn]:
 def _is_about_to_dispatch(state: State) -> bool:
     """Whether turns wait only for a new engine's first step, for git, or for the base's check."""
     if not state.outbox:
-        return state.run.wake_at is None and not schedule.halted(state)
+        return state.run.wake_at is None and not holds.halted(state)
     return any(
         isinstance(each, Merge | Move) or (isinstance(each, Check) and each.purpose == "base")
         for each in state.outbox.values()

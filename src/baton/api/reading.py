@@ -12,7 +12,7 @@ from baton.model.agent import Activity
 from baton.model.records import Evidence, Record, TurnRecord
 from baton.model.run import Options, RunStatus, Task, task_key
 from baton.model.state import State
-from baton.rules.baseline import known
+from baton.rules import holds
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import report
@@ -107,7 +107,9 @@ class RunReader:
         for task in tasks:
             stored = state.tasks[task.key]
             # Without a job of its own, it waits on its branch's: the base check, or a landing.
-            shared = stored.phase == "landing" or (stored.phase == "queued" and not known(state))
+            shared = stored.phase == "landing" or (
+                stored.phase == "queued" and not holds.base_is_known(state)
+            )
             effect = state.scope_of(stored).effect if shared else stored.effect
             note = JobFolder(self.home.jobs, effect).whereabouts if effect else None
             if note and note.exists() and (where := note.read_text().strip()):

@@ -88,7 +88,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "notes": [_note(state, store, task, note) for note in notes],
         "conflicts": [],
         "reference": [],
-        "continues": task.commit not in (None, task.contains),
+        "continues": task.commit not in (None, task.contains, task.start),
         "dependencies": [_upstream(store, each) for each in needs if each is not target],
         "target": _target(store, target) if target else None,
         "tasks": _roster(state, task) if task.plans else [],

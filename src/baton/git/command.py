@@ -1,10 +1,8 @@
 """Running git on one repository."""
 
 import os
-import shutil
 import subprocess
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 
 # Baton's own commands run no hook and no helper that a working tree could supply.
@@ -30,14 +28,6 @@ class GitError(Exception):
     """A git command failed. The message is git's own."""
 
 
-@cache
-def program() -> str:
-    path = shutil.which("git")
-    if path is None:
-        raise GitError("git is not on PATH. Install git 2.38 or newer.")
-    return path
-
-
 class Git:
     """Runs git in one folder, with extra variables."""
 
@@ -54,7 +44,7 @@ class Git:
         """The exit code, which must be in `ok`, and stdout."""
         try:
             done = subprocess.run(
-                [program(), *_OPTIONS, *args],
+                ["git", *_OPTIONS, *args],
                 cwd=self.cwd,
                 env=self._env,
                 input=os.fsencode(stdin) if stdin else None,
@@ -64,6 +54,10 @@ class Git:
                 # Ctrl-C is for the engine, and a passphrase prompt must not find a terminal.
                 start_new_session=True,
             )
+        except FileNotFoundError as error:
+            if error.filename != "git":
+                raise
+            raise GitError("git is not on PATH. Install git 2.38 or newer.") from None
         except subprocess.TimeoutExpired:
             raise GitError(f"git {args[0]} did not finish in {timeout:g} s") from None
         if done.returncode not in ok:

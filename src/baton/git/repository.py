@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 from functools import cached_property
 from pathlib import Path
 
@@ -101,7 +100,7 @@ class Repository:
                 raise missing_submodule(missing[1])
         attributes = self.git.call("cat-file", "-p", f"{commit}:.gitattributes", ok=(0, 128))[1]
         if re.search(r"^[^#\n]*filter=lfs", attributes, re.MULTILINE) and not (
-            shutil.which("git-lfs") and "filter.lfs.clean" in self.settings
+            "filter.lfs.clean" in self.settings and self.git.call("lfs", "version", ok=(0, 1))[1]
         ):
             raise GitError(
                 "This repository uses Git LFS. Install git-lfs and run `git lfs install`."

@@ -3,20 +3,10 @@
 from baton.model.effects import Check, Note
 from baton.model.events import Checked
 from baton.model.plan import Plan
-from baton.model.run import Task
 from baton.model.state import State
-from baton.rules import gates, inbox, tasks
+from baton.rules import gates, holds, inbox, tasks
 
 _NOT_RUNNABLE = (126, 127)
-
-
-def _commands(state: State) -> list[str | None]:
-    return [state.setup, state.check, state.run.config.task_check]
-
-
-def known(state: State) -> bool:
-    """Whether the present commands have been tried, so that agents may start."""
-    return state.run.probed == _commands(state)
 
 
 def adopt(state: State, plan: Plan) -> None:
@@ -35,12 +25,14 @@ def try_again(state: State) -> None:
 
 
 def _checks(state: State) -> list[str]:
-    return list(dict.fromkeys(filter(None, _commands(state)[1:])))
+    return list(dict.fromkeys(filter(None, holds.base_commands(state)[1:])))
 
 
 def advance(state: State) -> None:
     root = state.root
-    if not known(state) and not (root.effect or state.run.broken or state.run.cancelled):
+    if not holds.base_is_known(state) and not (
+        root.effect or state.run.broken or state.run.cancelled
+    ):
         root.effect = state.emit(Check(purpose="base", commit=root.tip, commands=_checks(state)))
         state.scopes.put(root.key, root)
 
@@ -69,7 +61,7 @@ def on_checked(state: State, effect: Check, event: Checked) -> None:
     root = state.root
     root.passed = None if state.check in root.red else effect.commit
     root.red_output = failed[0].output if failed else ""
-    state.run.probed = _commands(state)
+    state.run.probed = holds.base_commands(state)
     for run in failed:
         state.attention(f"`{run.command}` fails on the base; it gates once it has passed")
 
@@ -81,9 +73,3 @@ def on_broken(state: State, text: str, *, from_plan: bool = False) -> None:
         tasks.queue(state, planner, Note("invalid", text))
     else:
         inbox.ask(state, "setup", "", f"{text}\n\nMend the command or the machine, then run again.")
-
-
-def holds(state: State, task: Task) -> bool:
-    """Whether the task must wait for the base. The planner that gave a bad command may mend it."""
-    mending = state.run.broken and task.scope is None and not inbox.asked(state, "setup", "")
-    return not known(state) and not mending

@@ -1,7 +1,5 @@
 """Gates 1 to 3, and what happens to a task when any gate fails."""
 
-from hashlib import sha256
-
 from baton.model.effects import Check, Merge, Note
 from baton.model.events import Checked, Merged
 from baton.model.jobs import CheckResult, CommandRun
@@ -149,7 +147,7 @@ def record(state: State, task: Task, evidence: Evidence) -> None:
 
 
 def _pass_key(state: State, tree: str, command: str) -> str:
-    return sha256(repr((tree, state.setup, command)).encode()).hexdigest()[:32]
+    return repr((tree, state.setup, command))
 
 
 def has_passed(state: State, tree: str, command: str) -> bool:

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from baton.model.plan import Decision, Plan, TaskSpec
 from baton.model.run import Scope, Task, task_key
 from baton.model.state import State
-from baton.rules import baseline, gates, inbox, tasks
+from baton.rules import baseline, gates, holds, inbox, tasks
 
 
 def current(state: State, scope: Scope) -> Plan:
@@ -142,7 +142,7 @@ def _change(state: State, task: Task, spec: TaskSpec, decided: bool) -> None:
         tasks.retry(state, task)
     elif spec == old:
         return
-    elif task.phase == "queued" and tasks.unmet(state, task):
+    elif task.phase == "queued" and holds.unmet(state, task):
         tasks.move(state, task, "pending")
     elif _regates(task, old):
         task.notes = [note for note in task.notes if note.kind not in ("repair", "claim")]

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from baton.model.effects import Check, Merge
 from baton.model.run import Line, Question, Task
 from baton.model.state import State
-from baton.rules import baseline, inbox, limits, routing, schedule, tasks, verifiers, waits
+from baton.rules import holds, inbox, limits, routing, waits
 
 
 class Standing(NamedTuple):
@@ -44,11 +44,11 @@ def standing(state: State, task: Task) -> Standing:
         return Standing("running", f"turn {task.turns} on {task.agent}")
     match task.phase:
         case "pending":
-            return _waits_for("waits for", tasks.unmet(state, task))
+            return _waits_for("waits for", holds.unmet(state, task))
         case "queued":
             return _queued(state, task)
         case "verifying":
-            return _waits_for("waits for the verdict of", verifiers.outstanding(state, task))
+            return _waits_for("waits for the verdict of", holds.outstanding(state, task))
         case "judged":
             return _waits_for("has judged", [state.target(task)])
         case "landing":
@@ -77,9 +77,9 @@ def _queued(state: State, task: Task) -> Standing:
     questions = [inbox.asked(state, "limit", name) for name in names]
     if question := next(filter(None, [*questions, inbox.asked(state, "agent", agent)]), None):
         return _in_inbox(question)
-    if baseline.holds(state, task):
+    if holds.waits_for_base(state, task):
         return _before_the_base(state)
-    if halted := schedule.halted(state):
+    if halted := holds.halted(state):
         return Standing("queued", f"waits: {halted}")
     throttle = state.run.throttles.get(agent)
     if throttle and throttle.until > state.now:

@@ -6,7 +6,7 @@ from itertools import count
 from baton.model.effects import Check, Turn
 from baton.model.run import Task
 from baton.model.state import State
-from baton.rules import baseline, inbox, landing, limits, planners, routing, tasks, waits
+from baton.rules import holds, inbox, landing, limits, planners, routing, tasks, waits
 
 _RAISE = "Answer with a higher number, or raise it in baton.toml and run again."
 
@@ -22,18 +22,6 @@ def offer(state: State, task: Task) -> None:
         heappush(heap, (not task.plans, -task.rank, task.number, task.key))
 
 
-def halted(state: State) -> str | None:
-    """Why no turn at all may start, if so."""
-    run = state.run
-    if run.andon and run.andon.cleared_at is None:
-        return f"the Andon is raised: {run.andon.reason}"
-    if reached := limits.reached(state):
-        return f"the run has reached {' and '.join(reached)}"
-    if limits.spent_for_today(state):
-        return "today's limit is reached"
-    return None
-
-
 def fill(state: State, *, start: bool) -> bool:
     """Start what can start. With `start` false, only say whether anything could."""
     again = state.deferred
@@ -46,14 +34,14 @@ def fill(state: State, *, start: bool) -> bool:
 
     busy = routing.in_flight(state)
     free = state.run.config.max_parallel - busy.total()
-    while free > 0 and not halted(state):
+    while free > 0 and not holds.halted(state):
         best = None
         for agents, heap in state.ready.items():
             while heap and not _is_ready(state, heap[0][-1], agents):
                 heappop(heap)
             if heap and (best is None or heap[0] < best[0][0]):
                 agent = routing.choose(state, agents, busy)
-                if agent is not None and not baseline.holds(state, state.tasks[heap[0][-1]]):
+                if agent is not None and not holds.waits_for_base(state, state.tasks[heap[0][-1]]):
                     best = heap, agent
         if best is None:
             break

@@ -13,6 +13,7 @@ from baton.rules import (
     baseline,
     controls,
     gates,
+    holds,
     inbox,
     landing,
     planners,
@@ -73,7 +74,7 @@ def dispatch(state: State, now: float, *, start: bool = True) -> None:
     _settle(state)
     baseline.advance(state)
     for scope in list(state.scopes.values()):
-        if baseline.known(state):
+        if holds.base_is_known(state):
             landing.advance(state, scope)
     could_start = schedule.fill(state, start=start)
     _settle(state)

@@ -5,7 +5,7 @@ from baton.model.plan import TaskSpec
 from baton.model.records import LineFault
 from baton.model.run import Phase, Scope, Stuck, Task, task_key
 from baton.model.state import State
-from baton.rules import inbox
+from baton.rules import holds, inbox
 from baton.rules.inbox import gist
 
 
@@ -196,18 +196,8 @@ def stick_on_lost_need(state: State, task: Task) -> bool:
     return lost is not None
 
 
-def unmet(state: State, task: Task) -> list[Task]:
-    """What a pending task still waits for. A verifier may start once its target reaches gate 4."""
-    return [
-        each
-        for each in state.needs(task)
-        if each.phase != "done"
-        and not (each.phase == "verifying" and each.spec.name == task.spec.verifies)
-    ]
-
-
 def settle_pending(state: State, task: Task) -> None:
-    if task.effect is None and not stick_on_lost_need(state, task) and not unmet(state, task):
+    if task.effect is None and not stick_on_lost_need(state, task) and not holds.unmet(state, task):
         queue(state, task)
 
 

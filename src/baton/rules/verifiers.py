@@ -5,7 +5,7 @@ from baton.model.records import Evidence
 from baton.model.replies import Verification
 from baton.model.run import Task
 from baton.model.state import State
-from baton.rules import gates, tasks
+from baton.rules import gates, holds, tasks
 
 _INCONCLUSIVE = ("verifier-blocked", "not-verified")
 
@@ -28,39 +28,6 @@ def on_verdict(state: State, verifier: Task, verdict: Verification) -> None:
         tasks.stick(state, verifier, "verifier", text)
 
 
-def outstanding(state: State, target: Task) -> list[Task]:
-    """The verifiers whose verdict on this commit the target waits for."""
-    return [
-        each
-        for each in _gating(state, target)
-        if each.phase != "judged" or each.subject != target.commit
-    ]
-
-
-def _gating(state: State, target: Task) -> list[Task]:
-    if "verifier" in target.waived:
-        return []
-    return [
-        each
-        for each in state.verifiers(target)
-        if not each.ended and not _needs_landed(state, each, target)
-    ]
-
-
-def _needs_landed(state: State, verifier: Task, target: Task) -> bool:
-    """Whether the verifier waits, through others, for its own target to land."""
-    todo = [each for each in state.needs(verifier) if each is not target]
-    seen = set()
-    while todo:
-        task = todo.pop()
-        if task is target:
-            return True
-        if task.key not in seen and not task.ended:
-            seen.add(task.key)
-            todo += state.needs(task) + state.verifiers(task)
-    return False
-
-
 def _objects(verifier: Task) -> bool:
     return verifier.verification == "verifier-failed" and not verifier.overruled
 
@@ -68,9 +35,9 @@ def _objects(verifier: Task) -> bool:
 def settle_verifying(state: State, task: Task) -> None:
     if "verifier" not in task.waived and tasks.stick_on_lost_need(state, task):
         return
-    if outstanding(state, task):
+    if holds.outstanding(state, task):
         return
-    judges = _gating(state, task)
+    judges = holds.judges(state, task)
     if objector := next(filter(_objects, judges), None):
         task.verification = "verifier-failed"
         summary = f"The verifier {objector.spec.name} found that it does not meet its goal."
@@ -91,7 +58,7 @@ def settle_verifier(state: State, verifier: Task) -> None:
         if verifier.phase != "judged" or _objects(verifier):
             verifier.overruled = f"overruled with {target.spec.name}"
         tasks.move(state, verifier, "done")
-    elif verifier.phase == "queued" and tasks.unmet(state, verifier):
+    elif verifier.phase == "queued" and holds.unmet(state, verifier):
         tasks.move(state, verifier, "pending")
     elif verifier.phase != "judged" or tasks.stick_on_lost_need(state, verifier):
         return

@@ -17,6 +17,7 @@ from baton.runners.folder import JobFolder
 from baton.runners.process import run_logged
 
 TIMED_OUT = 124
+_CACHING_TOOLS = ("go-build", "node", "pip", "pnpm", "pypoetry", "uv", "yarn")
 
 
 class StoppedError(Exception):
@@ -44,19 +45,34 @@ class Bench:
             Path(self.site.worktree, Path(each).expanduser()) for each in self.job.sandbox_write
         ]
 
-    def confine(self, argv: Sequence[str], extra: Sequence[str | Path] = ()) -> list[str]:
-        if not self.confined:
-            return list(argv)
+    @property
+    def _protected(self) -> list[Path]:
         git_dir = Path(self.site.git_dir)
         # From a linked worktree, the main one is the user's too.
         main = [git_dir.parent] if git_dir.name == ".git" else []
-        all_checkouts = Path(self.site.checkouts).parent
+        return [Path(self.site.worktree), git_dir, *main, Path(self.site.checkouts).parent]
+
+    def confine(self, argv: Sequence[str], extra: Sequence[str | Path] = ()) -> list[str]:
+        if not self.confined:
+            return list(argv)
+        writable = [self.checkout.work, *self.writable, *map(Path, extra)]
         return sandbox.confine(
-            argv,
-            cwd=self.checkout.work,
-            writable=[self.checkout.work, *self.writable, *map(Path, extra)],
-            protected=[Path(self.site.worktree), git_dir, *main, all_checkouts],
+            argv, cwd=self.checkout.work, writable=writable, protected=self._protected
         )
+
+    def package_stores(self) -> list[Path]:
+        """For an agent's own sandbox, which cannot close a part of a folder that it opens."""
+        found, todo = [], list(sandbox.shared_writable())
+        while todo:
+            folder = todo.pop()
+            if not any(
+                each.is_relative_to(folder) or folder.is_relative_to(each)
+                for each in self._protected
+            ):
+                found.append(folder)
+            elif folder.name in (".cache", "Caches"):
+                todo += [folder / tool for tool in _CACHING_TOOLS if (folder / tool).is_dir()]
+        return found
 
     def prepare(self, branch: str, branches: dict[str, str]) -> CommandRun | None:
         """Bring the checkout to the job's commit, and set it up. Returns set-up's failure."""

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import msgspec
 
+from baton.agents import registry
 from baton.git.repository import Repository
 from baton.model.jobs import Site
 from baton.runners import sandbox, supervisor
@@ -22,7 +23,9 @@ from baton.runners.local import REQUEST_SIZE
 def serve(site: Site, requests: socket.socket) -> None:
     repo = Repository(Path(site.git_dir), Path(site.worktree))
     # Found out once here, and inherited by every fork.
-    _ = repo.settings, repo.hooks, sandbox.bubblewrap()
+    _ = repo.settings, repo.hooks, sandbox.bubblewrap() and sandbox.shared_writable()
+    for kind in ("command", "claude", "codex"):
+        registry.driver_class(kind)
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:

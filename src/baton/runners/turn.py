@@ -76,6 +76,7 @@ def _converse(bench: Bench, job: TurnJob) -> Outcome:
     remove(scratch)
     scratch.mkdir()
     shared = [scratch, *([Path(bench.site.mailbox)] if bench.site.mailbox else [])]
+    stores = bench.package_stores() if job.sandbox and not bench.confined else []
     request = Request(
         attempt=job.id,
         agent=job.agent,
@@ -86,7 +87,7 @@ def _converse(bench: Bench, job: TurnJob) -> Outcome:
         budget_usd=job.budget_usd,
         timeout=job.timeout,
         sandbox="outer" if bench.confined else "own" if job.sandbox else "off",
-        writable=[str(each) for each in (*bench.writable, *shared)],
+        writable=[str(each) for each in (*bench.writable, *shared, *stores)],
     )
     env = agent_environment(os.environ) | bench.variables
     if job.plan_file:

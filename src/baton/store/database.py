@@ -7,6 +7,7 @@ SQLite that users have: the reset bug before 3.51.3 needs two writers.
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -43,6 +44,11 @@ _TABLES: dict[str, Any] = {
     "passes": bool,
 }
 _encode = msgspec.json.Encoder().encode
+
+
+@cache
+def _decoder(table: str) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(_TABLES[table])
 
 
 class Store:
@@ -102,9 +108,8 @@ class Store:
         with self._db:
             self._db.execute("BEGIN")
             state = State(self.run())
-            decoders = {kind: msgspec.json.Decoder(row).decode for kind, row in _TABLES.items()}
             for kind, key, data in self._db.execute("SELECT * FROM rows ORDER BY rowid"):
-                getattr(state, kind)[key] = decoders[kind](data)
+                getattr(state, kind)[key] = _decoder(kind).decode(data)
         for task in state.tasks.values():
             state.index(task)
         return state

@@ -1,0 +1,76 @@
+"""What holds a task back. These only look, so the rules and the reports give one answer."""
+
+from baton.model.run import Task
+from baton.model.state import State
+from baton.rules import inbox, limits
+
+
+def unmet(state: State, task: Task) -> list[Task]:
+    """What a pending task still waits for. A verifier may start once its target reaches gate 4."""
+    return [
+        each
+        for each in state.needs(task)
+        if each.phase != "done"
+        and not (each.phase == "verifying" and each.spec.name == task.spec.verifies)
+    ]
+
+
+def outstanding(state: State, target: Task) -> list[Task]:
+    """The verifiers whose verdict on this commit the target waits for."""
+    return [
+        each
+        for each in judges(state, target)
+        if each.phase != "judged" or each.subject != target.commit
+    ]
+
+
+def judges(state: State, target: Task) -> list[Task]:
+    """The verifiers that stand between the target and landing."""
+    if "verifier" in target.waived:
+        return []
+    return [
+        each
+        for each in state.verifiers(target)
+        if not each.ended and not _needs_landed(state, each, target)
+    ]
+
+
+def _needs_landed(state: State, verifier: Task, target: Task) -> bool:
+    """Whether the verifier waits, through others, for its own target to land."""
+    todo = [each for each in state.needs(verifier) if each is not target]
+    seen = set()
+    while todo:
+        task = todo.pop()
+        if task is target:
+            return True
+        if task.key not in seen and not task.ended:
+            seen.add(task.key)
+            todo += state.needs(task) + state.verifiers(task)
+    return False
+
+
+def base_commands(state: State) -> list[str | None]:
+    return [state.setup, state.check, state.run.config.task_check]
+
+
+def base_is_known(state: State) -> bool:
+    """Whether the present commands have been tried, so that agents may start."""
+    return state.run.probed == base_commands(state)
+
+
+def waits_for_base(state: State, task: Task) -> bool:
+    """Whether the task must wait for the base. The planner that gave a bad command may mend it."""
+    mending = state.run.broken and task.scope is None and not inbox.asked(state, "setup", "")
+    return not base_is_known(state) and not mending
+
+
+def halted(state: State) -> str | None:
+    """Why no turn at all may start, if so."""
+    run = state.run
+    if run.andon and run.andon.cleared_at is None:
+        return f"the Andon is raised: {run.andon.reason}"
+    if reached := limits.reached(state):
+        return f"the run has reached {' and '.join(reached)}"
+    if limits.spent_for_today(state):
+        return "today's limit is reached"
+    return None
