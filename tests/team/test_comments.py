@@ -1,6 +1,5 @@
 """`baton comment`, from a terminal and from an agent."""
 
-
 from tests.harness import eventually, task
 from tests.team.fakes import SLACK_TOKEN
 
@@ -30,6 +29,7 @@ def test_a_required_comment_survives_an_outage_and_a_restart(scratch, slack):
 def test_a_comment_needs_no_engine_and_stays_in_its_thread(scratch, slack):
     scratch.plan(task("a"))
     scratch.run()
+    eventually(lambda: not scratch.processes())
     thread = slack.messages[0]["ts"]
     assert (
         comment(scratch, f"it is {SLACK_TOKEN}", "--sender", "Fox", "--thread-ts", thread) == "sent"

@@ -44,6 +44,7 @@ def test_a_run_is_followed_stopped_and_answered_in_its_thread(scratch, web):
     scratch.agent("if [ $N = 1 ]; then handoff blocked; else work; fi")
     scratch.plan(task("a"), summary="Paint <!here> the shed")
     scratch.run("--slack-channel", channel, code=1)
+    eventually(lambda: not scratch.processes())
     [kickoff] = [
         m for m in web.conversations_history(channel=channel)["messages"] if "job:" in m["text"]
     ]

@@ -72,3 +72,19 @@ def test_only_what_may_pass_is_retried_and_no_sooner_than_github_says(github, mo
             with pytest.raises(GitHubError) as refusal:
                 client.pull(1)
             assert refusal.value.retry_in == wait
+
+
+def test_a_token_that_cannot_read_checks_still_sees_actions_fail(github, monkeypatch):
+    monkeypatch.setenv("GH_TOKEN", GITHUB_TOKEN)
+    denied = 403, {"message": "Resource not accessible by personal access token"}
+    run = {"id": 7, "name": "tests", "status": "completed", "conclusion": "failure"}
+    github.faults = [denied, (200, {"workflow_runs": [run]}), (200, {"jobs": [run]}), denied]
+    with closing(
+        GitHub(target.Target(github.url, "origin", "acme/shop", "acme", "main"))
+    ) as client:
+        [check] = client.checks("abc")
+        assert check.result == "failed"
+        assert "the widget is not blue" in client.evidence([check])
+        github.faults = [denied] * 3
+        with pytest.raises(GitHubError, match="not accessible"):
+            client.checks("abc")

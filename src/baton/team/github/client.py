@@ -68,9 +68,9 @@ class GitHub:
         except (httpx.HTTPError, ValueError) as error:
             raise GitHubError(f"GitHub cannot be reached: {error}", 0) from None
 
-    def _pages(self, path: str, key: str) -> Iterator[Any]:
+    def _pages(self, path: str, key: str, **query: str) -> Iterator[Any]:
         for page in count(1):
-            items = self._call("GET", path, params={"per_page": _PAGE, "page": page})[key]
+            items = self._call("GET", path, params={"per_page": _PAGE, "page": page, **query})[key]
             yield from items
             if len(items) < _PAGE:
                 return
@@ -96,9 +96,24 @@ class GitHub:
         self._call("PATCH", f"/pulls/{number}", json={"body": body})
 
     def checks(self, commit: str) -> list[Check]:
+        """A token may be allowed to read only some of these. Raises if it can read none."""
         runs = self._pages(f"/commits/{commit}/check-runs", "check_runs")
         statuses = self._pages(f"/commits/{commit}/status", "statuses")
-        return [*map(_of_run, runs), *map(_of_status, statuses)]
+        found = _if_allowed(map(_of_run, runs))
+        if found is None:
+            found = _if_allowed(self._jobs(commit))
+        if found is None:
+            return [*map(_of_status, statuses)]
+        return found + (_if_allowed(map(_of_status, statuses)) or [])
+
+    def _jobs(self, commit: str) -> Iterator[Check]:
+        """The check runs of GitHub Actions, by way of its own API."""
+        for run in self._pages("/actions/runs", "workflow_runs", head_sha=commit):
+            if run["status"] != "completed":
+                yield Check(run["name"], "pending", "")
+            elif run["conclusion"] != "success":
+                for job in self._pages(f"/actions/runs/{run['id']}/jobs", "jobs"):
+                    yield _of_run(job)._replace(job=job["id"])
 
     def evidence(self, failed: list[Check]) -> str:
         shown = failed[:_FAILURES_SHOWN]
@@ -116,6 +131,15 @@ class GitHub:
             file.flush()
             return excerpt(Path(file.name))
         return ""
+
+
+def _if_allowed(checks: Iterator[Check]) -> list[Check] | None:
+    try:
+        return list(checks)
+    except GitHubError as error:
+        if error.retry_in is not None:
+            raise
+        return None
 
 
 def _of_run(run: Any) -> Check:
