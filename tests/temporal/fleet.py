@@ -56,13 +56,13 @@ class Server:
 class Host:
     """A machine. Its agents see its name in $HOST."""
 
-    def __init__(self, fleet, name):
+    def __init__(self, fleet, name, *cloning):
         self.name, self._scratch, self.process = name, fleet.scratch, None
         root = self._scratch.root / "hosts" / name
         self.clone, self.home, self._log = root / "clone", root / "home", root / "worker.log"
         self.home.mkdir(parents=True)
         self.env = self._scratch.env | {"HOME": str(self.home), "HOST": name}
-        self._scratch.git("clone", "-q", str(fleet.remote), str(self.clone))
+        self._scratch.git("clone", "-q", *cloning, fleet.remote.as_uri(), str(self.clone))
         (self.clone / "baton.toml").write_text((self._scratch.repo / "baton.toml").read_text())
 
     def start(self, *flags, slots=1):
@@ -129,9 +129,9 @@ class Fleet:
         table = {"address": self.server.address, "queue": self.scratch.root.name}
         self.scratch.configure(temporal=table | (temporal or {}), **settings)
 
-    def host(self, name):
+    def host(self, name, *cloning):
         """A host with a copy of the engine's baton.toml. Its worker has not been started."""
-        self.hosts.append(Host(self, name))
+        self.hosts.append(Host(self, name, *cloning))
         return self.hosts[-1]
 
     def remote_refs(self):

@@ -10,7 +10,7 @@ from tests.real.scripted_model import Run, Say
 pytestmark = pytest.mark.real
 
 
-def test_keys_programs_and_copied_files_are_the_hosts_own(scratch, fleet):
+def test_keys_programs_hooks_and_copied_files_are_the_hosts_own(scratch, fleet):
     def configure(key, program):
         agent = {"kind": "command", "command": [program], "env": {"MODEL_KEY": key}}
         fleet.configure(agents={"scripted": agent}, copy=[".env"])
@@ -22,6 +22,9 @@ def test_keys_programs_and_copied_files_are_the_hosts_own(scratch, fleet):
     """)
     configure("host-key", str(scratch.root / "agent.sh"))
     host = fleet.host("one")
+    hook = host.clone / ".git/hooks/pre-commit"
+    hook.write_text("#!/bin/sh\necho formatted > a.txt\n")
+    hook.chmod(0o755)
     (host.clone / ".env").write_text("host-file")
     host.env["TEMPORAL_API_KEY"] = scratch.env["TEMPORAL_API_KEY"] = "server-key"
     configure("engine-key", "/only/on/the/hosts")
@@ -35,6 +38,7 @@ def test_keys_programs_and_copied_files_are_the_hosts_own(scratch, fleet):
 
     assert (scratch.notes / "saw").read_text() == "host-key host-file none\n"
     assert scratch.files() == {"README.md", "a.txt"}
+    assert scratch.show("a.txt") == "formatted"
     stash = scratch.git("for-each-ref", "--format=%(objectname)", "refs/baton/job/kept")
     assert scratch.show("aside.txt", f"{stash}^3") == "aside"
     # The remote's refs have gone, but their objects are still there to look at.

@@ -100,3 +100,17 @@ def test_a_remote_agent_can_comment_and_raise_the_andon(scratch, fleet):
     assert "The base is broken." in fleet.status()
     assert scratch.tasks()["b"]["phase"] == "queued"
     assert scratch.attention().count("Halfway there.") == 1
+
+
+def test_an_attempt_is_cancelled_with_no_engine_running(scratch, fleet):
+    scratch.agent("echo half > a.txt; signal began; await never")
+    fleet.host("one").start()
+    scratch.plan(task("a"))
+    engine = scratch.start()
+    scratch.await_signal("began")
+    engine.kill()
+    engine.wait()
+
+    (stopped,) = scratch.json("cancel", "job", "a")
+    assert scratch.show("a.txt", stopped["branch"]) == "half"
+    assert fleet.remote_refs() == ["refs/heads/main"]

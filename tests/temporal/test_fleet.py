@@ -38,7 +38,10 @@ def test_a_tree_and_a_board_finish_across_three_workers(scratch, fleet):
         esac
     """)
     fleet.configure(check='echo "$HOME" >> "$NOTES/checked"')
-    hosts = [fleet.host(name).start() for name in ("one", "two", "three")]
+    hosts = [fleet.host("one").start(), fleet.host("two").start()]
+    scratch.commit({"pushed.txt": "Two clones are behind, and one is shallow.\n"})
+    scratch.git("push", "-q", "origin", "main")
+    hosts.append(fleet.host("three", "--depth=1").start())
     scratch.commit({"unpushed.txt": "Only the engine has this.\n"})
 
     done = scratch.kickoff()

@@ -57,7 +57,7 @@ def test_a_killed_engine_collects_what_finished_without_it(scratch, fleet):
     scratch.signal(f"go.{first}")
     host.says("ended")
     engine = scratch.start()
-    eventually(lambda: len(scratch.turns()) == 3)
+    eventually(lambda: len(scratch.turns()) == 3, "the freed slot to be used")
     for name in "abcd":
         scratch.signal(f"go.{name}.1")
 

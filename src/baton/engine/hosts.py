@@ -39,13 +39,11 @@ def announce(repo: Repository, state: State) -> list[str]:
     if config is None:
         return []
     require_temporal()
-    import asyncio
-
     from baton.runners.temporal.remote import TRANSIT, require_remote
-    from baton.runners.temporal.server import connect_checked
+    from baton.runners.temporal.server import require_server
 
     require_remote(repo, config.remote)
-    asyncio.run(connect_checked(config, repo.worktree))
+    require_server(config, repo.worktree)
     return [
         f"Attempts and checks run on the hosts of the queue {config.queue} at {config.address}.",
         f"Pushing to {config.remote}, under {TRANSIT}/, for as long as each job lasts: the base "

@@ -2,11 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
-from contextlib import suppress
+from concurrent.futures import CancelledError, wait
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -23,7 +20,6 @@ from baton.runners.local import LocalRunner
 from baton.runners.temporal import mirror
 from baton.runners.temporal.messages import (
     Address,
-    Claim,
     Delivery,
     Patience,
     Queues,
@@ -33,12 +29,11 @@ from baton.runners.temporal.messages import (
     Ticket,
     skill_for,
 )
+from baton.runners.temporal.placing import Placer, Whereabouts, wait_for
 from baton.runners.temporal.remote import Remote
 from baton.runners.temporal.server import Server, UnansweredError
 
-T = TypeVar("T")
-_GLANCE = 0.5
-_PING_SECONDS = 3.0
+_PAUSE = 3.0
 
 
 class Placement(Struct):
@@ -49,26 +44,7 @@ class Placement(Struct):
 
 
 _PLACEMENT = msgspec.json.Decoder(Placement)
-_ADDRESS = msgspec.json.Decoder(Address)
 _DELIVERY = msgspec.json.Decoder(Delivery)
-
-
-class _Whereabouts:
-    """The line that `status` shows for a job."""
-
-    def __init__(self, folder: JobFolder) -> None:
-        self._path, self._line = folder.whereabouts, ""
-
-    def on(self, host: str, trouble: str | None = None) -> None:
-        self.say(f"sent to {host}, and {trouble}" if trouble else f"on {host}")
-
-    def say(self, text: str) -> None:
-        line = " ".join(text.split())[:300]
-        if line != self._line:
-            draft = self._path.with_suffix(".new")
-            draft.write_text(f"{line}\n", encoding="utf-8")
-            draft.replace(self._path)
-            self._line = line
 
 
 class TemporalRunner:
@@ -80,11 +56,10 @@ class TemporalRunner:
         self._remote = Remote(self._repo, config.remote, run.id)
         self._local = LocalRunner(site)
         self._mailbox = Path(site.mailbox or site.jobs)
-        # The address of each host that has had a job of this run, by name.
-        self._hosts = JobFolder(Path(site.jobs).parent, "hosts")
+        home = Path(site.jobs).parent
+        self._placer = Placer(self._server, self._queues, self._patience, run.id, home)
         self._mutex = threading.Lock()
         self._mirrors: dict[Address, mirror.Mirror] = {}
-        self._pings: dict[str, tuple[Future[bool], float, bool]] = {}
         self._used = False
 
     def run(self, job: Job) -> Result:
@@ -96,8 +71,7 @@ class TemporalRunner:
         if result := folder.result():
             return result
         folder.path.mkdir(parents=True, exist_ok=True)
-        folder.write("job", job)
-        where = _Whereabouts(folder)
+        where = Whereabouts(folder)
         placement = folder.read("placement", _PLACEMENT) or self._place(job, folder, where)
         if placement is None:
             return self._settle(job, folder, _lost(job, "stopped"))
@@ -141,22 +115,14 @@ class TemporalRunner:
         return folder.path.exists() and folder.result() is None
 
     def _tidy_hosts(self) -> None:
-        hosts = (self._hosts.read(each.stem, _ADDRESS) for each in self._hosts.path.glob("*.json"))
-        run = self._run.id
+        run, queue = self._run.id, self._queues.host
         told = [
-            self._server.tell(
-                "tidy", run, id=f"{run}/tidy/{host.id}", queue=self._queues.host(host)
-            )
-            for host in hosts
-            if host
+            self._server.tell("tidy", run, id=f"{run}/tidy/{host.id}", queue=queue(host))
+            for host in self._placer.hosts()
         ]
-        with suppress(TimeoutError):
-            for each in told:
-                each.result(_PING_SECONDS)
+        wait(told, timeout=_PAUSE)
 
-    # Finding a host.
-
-    def _place(self, job: Job, folder: JobFolder, where: _Whereabouts) -> Placement | None:
+    def _place(self, job: Job, folder: JobFolder, where: Whereabouts) -> Placement | None:
         """Send the job, and wait for a host to claim it. None if it is stopped first."""
 
         def glance() -> None:
@@ -164,106 +130,25 @@ class TemporalRunner:
                 raise CancelledError
             where.say(self._remote.trouble or "looking for a host")
 
+        resumed = folder.job() is not None
+        folder.write("job", job)
         try:
             parcel = self._remote.send(
                 job.id, "job", _for_travel(job), _commits(job), base=job.commit, glance=glance
             )
-            claim = Claim(job.id, self._run.id, skill_for(job), hold=self._patience.pickup)
-            continuing = self._claim_session(job, claim, folder, where)
-            host = continuing or self._claim_any(claim, folder, where)
+            host, has_session = self._placer.find(job, folder, where, resumed=resumed)
         except CancelledError:
             if folder.stopped:
                 return None
             raise
         if isinstance(job, TurnJob):
-            folder.prompt.write_text(job.followup if continuing else job.prompt, encoding="utf-8")
-        with self._mutex:
-            if self._hosts.read(host.name, _ADDRESS) != host:
-                self._hosts.path.mkdir(exist_ok=True)
-                self._hosts.write(host.name, host)
-        ticket = Ticket(job.id, self._run.id, self._run.slug, claim.skill, parcel)
+            folder.prompt.write_text(job.followup if has_session else job.prompt, encoding="utf-8")
+        ticket = Ticket(job.id, self._run.id, self._run.slug, skill_for(job), parcel)
         folder.write("placement", placement := Placement(host, ticket))
         return placement
 
-    def _claim_session(
-        self, job: Job, claim: Claim, folder: JobFolder, where: _Whereabouts
-    ) -> Address | None:
-        """The host that has the job's session, unless it is gone or declines."""
-        if not (isinstance(job, TurnJob) and job.session and job.host):
-            return None
-        host = self._hosts.read(job.host, _ADDRESS)
-        if host is None:
-            return None
-        with suppress(UnansweredError):
-            return self._claim(
-                replace(claim, session=job.session.id),
-                self._queues.host(host),
-                folder,
-                lambda: where.say(self._server.trouble or f"waiting for {host.name}"),
-            )
-        return None
-
-    def _claim_any(self, claim: Claim, folder: JobFolder, where: _Whereabouts) -> Address:
-        def explain() -> None:
-            wanted = claim.skill.removeprefix("agent/")
-            listening = self._is_listening(claim.skill)
-            wait = "waiting for a free host for" if listening else "no host is listening for"
-            where.say(self._server.trouble or f"{wait} {wanted}")
-
-        while True:
-            with suppress(UnansweredError):
-                return self._claim(claim, self._queues.claims(claim.skill), folder, explain)
-            time.sleep(_GLANCE)
-
-    def _claim(
-        self, claim: Claim, queue: str, folder: JobFolder, explain: Callable[[], None]
-    ) -> Address:
-        shared = claim.session is None
-        id = f"{claim.job}/{'claim' if shared else 'continue'}"
-        answer = self._server.ask(
-            "claim",
-            claim,
-            Address,
-            id=id,
-            queue=queue,
-            pickup=None if shared else self._patience.heartbeat,
-            limit=self._patience.heartbeat,
-            retry=shared,
-        )
-
-        def glance() -> None:
-            if folder.stopped:
-                answer.cancel()
-                self._server.withdraw(id)
-            else:
-                explain()
-
-        return _await(answer, glance)
-
-    def _is_listening(self, skill: str) -> bool:
-        """Whether a host answered the last ping. The jobs that wait for one skill share them."""
-        with self._mutex:
-            ping, sent, listening = self._pings.get(skill, (None, 0.0, True))
-            if ping and ping.done():
-                listening = ping.exception() is None
-            if ping is None or (ping.done() and time.monotonic() - sent > _PING_SECONDS):
-                sent = time.monotonic()
-                ping = self._server.ask(
-                    "ping",
-                    None,
-                    bool,
-                    id=f"{self._run.id}/ping/{skill}",
-                    queue=self._queues.pings(skill),
-                    pickup=_PING_SECONDS,
-                    limit=_PING_SECONDS,
-                )
-            self._pings[skill] = ping, sent, listening
-            return listening
-
-    # Seeing it through.
-
     def _await_receipt(
-        self, folder: JobFolder, placement: Placement, where: _Whereabouts
+        self, folder: JobFolder, placement: Placement, where: Whereabouts
     ) -> Receipt | None:
         """Ask the host until it answers, or has twice in a row not even picked the question up."""
         host, job = placement.host, placement.ticket.job
@@ -287,13 +172,13 @@ class TemporalRunner:
                     once=True,
                 )
                 try:
-                    receipt = _await(answer, glance)
+                    receipt = wait_for(answer, glance)
                     return receipt if receipt.parcel or receipt.error else None
                 except UnansweredError as error:
                     misses = 0 if error.picked_up else misses + 1
                     if not error.timed_out:
                         where.on(host.name, f"it failed: {error}")
-                        time.sleep(_PING_SECONDS)
+                        time.sleep(_PAUSE)
         return None
 
     def _collect(
@@ -302,7 +187,7 @@ class TemporalRunner:
         folder: JobFolder,
         placement: Placement,
         receipt: Receipt,
-        where: _Whereabouts,
+        where: Whereabouts,
     ) -> Result:
         name = placement.host.name
         if receipt.parcel is None:
@@ -351,14 +236,6 @@ class TemporalRunner:
             id=f"{placement.ticket.job}/{reason}",
             queue=self._queues.host(placement.host),
         ).result()
-
-
-def _await(answer: "Future[T]", glance: Callable[[], None]) -> T:
-    while True:
-        try:
-            return answer.result(_GLANCE)
-        except TimeoutError:
-            glance()
 
 
 def _for_travel(job: Job) -> Job:

@@ -4,7 +4,7 @@ import asyncio
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
@@ -26,7 +26,7 @@ T = TypeVar("T")
 _CALL = timedelta(seconds=10)
 _FOREVER = timedelta(days=365)
 _LONGEST_PAUSE = 5.0
-# The library would print each failed poll. Baton says once that the server is away.
+# The library would print every failed poll. It is `status` that says when the server is away.
 _QUIET = TelemetryConfig(logging=LoggingConfig(TelemetryFilter("OFF", "OFF")))
 
 
@@ -99,13 +99,23 @@ async def connect_checked(config: TemporalConfig, worktree: Path) -> Client:
     return client
 
 
+def require_server(config: TemporalConfig, worktree: Path) -> None:
+    _run_apart(connect_checked(config, worktree))
+
+
+def _run_apart(call: Coroutine[Any, Any, T]) -> T:
+    """On a thread of its own, since the caller's may be running a loop already."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, call).result()
+
+
 class Server:
     """Starts standalone activities from any thread. A server that is away is waited for."""
 
     def __init__(self, config: TemporalConfig, worktree: Path) -> None:
         #: Why the last call failed, until one succeeds.
         self.trouble: str | None = None
-        self._client = asyncio.run(connect(config, worktree, lazy=True))
+        self._client = _run_apart(connect(config, worktree, lazy=True))
         self._mutex = threading.Lock()
         self._loop = asyncio.new_event_loop()
         self._closed = False
