@@ -83,4 +83,5 @@ def count_usage(state: State, task: Task, outcome: Outcome) -> None:
     task.usage += usage
     run.usage += usage
     run.cost_today += usage.cost_usd or 0
-    run.uncounted += usage.cost_usd is None and outcome.failure is None
+    refused = outcome.failure is not None and not (usage.input_tokens or outcome.last_tool)
+    run.uncounted += usage.cost_usd is None and not refused
