@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.harness import eventually, task, verifier
+from tests.harness import eventually, need, task, verifier
+from tests.team.conftest import ADDRESS
 from tests.team.fakes import check_run
 
 MENDS = "if grep -q 'widget is not blue' $NOTES/prompt.$T.$N; then echo $N > blue.txt; fi; work"
@@ -126,6 +127,71 @@ def test_a_background_engine_stays_for_ci_and_its_planner_signs_off_again(scratc
     eventually(lambda: github.git("show", "baton/job:blue.txt"))
     assert scratch.turns()[3:] == ["fix-ci-1.1", "root.3"]
     assert scratch.json("status", "job")["status"] == "done"
+
+
+LOOP = """
+    [lines.code]
+    goal = "Keep writing"
+    nodes.one = {owner = "code", task = "First", next_on_done = "two"}
+    nodes.two = {owner = "code", task = "Second", next_on_done = "one"}
+"""
+ROUND = "await $BATON_NODE.$N; echo $N > $BATON_NODE.txt; returns autopilot complete"
+
+
+def test_a_board_that_loops_for_ever_gets_its_pull_request_and_its_repairs(scratch, github):
+    github.ci = lambda commit: [check_run(None)]
+    scratch.agent(f"case $T in fix-ci-1) {MENDS} ;; *) {ROUND} ;; esac")
+    scratch.board(LOOP)
+    scratch.start("run", "job", "--pr")
+    scratch.signal("one.1")
+    [pull] = eventually(lambda: github.pulls)
+    first = github.tip(pull["head"])
+    scratch.signal("two.1")
+    eventually(lambda: "two.txt" in scratch.files())
+    polls = len(github.calls)
+    eventually(lambda: len(github.calls) > polls, "another look at CI")
+    assert github.tip("baton/job") == first, "CI was not left to finish"
+    red_until_blue(github)
+    eventually(lambda: github.git("show", "baton/job:blue.txt"))
+    assert github.git("show", "baton/job:two.txt") and len(github.pulls) == 1
+    assert [turn for turn in scratch.turns() if "fix-ci" in turn] == ["fix-ci-1.1"]
+
+
+def test_a_board_whose_every_push_is_rejected_has_one_entry(scratch, github, refuse_pushes):
+    refuse_pushes.write_text(f"#!/bin/sh\necho >> {scratch.notes}/pushes\nexit 1\n")
+    scratch.agent(ROUND)
+    scratch.board(LOOP)
+    scratch.start("run", "job", "--pr")
+    (pushes := scratch.notes / "pushes").touch()
+    for count, turn in enumerate(("one.1", "two.1", "one.2"), 1):
+        scratch.signal(turn)
+        eventually(lambda count=count: len(pushes.read_text()) == count, "the next push")
+    assert len(eventually(lambda: entries(scratch, "No pull request"))) == 1
+
+
+def test_pr_on_a_detached_head_is_refused_before_any_work(scratch, github):
+    scratch.git("switch", "-q", "--detach")
+    scratch.plan(task("a"))
+    assert "set prBase" in scratch.run("--pr", code=2).stderr
+    assert not scratch.turns()
+
+
+def test_lfs_objects_are_pushed_with_their_pull_request(scratch, github):
+    need("git-lfs")
+    # git-lfs does not heed GIT_ALLOW_PROTOCOL, so the remote is a path by name too.
+    scratch.git("remote", "set-url", "origin", github.bare.as_uri())
+    scratch.git("lfs", "install")
+    scratch.commit({".gitattributes": "*.bin filter=lfs -text\n"})
+    scratch.agent("echo large > $T.bin; ok")
+    scratch.plan(task("a", openPR=True), repoUrl=ADDRESS, syncStateToGit=True)
+    before = scratch.git("status", "--porcelain")
+    scratch.run()
+    assert len(github.pulls) == 1 and github.tip("baton-state/job"), scratch.attention()
+    assert github.git("show", "orch/job/a:a.bin").startswith("version https://git-lfs")
+    other = scratch.root / "other"
+    scratch.git("clone", "-q", "-b", "orch/job/a", github.bare.as_uri(), str(other))
+    assert (other / "a.bin").read_text() == "large\n"
+    assert scratch.git("status", "--porcelain") == before
 
 
 def test_ci_reaches_a_task_whose_subplanner_has_finished(scratch, github):

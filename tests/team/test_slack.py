@@ -10,6 +10,7 @@ from baton.store.database import Store
 from baton.team.reader import Reader
 from baton.team.slack.mirror import Mirror
 from baton.team.slack.thread import floor
+from baton.views.links import task_url
 from tests.harness import eventually, task
 
 ASKS = "if grep -q 'use blue' $NOTES/prompt.$T.$N; then work; else handoff blocked; fi"
@@ -47,7 +48,8 @@ def test_a_task_has_one_message_in_the_thread_edited_in_place(scratch, slack):
     assert {status["thread_ts"], ending["thread_ts"]} == {kickoff["ts"]}
     assert "*a* completed" in status["text"]
     assert "1 file changed, 1 insertion(+)" in status["text"]
-    assert scratch.state()["a"]["agentId"] in status["text"]
+    page = task_url(scratch.repo / ".git", "job", "a")
+    assert status["text"].endswith(f"\n<{page}|scripted · {scratch.state()['a']['agentId']}>")
     assert scratch.state()["a"]["slackTs"] == status["ts"]
     assert "job: done" in ending["text"]
     scratch.run()
@@ -68,6 +70,24 @@ def test_a_line_has_one_message_for_all_its_rounds(scratch, slack):
     quiet(scratch)
     [status] = slack.texts("*code*")
     assert "done at two, round 2" in status
+    assert f"\n<{task_url(scratch.repo / '.git', 'job', 'code')}|scripted" in status
+
+
+def test_kickoff_takes_the_dispatchers_name_from_slack(scratch, slack):
+    scratch.agent("signal planning; await never")
+    assert scratch.json("kickoff", "job: Paint")["dispatcherFirstName"] == "Dana"
+    scratch.await_signal("planning")
+    assert "who started this run, is Dana." in scratch.prompt("root.1")
+
+
+def test_kickoff_goes_on_without_a_name_when_slack_hangs(scratch, slack):
+    slack.answering.clear()
+    scratch.agent("signal planning; await never")
+    assert scratch.json("kickoff", "job: Paint")["dispatcherFirstName"] is None
+    scratch.await_signal("planning")
+    assert "who started this run" not in scratch.prompt("root.1")
+    slack.answering.set()
+    assert eventually(lambda: slack.messages)[0]["username"] == "Dana's bot"
 
 
 def test_a_hundred_tasks_stay_within_the_limits(scratch, slack, monkeypatch):

@@ -13,6 +13,7 @@ from typing import Literal
 
 from platformdirs import user_data_path
 
+from baton import team
 from baton.api import takeover
 from baton.api.preflight import preflight
 from baton.engine.source import Source, read_bytes
@@ -228,6 +229,7 @@ def kickoff(
         state = begin(repo, folder, plan, "board" if lines else "tree", options, planner=True)
         plan.base_branch = state.run.base_ref
         notices = preflight(repo, state)
+        plan.dispatcher = plan.dispatcher or team.dispatcher(repo, state)
         home = Home(repo.git_dir, slug)
         save(home, state)
         return home, False, notices

@@ -48,7 +48,7 @@ def pull_opened(state: State, command: PullOpened) -> None:
 
 
 def ci_failed(state: State, command: CiFailed) -> None:
-    """Make a repair of it. A verdict on any commit but the present one changes nothing."""
+    """Make a repair of it. A verdict on a commit that has been superseded changes nothing."""
     if state.run.cancelled:
         return
     task = _for_task(state, command) if command.task else _for_result(state, command)
@@ -81,12 +81,17 @@ def _for_task(state: State, command: CiFailed) -> Task | None:
     return heir
 
 
-def _for_result(state: State, command: CiFailed) -> Task | None:
-    """One worker mends the result however often it fails, so that its repairs add up."""
-    if command.commit != state.root.tip:
-        return None
+def mender(state: State) -> Task | None:
+    """One worker mends the result however often CI fails on it, so that its repairs add up."""
     own = (state.tasks[key] for key in reversed(state.members[""]))
-    task = next((t for t in own if t.ad_hoc and t.key.rpartition("-")[0] == _MENDS_RESULT), None)
+    return next((t for t in own if t.ad_hoc and t.key.rpartition("-")[0] == _MENDS_RESULT), None)
+
+
+def _for_result(state: State, command: CiFailed) -> Task | None:
+    # A board's lines go on landing while CI runs, so its verdicts are seldom on the tip.
+    if command.commit != state.root.tip and state.run.shape == "tree":
+        return None
+    task = mender(state)
     if task is None or task.phase in ("dropped", "cancelled"):
         goal = f"Make CI pass on the pull request for {state.root.branch}."
         return tasks.add_ad_hoc(state, state.root, _MENDS_RESULT, goal)

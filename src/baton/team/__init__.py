@@ -11,10 +11,11 @@ from baton.engine.follower import Follower
 from baton.errors import BatonError
 from baton.git.command import GitError
 from baton.git.repository import Repository
+from baton.model.plan import Dispatcher
 from baton.model.state import State
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.team import remote, slack
+from baton.team import github, remote, slack
 from baton.team.dormant import Dormant
 
 
@@ -49,14 +50,14 @@ def _announce_state(repo: Repository, state: State) -> list[str]:
 
 
 def _announce_pulls(repo: Repository, state: State) -> list[str]:
-    from baton.team.github import target
-
     asked = state.run.options.pull_request
     branches = [t.branch for t in state.tasks.values() if t.spec.open_pr and not t.spec.verifies]
     branches += [state.root.branch] * asked
     planned = state.run.shape == "tree" and any(t.plans for t in state.tasks.values())
-    if not branches and not (planned and target.token()):
+    if not branches and not (planned and github.token()):
         return []
+    from baton.team.github import target
+
     try:
         found = target.find(repo, state)
     except BatonError as error:
@@ -68,6 +69,16 @@ def _announce_pulls(repo: Repository, state: State) -> list[str]:
         f"Will push to {found.remote}, and open a draft pull request against {found.base} in "
         f"{found.repository}, for: {', '.join(branches)}."
     ]
+
+
+def dispatcher(repo: Repository, state: State) -> Dispatcher | None:
+    """Whoever has git's email in Slack, if the run goes there."""
+    if not slack.is_on(state):
+        return None
+    from baton.team.slack.dispatcher import first_name
+
+    name = first_name(repo.settings["user.email"])
+    return Dispatcher(name) if name else None
 
 
 def _wants_pulls(state: State) -> bool:

@@ -13,6 +13,7 @@ from baton.git.repository import Repository
 from baton.model.run import Task
 from baton.model.state import State
 from baton.model.team import CiFailed, PullOpened
+from baton.rules.team import mender
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.team import remote
@@ -37,14 +38,10 @@ class _Head(NamedTuple):
     task: Task | None
 
 
-def _heads(state: State) -> list[_Head]:
-    """What should have a pull request now. Of two tasks on one branch, the later counts."""
+def _task_heads(state: State) -> list[_Head]:
+    """Of two tasks on one branch, the later counts."""
     asked = {t.branch: t for t in state.tasks.values() if t.spec.open_pr and not t.spec.verifies}
-    heads = [_Head(t.branch, t.commit, t) for t in asked.values() if t.phase == "done" and t.commit]
-    root, run = state.root, state.run
-    if run.options.pull_request and run.status in ("done", "waiting"):
-        heads.append(_Head(root.branch, root.tip, None))
-    return heads
+    return [_Head(t.branch, t.commit, t) for t in asked.values() if t.phase == "done" and t.commit]
 
 
 class PullRequests(Watcher):
@@ -63,7 +60,8 @@ class PullRequests(Watcher):
 
     def mark(self) -> object:
         run = self.live.run
-        return len(self.live.in_phase["done"]), run.finished_at, run.options.pull_request
+        landed = len(self.live.in_phase["done"]), self.live.root.tip
+        return landed, run.finished_at, run.options.pull_request
 
     def listens(self) -> bool:
         return self._waiting and self.live.run.status != "cancelled"
@@ -71,7 +69,10 @@ class PullRequests(Watcher):
     def look(self, reader: Reader) -> float:
         state = reader.state(now=self.settled)
         pulls = self._ledger.data.by_branch
-        heads = [head for head in _heads(state) if head[:2] not in self._abandoned]
+        heads = _task_heads(state)
+        if result := self._result(state, fresh=not reader.behind):
+            heads.append(_Head(state.root.branch, result, None))
+        heads = [head for head in heads if head[:2] not in self._abandoned]
         for head in heads:
             if pulls.get(head.branch, Pull()).commit != head.commit:
                 self._try(head, "No pull request", partial(self._publish, state, reader.store))
@@ -88,7 +89,26 @@ class PullRequests(Watcher):
                 self._try(head, "No word from CI", partial(self._poll, state))
         settled = {(branch, pull.commit) for branch, pull in pulls.items() if pull.judged}
         self._waiting = any(head[:2] not in settled | self._abandoned for head in heads)
-        return 1.0 if self._waiting else 3600.0
+        # A verdict lets a running board's newer work be pushed.
+        return 1.0 if self._waiting or watched else 3600.0
+
+    def _result(self, state: State, *, fresh: bool) -> str | None:
+        """The commit that the result branch's pull request should be at, if it should have one."""
+        root, run = state.root, state.run
+        if not run.options.pull_request:
+            return None
+        if run.status in ("done", "waiting"):
+            return root.tip
+        if run.status != "running" or run.shape == "tree" or root.tip == root.base:
+            return None
+        # A board may never stop. Pushing each landing would leave CI no time for a verdict, and
+        # pushing ahead of a repair would bring the same verdict twice.
+        pull, repair = self._ledger.data.by_branch.get(root.branch), mender(state)
+        if pull is None:
+            return root.tip
+        awaited = not pull.judged and (root.branch, pull.commit) not in self._abandoned
+        mending = repair and not (repair.ended or repair.stuck)
+        return pull.commit if awaited or mending or not fresh else root.tip
 
     def _try(self, head: _Head, outcome: str, action: Callable[[_Head], None]) -> None:
         """Act, unless GitHub is being left alone. No trouble gets further than attention.log."""
@@ -106,7 +126,9 @@ class PullRequests(Watcher):
                     self._resume_at = time.time() + wait
                 else:
                     self._abandoned.add(head[:2])
-                if (cause := redact(str(error))) not in self._ledger.data.told:
+                # Git names the commit, which would make each refused push look like news.
+                cause = redact(str(error)).replace(f"{head.commit} -> ", "")
+                if cause not in self._ledger.data.told:
                     self._ledger.data.told.add(cause)
                     self.remark(f"{outcome} for {head.branch}: {cause}. The run goes on.")
             self._ledger.save()

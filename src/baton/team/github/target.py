@@ -12,6 +12,7 @@ from baton.errors import BatonError
 from baton.git.repository import Repository
 from baton.model.state import State
 from baton.team import remote
+from baton.team.github import token
 
 _URL = re.compile(
     r"(?:(?:https?|ssh|git)://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+)?/|(?:[^/@]*@)?(?P<ssh>[^/:]+):)"
@@ -40,10 +41,6 @@ def _place(url: str | None) -> _Place | None:
     return _Place((found["host"] or found["ssh"]).lower(), found["name"]) if found else None
 
 
-def token() -> str:
-    return (os.environ.get("GH_TOKEN") or os.environ.get("GITHUB_TOKEN") or "").strip()
-
-
 def find(repo: Repository, state: State) -> Target:
     """Raises `BatonError`, with the cause, if no pull request can be opened."""
     name, urls, plan = remote.default(repo), remote.remotes(repo), state.root.plan
@@ -60,5 +57,7 @@ def find(repo: Repository, state: State) -> Target:
     if place is None:
         raise BatonError(f"the URL of {name} names no owner/repository; set repoUrl in the plan")
     base = re.sub(rf"^(refs/heads/|{re.escape(name)}/)", "", plan.pr_base or state.run.base_ref)
+    if re.fullmatch(r"HEAD|[0-9a-f]{40,64}", base):
+        raise BatonError(f"the base {base} is not a branch; start from one, or set prBase")
     owner = (own or place).name.partition("/")[0]
     return Target(api or "https://api.github.com", name, place.name, owner, base)

@@ -89,6 +89,18 @@ class Slack:
         self.outages, self._down_until = 0, 0.0
         return response
 
+    def identify(self, email: str) -> None:
+        """Note in the thread who has this address, or that Slack knows of nobody."""
+        thread, unknown = self._thread, ("users_not_found", "missing_scope")
+        try:
+            user = self.call("users_lookupByEmail", email=email, expect=unknown)["user"]
+        except SlackError as error:
+            thread.user = "" if error.code in unknown else None
+            raise
+        profile = user.get("profile") or {}
+        name = profile.get("first_name") or user.get("real_name") or profile.get("real_name")
+        thread.user, thread.first_name = user["id"], (name or "").partition(" ")[0]
+
     def _outage(self, cause: str) -> SlackError:
         self._tell("outage", f"Slack cannot be reached ({cause}). Baton will try again.")
         self._down_until = time.time() + min(60, 2**self.outages)

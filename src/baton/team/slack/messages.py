@@ -23,6 +23,8 @@ class Message(NamedTuple):
     footer: str = ""
     # Two commits. The size of their diff follows the text, and is measured only when it is sent.
     span: tuple[str, str] | None = None
+    # The task whose page in the dashboard the footer links to.
+    task: str | None = None
 
     @property
     def digest(self) -> int:
@@ -83,11 +85,14 @@ def ending(state: State, pulls: Mapping[str, str]) -> Iterator[tuple[str, Messag
         yield f"end:{state.run.finished_at}", Message(f"🏁 {quoted(summary)}", footer)
 
 
-def _footer(state: State, task: Task | None) -> str:
+def _signed(
+    state: State, task: Task | None, text: str, span: tuple[str, str] | None = None
+) -> Message:
+    """The text, over a footer that names the task's agent."""
     if task is None:
-        return ""
+        return Message(text)
     agent = " · ".join(filter(None, [task.agent, task.model, state.agent_id(task)]))
-    return f"_{quoted(agent, 200)}_"
+    return Message(text, quoted(agent, 200), span, task.key)
 
 
 def _of_task(state: State, task: Task, link: str | None) -> Message:
@@ -108,11 +113,11 @@ def _of_task(state: State, task: Task, link: str | None) -> Message:
     text = f"{emoji} *{task.key[-500:]}* {quoted(status, 1000)}"
     if task.pr_number:
         text += f" · <{inert(link)}|PR #{task.pr_number}>" if link else f" · PR #{task.pr_number}"
-    return Message(text, _footer(state, task), span)
+    return _signed(state, task, text, span)
 
 
 def _of_line(state: State, line: Line) -> Message:
     found = report.of_line(state, line)
     status = f"{found.status.replace('_', ' ')} at {found.current_node}, round {found.round}"
     text = f"{_LINE_EMOJI.get(found.status, '⚠️')} *{quoted(line.name, 500)}* {quoted(status, 1000)}"
-    return Message(text, _footer(state, state.tasks.get(line.task or "")))
+    return _signed(state, state.tasks.get(line.task or ""), text)

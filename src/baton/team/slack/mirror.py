@@ -26,6 +26,7 @@ from baton.team.slack.client import POST, UPDATE, UPLOAD, NotYetError, Slack, Sl
 from baton.team.slack.listening import SIREN, Listener
 from baton.team.slack.messages import FROM_SLACK, Message, inert, quoted
 from baton.team.slack.thread import Queued, Sent, ledger_of, read_upload, upload_of
+from baton.views.links import task_url
 
 RETRIES = (1, 5, 30, 300, 1800)
 _KICKOFF = "kickoff"
@@ -120,8 +121,9 @@ class Mirror:
         state = self.plan(reader, now=now)
         andon = reader.store.run().andon
         andon = andon if andon and andon.cleared_at is None else None
-        with suppress(NotYetError, SlackError):
-            self._identify()
+        if self._thread.user is None:
+            with suppress(NotYetError, SlackError):
+                self.slack.identify(self._repo.settings["user.email"])
         state = self.plan(reader, now=False)
         for act in (self._post_next, self._edit_next):
             with suppress(NotYetError, SlackError):
@@ -135,20 +137,6 @@ class Mirror:
             self._record(state, ref)
         self._ledger.save()
         return min(1.0, max(0.02, self.slack.wait(POST if self._posts else UPDATE) or 1.0))
-
-    def _identify(self) -> None:
-        thread = self._thread
-        if thread.user is None:
-            unknown = ("users_not_found", "missing_scope")
-            try:
-                email = self._repo.settings["user.email"]
-                user = self.slack.call("users_lookupByEmail", email=email, expect=unknown)["user"]
-            except SlackError as error:
-                thread.user = "" if error.code in unknown else None
-                raise
-            profile = user.get("profile") or {}
-            name = profile.get("first_name") or user.get("real_name") or profile.get("real_name")
-            thread.user, thread.first_name = user["id"], (name or "").partition(" ")[0]
 
     def _post(self, state: State, text: str, thread_ts: str | None = None, **options: Any) -> Any:
         ref, dispatcher = self._thread.ref, state.root.plan.dispatcher
@@ -199,11 +187,13 @@ class Mirror:
         sent.digest = self._edits.pop(key).digest
 
     def _text(self, message: Message) -> str:
-        size = ""
+        size, footer = "", message.footer
         if message.span:
             with suppress(GitError):
                 size = self._repo.git("diff", "--no-ext-diff", "--shortstat", *message.span).strip()
-        return "\n".join(filter(None, [message.text, size, message.footer]))
+        if message.task:
+            footer = f"<{task_url(self._home.git_dir, self._home.slug, message.task)}|{footer}>"
+        return "\n".join(filter(None, [message.text, size, footer]))
 
     def _deliver(self, state: State, queued: Queued, ref: SlackRef) -> None:
         """One try. Being asked to wait is not a failure."""
