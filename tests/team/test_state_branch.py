@@ -1,6 +1,7 @@
 """Snapshots on baton-state/<slug>, and `crawl` and `kill-tree` over them."""
 
 import json
+import re
 
 import pytest
 
@@ -41,6 +42,21 @@ def test_state_stays_local_unless_asked_and_false_turns_it_off(scratch, origin):
     scratch.plan(task("a"), slug="off", syncStateToGit=False)
     scratch.run(slug="off")
     assert not scratch.git("branch", "--list", "baton-state/off")
+
+
+def test_a_default_run_loads_nothing_for_slack_github_or_notify(scratch):
+    scratch.plan(task("a"))
+    imports = scratch.baton("run", "job", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
+    assert "baton.team.watcher" in imports
+    assert not re.findall(r"slack_sdk|httpx|baton\.team\.(?:slack\.|github\.|notify).*", imports)
+
+
+def test_a_new_clone_carries_on_the_state_branch_whatever_its_remote_is_called(scratch, origin):
+    scratch.git("remote", "rename", "origin", "hub")
+    scratch.git("push", "-q", "hub", "main:baton-state/job")
+    scratch.plan(task("a"), syncStateToGit=True)
+    scratch.run()
+    assert ".orchestrate/job/handoffs/a.md" in scratch.files("hub/baton-state/job")
 
 
 def test_a_state_branch_that_is_checked_out_stays_put_and_catches_up(scratch):

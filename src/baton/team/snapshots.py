@@ -69,11 +69,16 @@ class StateBranch:
             return
         for turn in turns:
             files.update(_handoff(state, turn))
-        parent = now.commit or git.resolve(f"refs/remotes/origin/{self.name}")
+        parent = now.commit or self._fetched()
         script = self._script(f"{state.run.slug}: {state.run.status}", parent, files)
         taken.commit = git("fast-import", "--quiet", "--done", stdin=script)
         taken.digest, taken.horizon = digest, horizon
         self.ledger.save()
+
+    def _fetched(self) -> str | None:
+        """What an earlier run of this name has pushed. Only its descendants can be pushed."""
+        found = refs.under(self._repo.git, f"refs/remotes/*/{self.name}")
+        return found.get(f"refs/remotes/origin/{self.name}") or next(iter(found.values()), None)
 
     def _script(self, message: str, parent: str | None, files: dict[str, bytes]) -> str:
         """One `git fast-import` writes any number of files, and moves the branch only forward."""
@@ -129,11 +134,12 @@ def _handoff(state: State, turn: TurnRecord) -> Iterator[tuple[str, bytes]]:
 
 class Snapshots(Watcher):
     name = "The state branch"
-    delay = 2.0
     patience = 30.0
 
     def __init__(self, home: Home, repo: Repository, live: State) -> None:
         super().__init__(home, repo, live)
+        # Unless another clone is waiting for the first, a short run needs only its last.
+        self.delay = 2.0 if live.root.plan.sync_state_to_git else _EVERY
         self._branch = StateBranch(home, repo)
         self._last: State | None = None
         self._refused = False
