@@ -117,6 +117,24 @@ def test_run_lands_what_was_handed_off_and_does_the_rest(scratch):
     assert scratch.state()["a"]["agentId"] == "bc-a"
 
 
+def test_the_plugins_state_reaches_neither_the_result_nor_its_history(scratch):
+    scratch.commit({".orchestrate/old/notes.md": "the base's own"})
+    branch(scratch, "cursor/job", {".orchestrate/job/attention.log": "state"})
+    scratch.git("config", "user.name", "Cloud Agent")
+    files = {"a.txt": "first", ".orchestrate/old/notes.md": "changed"}
+    branch(scratch, "orch/job/a", files, "cursor/job")
+    branch(scratch, "orch/job/b", {"a.txt": "second"}, "orch/job/a")
+    branch(scratch, "orch/job/idle", {".orchestrate/idle/state.json": "{}"}, "cursor/job")
+    scratch.git("config", "user.name", "Test")
+    scratch.plan(task("a"), task("b"), task("idle"))
+    scratch.write(state_file("job", *(row(name, "handed-off") for name in ("a", "b", "idle"))))
+    scratch.run()
+    assert not scratch.turns() and scratch.show("a.txt") == "second"
+    assert not scratch.git("log", "--full-history", "main..baton/job", "--", ".orchestrate")
+    authors = scratch.git("log", "--no-merges", "--format=%an", "main..baton/job")
+    assert authors.splitlines() == ["Cloud Agent"] * 2
+
+
 @pytest.mark.parametrize("trouble", ["is not here", "blocked"])
 def test_a_handoff_that_cannot_be_landed_needs_a_decision(scratch, trouble):
     if trouble == "blocked":

@@ -17,6 +17,8 @@ from baton.model.state import State
 from baton.rules import planners, tasks
 
 _HEADER = re.compile(r"\A\ufeff?<!-- orchestrate .*?-->\s*", re.DOTALL)
+_FOLDER = ".orchestrate"
+_KEPT = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE")
 _AS_REPORTED: dict[str, Phase] = {
     "pending": "pending",
     "running": "running",
@@ -143,7 +145,8 @@ def _land(repo: Repository, state: State, task: Task, row: TaskRow) -> None:
             state, task, "branch", f"It was handed off, but its branch {branch} is not here."
         )
         return
-    task.commit = commit = _without_workspaces(repo, state, commit, fork)
+    task.commit = commit = without_workspaces(repo, commit, tip)
+    refs.update(repo.git, f"update refs/baton/{state.run.slug}/pins/{commit} {commit}")
     task.start = task.contains = fork
     task.trial = Trial(fork, commit, repo.git("rev-parse", f"{commit}^{{tree}}"))
     if task.plans:
@@ -161,17 +164,38 @@ def _land(repo: Repository, state: State, task: Task, row: TaskRow) -> None:
         tasks.move(state, task, "verifying")
 
 
-def _without_workspaces(repo: Repository, state: State, commit: str, fork: str) -> str:
-    """The plugin commits its state among the work, and none of that may reach the result."""
+def without_workspaces(repo: Repository, commit: str, tip: str) -> str:
+    """`commit`, with no change to a workspace anywhere in its history since `tip`.
 
-    def split(of: str) -> tuple[list[str], list[str]]:
-        entries = repo.git.fields("ls-tree", "-z", of)
-        state_files = [each for each in entries if each.endswith("\t.orchestrate")]
-        return [each for each in entries if each not in state_files], state_files
+    The plugin commits its state among the work. Authors and dates are kept, so branches that
+    build on each other are rewritten alike, and still do.
+    """
+    span = (commit, f"^{tip}")
+    if not repo.git("rev-list", "-1", "--full-history", *span, "--", _FOLDER):
+        return commit
+    rewritten: dict[str, str] = {}
+    for line in repo.git("rev-list", "--reverse", "--topo-order", "--parents", *span).split("\n"):
+        each, *parents = line.split()
+        rewritten[each] = _rewrite(repo, each, parents, rewritten, tip)
+    return rewritten[commit]
 
-    (work, now), (_, before) = split(commit), split(fork)
-    if now != before:
-        tree = repo.git("mktree", "-z", stdin="".join(f"{each}\0" for each in work + before))
-        commit = repo.commit(tree, [commit], "Leave the orchestration state out")
-    refs.update(repo.git, f"update refs/baton/{state.run.slug}/pins/{commit} {commit}")
-    return commit
+
+def _rewrite(
+    repo: Repository, commit: str, old_parents: list[str], rewritten: dict[str, str], tip: str
+) -> str:
+    git = repo.git
+    parents = list(dict.fromkeys(rewritten.get(each, each) for each in old_parents))
+    entries, fork = git.fields("ls-tree", "-z", commit), git.merge_base(commit, tip)
+    kept = [each for each in entries if each.partition("\t")[2] != _FOLDER]
+    kept += git.fields("ls-tree", "-z", fork, "--", _FOLDER) if fork else []
+    if parents == old_parents and sorted(kept) == sorted(entries):
+        return commit
+    tree = git("mktree", "-z", stdin="".join(f"{each}\0" for each in kept))
+    if len(parents) == 1 and tree == git("rev-parse", f"{parents[0]}^{{tree}}"):
+        return parents[0]
+    shown = git("show", "-s", "--no-show-signature", "--format=%an%n%ae%n%aI%n%cI%n%B", commit)
+    *values, message = f"{shown}\n".split("\n", len(_KEPT))
+    as_author = repo.git_in(repo.git_dir, **dict(zip(_KEPT, values, strict=True)))
+    lineage = [word for parent in parents for word in ("-p", parent)]
+    signing = "-S" if repo.signs else "--no-gpg-sign"
+    return as_author("commit-tree", signing, *lineage, tree, stdin=message, timeout=60)
