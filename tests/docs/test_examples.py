@@ -1,0 +1,300 @@
+"""Each example in the manual, read from its page and run against scripted agents and fakes."""
+
+import asyncio
+import json
+import re
+import signal
+import subprocess
+import sys
+
+import pytest
+from mcp import Client, StdioServerParameters
+
+from baton.formats.board import read_board
+from baton.formats.config import read_config
+from baton.formats.returns import read_return
+from tests.cursor_cloud.conftest import host
+from tests.cursor_cloud.fake import KEY
+from tests.docs.pages import BLOCKS, PAGES, ROOT, blocks
+from tests.docs.shell import CANNOT_RUN, runnable
+from tests.harness import eventually, task
+from tests.team.fakes import GITHUB_TOKEN, SLACK_TOKEN
+from tests.team.test_state_branch import row, state_file
+from tests.temporal.fleet import free_port
+
+COVERED = set()
+DIAGRAMS = blocks("architecture.md", "-> event ->")
+ROUND = "echo $T > $T.txt; returns autopilot complete"
+
+
+def example(page, containing, argument="block"):
+    """Give a test the block that has these words, and count that block as covered."""
+    found = blocks(page, containing)
+    assert found, f"{page} has no example with {containing!r}"
+    COVERED.update(found)
+    return pytest.mark.parametrize(argument, found, ids=str)
+
+
+def text_of(page, containing):
+    [block] = blocks(page, containing)
+    return block.text
+
+
+def finish(scratch):
+    """Follow the one run to its end, and return its report."""
+    [workspace] = (scratch.repo / ".orchestrate").iterdir()
+    report = scratch.json("run", workspace)
+    assert report["status"] == "done"
+    return report
+
+
+def test_every_example_has_a_test_or_a_reason():
+    for block in set(BLOCKS) - COVERED - set(DIAGRAMS):
+        excused = block.language == "sh" and not runnable(block)
+        assert excused or block.language == "toml", f"{block} needs a test here"
+    lines = [line for block in BLOCKS if block.language == "sh" for line in block.commands()]
+    assert not [each for each in CANNOT_RUN if not any(line.startswith(each) for line in lines)]
+
+
+@pytest.mark.parametrize("block", [each for each in BLOCKS if each.language == "toml"], ids=str)
+def test_toml_is_a_valid_board_or_configuration(block):
+    data = block.text.encode()
+    if "[lines." in block.text:
+        assert read_board(data, str(block)).lines
+    else:
+        assert read_config([(str(block), data)]) != read_config([])
+
+
+@example("README.md", "baton init")
+def test_the_first_run_ends_merged(scratch, shell, block):
+    settings = scratch.root / "home/.config/baton"
+    settings.mkdir(parents=True)
+    (scratch.repo / "baton.toml").rename(settings / "baton.toml")
+    scratch.commit({"Makefile": "test:\n\ttrue\n"})
+    shell.allow("make")
+    assert "`make test` passes on baton/export" in shell.run(block)
+    assert "parser.txt" in scratch.files("main")
+
+
+@example("trees.md", '"rootSlug"')
+@example("trees.md", "baton validate", "commands")
+def test_the_plan_runs_with_the_commands_below_it(scratch, shell, block, commands):
+    scratch.write({".orchestrate/export/plan.json": block.text})
+    assert "2 files changed" in shell.run(commands)
+    assert scratch.turns() == ["csv.1", "try-csv.1", "manual.1"]
+
+
+@example("gates.md", "toleranceFraction")
+def test_the_measurement_catches_a_false_claim(scratch, shell, block):
+    shell.stand_in("npm", "echo 'total: 41.5 kB'")
+    scratch.agent(r"""case $N in 1) size=30 ;; *) size=41 ;; esac
+      echo $T > $T.txt; ok "## Measurements\nbundle: 50 kB -> $size kB" """)
+    scratch.plan(task("a", measurements=[json.loads(block.text)]))
+    scratch.run()
+    assert scratch.turns() == ["a.1", "a.2"]
+
+
+@example("lines.md", "baton run")
+def test_the_board_runs_to_its_end(scratch, shell, block):
+    scratch.agent(ROUND)
+    scratch.board(text_of("lines.md", "[lines."), slug="quiz")
+    shell.run(block)
+    assert scratch.files("baton/quiz") == {"README.md", "build.txt", "play.txt", "describe.txt"}
+
+
+@example("lines.md", "goal_status:")
+def test_the_return_can_be_read(block):
+    read = read_return(block.text)
+    assert not read.problems
+    assert len(read.sections) == block.text.count(": ...")
+
+
+@example("api.md", "from baton import")
+def test_the_python_program_runs_a_tree(scratch, shell, block):
+    argv = [sys.executable, "-c", block.text]
+    printed = subprocess.check_output(argv, cwd=scratch.repo, env=scratch.env, text=True)
+    status, branch, _ = printed.splitlines()[-1].split()
+    assert status == "done"
+    assert "parser.txt" in scratch.files(branch)
+
+
+@example("terminal.md", "baton demo")
+@example("terminal.md", "turn 1 finished", "shown")
+def test_the_demos_print_the_plain_output_that_is_shown(scratch, shell, block, shown):
+    def without_times(text):
+        return set(re.sub(r"\d\d:\d\d:\d\d|[\d.]+s\b", "", text).splitlines())
+
+    scratch.env["TMPDIR"] = str(scratch.root)
+    assert without_times(shown.text) <= without_times(shell.run(block))
+
+
+@example("notify.md", "notify =")
+def test_the_notification_has_the_run_s_one_line(scratch, shell, block):
+    shell.allow("jq")
+    shell.stand_in("notify-send", 'echo "$2" > $NOTES/told')
+    scratch.write({"baton.toml": block.text + (scratch.repo / "baton.toml").read_text()})
+    scratch.plan(task("a"))
+    scratch.run()
+    told = scratch.notes / "told"
+    assert "done" in eventually(lambda: told.exists() and told.read_text())
+
+
+@example("dashboard.md", "baton ui\n")
+def test_the_dashboard_opens_a_browser(scratch, shell, block):
+    shell.stand_in("browser", 'echo "opened $1"')
+    scratch.env["BROWSER"] = "browser"
+    serving = shell.start(block)
+    shell.await_output(serving, "opened http://127.0.0.1:")
+    serving.send_signal(signal.SIGTERM)
+    serving.wait()
+
+
+@example("dashboard.md", "curl ")
+def test_the_json_api_answers_curl(scratch, shell, block):
+    shell.allow("curl", "openssl")
+    assert shell.run(block, {"7431": str(free_port())}).endswith("[]")
+
+
+@example("inside-an-agent.md", "baton skill install")
+def test_the_skill_is_installed_where_the_page_says(scratch, shell, block):
+    shell.run(block)
+    folders = [each for each in PAGES[block.page].terms() if "/skills/" in each]
+    assert folders
+    for root in (scratch.repo, scratch.root / "home"):
+        assert all((root / folder / "SKILL.md").exists() for folder in folders)
+
+
+@example("inside-an-agent.md", "mcpServers")
+def test_the_mcp_server_has_the_tools_and_arguments_that_are_listed(scratch, block):
+    entry = json.loads(block.text.replace("/path/to/repository", str(scratch.repo)))
+    server = StdioServerParameters(**entry["mcpServers"]["baton"], env=scratch.env)
+
+    async def tools():
+        async with Client(server) as client:
+            return (await client.list_tools()).tools
+
+    section = PAGES[block.page].path.read_text().partition("## MCP")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)` \|([^|]*)", section, re.M)
+    assert {name: {"repo", *re.findall(r"\w+", arguments)} for name, arguments in rows} == {
+        tool.name: set(tool.input_schema["properties"]) for tool in asyncio.run(tools())
+    }
+
+
+@example("inside-an-agent.md", "baton claim")
+def test_a_turn_is_claimed_renewed_and_reported(scratch, shell, block):
+    scratch.write({"baton.toml": text_of(block.page, "[agents.external]")})
+    scratch.plan(task("a"))
+    (scratch.notes / "reply").write_text("## Status\nsuccess\n")
+    shell.stand_in("printed-id", r"grep -oE -m1 '\b[0-9a-f]{8}-[0-9]+' ../shell.log | head -1")
+    shell.run(block, {"WS": "job", "ID": "$(printed-id)", "REPLY": "$NOTES/reply"})
+    finish(scratch)
+
+
+@example("cursor-cloud.md", "CURSOR_API_KEY")
+def test_a_tree_runs_in_the_cloud(scratch, shell, block):
+    def work(run):
+        script = f"{{\n{run.preamble}\n}} >&2 && exec {scratch.root}/agent.sh"
+        reply = run.agent.sh(script, run.prompt)
+        run.agent.push()
+        return reply
+
+    with host(scratch.repo, scratch.root, scratch.env) as cloud:
+        cloud.work, scratch.env["CURSOR_BACKEND_URL"] = work, cloud.url
+        scratch.configure(sandbox_write=[str(cloud.remote)])
+        shell.run(block, {"...": KEY})
+        scratch.env["CURSOR_API_KEY"] = KEY
+        report = finish(scratch)
+    assert {each["agent"] for each in report["tasks"]} == {"cursor-cloud"}
+    assert "parser.txt" in scratch.files(report["branch"])
+
+
+@example("github.md", "--pr")
+def test_a_pull_request_is_opened(scratch, shell, github, block):
+    del scratch.env["GITHUB_TOKEN"]
+    shell.stand_in("gh", f'test "$*" = "auth token" && echo {GITHUB_TOKEN}')
+    branch = json.loads(shell.run(block).splitlines()[-1])["branch"]
+    assert [pull["head"] for pull in eventually(lambda: github.pulls)] == [branch]
+
+
+@example("github.md", "baton crawl")
+def test_a_tree_is_read_from_git(scratch, shell, origin, block):
+    scratch.plan(task("parser"), slug="csv-export", syncStateToGit=True)
+    scratch.run(slug="csv-export")
+    listing, brace, rest = shell.run(block).partition("{")
+    assert "parser" in listing
+    assert len(json.loads(brace + rest)["tasks"]) == 1
+
+
+@example("github.md", "baton kill-tree")
+def test_a_tree_is_stopped(scratch, shell, block):
+    scratch.agent("signal working; await never")
+    scratch.plan(task("parser"), slug="csv-export")
+    engine = scratch.start("run", "csv-export")
+    scratch.await_signal("working")
+    [agent] = re.findall(r"--agent-id (\S+)", block.text)
+    shell.run(block, {agent: scratch.tasks("csv-export")["parser"]["agentId"]})
+    assert engine.wait() == 1
+
+
+@example("slack.md", "SLACK_BOT_TOKEN")
+def test_a_run_gets_a_thread(scratch, shell, slack, block):
+    del scratch.env["SLACK_BOT_TOKEN"], scratch.env["SLACK_CHANNEL_ID"]
+    shell.run(block, {"xoxb-...": SLACK_TOKEN, "C0123456789": "C1"})
+    eventually(lambda: slack.texts("Add CSV export"))
+
+
+@example("slack.md", "baton comment")
+def test_comments_reach_the_thread(scratch, shell, slack, block):
+    scratch.agent("await never")
+    scratch.plan(task("parser"), slug="csv-export")
+    scratch.write({".orchestrate/csv-export/page.png": "a picture"})
+    scratch.start("run", "csv-export")
+    eventually(slack.texts)
+    shell.run(block)
+    for words in re.findall(r'"(.*?)"', block.text):
+        eventually(lambda words=words: slack.texts(words), words)
+    assert slack.uploads == {"page.png": b"a picture"}
+
+
+@example("migrating.md", "baton tree")
+def test_the_plugin_s_workspace_is_taken_over(scratch, shell, origin, block):
+    scratch.plan(task("a"), slug="my-run")
+    scratch.write(state_file("my-run", row("a", "pending")))
+    shell.run(block)
+    assert "a.txt" in scratch.files("baton/my-run")
+
+
+@example("migrating.md", "--lines")
+def test_a_planner_drafts_the_board(scratch, shell, block):
+    (scratch.notes / "board").write_text(text_of("lines.md", "[lines."))
+    scratch.agent(f'case $T in root) cat $NOTES/board > "$BATON_PLAN"; ok ;; *) {ROUND} ;; esac')
+    shell.run(block)
+    assert "describe.txt" in scratch.files(finish(scratch)["branch"])
+
+
+@example("publishing-the-skill.md", "publish_skill.py")
+def test_the_skill_is_published(scratch, shell, block):
+    shell.stand_in("clawhub", """echo '{"status": "published"}'""")
+    printed = shell.run(block, {".venv/bin/python": sys.executable}, cwd=ROOT)
+    assert json.loads(printed)["outcome"] == "published"
+
+
+@pytest.mark.real
+@example("many-machines.md", "baton worker")
+@example("many-machines.md", "baton kickoff", "laptop")
+def test_a_run_is_done_by_another_host(scratch, shell, server, block, laptop):
+    settings = text_of(block.page, "[temporal]\n").replace("build-1:7233", server.address)
+    # The page's agent, `claude`, is here the scripted one.
+    settings += f'[agents.claude]\nkind = "command"\ncommand = ["{scratch.root}/agent.sh"]\n'
+    writable = f'sandbox_write = ["{scratch.notes}"]\n'
+    scratch.commit({"baton.toml": writable + settings, "Makefile": "test:\n\ttrue\n"})
+    shell.allow("make")
+    remote, [address] = scratch.root / "shop.git", re.findall(r"git clone (\S+)", block.text)
+    scratch.git("clone", "-q", "--bare", ".", str(remote))
+    scratch.git("config", "--global", f"url.{remote}.insteadOf", address)
+    scratch.git("remote", "add", "origin", address)
+    scratch.env["GIT_ALLOW_PROTOCOL"] = "file"
+    worker = shell.start(block, cwd=scratch.root)
+    shell.run(laptop)
+    assert "parser.txt" in scratch.files(finish(scratch)["branch"])
+    assert worker.poll() is None
