@@ -19,6 +19,7 @@ def configure(repo: Repository, state: State) -> None:
     """Give the state today's settings. Raises if an agent that it needs cannot run."""
     named = {task.spec.agent for task in state.tasks.values() if task.spec.agent and not task.ended}
     command = settings.configure(repo.worktree, state.run.options, sorted(named))
+    command.branch_moved = refs.look(repo.git, state.root.branch).commit != state.root.published
     step.apply(state, command, state.now)
 
 

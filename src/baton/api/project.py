@@ -126,8 +126,18 @@ class Project:
 
     def resume(self) -> list[Run]:
         """Restart every unfinished run that has no engine, as after a reboot."""
-        stopped = [run for run in self.runs() if run.status() not in ("done", "cancelled")]
-        return [run for run in stopped if run.start()]
+        resumed, failures = [], []
+        for run in self.runs():
+            try:
+                if run.status() not in ("done", "cancelled") and run.start():
+                    resumed.append(run)
+            except BatonError as error:
+                failures.append(f"{run.slug} could not be resumed: {error}")
+        if failures:
+            raise BatonError(
+                "\n".join([*failures, *(f"{run.slug} was resumed." for run in resumed)])
+            )
+        return resumed
 
 
 def open_run(workspace: str | os.PathLike[str]) -> Run:

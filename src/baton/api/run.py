@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Literal
 from baton.api import driving
 from baton.api.reading import RunReader
 from baton.errors import BatonError
+from baton.git import refs
 from baton.git.command import GitError
 from baton.model import events
 from baton.model.plan import TaskSpec
@@ -148,7 +149,9 @@ class Run(RunReader):
 
     def accept(self, task: str) -> None:
         """Overrule gates 1 to 4 for the task's present commit, on the record."""
-        self.send(events.Accept(self._key(task)), resume=True)
+        found = self.task(task)
+        commit = found.commit and refs.built_on(self.repo.git, found.branch, found.commit)
+        self.send(events.Accept(found.key, commit), resume=True)
 
     def cancel(self, task: str) -> list[TaskReport]:
         """Stop one task, and wait until it has. Its work stays on its branch."""

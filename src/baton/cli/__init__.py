@@ -89,10 +89,14 @@ class _Baton(click.Group):
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             sys.exit(141)
         except Exception as error:
+            import sqlite3
+
             from baton.cli.output import warn
             from baton.git.command import GitError
 
-            if not isinstance(error, BatonError | GitError | OSError | UnicodeError):
+            if not isinstance(
+                error, BatonError | GitError | OSError | UnicodeError | sqlite3.DatabaseError
+            ):
                 raise
             warn(f"error: {error}")
             sys.exit(getattr(error, "exit_code", 2))

@@ -34,6 +34,7 @@ class Briefing(Struct):
     files: dict[str, bytes]
     folders: list[Path]
     plan_file: str | None
+    own_commit: str | None
     # The tasks outside the plan, which a planner's plan may still refer to.
     ad_hoc: list[str]
 
@@ -107,6 +108,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         files=files,
         folders=_reference_folders(state, home, scope),
         plan_file=plan_file,
+        own_commit=None if task.plans else task.commit,
         ad_hoc=[each.spec.name for each in _members(state, task) if each.ad_hoc],
     )
 

@@ -102,6 +102,8 @@ class Performer:
         start = turn.start if is_commit else self._repo.git.resolve(turn.start)
         if start is None:
             raise BatonError(f"its startingRef, {turn.start}, is not in this repository")
+        if brief.own_commit == start:
+            start = refs.built_on(self._repo.git, job.branch, start)
         job.commit = start
         conflicts: list[str] = []
         for commit in turn.merge:
@@ -223,7 +225,8 @@ def _turn_job(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
         silence=seconds(config.silence_timeout),
         branch=task.branch,
         commit_message=None if task.plans else _commit_message(brief, turn),
-        hook_base=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),
+        squash=task.unlandable is not None and not task.sync,
+        since=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),
         branches=brief.branches,
         workspace=brief.values["workspace"],
         plan_file=brief.plan_file,

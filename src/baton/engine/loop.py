@@ -49,7 +49,7 @@ class Engine:
         self._home, self._store, self._followers = home, store, followers
         self._performer = Performer(home, repo, store, runner)
         self._mailbox = Mailbox(home)
-        self._source = Source(home, state)
+        self._sources: dict[str, Source] = {}
         self._workspace = Workspace(home, store)
         self._watchdog = Watchdog(home)
         self._threads: dict[str, threading.Thread] = {}
@@ -141,14 +141,7 @@ class Engine:
         """Apply everything that has happened. Returns whether anything had."""
         state, now = self.state, time.time()
         heard = (state.run.wake_at or float("inf")) <= now
-        try:
-            if edit := self._source.edit():
-                heard = True
-                step.apply(state, edit, now)
-        except BatonError as error:
-            heard = True
-            words = " ".join(str(error).split())
-            step.apply(state, events.Remark(f"{words} The last good one stays in force."), now)
+        heard |= self._take_edits(now)
         while self._results:
             result = self._results.popleft()
             if isinstance(result, BaseException):
@@ -166,6 +159,24 @@ class Engine:
             if self._store.receipt(path.stem) is None:
                 self._receipts[path.stem] = self._obey(command, now)
         return heard
+
+    def _take_edits(self, now: float) -> bool:
+        """Apply the user's edits to the board, or to any plan that is still being worked on."""
+        state, edited = self.state, False
+        for key in state.scopes:
+            if key and state.tasks[key].ended:
+                continue
+            if key not in self._sources:
+                self._sources[key] = Source(self._home, state, key)
+            try:
+                if edit := self._sources[key].edit():
+                    edited = True
+                    step.apply(state, edit, now)
+            except BatonError as error:
+                edited = True
+                words = " ".join(str(error).split())
+                step.apply(state, events.Remark(f"{words} The last good one stays in force."), now)
+        return edited
 
     def _obey(self, command: events.Command | str, now: float) -> str | None:
         """Apply a command, and return the reason if it is refused."""
@@ -221,7 +232,10 @@ class Engine:
 
     def _show(self, *, force: bool) -> None:
         if self._workspace.refresh(self.state, force=force):
-            self._source.show()
+            for key, source in list(self._sources.items()):
+                source.show()
+                if key and self.state.tasks[key].ended:
+                    del self._sources[key]
 
 
 class DiskFullError(BatonError):

@@ -1,6 +1,7 @@
 """Reference material: workspace files that are neither a plan nor a view."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from baton.views.files import OWN_FILES, replace_file
@@ -30,6 +31,8 @@ def keep(files: Mapping[str, bytes], archive: Path, workspace: Path) -> None:
         saved, shown = archive / name, workspace / name
         if not is_reference(name) or ".." in Path(name).parts or Path(name).is_absolute():
             continue
-        if not shown.exists() or (saved.is_file() and shown.read_bytes() == saved.read_bytes()):
-            replace_file(shown, content)
-        replace_file(saved, content)
+        # A file and a folder of one name cannot both be kept. The first stays.
+        with suppress(FileExistsError, IsADirectoryError, NotADirectoryError):
+            if not shown.exists() or (saved.is_file() and shown.read_bytes() == saved.read_bytes()):
+                replace_file(shown, content)
+            replace_file(saved, content)

@@ -26,11 +26,12 @@ def read_bytes(path: Path) -> bytes:
 class Source:
     """Notices edits. Where a planner leads, Baton writes the file too, and knows its own hand."""
 
-    def __init__(self, home: Home, state: State) -> None:
-        self._state = state
-        name = "board.toml" if state.run.shape == "board" else "plan.json"
-        self.path = home.workspace(state.run) / name
-        self._written = home.path / "plan.digests"
+    def __init__(self, home: Home, state: State, scope: str = "") -> None:
+        self._state, self._scope = state, state.scopes[scope]
+        self._is_board = state.run.shape == "board" and not scope
+        folder = home.workspace(state.run, self._scope.slug)
+        self.path = folder / ("board.toml" if self._is_board else "plan.json")
+        self._written = home.path / "digests" / self._scope.slug
         self._stamp: tuple[int, int, int] | None = None
         self._shown = b""
         self._half_edited = False
@@ -51,31 +52,28 @@ class Source:
         return edit
 
     def _read(self, data: bytes) -> EditPlan | EditBoard | None:
-        state = self._state
-        if state.run.shape == "board":
+        state, scope = self._state, self._scope
+        if self._is_board:
             return EditBoard(read_board(data, str(self.path)))
         if sha256(data).hexdigest() in self._digests():
             return None
-        members = (state.tasks[key] for key in state.members[""])
+        members = (state.tasks[key] for key in state.members[scope.key])
         ad_hoc = [task.spec.name for task in members if task.ad_hoc]
-        led = state.root.planner is not None
+        led = scope.planner is not None
         plan = read_plan(data, str(self.path), from_planner=led, existing=ad_hoc)
-        if plan.root_slug != state.run.slug:
-            raise BatonError(
-                f"{self.path} changes rootSlug, which is {state.run.slug} for this run."
-            )
+        if plan.root_slug != scope.slug:
+            raise BatonError(f"{self.path} changes rootSlug, which is {scope.slug} for this plan.")
         for name in {task.agent for task in plan.tasks if task.agent}:
             registry.resolve(name, state.run.config.agents)
         if led:
             # Once applied, it must not be applied again over what the planner does next.
             self._remember(data)
-        return EditPlan(plan)
+        return EditPlan(plan, scope.key)
 
     def show(self) -> None:
-        """Write the root planner's plan out, if it has changed."""
-        state = self._state
-        if state.run.shape == "tree" and state.root.planner and not self._half_edited:
-            data = write_plan(plans.current(state, state.root))
+        """Write a planner's plan out, if it has changed."""
+        if self._scope.planner and not self._is_board and not self._half_edited:
+            data = write_plan(plans.current(self._state, self._scope))
             if data != self._shown or not os.path.lexists(self.path):
                 self._remember(data)
                 replace_file(self.path, data)

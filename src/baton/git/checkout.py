@@ -9,13 +9,14 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from hashlib import sha1
 from itertools import accumulate
 from pathlib import Path
 from stat import S_ISDIR
 
 from baton.git.clone import remove, write_clone
 from baton.git.command import Git
-from baton.git.repository import Repository, missing_submodule
+from baton.git.repository import Repository
 
 WORKSPACES = ".orchestrate/"
 # A path, and the modification time and size of the file there. A folder has neither.
@@ -29,6 +30,8 @@ class Checkout:
         self.work = folder / "work"
         self.dot_git = self.work / ".git"
         self._index = folder / "index"
+        self._differing = folder / "disturbed.json"
+        self._given: tuple[int, int] | None = None
         self._manifest = folder / "made.json"
 
     @cached_property
@@ -42,8 +45,34 @@ class Checkout:
         """What set-up and `copy` put here, by topmost path. It is kept, and never committed."""
         return json.loads(self._manifest.read_bytes()) if self._manifest.exists() else {}
 
+    @cached_property
+    def _disturbed(self) -> dict[str, str]:
+        """Tracked files that differed before the agent began, through set-up or a filter."""
+        return json.loads(self._differing.read_bytes()) if self._differing.exists() else {}
+
+    def _digest(self, path: str) -> str:
+        file = self.work / path
+        return sha1(file.read_bytes()).hexdigest() if file.is_file() else ""
+
+    def note_disturbed(self) -> None:
+        differing = self.git.fields("ls-files", "-z", "-m", "-d")
+        self._disturbed = {path: self._digest(path) for path in differing}
+        self._differing.write_text(json.dumps(self._disturbed))
+
+    def agents_index(self) -> set[str] | None:
+        """The paths in the agent's own index, if it has written one that can be read."""
+        index = self.dot_git / "index"
+        if not index.is_file() or (index.stat().st_mtime_ns, index.stat().st_ino) == self._given:
+            return None
+        git = self.repo.git_in(self.work, GIT_WORK_TREE=str(self.work), GIT_INDEX_FILE=str(index))
+        code, listing = git.call("ls-files", "-z", ok=(0, 128))
+        return None if code else set(listing.split("\0")[:-1])
+
     def is_private(self, path: str) -> bool:
+        """Whether the file is none of the agent's work, and so is never committed."""
         tops = accumulate(path.split("/"), "{}/{}".format)
+        if path in self._disturbed and self._disturbed[path] == self._digest(path):
+            return True
         return path.startswith(WORKSPACES) or any(path in self.made.get(top, ()) for top in tops)
 
     def _unlock(self) -> None:
@@ -59,6 +88,7 @@ class Checkout:
         """Leave exactly the commit's files, and those of set-up's that are as it left them."""
         self.work.mkdir(parents=True, exist_ok=True)
         self._unlock()
+        self._differing.unlink(missing_ok=True)
         remove(self.dot_git)
         self.git("read-tree", "--reset", "-u", commit)
         for top in self._untracked():
@@ -70,7 +100,9 @@ class Checkout:
             else:
                 remove(self.work / top)
         for path, pinned in self.submodules().items():
-            self.submodule(path).reset(pinned)
+            # One that an agent has added is not in the user's checkout, and stays empty.
+            if (self.repo.worktree / path / ".git").exists():
+                self.submodule(path).reset(pinned)
 
     def _untracked(self) -> list[str]:
         return [path.rstrip("/") for path in self.git.fields("ls-files", "-z", "-o", "--directory")]
@@ -97,8 +129,6 @@ class Checkout:
     def submodule(self, path: str) -> "Checkout":
         """A submodule's files, checked out from the user's own copy of it."""
         source = self.repo.worktree / path
-        if not (source / ".git").exists():
-            raise missing_submodule(path)
         inner = Checkout(Repository.discover(source), self.folder / "modules" / path)
         inner.folder.mkdir(parents=True, exist_ok=True)
         inner.work, inner.dot_git = self.work / path, self.work / path / ".git"
@@ -128,4 +158,5 @@ class Checkout:
         """Give the checkout a fresh .git folder, on `branch` at `commit`."""
         remove(self.dot_git)
         write_clone(self.repo, self.dot_git, branch=branch, commit=commit, branches=branches)
-        shutil.copy2(self._index, self.dot_git / "index")
+        given = Path(shutil.copy2(self._index, self.dot_git / "index")).stat()
+        self._given = (given.st_mtime_ns, given.st_ino)

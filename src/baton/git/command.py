@@ -58,6 +58,8 @@ class Git:
             if error.filename != "git":
                 raise
             raise GitError("git is not on PATH. Install git 2.38 or newer.") from None
+        except ValueError:
+            raise GitError(f"git {args[0]} cannot take a name with a NUL in it.") from None
         except subprocess.TimeoutExpired:
             raise GitError(f"git {args[0]} did not finish in {timeout:g} s") from None
         if done.returncode not in ok:

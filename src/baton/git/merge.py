@@ -36,7 +36,7 @@ def changed_files(git: Git, old: str, new: str) -> list[str]:
 
 
 def files_with_new_markers(git: Git, old: str, new: str) -> list[str]:
-    options = ("-r", "-p", "-U0", "--no-prefix", "--no-ext-diff", "--no-textconv")
+    options = ("-r", "-p", "-U0", "--text", "--no-prefix", "--no-ext-diff", "--no-textconv")
     patch = git("diff-tree", *options, f"-G{_MARKER}", old, new)
     return [
         printable(match[1].rstrip("\t"))

@@ -17,6 +17,12 @@ def look(git: Git, branch: str) -> Branch:
     return Branch(commit, bool(worktree.strip())) if name == ref else Branch(None, False)
 
 
+def built_on(git: Git, branch: str, commit: str) -> str:
+    """The commit, or the branch's tip if someone has added to the commit there."""
+    tip = look(git, branch).commit
+    return tip if tip and tip != commit and git.merge_base(tip, commit) == commit else commit
+
+
 def update(git: Git, *commands: str) -> None:
     """Apply lines of `git update-ref --stdin`, all or none."""
     git("update-ref", "--stdin", stdin="".join(f"{command}\n" for command in commands))

@@ -13,11 +13,6 @@ _FALLBACK_IDENTITY = {"name": "Baton", "email": "baton@localhost"}
 _SIGNING_SECONDS = 60
 
 
-def missing_submodule(path: str) -> GitError:
-    advice = "Run `git submodule update --init --recursive`."
-    return GitError(f"The submodule {path} is not checked out. {advice}")
-
-
 class Repository:
     """A repository, seen from one of its working trees."""
 
@@ -97,7 +92,8 @@ class Repository:
         if (self.worktree / ".gitmodules").exists():
             modules = self.user_git("submodule", "status", "--recursive")
             if missing := re.search(r"^-\w+ (.*)", modules, re.MULTILINE):
-                raise missing_submodule(missing[1])
+                advice = "Run `git submodule update --init --recursive`."
+                raise GitError(f"The submodule {missing[1]} is not checked out. {advice}")
         attributes = self.git.call("cat-file", "-p", f"{commit}:.gitattributes", ok=(0, 128))[1]
         if re.search(r"^[^#\n]*filter=lfs", attributes, re.MULTILINE) and not (
             "filter.lfs.clean" in self.settings and self.git.call("lfs", "version", ok=(0, 1))[1]

@@ -1,6 +1,7 @@
 """Committing whatever an agent left in its checkout."""
 
 import os
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -27,7 +28,8 @@ def trace(checkout: Checkout, start: str, parents: list[str], *, private: str) -
     """Bring the agent's own commits into the repository, and decide whether they can stay.
 
     They are squashed if the repository signs its commits, if they sit on a merge with conflict
-    markers (`parents` are then that merge's), or if one of them holds a private file.
+    markers (`parents` are then that merge's), or if one of them holds a private file or a
+    bare pointer to a nested repository.
     """
     head = _fetch(checkout, private) or start
     if head == start:
@@ -37,7 +39,8 @@ def trace(checkout: Checkout, start: str, parents: list[str], *, private: str) -
     checkout.git("read-tree", "--reset", head)
     touched = git.fields("log", "-z", "-m", "--format=", "--name-only", head, f"^{start}")
     leaks = any(checkout.is_private(path.lstrip("\n")) for path in touched)
-    if base and not (checkout.repo.signs or leaks or (parents and base == start)):
+    flawed = _unstage_nested(checkout, start, head) or leaks
+    if base and not (checkout.repo.signs or flawed or (parents and base == start)):
         return Lineage(head, [head], rewound=base != start)
     if leaks:
         _unstage_private(checkout, start, head)
@@ -76,16 +79,45 @@ def _fetch(checkout: Checkout, private: str) -> str | None:
 
 def _unstage_private(checkout: Checkout, start: str, head: str) -> None:
     paths = filter(checkout.is_private, changed_files(checkout.git, start, head))
-    listing = "".join(f":(literal){path}\0" for path in paths)
+    if listing := "".join(f":(literal){path}\0" for path in paths):
+        from_stdin = ("--pathspec-from-file=-", "--pathspec-file-nul")
+        checkout.git("restore", "--staged", f"--source={start}", *from_stdin, stdin=listing)
+
+
+def _unstage_nested(checkout: Checkout, start: str, head: str) -> bool:
+    """Drop pointers that no .gitmodules explains, so that `stage` finds the files behind them."""
+    added = checkout.git.fields("diff-tree", "-r", "-z", "--diff-filter=AT", start, head)
+    modules = checkout.work / ".gitmodules"
+    declared = modules.read_text(errors="replace") if modules.is_file() else ""
+    nested = [
+        path
+        for change, path in zip(added[::2], added[1::2], strict=True)
+        if change.split()[1] == "160000" and f"= {path}" not in declared
+    ]
+    _update_index(checkout, nested, "--force-remove")
+    return bool(nested)
+
+
+def _update_index(checkout: Checkout, paths: Iterable[str], *options: str) -> bool:
+    listing = "".join(f"{path}\0" for path in paths)
     if listing:
-        checkout.git(
-            "restore",
-            "--staged",
-            f"--source={start}",
-            "--pathspec-from-file=-",
-            "--pathspec-file-nul",
-            stdin=listing,
-        )
+        checkout.git("update-index", *options, "-z", "--stdin", stdin=listing)
+    return bool(listing)
+
+
+def follow_index(checkout: Checkout) -> bool:
+    """Honour `git add --force` and `git rm --cached` that the agent did not commit."""
+    theirs = checkout.agents_index()
+    if theirs is None:
+        return False
+    ours = set(checkout.git.fields("ls-files", "-z"))
+    added = [
+        p for p in theirs - ours if (checkout.work / p).is_file() and not checkout.is_private(p)
+    ]
+    ignored = checkout.git.fields("ls-files", "-z", "-c", "-i", "--exclude-standard")
+    removed = [path for path in ignored if path not in theirs and not checkout.is_private(path)]
+    untracked = _update_index(checkout, removed, "--force-remove")
+    return _update_index(checkout, added, "--add", "--replace") or untracked
 
 
 def stage(checkout: Checkout) -> str | None:
@@ -102,11 +134,8 @@ def stage(checkout: Checkout) -> str | None:
             break
         for dot_git in nested:
             remove(dot_git)
-    if not paths:
-        return None
-    listing = "".join(f"{path}\0" for path in paths)
-    git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing)
-    return git("write-tree")
+    changed = _update_index(checkout, paths, "--add", "--remove", "--replace")
+    return git("write-tree") if changed else None
 
 
 def keep_submodule_edits(checkout: Checkout, message: str, *, private: str) -> list[str]:

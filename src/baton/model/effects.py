@@ -61,8 +61,6 @@ class Turn(_Effect, kw_only=True):
     merge: list[str] = []
     notes: list[Note] = []
     budget_usd: float | None = None
-    # A planner has seen the tasks numbered below this, and may remove only those.
-    horizon: int = 0
     at: float = 0.0
 
 

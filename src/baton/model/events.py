@@ -71,6 +71,8 @@ class Configure(Command):
     agents: dict[str, list[str]]
     # An engine is starting, so what was on hold deserves another try.
     fresh: bool = True
+    # The result branch is not where Baton left it.
+    branch_moved: bool = False
 
 
 class EditPlan(Command):
@@ -100,6 +102,8 @@ class Respawn(Command):
 
 class Accept(Command):
     task: str
+    # The user's own commit on top of the task's, if they have made one.
+    commit: str | None = None
 
 
 class Cancel(Command):

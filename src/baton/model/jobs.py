@@ -53,8 +53,10 @@ class TurnJob(_Job, kw_only=True):
     branch: str
     # None discards the agent's edits.
     commit_message: str | None = None
-    # The pre-commit hook is shown all of the task's changes since this commit. None skips it.
-    hook_base: str | None = None
+    # Where the task's own changes begin. The pre-commit hook is shown all of them, or with None
+    # is skipped. `squash` makes them one commit, to replace one that could not be signed.
+    since: str | None = None
+    squash: bool = False
     # Set when `commit` is a merge with conflict markers, which the agent's commit replaces.
     parents: list[str] = []
     # Other branches that the checkout has, by name.
@@ -94,7 +96,8 @@ class TurnResult(Struct, kw_only=True, tag=True, omit_defaults=True):
     changed: bool = False
     # The agent moved its history off the commit that it was given.
     rewound: bool = False
-    hook_failure: CommandRun | None = None
+    # The output of a pre-commit hook that has not accepted the work.
+    hook_failure: str | None = None
     # Why the work, though saved, cannot land as it is.
     unlandable: str | None = None
     # The workspace files that the agent wrote.

@@ -116,12 +116,17 @@ class Task(_Stored, kw_only=True):
     commit: str | None = None
     # The newest tip that `commit` is known to contain.
     contains: str | None = None
+    # What stands against `commit` from the turn that made it. See `TurnResult`.
+    hook_failure: str | None = None
+    unlandable: str | None = None
     trial: Trial | None = None
     files: list[str] = []
     no_change: bool = False
     verification: Verification | None = None
     # For a verifier: the target's commit that its verdict belongs to.
     subject: str | None = None
+    # For a verifier: the target's commit for which the operator has overruled it.
+    excused: str | None = None
     # Gates that are overruled for `commit`, and the words for the record.
     waived: list[str] = []
     overruled: str | None = None
@@ -130,6 +135,11 @@ class Task(_Stored, kw_only=True):
     finished_at: float | None = None
     updated_at: float = 0.0
     gated_at: float = 0.0
+    # When the user last edited its entry, and when a planner was last given a fresh plan.
+    edited_at: float | None = None
+    briefed_at: float = 0.0
+    # A planner has handed off, and waits to hear whether the check passes.
+    signing_off: bool = False
     slack_ts: str | None = None
     pr_number: int | None = None
     # For a task from another tool's workspace: its agent's id there, and how that tool left it.
@@ -301,6 +311,8 @@ class Run(_Stored, kw_only=True):
     probed: list[str | None] = field(default_factory=lambda: [None, None, None])
     # The present ones were tried, and cannot run.
     broken: bool = False
+    # A red tip is to be checked again, since the cause may lie outside the repository.
+    recheck: bool = False
 
     turns: int = 0
     usage: Usage = Usage()

@@ -61,7 +61,14 @@ def on_checked(state: State, effect: Check, event: Checked) -> None:
     root = state.root
     root.passed = None if state.check in root.red else effect.commit
     root.red_output = failed[0].output if failed else ""
-    state.run.probed = holds.base_commands(state)
+    state.run.probed, state.run.recheck = holds.base_commands(state), False
+    if root.passed == root.tip:
+        inbox.withdraw(state, "red", "")
+    if planner := state.root_planner:
+        state.agenda[planner.key] = None
+        if planner.stuck and planner.stuck.reason == "red" and root.passed == root.tip:
+            planner.signing_off = True
+            tasks.move(state, planner, "asleep")
     for run in failed:
         state.attention(f"`{run.command}` fails on the base; it gates once it has passed")
 

@@ -25,6 +25,8 @@ def apply(state: State, board: Board) -> None:
         first = spec.current_node or next(iter(spec.nodes))
         line = state.lines.get(name) or Line(name=name, spec=spec, node=first)
         moved = spec.current_node not in (None, line.spec.current_node, line.node)
+        closed = line.phase == "done" and not line.stopped
+        extended = closed and line.node == line.spec.end_node != spec.end_node and not moved
         line.spec = spec
         state.lines.put(name, line)
         if line.node not in spec.nodes:
@@ -33,6 +35,8 @@ def apply(state: State, board: Board) -> None:
                 line.node = spec.end_node or first
             else:
                 goto(state, line, first)
+        elif extended and (following := spec.nodes[line.node].next_on_done):
+            goto(state, line, following)
         elif moved or line.removed:
             goto(state, line, first if moved else line.node)
 

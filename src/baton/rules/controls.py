@@ -3,7 +3,7 @@
 from baton.errors import BatonError, InvalidFileError
 from baton.model import events
 from baton.model.effects import Note
-from baton.model.run import Andon, Question, Scope, Task, task_key
+from baton.model.run import ROOT, Andon, Question, Scope, Task, task_key
 from baton.model.state import State
 from baton.rules import baseline, boards, gates, inbox, landing, limits, plans, tasks, waits
 
@@ -14,10 +14,21 @@ def configure(state: State, command: events.Configure) -> None:
     state.ready = None
     if command.fresh:
         baseline.try_again(state)
+        _recheck_if_red(state)
+        if command.branch_moved:
+            state.root.published = None
         for scope in state.scopes.values():
             landing.try_again(state, scope)
         for question in inbox.of_kind(state, "agent"):
             inbox.withdraw(state, "agent", question.subject)
+
+
+def _recheck_if_red(state: State) -> None:
+    planner = state.root_planner
+    if inbox.asked(state, "red", "") or (
+        planner and planner.stuck and planner.stuck.reason == "red"
+    ):
+        state.run.recheck = True
 
 
 def edit_plan(state: State, command: events.EditPlan) -> None:
@@ -102,19 +113,9 @@ def respawn(state: State, command: events.Respawn) -> None:
     was = task.phase
     for each in _dependents(state, [task]) if command.cascade else [task]:
         if each is task or each.phase == "cancelled":
-            _revive(state, each)
+            tasks.revive(state, each)
     task.remark = f"respawned by {command.source} (was {was})"
     state.attention(task.remark, task)
-
-
-def _revive(state: State, task: Task) -> None:
-    task.remark, task.dismissed = None, False
-    tasks.retry(state, task)
-    if task.plans:
-        for key in list(state.members[task.leads]):
-            below = state.tasks[key]
-            if below.phase == "cancelled" and below.remark == tasks.stopped_with(task):
-                _revive(state, below)
 
 
 def accept(state: State, command: events.Accept) -> None:
@@ -124,6 +125,8 @@ def accept(state: State, command: events.Accept) -> None:
     held = task.phase in ("stuck", "gating", "verifying", "judged")
     if not held or not tasks.can_accept(state, task):
         raise BatonError(f"{task.key} is {task.phase}, and has no work that a gate holds back.")
+    if command.commit and command.commit != task.commit and not task.plans:
+        task.commit, task.waived = command.commit, []
     despite = f" despite: {inbox.gist(task.stuck.text)}" if task.stuck else ""
     gates.overrule(state, task, gates.OVERRULABLE, f"accepted by the operator{despite}")
 
@@ -140,7 +143,12 @@ def cancel(state: State, command: events.Cancel) -> None:
     else:
         chosen = [state.tasks[key] for key in command.tasks]
         chosen = _dependents(state, chosen) if command.cascade else chosen
-        if all(task.ended or tasks.is_landing_now(state, task) for task in chosen):
+        published = chosen[0].scope is not None and not chosen[0].line
+        if command.cascade and published and chosen[0].phase == "cancelled":
+            # Killing what is cancelled gives it up, so that the run can end without it.
+            chosen[0].dismissed = True
+            tasks.move(state, chosen[0], "dropped")
+        elif all(task.ended or tasks.is_landing_now(state, task) for task in chosen):
             raise BatonError(f"{chosen[0].key} is {chosen[0].phase}, and cannot be stopped now.")
     for task in chosen:
         if not task.ended:
@@ -172,6 +180,7 @@ def answer(state: State, command: events.Answer) -> None:
     match question.kind:
         case "decision":
             _decide(state, state.tasks[subject], text)
+            state.run.recheck |= subject == ROOT and bool(state.root.red)
         case "planner":
             if planner := state.tasks.get(subject.rpartition("#")[0]):
                 planner.notes = [*planner.notes, Note("answer", text, about=question.text)]
@@ -181,9 +190,12 @@ def answer(state: State, command: events.Answer) -> None:
         case "limit":
             _raise_limit(state, question, text)
         case "red":
-            goal = f"Make `{state.check}` pass. {text}\n\n{question.text}"
-            tasks.add_ad_hoc(state, state.root, "fix-check", goal)
+            state.run.recheck = True
+            if text.lower() != "retry":
+                goal = f"Make `{state.check}` pass. {text}\n\n{state.root.red_output}"
+                tasks.add_ad_hoc(state, state.root, "fix-check", goal)
         case "branch":
+            state.scopes[subject].synced = []
             landing.try_again(state, state.scopes[subject])
         case "setup":
             baseline.try_again(state)

@@ -17,7 +17,19 @@ _PASSES_KEPT = 1000
 
 def begin(state: State, task: Task) -> None:
     """Start the gates by merging the task's commit with the tip."""
+    if task.plans:
+        task.commit = state.scopes[task.leads].tip
+        # Its planner has moved on without them, and they can no longer be respawned.
+        for key in [key for key in state.in_phase["cancelled"] if key in state.members[task.leads]]:
+            tasks.move(state, state.tasks[key], "dropped")
     assert task.commit
+    if "commit" not in task.waived and task.unlandable:
+        tasks.stick(state, task, "commit", task.unlandable)
+        return
+    if "commit" not in task.waived and task.hook_failure is not None:
+        summary = "The repository's pre-commit hook rejects its changes."
+        fail(state, task, "commit", summary, task.hook_failure, "pre-commit")
+        return
     scope = state.scope_of(task)
     task.gated_at = state.now
     task.trial = None
@@ -70,14 +82,12 @@ def _commands(state: State, task: Task) -> list[str]:
 
 
 def _start_checks(state: State, task: Task, trial: Trial) -> None:
-    commands = []
-    for command in _commands(state, task):
-        if has_passed(state, trial.tree, command):
-            record(state, task, Evidence(gate="check", commit="", result="cached", subject=command))
-        else:
-            commands.append(command)
+    commands = _commands(state, task)
     measured = [] if "measurement" in task.waived else task.spec.measurements
-    if not commands and not measured:
+    # All or none: one command may build what the next needs.
+    if not measured and all(has_passed(state, trial.tree, command) for command in commands):
+        for command in commands:
+            record(state, task, Evidence(gate="check", commit="", result="cached", subject=command))
         tasks.move(state, task, "verifying")
         return
     task.effect = state.emit(
@@ -246,6 +256,9 @@ def overrule(state: State, task: Task, waived: list[str], words: str) -> None:
     for gate in ("paths", "check", "measurement", "verifier"):
         if gate in waived:
             record(state, task, Evidence(gate=gate, commit="", result="overruled", output=words))
+    for verifier in state.verifiers(task) if "verifier" in waived else ():
+        verifier.excused = task.commit
+        state.touch(verifier)
     if task.spec.verifies:
         task.subject = state.target(task).commit
         tasks.move(state, task, "judged")

@@ -55,7 +55,7 @@ def base_commands(state: State) -> list[str | None]:
 
 def base_is_known(state: State) -> bool:
     """Whether the present commands have been tried, so that agents may start."""
-    return state.run.probed == base_commands(state)
+    return state.run.probed == base_commands(state) and not state.run.recheck
 
 
 def waits_for_base(state: State, task: Task) -> bool:

@@ -7,7 +7,7 @@ from baton.model.events import TurnEnded
 from baton.model.plan import Plan
 from baton.model.run import Scope, Task
 from baton.model.state import State
-from baton.rules import boards, gates, inbox, plans, replies, tasks
+from baton.rules import boards, gates, holds, inbox, plans, replies, tasks
 
 MAX_INVALID_PLANS = 3
 # A slug becomes a file name.
@@ -64,6 +64,10 @@ def collect_news(state: State, planner: Task) -> list[Note]:
 
 def settle_asleep(state: State, planner: Task) -> None:
     untold = state.untold[planner.leads]
+    if planner.signing_off and not (state.unfinished[planner.leads] or untold or planner.notes):
+        if holds.base_is_known(state):
+            _sign_off(state, planner, state.scopes[planner.leads])
+        return
     unhappy = (*state.in_phase["stuck"], *state.in_phase["cancelled"])
     urgent = any(key in untold for key in unhappy) or any(
         note.kind in ("answer", "nudge", "reminder") for note in planner.notes
@@ -79,7 +83,8 @@ def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> 
         # Its branch can be made now: a `startingRef` is only a name until a turn resolves it.
         scope.base, scope.tip, scope.publish = event.start, event.start, True
         state.scopes.put(scope.key, scope)
-    problems = event.problems or (_problems(state, planner, event.plan) if event.plan else [])
+    plan = event.plan and plans.with_users_edits(state, scope, event.plan, planner.briefed_at)
+    problems = event.problems or (_problems(state, planner, plan) if plan else [])
     if problems:
         _send_back(state, planner, turn, problems)
         return
@@ -88,8 +93,8 @@ def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> 
         boards.apply(state, event.board)
         tasks.move(state, planner, "done")
         return
-    assert event.plan
-    plans.apply(state, scope, event.plan, horizon=turn.horizon)
+    assert plan
+    plans.apply(state, scope, plan, by_planner=True)
     _chase_decisions(state, planner, turn)
     if (
         state.unfinished[scope.key]
@@ -146,7 +151,7 @@ def _chase_decisions(state: State, planner: Task, turn: Turn) -> None:
 
 def _sign_off(state: State, planner: Task, scope: Scope) -> None:
     status = planner.handoff.status if planner.handoff else None
-    planner.commit, planner.contains = scope.tip, None
+    planner.commit, planner.contains, planner.signing_off = scope.tip, None, False
     if status is None:
         replies.ask_to_restate(state, planner, "It has no readable `## Status`.")
     elif status != "success":
@@ -154,6 +159,9 @@ def _sign_off(state: State, planner: Task, scope: Scope) -> None:
     elif planner.scope is not None:
         planner.waived, planner.overruled = [], None
         gates.begin(state, planner)
+    elif not holds.base_is_known(state):
+        planner.signing_off = True
+        tasks.move(state, planner, "asleep")
     elif state.check and scope.passed != scope.tip:
         text = f"`{state.check}` fails on {scope.branch}.\n{scope.red_output}".strip()
         if planner.strike(f"red {scope.tip}") == 1:
@@ -161,4 +169,7 @@ def _sign_off(state: State, planner: Task, scope: Scope) -> None:
         else:
             tasks.stick(state, planner, "red", text)
     else:
+        # The user may have moved the branch while the planner thought.
+        scope.published, scope.publish = None, True
+        state.scopes.put(scope.key, scope)
         tasks.move(state, planner, "done")

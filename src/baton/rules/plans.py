@@ -1,6 +1,8 @@
 """Bringing a scope's tasks into line with its plan, whoever edited it."""
 
 from collections import Counter
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -33,7 +35,20 @@ def problems(state: State, scope: Scope, plan: Plan) -> list[str]:
             set(spec.needs) - set(task.spec.needs)
         ):
             found.append(f"$.tasks[{index}].dependsOn: {spec.name} is under way; it is too late")
-    return found
+    return found or _cycle(state, scope, plan)
+
+
+def _cycle(state: State, scope: Scope, plan: Plan) -> list[str]:
+    """The file alone has none, but one may run through tasks outside it."""
+    members = [state.tasks[key] for key in state.unfinished[scope.key]]
+    if not any(task.ad_hoc or task.edited_at is not None for task in members):
+        return []
+    specs = [task.spec for task in members if task.ad_hoc] + plan.tasks
+    try:
+        TopologicalSorter({spec.name: spec.needs for spec in specs}).prepare()
+    except CycleError as cycle:
+        return [f"$.tasks: these wait for each other: {' -> '.join(reversed(cycle.args[1]))}"]
+    return []
 
 
 def planner_problems(state: State, scope: Scope, plan: Plan) -> list[str]:
@@ -72,25 +87,42 @@ def _refusal(state: State, task: Task, decision: Decision, spec: TaskSpec) -> st
     return None
 
 
-def apply(state: State, scope: Scope, plan: Plan, *, horizon: int | None = None) -> None:
-    """Add, change and drop tasks, then carry out the decisions and ask the questions that are new.
+def with_users_edits(state: State, scope: Scope, plan: Plan, since: float) -> Plan:
+    """A planner's plan, but for the entries that the user has edited since it got its copy."""
+    specs = {spec.name: spec for spec in plan.tasks}
+    for key in state.members[scope.key]:
+        task = state.tasks[key]
+        if task.edited_at is not None and task.edited_at >= since:
+            specs[task.spec.name] = task.spec
+            if task.phase == "dropped":
+                del specs[task.spec.name]
+    return replace(plan, tasks=list(specs.values()))
 
-    A planner passes `horizon`: a task that was added during its turn is not dropped for being
-    missing from its plan.
-    """
+
+def apply(state: State, scope: Scope, plan: Plan, *, by_planner: bool = False) -> None:
+    """Add, change and drop tasks, then carry out the new decisions and ask the new questions."""
+    before = {spec.name: spec for spec in current(state, scope).tasks}
     added = [spec for spec in plan.tasks if task_key(scope.key, spec.name) not in state.tasks]
     for spec in added:
         tasks.add(state, scope, spec)
-    decisions = _new_decisions(scope, plan) if horizon is None else plan.decisions
+    decisions = plan.decisions if by_planner else _new_decisions(scope, plan)
     decided = {decision.task for decision in decisions}
     for spec in plan.tasks:
         _change(state, state.tasks[task_key(scope.key, spec.name)], spec, spec.name in decided)
-    names = {spec.name for spec in plan.tasks}
+    after = {spec.name: spec for spec in plan.tasks}
     for key in list(state.members[scope.key]):
         task = state.tasks[key]
-        seen = horizon is None or task.number < horizon
-        if seen and task.spec.name not in names and not task.ad_hoc:
+        if task.ad_hoc or task.line:
+            continue
+        if task.spec.name not in after:
             drop(state, task, "removed from the plan")
+        if (
+            scope.planner
+            and not by_planner
+            and before.get(task.spec.name) != after.get(task.spec.name)
+        ):
+            task.edited_at = state.now
+            state.tasks.put(key, task)
     for decision in decisions:
         _decide(state, scope, decision)
     for question in plan.questions:
@@ -98,7 +130,7 @@ def apply(state: State, scope: Scope, plan: Plan, *, horizon: int | None = None)
             scope.asked = [*scope.asked, question]
             inbox.ask(state, "planner", f"{scope.planner or ''}#{len(scope.asked)}", question)
 
-    _keep(state, scope, plan, by_planner=horizon is not None)
+    _keep(state, scope, plan, by_planner=by_planner)
     rank(state, scope)
     # New waits may have closed a cycle that a target now has to land its way out of.
     state.agenda.update(state.in_phase["verifying"])
@@ -142,6 +174,15 @@ def _change(state: State, task: Task, spec: TaskSpec, decided: bool) -> None:
         tasks.retry(state, task)
     elif spec == old:
         return
+    elif task.phase == "done":
+        if spec.scoped_goal != old.scoped_goal:
+            state.attention("has landed, so its new goal is ignored; add a task instead", task)
+            task.spec = replace(old, scoped_goal=spec.scoped_goal)
+            state.touch(task)
+    elif task.phase in ("gating", "verifying", "landing"):
+        if _terms(spec) != _terms(old) and not tasks.is_landing_now(state, task):
+            tasks.interrupt(state, task)
+            gates.begin(state, task)
     elif task.phase == "queued" and holds.unmet(state, task):
         tasks.move(state, task, "pending")
     elif _regates(task, old):
@@ -156,18 +197,21 @@ def _change(state: State, task: Task, spec: TaskSpec, decided: bool) -> None:
             tasks.retry(state, task, "Its entry in the plan has changed.")
 
 
+def _terms(spec: TaskSpec) -> dict[str, dict[str, Any]]:
+    """The fields that each gate holds a task to."""
+    return {
+        "paths": {"paths_allowed": spec.paths_allowed, "paths_forbidden": spec.paths_forbidden},
+        "check": {"checks": spec.checks},
+        "measurement": {"measurements": spec.measurements},
+    }
+
+
 def _regates(task: Task, old: TaskSpec) -> bool:
     """Whether the edit changed only the terms of the gate that the task is held at."""
-    new = task.spec
-    held = task.stuck.reason if task.stuck else None
-    if task.phase == "queued" and task.notes:
+    held = task.stuck.reason if task.stuck else ""
+    if task.phase == "queued" and task.notes and task.notes[-1].kind in ("repair", "claim"):
         held = task.notes[-1].about
-    terms = {
-        "paths": {"paths_allowed": old.paths_allowed, "paths_forbidden": old.paths_forbidden},
-        "check": {"checks": old.checks},
-        "measurement": {"measurements": old.measurements},
-    }
-    return held in terms and replace(new, **terms[held]) == old  # type: ignore[arg-type]
+    return held in _terms(old) and replace(task.spec, **_terms(old)[held]) == old
 
 
 def drop(state: State, task: Task, remark: str) -> None:

@@ -56,6 +56,8 @@ def standing(state: State, task: Task) -> Standing:
         case "asleep":
             if questions := inbox.from_planner(state, task.key):
                 return _in_inbox(questions[0])
+            if task.signing_off and not holds.base_is_known(state):
+                return _before_the_base(state)
             below = [state.tasks[key] for key in state.unfinished[task.leads]]
             return _waits_for("sleeps on", below)
         case "stuck":

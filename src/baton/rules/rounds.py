@@ -52,16 +52,23 @@ def _start(state: State, line: Line) -> None:
     node = line.spec.nodes[line.node]
     line.round += 1
     line.phase, line.began = "round", state.run.completions
+    last = state.tasks.get(line.task or "")
+    if last and last.plans and last.phase == "cancelled" and last.spec.scoped_goal == node.task:
+        last.notes, line.notes = last.notes + line.notes, []
+        tasks.revive(state, last)
+        return
     spec = _spec(line, closing=line.node == line.spec.end_node and (node.tree or not node.task))
     # Ordinary rounds take turns in one task, so a line's state does not grow with its age.
     key = f"{line.name}.{state.run.tasks}" if node.tree else line.name
+    while key in state.tasks and state.tasks[key].line != line.name:
+        key += ".line"
     task = state.tasks.get(key)
     if task is None:
         if node.tree:
             spec.name = f"{spec.name}-{state.run.tasks}"
         task = tasks.add(state, state.root, spec, key=key)
     elif task.phase == "done":
-        task.commit = task.contains = task.start = None
+        task.commit = task.contains = task.start = task.hook_failure = task.unlandable = None
     tasks.reset(task)
     task.spec, task.line, task.role = spec, line.name, "subplanner" if node.tree else line.owner
     task.turns = line.turns.get(line.node, 0)

@@ -72,6 +72,9 @@ def _start_turn(state: State, task: Task, agent: str) -> None:
     if task.plans:
         if task.leads not in state.scopes:
             planners.open_scope(state, task, start)
+        task.signing_off = False
+        if not any(note.kind == "invalid" for note in notes):
+            task.briefed_at = state.now
         notes += planners.collect_news(state, task)
     if task.checkout is None:
         task.checkout = next(n for n in count(1) if n not in state.checkouts)
@@ -98,7 +101,6 @@ def _start_turn(state: State, task: Task, agent: str) -> None:
             merge=merge,
             notes=notes,
             budget_usd=limits.remaining_budget(state),
-            horizon=state.run.tasks,
             at=state.now,
         )
     )
@@ -114,9 +116,11 @@ def _starting_point(state: State, task: Task) -> tuple[str, list[str]]:
     if task.spec.verifies:
         target = state.target(task)
         task.subject = target.commit
-        return (
-            scope.tip if target.phase == "done" or not target.trial else target.trial.commit
-        ), []
+        if target.phase == "done" or not target.trial:
+            return scope.tip, []
+        # Its other dependencies may have landed since the target's trial merge.
+        stale = len(task.spec.needs) > 1 and target.trial.onto != scope.tip
+        return target.trial.commit, [scope.tip] if stale else []
     if task.commit:
         return task.commit, [scope.tip] if task.refresh and task.contains != scope.tip else []
     if task.spec.starting_ref:

@@ -163,11 +163,13 @@ def _conclude(state: State) -> RunStatus:
         return "cancelled"
     if state.check and root.passed != root.tip:
         text = f"`{state.check}` fails on {root.branch}.\n{root.red_output}".strip()
-        inbox.ask(state, "red", "", f"{text}\n\nAnswer with guidance, and a worker will mend it.")
+        advice = "Answer with guidance for a worker to mend it, or `retry` to check again."
+        inbox.ask(state, "red", "", f"{text}\n\n{advice}")
     elif root.published != root.tip:
         text = (
-            f"{root.branch} is checked out, so Baton left it alone and landed on "
-            f"refs/baton/{root.slug}/tip.\n\nSwitch to another branch and answer to catch it up."
+            f"{root.branch} is checked out, or has commits that were not merged in, so Baton "
+            f"left it alone and landed on refs/baton/{root.slug}/tip.\n\n"
+            "Switch to another branch and answer to catch it up."
         )
         inbox.ask(state, "branch", "", text)
     return "waiting" if state.inbox else "done"

@@ -124,6 +124,15 @@ def retry(state: State, task: Task, guidance: str = "") -> None:
     move(state, task, "pending")
 
 
+def revive(state: State, task: Task) -> None:
+    """Retry a task, and with a planner the tasks that were stopped with it."""
+    task.remark, task.dismissed = None, False
+    retry(state, task)
+    for below in [state.tasks[key] for key in state.members[task.leads]] if task.plans else ():
+        if below.phase == "cancelled" and below.remark == stopped_with(task):
+            revive(state, below)
+
+
 def reset(task: Task) -> None:
     task.repairs = task.fallbacks = 0
     task.not_before = 0.0
@@ -149,7 +158,8 @@ def stop(state: State, task: Task, phase: Phase, remark: str) -> None:
         for question in inbox.from_planner(state, task.key):
             inbox.withdraw(state, "planner", question.subject)
         for key in list(state.unfinished[task.leads]):
-            stop(state, state.tasks[key], phase, stopped_with(task))
+            below: Phase = "dropped" if phase == "carried" else phase
+            stop(state, state.tasks[key], below, stopped_with(task))
 
 
 def stopped_with(planner: Task) -> str:

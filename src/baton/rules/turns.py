@@ -46,6 +46,8 @@ def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
 
     if task.phase != "running":
         record.ending = "cancelled"
+        lasting = [note for note in turn.notes if note.kind not in ("restate", "confirm")]
+        replies.repeat_notes(task, lasting, seen=False)
         tasks.release(state, task)
     elif failure:
         record.ending, record.outcome.failure = "failed", failure
@@ -89,6 +91,7 @@ def _keep_work(state: State, task: Task, turn: Turn, result: TurnResult, *, fail
     elif turn.merge or turn.start != task.commit:
         task.contains = turn.merge[-1] if turn.merge else turn.start
     task.commit, task.refresh = result.commit, False
+    task.hook_failure, task.unlandable = result.hook_failure, result.unlandable
 
 
 def _read(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
@@ -99,7 +102,7 @@ def _read(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
         tasks.queue(state, task)
     elif task.line:
         if rounds.accept_return(state, task):
-            _submit(state, task, event.result)
+            gates.begin(state, task)
     elif task.spec.verifies:
         if handoff and handoff.verification:
             task.strikes.pop("restate", None)
@@ -112,19 +115,9 @@ def _read(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
         task.strikes.pop("restate", None)
         task.verification = handoff.verification
         if handoff.status == "success":
-            _submit(state, task, event.result)
+            gates.begin(state, task)
         else:
             tasks.stick(state, task, "status", f"It handed off as {handoff.status}.")
-
-
-def _submit(state: State, task: Task, result: TurnResult) -> None:
-    if result.unlandable:
-        tasks.stick(state, task, "commit", result.unlandable)
-    elif hook := result.hook_failure:
-        summary = "The repository's pre-commit hook rejects its changes."
-        gates.fail(state, task, "commit", summary, hook.output, hook.command)
-    else:
-        gates.begin(state, task)
 
 
 def on_error(state: State, task: Task, effect: Effect, error: str) -> None:

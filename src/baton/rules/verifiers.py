@@ -54,7 +54,7 @@ def settle_verifying(state: State, task: Task) -> None:
 def settle_verifier(state: State, verifier: Task) -> None:
     """Keep a verifier that is not running in step with its target."""
     target = state.target(verifier)
-    if target.phase == "done" and "verifier" in target.waived and not verifier.overruled:
+    if target.phase == "done" and verifier.excused == target.commit:
         if verifier.phase != "judged" or _objects(verifier):
             verifier.overruled = f"overruled with {target.spec.name}"
         tasks.move(state, verifier, "done")

@@ -2,20 +2,21 @@
 
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from baton.agents import registry
-from baton.git import refs, snapshot
+from baton.git import refs
 from baton.git.clone import remove
-from baton.git.command import GitError, printable
+from baton.git.command import printable
 from baton.model.agent import Failure, Outcome, Request
-from baton.model.jobs import CommandRun, TurnJob, TurnResult
+from baton.model.jobs import TurnJob, TurnResult
 from baton.runners.bench import Bench, StoppedError
+from baton.runners.committing import commit_work
 from baton.runners.conversation import converse
 from baton.runners.environment import agent_environment
-from baton.runners.folder import disk_is_full
 
 _WORKSPACE_BYTES = 17 << 20
 _PROGRESS = msgspec.json.Decoder(TurnResult)
@@ -30,6 +31,8 @@ def run(bench: Bench, job: TurnJob) -> TurnResult:
         setup_failure = bench.prepare(job.branch, job.branches)
     except StoppedError:
         return TurnResult(outcome=Outcome(failure=Failure("unknown", "stopped")))
+    if job.setup or (bench.checkout.work / ".gitattributes").exists():
+        bench.checkout.note_disturbed()
     _write_workspace(bench, job)
     prompt = job.followup if job.session else job.prompt
     if setup_failure:
@@ -67,8 +70,10 @@ def _write_workspace(bench: Bench, job: TurnJob) -> None:
         if folder.is_symlink() or (folder is workspace and job.files):
             remove(folder)
     for name, content in job.files.items():
-        (workspace / name).parent.mkdir(parents=True, exist_ok=True)
-        (workspace / name).write_bytes(content)
+        # Two tasks may have left a file and a folder of one name.
+        with suppress(FileExistsError, IsADirectoryError, NotADirectoryError):
+            (workspace / name).parent.mkdir(parents=True, exist_ok=True)
+            (workspace / name).write_bytes(content)
 
 
 def _converse(bench: Bench, job: TurnJob) -> Outcome:
@@ -107,7 +112,7 @@ def _finish(bench: Bench, job: TurnJob, result: TurnResult) -> TurnResult:
     result.files = _read_workspace(bench.checkout.work.resolve() / job.workspace, job)
     if job.commit_message is not None:
         if result.commit is None:
-            _commit(bench, job, job.commit_message, result)
+            commit_work(bench, job, job.commit_message, result)
             if job.agent.kind == "external":
                 bench.folder.write("progress", result)
         refs.save_work(
@@ -135,53 +140,3 @@ def _read_workspace(workspace: Path, job: TurnJob) -> dict[str, bytes]:
                 files[name] = content
                 room -= len(content)
     return files
-
-
-def _commit(bench: Bench, job: TurnJob, message: str, result: TurnResult) -> None:
-    checkout, private = bench.checkout, bench.site.private_refs
-    checkout.work.mkdir(exist_ok=True)
-    lineage = snapshot.trace(checkout, job.commit, job.parents, private=private)
-    if edited := snapshot.keep_submodule_edits(checkout, message, private=private):
-        text = f"Edits in a submodule cannot land. They are kept under {private}/kept/ in:"
-        result.unlandable = "\n".join([text, *edited])
-    tree = snapshot.stage(checkout) or (checkout.git("write-tree") if lineage.squashed else None)
-    message = f"{message}\n\n{lineage.messages}".strip()
-
-    def commit(tree: str | None) -> None:
-        result.commit = lineage.head
-        if tree:
-            try:
-                result.commit = checkout.repo.commit(tree, lineage.parents, message)
-            except GitError as error:
-                if disk_is_full(error) or not checkout.repo.signs:
-                    raise
-                result.commit = checkout.repo.commit(tree, lineage.parents, message, sign=False)
-                result.unlandable = f"Its work is saved, but could not be signed: {error}"
-        result.changed, result.rewound = result.commit != job.commit, lineage.rewound
-
-    commit(tree)
-    if result.outcome.failure or job.hook_base is None or not _has_pre_commit_hook(bench):
-        return
-    base = checkout.repo.git.resolve(job.hook_base)
-    if base and base != result.commit:
-        # The hook needs a fresh .git, which ends the agent's. Its work must be safe by then.
-        result.hook_failure = CommandRun("pre-commit", 1, "The hook was interrupted.")
-        bench.folder.write("progress", result)
-        # A formatter fails when it changes a file, and passes when it is run again.
-        for _ in range(2):
-            checkout.attach(job.branch, base, job.branches)
-            try:
-                hook = bench.shell("git hook run pre-commit")
-            except StoppedError:
-                break
-            result.hook_failure = hook if hook.code else None
-            if rewritten := snapshot.stage(checkout):
-                commit(rewritten)
-            if not (hook.code and rewritten):
-                break
-
-
-def _has_pre_commit_hook(bench: Bench) -> bool:
-    repo = bench.checkout.repo
-    hooks = Path(repo.settings.get("core.hookspath") or repo.git_dir / "hooks").expanduser()
-    return os.access(bench.checkout.work / hooks / "pre-commit", os.X_OK)

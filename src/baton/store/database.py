@@ -62,7 +62,14 @@ class Store:
         db = sqlite3.connect(
             f"{path.as_uri()}?mode={mode}", uri=True, isolation_level=None, timeout=30
         )
-        version = db.execute("PRAGMA user_version").fetchone()[0]
+        try:
+            version = db.execute("PRAGMA user_version").fetchone()[0]
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError as error:
+            db.close()
+            advice = f"Its branches are intact. Remove {path.parent} to forget the run."
+            raise BatonError(f"{path} is damaged ({error}). {advice}") from None
         if version > len(MIGRATIONS):
             db.close()
             raise BatonError(f"{path} was written by a newer Baton. Upgrade Baton to open it.")

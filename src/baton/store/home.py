@@ -26,7 +26,9 @@ class Home:
 
     # Both are stored as relative paths, so that the repository can be moved.
     def worktree(self, run: Run) -> Path:
-        return Path(os.path.normpath(self.git_dir / run.worktree))
+        """Where the run was started. If that linked worktree is gone, the main one."""
+        started = Path(os.path.normpath(self.git_dir / run.worktree))
+        return started if (started / ".git").exists() else self.git_dir.parent
 
     def workspace(self, run: Run, slug: str | None = None) -> Path:
         """The run's workspace, or that of the subplanner with this slug."""

@@ -40,6 +40,8 @@ class TaskReport(Struct, rename="camel", kw_only=True):
     repairs: int
     verification: str | None
     failure_mode: str | None
+    # Its work is on the run's result branch, and not only on a subplanner's.
+    landed: bool
     no_change: bool
     overruled: str | None
     ad_hoc: bool
@@ -138,12 +140,21 @@ def status_of(task: Task) -> TaskStatus:
     return "pending" if task.phase == "queued" and not task.started_at else "running"
 
 
+def reached_result(state: State, task: Task) -> bool:
+    """Whether the task has landed, and so has every subplanner above it."""
+    return task.phase == "done" and (
+        not task.scope or reached_result(state, state.tasks[task.scope])
+    )
+
+
 def why(state: State, task: Task) -> str:
     """What became of a task, or what it is waiting for."""
     if task.reported:
         return task.reported
     if task.phase == "done":
         outcome = "no change" if task.no_change else "landed"
+        if not task.no_change and not reached_result(state, task):
+            outcome = f"landed on {state.scope_of(task).branch}"
         if task.spec.verifies or task.scope is None:
             outcome = task.verification or "done"
         return f"{outcome}; {task.overruled}" if task.overruled else outcome
@@ -184,6 +195,7 @@ def of_task(state: State, task: Task) -> TaskReport:
         repairs=task.repairs,
         verification=task.verification,
         failure_mode=task.failure,
+        landed=reached_result(state, task),
         no_change=task.no_change,
         overruled=task.overruled,
         ad_hoc=task.ad_hoc,

@@ -91,8 +91,8 @@ def summary(report: Report) -> str:
     tasks = work(report)
     dropped = [task for task in tasks if task.phase == "dropped"]
     overruled = [task for task in report.tasks if task.overruled]
-    landed = [task for task in tasks if task.phase == "done" and task.type != "verifier"]
-    left = [t for t in report.tasks if t.phase not in ("done", "dropped") and not t.line]
+    landed = [task for task in tasks if task.landed and task.type != "verifier"]
+    left = [t for t in report.tasks if not (t.landed or t.phase == "dropped" or t.line)]
     lines = [
         f"{name}: {line.status} at {line.current_node}, round {line.round}; {line.why}"
         for name, line in report.lines.items()

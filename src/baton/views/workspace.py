@@ -8,11 +8,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
-from baton.formats.plan import write_plan
 from baton.formats.state import AttentionEntry, timestamp, write_state
 from baton.model.records import Attention, Record, TurnRecord
 from baton.model.state import State
-from baton.rules import plans
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
 from baton.store.home import Home
@@ -51,6 +49,7 @@ class Workspace:
         if not (root / "state.json").exists():
             self._bookmark.unlink(missing_ok=True)
             self._attention.clear()
+            self._settled.clear()
             self._attention_seq = 0
         make_workspace(root)
         # A subplanner that has ended is written one last time.
@@ -69,13 +68,8 @@ class Workspace:
             replace_file(
                 folder / "state.json", write_state(state_file.of_scope(state, scope, entries))
             )
-            if scope.key:
-                replace_file(folder / "plan.json", write_plan(plans.current(state, scope)))
-                (
-                    self._settled.add
-                    if state.tasks[scope.key].phase == "done"
-                    else self._settled.discard
-                )(scope.key)
+            if scope.key and state.tasks[scope.key].phase == "done":
+                self._settled.add(scope.key)
         if state.lines:
             self._journal.write_board(state)
         self._stale = False

@@ -1,0 +1,69 @@
+"""Committing a turn's work as the repository would: with its signing and its pre-commit hook."""
+
+import os
+from pathlib import Path
+
+from baton.git import snapshot
+from baton.git.command import GitError
+from baton.git.snapshot import Lineage
+from baton.model.jobs import TurnJob, TurnResult
+from baton.runners.bench import Bench, StoppedError
+from baton.runners.folder import disk_is_full
+
+
+def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) -> None:
+    """Fill in the result's commit. The work is committed even where it cannot land."""
+    checkout, private = bench.checkout, bench.site.private_refs
+    checkout.work.mkdir(exist_ok=True)
+    lineage = snapshot.trace(checkout, job.commit, job.parents, private=private)
+    if job.squash and job.since and not lineage.rewound:
+        lineage = lineage._replace(parents=[job.since], squashed=True)
+    if edited := snapshot.keep_submodule_edits(checkout, message, private=private):
+        text = f"Edits in a submodule cannot land. They are kept under {private}/kept/ in:"
+        result.unlandable = "\n".join([text, *(f"- {path}" for path in edited)])
+    staged = snapshot.follow_index(checkout) or lineage.squashed
+    tree = snapshot.stage(checkout) or (checkout.git("write-tree") if staged else None)
+    message = f"{message}\n\n{lineage.messages}".strip()
+    result.commit = _commit(bench, tree, lineage, message, result) if tree else lineage.head
+    result.changed, result.rewound = result.commit != job.commit, lineage.rewound
+
+    since = checkout.repo.git.resolve(job.since) if job.since and _has_hook(bench) else None
+    if since is None or since == result.commit:
+        return
+    result.hook_failure = "The hook has not been run on this work."
+    if result.outcome.failure:
+        return
+    # The hook needs a fresh .git, which ends the agent's. Its work must be safe by then.
+    bench.folder.write("progress", result)
+    # A formatter fails when it changes a file, and passes when it is run again.
+    for _ in range(2):
+        checkout.attach(job.branch, since, job.branches)
+        try:
+            hook = bench.shell("git hook run pre-commit")
+        except StoppedError:
+            return
+        result.hook_failure = hook.output if hook.code else None
+        if rewritten := snapshot.stage(checkout):
+            result.commit, result.changed = (
+                _commit(bench, rewritten, lineage, message, result),
+                True,
+            )
+        if not (hook.code and rewritten):
+            return
+
+
+def _commit(bench: Bench, tree: str, lineage: Lineage, message: str, result: TurnResult) -> str:
+    repo = bench.checkout.repo
+    try:
+        return repo.commit(tree, lineage.parents, message)
+    except GitError as error:
+        if disk_is_full(error) or not repo.signs:
+            raise
+        result.unlandable = f"Its work is saved, but could not be signed: {error}"
+        return repo.commit(tree, lineage.parents, message, sign=False)
+
+
+def _has_hook(bench: Bench) -> bool:
+    repo = bench.checkout.repo
+    hooks = Path(repo.settings.get("core.hookspath") or repo.git_dir / "hooks").expanduser()
+    return os.access(bench.checkout.work / hooks / "pre-commit", os.X_OK)
