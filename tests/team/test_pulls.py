@@ -102,15 +102,19 @@ def test_a_ci_failure_is_a_repair_that_passes_every_gate_again(scratch, github):
 
 
 @pytest.mark.parametrize("name", ["a", "fix-ci-1"])
-def test_ci_gets_two_repairs_and_then_a_person(scratch, github, name):
+@pytest.mark.parametrize("repair", ["echo $N > $T.txt", "echo same > a.txt"])
+def test_ci_gets_two_repairs_and_then_a_person(scratch, github, name, repair):
     github.statuses = [{"context": "jenkins", "state": "error", "description": "it broke"}]
-    scratch.agent("echo $N > $T.txt; ok")
+    scratch.agent(f"{repair}; ok")
     scratch.plan(task("a", openPR=name == "a"))
     scratch.run(*["--pr"] * (name != "a"), code=1)
     assert len(scratch.turns()) == 3
     [question] = scratch.json("inbox", "job")
     assert question["subject"] == name
     assert "After 2 repairs" in question["question"] and "it broke" in question["question"]
+    scratch.baton("accept", "job", name)
+    scratch.run()
+    assert len(scratch.turns()) == 3
 
 
 def test_a_background_engine_stays_for_ci_and_its_planner_signs_off_again(scratch, github):
@@ -154,6 +158,7 @@ def test_a_board_that_loops_for_ever_gets_its_pull_request_and_its_repairs(scrat
     red_until_blue(github)
     eventually(lambda: github.git("show", "baton/job:blue.txt"))
     assert github.git("show", "baton/job:two.txt") and len(github.pulls) == 1
+    eventually(lambda: "which changes two.txt" in pull["body"], "the line's evidence")
     assert [turn for turn in scratch.turns() if "fix-ci" in turn] == ["fix-ci-1.1"]
 
 

@@ -90,6 +90,11 @@ def test_a_run_with_nothing_configured_imports_no_client(scratch):
     command = [sys.executable, "-c", script]
     loaded = subprocess.check_output(command, cwd=scratch.repo, env=scratch.env, text=True).split()
     assert "baton.team.snapshots" in loaded
-    assert not {"slack_sdk", "httpx", "baton.team.notify", "baton.team.slack.follower"} & set(
-        loaded
+    unwanted = (
+        "slack_sdk",
+        "httpx",
+        "baton.team.notify",
+        "baton.team.slack.",
+        "baton.team.github.",
     )
+    assert not [name for name in loaded if name.startswith(unwanted)]

@@ -1,7 +1,6 @@
 """Snapshots on baton-state/<slug>, and `crawl` and `kill-tree` over them."""
 
 import json
-import re
 
 import pytest
 
@@ -42,13 +41,6 @@ def test_state_stays_local_unless_asked_and_false_turns_it_off(scratch, origin):
     scratch.plan(task("a"), slug="off", syncStateToGit=False)
     scratch.run(slug="off")
     assert not scratch.git("branch", "--list", "baton-state/off")
-
-
-def test_a_default_run_loads_nothing_for_slack_github_or_notify(scratch):
-    scratch.plan(task("a"))
-    imports = scratch.baton("run", "job", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
-    assert "baton.team.watcher" in imports
-    assert not re.findall(r"slack_sdk|httpx|baton\.team\.(?:slack\.|github\.|notify).*", imports)
 
 
 def test_a_new_clone_carries_on_the_state_branch_whatever_its_remote_is_called(scratch, origin):

@@ -4,7 +4,11 @@ Whatever a user or an agent wrote is fenced, so it mentions nobody and closes no
 """
 
 import re
+from collections.abc import Iterator
 
+from msgspec.structs import replace
+
+from baton.model.records import RoundRecord
 from baton.model.run import Task
 from baton.model.state import State
 from baton.store.database import Store
@@ -36,10 +40,19 @@ def of_task(state: State, store: Store, task: Task) -> tuple[str, str]:
     return _title(task.spec.name, task.spec.scoped_goal), body.strip()
 
 
+def _last_rounds(state: State, store: Store) -> Iterator[Task]:
+    """Each line's task as its last change left it. The task itself has gone on to other rounds."""
+    rounds = {r.line: r for _, r in store.records(RoundRecord) if r.landed and r.files}
+    for last in rounds.values():
+        if task := state.tasks.get(last.task or ""):
+            yield replace(task, commit=last.commit, files=last.files, no_change=False, repairs=0)
+
+
 def of_result(state: State, store: Store) -> tuple[str, str]:
     found = report.of_run(state, live=True, workspace="")
     landed = [state.tasks[key] for key in state.in_phase["done"]]
-    landed = [task for task in landed if task.scope is not None and not task.spec.verifies]
+    landed = [t for t in landed if t.scope is not None and not (t.spec.verifies or t.line)]
+    landed += _last_rounds(state, store)
     facts = ["\n  ".join([t.key, *evidence.facts(store, t)]) for t in landed[:_TASKS_SHOWN]]
     if len(landed) > _TASKS_SHOWN:
         facts.append(f"and {len(landed) - _TASKS_SHOWN:,} more")

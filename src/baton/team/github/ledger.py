@@ -16,6 +16,8 @@ class Pull(Struct):
     digest: int = 0
     # Whether there is nothing more to learn from CI about `commit`.
     judged: bool = False
+    # If CI failed on `commit`: the last turn, at that time, of the task that has to repair it.
+    failed_after: str | None = None
 
 
 class Pulls(Struct):

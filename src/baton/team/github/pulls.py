@@ -44,6 +44,19 @@ def _task_heads(state: State) -> list[_Head]:
     return [_Head(t.branch, t.commit, t) for t in asked.values() if t.phase == "done" and t.commit]
 
 
+def _last_repair(state: State, head: _Head) -> str:
+    """The last turn of the task that answers to CI for this commit, once that turn has landed."""
+    task = head.task or mender(state)
+    return task.turn_id if task and task.turn_id and task.phase == "done" else ""
+
+
+def _repaired_in_place(state: State, head: _Head, pull: Pull) -> bool:
+    """Whether CI failed on this commit, and a repair has since ended without changing it."""
+    if pull.failed_after is None or not (head.task or head.commit == state.root.tip):
+        return False
+    return _last_repair(state, head) not in ("", pull.failed_after)
+
+
 class PullRequests(Watcher):
     name = "GitHub"
 
@@ -74,12 +87,16 @@ class PullRequests(Watcher):
             heads.append(_Head(state.root.branch, result, None))
         heads = [head for head in heads if head[:2] not in self._abandoned]
         for head in heads:
-            if pulls.get(head.branch, Pull()).commit != head.commit:
+            pull = pulls.get(head.branch, Pull())
+            if pull.commit != head.commit:
                 self._try(head, "No pull request", partial(self._publish, state, reader.store))
             elif head.task and not head.task.pr_number and not reader.behind:
                 # An engine was killed between the opening and its record.
-                pull = pulls[head.branch]
                 self.send(PullOpened(head.task.key, pull.number, pull.url))
+            elif _repaired_in_place(state, head, pull):
+                # No push will bring a new verdict, so the old one is asked for again.
+                pull.judged, pull.failed_after = False, None
+                self._polled.pop(head[:2], None)
         # With two calls to a poll, this keeps to 3,600 of GitHub's 5,000 calls an hour.
         watched = [h for h in heads if not pulls.get(h.branch, Pull(judged=True)).judged]
         for head in watched:
@@ -185,6 +202,7 @@ class PullRequests(Watcher):
                 self.send(
                     CiFailed(pull.task, head.commit, summary, redact(github.evidence(failed)))
                 )
+                pull.failed_after = _last_repair(state, head)
             pull.judged = True
         elif pending and age > _CI_ENDS:
             self._abandoned.add(head[:2])
