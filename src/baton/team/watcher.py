@@ -9,6 +9,7 @@ from baton.errors import BatonError
 from baton.git.repository import Repository
 from baton.model.events import Command, Remark
 from baton.model.state import State
+from baton.runners.folder import disk_is_full
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.store.mailbox import Mailbox
@@ -85,6 +86,14 @@ class Watcher(ABC):
         self.send(Remark(clip(" ".join(message.split()), 1000), task))
 
     def _run(self) -> None:
+        try:
+            self._follow()
+        except Exception as error:
+            # There is no room for a remark either, and the engine tells of a full disk itself.
+            if not disk_is_full(error):
+                raise
+
+    def _follow(self) -> None:
         with closing(Store.open(self.home.database)) as self._store, self.held:
             reader, pause = Reader(self._store), self.delay
             try:
