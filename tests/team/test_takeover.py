@@ -135,6 +135,17 @@ def test_the_plugins_state_reaches_neither_the_result_nor_its_history(scratch):
     assert authors.splitlines() == ["Cloud Agent"] * 2
 
 
+@pytest.mark.parametrize("start", ["orch/job/a", "cursor/job"])
+def test_a_task_that_starts_from_the_plugins_branch_leaves_its_state_behind(scratch, start):
+    branch(scratch, "cursor/job", {".orchestrate/job/attention.log": "state", "theirs.txt": "x"})
+    branch(scratch, "orch/job/a", {"a.txt": "x"}, "cursor/job")
+    scratch.plan(task("a"), task("b", startingRef=start, dependsOn=["a"]))
+    scratch.write(state_file("job", row("a", "handed-off"), row("b", "pending")))
+    scratch.run()
+    assert scratch.files() == {"README.md", "theirs.txt", "a.txt", "b.txt"}
+    assert not scratch.git("log", "--full-history", "main..baton/job", "--", ".orchestrate")
+
+
 @pytest.mark.parametrize("trouble", ["is not here", "blocked"])
 def test_a_handoff_that_cannot_be_landed_needs_a_decision(scratch, trouble):
     if trouble == "blocked":

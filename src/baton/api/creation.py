@@ -214,7 +214,7 @@ def kickoff(
                 with closing(Store.open(home.database)) as store:
                     state = store.load()
                 if state.root.plan.goal == goal and state.run.status not in ("done", "cancelled"):
-                    return home, True, preflight(repo, state)
+                    return home, True, []
 
         slugs = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
         slug = next(each for each in slugs if _is_free(repo, each))

@@ -119,9 +119,11 @@ class Project:
                 force=force,
                 dispatcher=dispatcher_name,
             )
+            run = Run(self.repo, home)
+            run.adopted, run.notices = adopted, notices
+            if adopted:
+                run.prepare(pull_request=pull_request, slack_channel=options.slack_channel)
             driving.start_in_background(home)
-        run = Run(self.repo, home)
-        run.adopted, run.notices = adopted, notices
         return run
 
     def resume(self) -> list[Run]:

@@ -9,6 +9,7 @@ from baton.formats.handoff import branch_name, read_handoff
 from baton.formats.state import StateFile, TaskRow, read_state
 from baton.git import refs
 from baton.git.repository import Repository
+from baton.git.workspaces import without_workspaces
 from baton.model.agent import Outcome
 from baton.model.plan import TaskSpec
 from baton.model.records import Attention, TurnRecord
@@ -17,8 +18,6 @@ from baton.model.state import State
 from baton.rules import planners, tasks
 
 _HEADER = re.compile(r"\A\ufeff?<!-- orchestrate .*?-->\s*", re.DOTALL)
-_FOLDER = ".orchestrate"
-_KEPT = ("GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE")
 _AS_REPORTED: dict[str, Phase] = {
     "pending": "pending",
     "running": "running",
@@ -162,40 +161,3 @@ def _land(repo: Repository, state: State, task: Task, row: TaskRow) -> None:
     else:
         # The earlier gates were not its terms. Verifiers yet to run, and the landing check, apply.
         tasks.move(state, task, "verifying")
-
-
-def without_workspaces(repo: Repository, commit: str, tip: str) -> str:
-    """`commit`, with no change to a workspace anywhere in its history since `tip`.
-
-    The plugin commits its state among the work. Authors and dates are kept, so branches that
-    build on each other are rewritten alike, and still do.
-    """
-    span = (commit, f"^{tip}")
-    if not repo.git("rev-list", "-1", "--full-history", *span, "--", _FOLDER):
-        return commit
-    rewritten: dict[str, str] = {}
-    for line in repo.git("rev-list", "--reverse", "--topo-order", "--parents", *span).split("\n"):
-        each, *parents = line.split()
-        rewritten[each] = _rewrite(repo, each, parents, rewritten, tip)
-    return rewritten[commit]
-
-
-def _rewrite(
-    repo: Repository, commit: str, old_parents: list[str], rewritten: dict[str, str], tip: str
-) -> str:
-    git = repo.git
-    parents = list(dict.fromkeys(rewritten.get(each, each) for each in old_parents))
-    entries, fork = git.fields("ls-tree", "-z", commit), git.merge_base(commit, tip)
-    kept = [each for each in entries if each.partition("\t")[2] != _FOLDER]
-    kept += git.fields("ls-tree", "-z", fork, "--", _FOLDER) if fork else []
-    if parents == old_parents and sorted(kept) == sorted(entries):
-        return commit
-    tree = git("mktree", "-z", stdin="".join(f"{each}\0" for each in kept))
-    if len(parents) == 1 and tree == git("rev-parse", f"{parents[0]}^{{tree}}"):
-        return parents[0]
-    shown = git("show", "-s", "--no-show-signature", "--format=%an%n%ae%n%aI%n%cI%n%B", commit)
-    *values, message = f"{shown}\n".split("\n", len(_KEPT))
-    as_author = repo.git_in(repo.git_dir, **dict(zip(_KEPT, values, strict=True)))
-    lineage = [word for parent in parents for word in ("-p", parent)]
-    signing = "-S" if repo.signs else "--no-gpg-sign"
-    return as_author("commit-tree", signing, *lineage, tree, stdin=message, timeout=60)

@@ -37,6 +37,8 @@ class Briefing(Struct):
     own_commit: str | None
     # The tasks outside the plan, which a planner's plan may still refer to.
     ad_hoc: list[str]
+    # Of the branch that the task's work will land on.
+    tip: str
 
     def render(
         self, prompts: Prompts, *, conflicts: Sequence[str] = (), reference: Sequence[str] = ()
@@ -108,6 +110,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         files=files,
         folders=_reference_folders(state, home, scope),
         plan_file=plan_file,
+        tip=state.scope_of(task).tip,
         own_commit=None if task.plans else task.commit,
         ad_hoc=[each.spec.name for each in _members(state, task) if each.ad_hoc],
     )

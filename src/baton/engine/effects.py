@@ -8,8 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 
-from baton.agents import registry
-from baton.engine import briefing, reference
+from baton.engine import briefing, jobs, reference
 from baton.engine.briefing import Briefing
 from baton.errors import BatonError, InvalidFileError
 from baton.formats.board import read_board
@@ -18,11 +17,10 @@ from baton.formats.plan import read_plan
 from baton.formats.returns import read_return
 from baton.git import merge, refs
 from baton.git.repository import Repository
+from baton.git.workspaces import without_workspaces
 from baton.model import events
-from baton.model.config import seconds
 from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
 from baton.model.jobs import CheckJob, CheckResult, Crash, Job, TurnJob, TurnResult
-from baton.model.run import Task
 from baton.model.state import State
 from baton.prompts import Prompts
 from baton.runners.folder import JobFolder
@@ -34,8 +32,6 @@ from baton.views.files import replace_file
 Work = Callable[[], events.Finished]
 # Thousands of loose refs slow every git command down.
 _PACK_EVERY = 200
-# External work ends by its lease, which can be renewed.
-_LEASED = 365 * 86400.0
 
 
 class Performer:
@@ -51,10 +47,14 @@ class Performer:
                 assert task
                 brief = briefing.brief(state, self._store, self._home, task, effect.notes)
                 return partial(
-                    self._turn, effect, _turn_job(state, task, effect, brief), brief, task.number
+                    self._turn,
+                    effect,
+                    jobs.for_turn(state, task, effect, brief),
+                    brief,
+                    task.number,
                 )
             case Check():
-                return partial(self._check, effect, _check_job(state, task, effect))
+                return partial(self._check, effect, jobs.for_check(state, task, effect))
             case Merge():
                 branches = {key: state.tasks[key].branch for key in effect.commits}
                 pin = (
@@ -102,6 +102,8 @@ class Performer:
         start = turn.start if is_commit else self._repo.git.resolve(turn.start)
         if start is None:
             raise BatonError(f"its startingRef, {turn.start}, is not in this repository")
+        if not is_commit:
+            start = without_workspaces(self._repo, start, brief.tip)
         if brief.own_commit == start:
             start = refs.built_on(self._repo.git, job.branch, start)
         job.commit = start
@@ -111,7 +113,7 @@ class Performer:
                 self._repo, job.commit, commit, f"Merge newer work into {job.branch}"
             )
             job.commit, conflicts = merged.commit, conflicts + merged.conflicts
-        if job.commit != start:
+        if job.commit != start or not is_commit:
             job.parents = [start, *turn.merge] if conflicts else []
             self._pin(f"start-{turn.checkout}", job.commit)
         material = reference.gather(brief.folders)
@@ -178,72 +180,3 @@ def _read_draft(event: events.TurnEnded, brief: Briefing, name: str, draft: byte
             event.plan = read_plan(draft, name, from_planner=True, existing=brief.ad_hoc)
     except InvalidFileError as error:
         event.problems = error.problems
-
-
-def _check_job(state: State, task: Task | None, check: Check) -> CheckJob:
-    config = state.run.config
-    return CheckJob(
-        id=check.id,
-        checkout=f"check-{check.checkout}",
-        commit=check.commit,
-        variables=briefing.variables(state, task),
-        setup=state.setup,
-        copy=config.copy,
-        pass_env=config.pass_env,
-        check_timeout=seconds(config.check_timeout),
-        sandbox=config.sandbox == "auto",
-        sandbox_write=config.sandbox_write,
-        commands=check.commands,
-        measurements=check.measurements,
-        exhaustive=check.purpose == "base",
-    )
-
-
-def _turn_job(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
-    config = state.run.config
-    agent = registry.resolve(turn.agent, config.agents)
-    leased = agent.kind == "external"
-    return TurnJob(
-        id=turn.id,
-        checkout=f"agent-{turn.checkout}",
-        commit=turn.start,
-        variables=brief.variables,
-        setup=None if state.run.broken else state.setup,
-        copy=config.copy,
-        pass_env=config.pass_env,
-        check_timeout=seconds(config.check_timeout),
-        sandbox=config.sandbox == "auto",
-        sandbox_write=config.sandbox_write,
-        agent_name=turn.agent,
-        agent=agent,
-        model=turn.model,
-        prompt="",
-        session=turn.session,
-        host=task.host,
-        budget_usd=turn.budget_usd,
-        timeout=task.spec.timeout_sec or (_LEASED if leased else seconds(config.turn_timeout)),
-        silence=seconds(config.silence_timeout),
-        branch=task.branch,
-        commit_message=None if task.plans else _commit_message(brief, turn),
-        squash=task.unlandable is not None and not task.sync,
-        since=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),
-        branches=brief.branches,
-        workspace=brief.values["workspace"],
-        plan_file=brief.plan_file,
-    )
-
-
-def _landed_part(state: State, task: Task, turn: Turn) -> str:
-    """The newest commit in the turn's history that is not the task's own work."""
-    if turn.merge or turn.start != task.commit:
-        return turn.merge[-1] if turn.merge else turn.start
-    return task.contains or state.scope_of(task).tip
-
-
-def _commit_message(brief: Briefing, turn: Turn) -> str:
-    repaired = [note.about for note in turn.notes if note.kind == "repair"]
-    goal = brief.values["task"].scoped_goal.strip().partition("\n")[0]
-    what = f"repair after the {repaired[-1]} gate" if repaired else goal
-    subject = f"{brief.variables['BATON_TASK']}: {what}"
-    subject = "".join(filter(str.isprintable, subject))
-    return subject if len(subject) <= 72 else f"{subject[:71].rstrip()}…"

@@ -1,0 +1,87 @@
+"""Turning an effect into a job that is complete in itself."""
+
+from typing import Any
+
+from baton.agents import registry
+from baton.engine import briefing
+from baton.engine.briefing import Briefing
+from baton.model.config import Config, seconds
+from baton.model.effects import Check, Turn
+from baton.model.jobs import CheckJob, TurnJob
+from baton.model.run import Task
+from baton.model.state import State
+
+# External work ends by its lease, which can be renewed.
+_LEASED = 365 * 86400.0
+
+
+def _surroundings(config: Config) -> dict[str, Any]:
+    """What every checkout gets, whether an agent or a check runs in it."""
+    return {
+        "copy": config.copy,
+        "pass_env": config.pass_env,
+        "check_timeout": seconds(config.check_timeout),
+        "sandbox": config.sandbox == "auto",
+        "sandbox_write": config.sandbox_write,
+    }
+
+
+def for_check(state: State, task: Task | None, check: Check) -> CheckJob:
+    config = state.run.config
+    return CheckJob(
+        id=check.id,
+        checkout=f"check-{check.checkout}",
+        commit=check.commit,
+        variables=briefing.variables(state, task),
+        setup=state.setup,
+        **_surroundings(config),
+        commands=check.commands,
+        measurements=check.measurements,
+        exhaustive=check.purpose == "base",
+    )
+
+
+def for_turn(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
+    config = state.run.config
+    agent = registry.resolve(turn.agent, config.agents)
+    leased = agent.kind == "external"
+    return TurnJob(
+        id=turn.id,
+        checkout=f"agent-{turn.checkout}",
+        commit=turn.start,
+        variables=brief.variables,
+        setup=None if state.run.broken else state.setup,
+        **_surroundings(config),
+        agent_name=turn.agent,
+        agent=agent,
+        model=turn.model,
+        prompt="",
+        session=turn.session,
+        host=task.host,
+        budget_usd=turn.budget_usd,
+        timeout=task.spec.timeout_sec or (_LEASED if leased else seconds(config.turn_timeout)),
+        silence=seconds(config.silence_timeout),
+        branch=task.branch,
+        commit_message=None if task.plans else _commit_message(brief, turn),
+        squash=task.unlandable is not None and not task.sync,
+        since=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),
+        branches=brief.branches,
+        workspace=brief.values["workspace"],
+        plan_file=brief.plan_file,
+    )
+
+
+def _landed_part(state: State, task: Task, turn: Turn) -> str:
+    """The newest commit in the turn's history that is not the task's own work."""
+    if turn.merge or turn.start != task.commit:
+        return turn.merge[-1] if turn.merge else turn.start
+    return task.contains or state.scope_of(task).tip
+
+
+def _commit_message(brief: Briefing, turn: Turn) -> str:
+    repaired = [note.about for note in turn.notes if note.kind == "repair"]
+    goal = brief.values["task"].scoped_goal.strip().partition("\n")[0]
+    what = f"repair after the {repaired[-1]} gate" if repaired else goal
+    subject = f"{brief.variables['BATON_TASK']}: {what}"
+    subject = "".join(filter(str.isprintable, subject))
+    return subject if len(subject) <= 72 else f"{subject[:71].rstrip()}…"
