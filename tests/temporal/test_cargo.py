@@ -33,7 +33,8 @@ def test_keys_programs_hooks_and_copied_files_are_the_hosts_own(scratch, fleet):
         config.write_text(config.read_text().replace('{"address"', '{"tls" = false, "address"'))
     host.start()
     scratch.write({".env": "engine-file"})
-    scratch.plan(task("a"))
+    scratch.git("branch", "only-here")
+    scratch.plan(task("a", startingRef="only-here"))
     scratch.run()
 
     assert (scratch.notes / "saw").read_text() == "host-key host-file none\n"

@@ -86,6 +86,7 @@ def test_a_drained_host_finishes_what_it_has_and_takes_no_more(scratch, fleet):
 
 def test_a_remote_agent_can_comment_and_raise_the_andon(scratch, fleet):
     scratch.agent("""
+        baton status job 2> "$NOTES/status"
         baton comment "Halfway there." >&2; await heard
         baton andon raise --reason "The base is broken." >&2 && work
     """)
@@ -100,6 +101,7 @@ def test_a_remote_agent_can_comment_and_raise_the_andon(scratch, fleet):
     assert "The base is broken." in fleet.status()
     assert scratch.tasks()["b"]["phase"] == "queued"
     assert scratch.attention().count("Halfway there.") == 1
+    assert "driven from another machine" in (scratch.notes / "status").read_text()
 
 
 def test_an_attempt_is_cancelled_with_no_engine_running(scratch, fleet):

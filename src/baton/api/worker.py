@@ -7,7 +7,7 @@ import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Literal, NoReturn
+from typing import TYPE_CHECKING, Literal, NoReturn
 
 from baton.agents import registry
 from baton.api.project import Project, explained
@@ -18,6 +18,7 @@ from baton.git.repository import Repository
 from baton.model.config import AgentConfig, Config
 from baton.model.events import Command, agent_may_send
 from baton.model.run import Options
+from baton.signals import is_locked
 from baton.store.home import Home
 from baton.store.mailbox import Mailbox
 
@@ -69,12 +70,10 @@ class Worker:
 
     def drain(self) -> bool:
         """Have the clone's worker take nothing new, and wait for it to end. False if none runs."""
-        if not self._lock.exists():
+        if not is_locked(self._lock):
             return False
+        self._drain_request.touch()
         with self._lock.open("rb") as lock:
-            if _try_lock(lock, fcntl.LOCK_SH):
-                return False
-            self._drain_request.touch()
             fcntl.flock(lock, fcntl.LOCK_SH)
         return True
 
@@ -85,11 +84,13 @@ class Worker:
     def _alone(self) -> Iterator[None]:
         self._folder.mkdir(exist_ok=True, mode=0o700)
         with self._lock.open("ab") as lock:
-            if not _try_lock(lock, fcntl.LOCK_EX):
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
                 raise BatonError(
                     "This clone has a worker already. End it with `baton worker --drain`, "
                     "or use another clone."
-                )
+                ) from None
             self._drain_request.unlink(missing_ok=True)
             yield
 
@@ -160,14 +161,6 @@ class Worker:
         return offered
 
 
-def _try_lock(file: IO[bytes], mode: int) -> bool:
-    try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True
-
-
 class RelayedRun(Run):
     """A run as an agent on another host sees it: a folder whose letters reach the engine."""
 
@@ -175,10 +168,6 @@ class RelayedRun(Run):
         super().__init__(Repository(folder, folder), Home(folder, folder.name))
         self._mailbox = Mailbox(self.home)
         self._mailbox.for_agents = folder
-
-    @property
-    def started(self) -> bool:
-        return True
 
     def send(self, command: Command, *, resume: bool = False) -> None:
         if not agent_may_send(command):

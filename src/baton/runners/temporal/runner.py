@@ -133,8 +133,9 @@ class TemporalRunner:
         resumed = folder.job() is not None
         folder.write("job", job)
         try:
+            sent = _for_travel(job, self._repo)
             parcel = self._remote.send(
-                job.id, "job", _for_travel(job), _commits(job), base=job.commit, glance=glance
+                job.id, "job", sent, _commits(sent), base=job.commit, glance=glance
             )
             host, has_session = self._placer.find(job, folder, where, resumed=resumed)
         except CancelledError:
@@ -238,14 +239,18 @@ class TemporalRunner:
         ).result()
 
 
-def _for_travel(job: Job) -> Job:
-    """The job without the agent's definition, which may hold keys. The host has its own."""
-    return replace(job, agent=AgentConfig(job.agent.kind)) if isinstance(job, TurnJob) else job
+def _for_travel(job: Job, repo: Repository) -> Job:
+    """The job without the agent's definition, which may hold keys, or the name of any ref."""
+    if not isinstance(job, TurnJob):
+        return job
+    hook_base = job.hook_base and repo.git.resolve(job.hook_base)
+    return replace(job, agent=AgentConfig(job.agent.kind), hook_base=hook_base)
 
 
 def _commits(job: Job) -> list[str]:
-    others = [*job.parents, *job.branches.values()] if isinstance(job, TurnJob) else []
-    return [job.commit, *others]
+    if not isinstance(job, TurnJob):
+        return [job.commit]
+    return [job.commit, *job.parents, *job.branches.values(), job.hook_base or job.commit]
 
 
 def _lost(job: Job, why: str, host: str | None = None) -> Result:
