@@ -25,6 +25,8 @@ EXIT_GRACE = 5.0  # for a command that has said its last word to exit by itself
 
 # No wait is longer than this, so a wait that took much longer was the machine sleeping.
 _TICK = 2.0
+# bubblewrap's inner process outlives it by a moment. Waiting is far cheaper than a search.
+_LAST_BREATH = 0.05
 _PR_SET_CHILD_SUBREAPER = 36
 _MARK = "BATON_COMMAND"
 _adopter: int | None = None
@@ -202,6 +204,8 @@ class Command:
 
     def _clean_up(self) -> None:
         try:
+            if self._adopting and self._process.returncode is not None:
+                _collect(patience=_LAST_BREATH)
             _end(self._survivors, self._pump, self._tidies)
             self._drain(PIPE_GRACE)
         except BaseException:
@@ -213,14 +217,21 @@ class Command:
                 pipe.close()
             self._reaper.join()
             os.close(self._exited)
-            with suppress(ChildProcessError):
-                while self._adopting and os.waitpid(-1, os.WNOHANG)[0]:
-                    pass
+            if self._adopting:
+                _collect()
 
     def _survivors(self) -> "list[Process]":
         if not self._adopting:
             return _marked(_MARK, self._mark, session=self._process.pid)
         return _families([child for child in _children() if child not in self._unrelated])
+
+
+def _collect(patience: float = 0.0) -> None:
+    """Reap the children that have exited, or that do so within `patience` seconds."""
+    until = time.monotonic() + patience
+    with suppress(ChildProcessError):
+        while (found := os.waitpid(-1, os.WNOHANG)[0]) or time.monotonic() < until:
+            time.sleep(0 if found else 0.0003)
 
 
 def _children() -> "list[Process]":
