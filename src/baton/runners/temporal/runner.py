@@ -243,14 +243,14 @@ def _for_travel(job: Job, repo: Repository) -> Job:
     """The job without the agent's definition, which may hold keys, or the name of any ref."""
     if not isinstance(job, TurnJob):
         return job
-    hook_base = job.hook_base and repo.git.resolve(job.hook_base)
-    return replace(job, agent=AgentConfig(job.agent.kind), hook_base=hook_base)
+    since = job.since and repo.git.resolve(job.since)
+    return replace(job, agent=AgentConfig(job.agent.kind), since=since)
 
 
 def _commits(job: Job) -> list[str]:
     if not isinstance(job, TurnJob):
         return [job.commit]
-    return [job.commit, *job.parents, *job.branches.values(), job.hook_base or job.commit]
+    return [job.commit, *job.parents, *job.branches.values(), job.since or job.commit]
 
 
 def _lost(job: Job, why: str, host: str | None = None) -> Result:
