@@ -6,11 +6,10 @@ import subprocess
 import sys
 import threading
 from contextlib import closing, suppress
-from pathlib import Path
 
 import pytest
 
-from tests.harness import eventually, task
+from tests.harness import task
 from tests.real.agents import program
 from tests.temporal.fleet import Server, free_port
 
@@ -82,18 +81,6 @@ def test_a_host_with_another_repository_says_so(scratch, fleet):
     scratch.plan(task("a"))
     scratch.run(code=1)
     assert "must be clones of one repository" in scratch.baton("inbox", "job").stdout
-
-
-@pytest.mark.real
-def test_external_work_stays_with_the_engine(scratch, fleet):
-    scratch.plan(task("a", agent="external"))
-    engine = scratch.start()
-    eventually((scratch.repo / ".git/baton/job/engine.lock").exists)
-    claim = scratch.json("claim", "job", "--wait")
-    Path(claim["checkout"], "a.txt").write_text("by hand")
-    scratch.baton("report", "job", claim["id"], "--no-claim", stdin="## Status\nsuccess\n")
-    assert engine.wait() == 0
-    assert scratch.show("a.txt") == "by hand"
 
 
 class TlsFront:

@@ -151,7 +151,7 @@ class Worker:
             agent = settings.configure(self._clone.worktree, Options(name)).config.agents[name]
             problem = registry.missing(agent, os.environ)
             if agent.kind == "external":
-                problem = "external work is claimed where the engine runs"
+                problem = "a host cannot take external work"
             if problem is None:
                 offered[name] = agent
             elif chosen:

@@ -64,7 +64,7 @@ class TemporalRunner:
 
     def run(self, job: Job) -> Result:
         folder = JobFolder(self._site.jobs, job.id)
-        # External work is claimed on this machine. So was a job from before [temporal] was set.
+        # No host takes external work, or a job that began here before [temporal] was set.
         if folder.started.exists() or (isinstance(job, TurnJob) and job.agent.kind == "external"):
             return self._local.run(job)
         self._used = True
