@@ -292,3 +292,18 @@ def test_paced_lines_run_for_a_week_within_their_daily_limits_and_need_nobody():
     laps = [at for at, _, node in starts if node == "look"]
     assert min(b - a for a, b in pairwise(laps)) >= 1800
     assert sum(node == "sum" for _, _, node in starts) >= 14
+
+
+def test_a_node_whose_task_changes_mid_round_is_not_counted_as_done():
+    world = board()
+    edited = CHAIN.replace('task = "1"', 'task = "Something else"')
+    world.send(events.EditBoard(read_board(edited.encode(), "board.toml")))
+    say(world, "x")
+    assert (place(world)[0], notes(world)) == ("n1", ["nudge"])
+
+
+def test_a_tree_node_is_held_to_a_done_when_that_is_added_mid_round():
+    text = '[lines.x]\nend_node = "n"\nnodes.n = {task = "Big", tree = true}\n'
+    world = board(text)
+    world.send(events.EditBoard(read_board(f'{text}done_when = "done"'.encode(), "board.toml")))
+    assert world.state.tasks[world.state.lines["x"].task].spec.checks == ["done"]

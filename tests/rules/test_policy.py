@@ -6,7 +6,7 @@ import pytest
 
 from baton.model import events
 from baton.model.config import RoleConfig
-from baton.model.effects import Check, Turn
+from baton.model.effects import Check, Merge, Turn
 from baton.model.plan import Plan, TaskSpec
 from baton.model.records import Attention
 from baton.model.replies import Handoff
@@ -149,3 +149,21 @@ def test_the_budget_stops_new_turns_until_it_is_raised():
 def test_a_plan_that_the_user_wrote_gets_five_turns_a_task():
     world = planned(*(f"t{n}" for n in range(250)), max_parallel=250)
     assert len(world.pending(Turn)) == 250
+
+
+def test_no_turn_starts_while_the_landing_queue_is_full():
+    world = planned(*(f"t{n}" for n in range(60)))
+    while turns := world.pending(Turn):
+        world.succeed(turns[0].task)
+        world.send(*(world.carry_out(each) for each in world.pending(Merge) if each.task))
+    assert 32 <= len(world.state.in_phase["landing"]) <= 36
+    world.settle()
+    assert len(world.pending(Turn)) == 4
+
+
+def test_a_task_whose_goal_changes_mid_turn_hears_of_it_before_it_lands():
+    world = planned("a")
+    edited = Plan(goal="Goal", root_slug="job", tasks=[TaskSpec("a", "worker", "Another goal")])
+    world.send(events.EditPlan(edited))
+    world.succeed("a")
+    assert "Another goal" in world.turn_of("a").notes[0].text

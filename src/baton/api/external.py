@@ -17,7 +17,6 @@ from baton.model.records import Evidence, RoundRecord, TurnRecord
 from baton.model.run import Phase, RunStatus, Task
 from baton.model.state import State
 from baton.rules import holds
-from baton.rules import schedule
 from baton.runners.folder import JobFolder
 from baton.views import report as reports
 from baton.views.evidence import describe

@@ -45,7 +45,8 @@ def preflight(repo: Repository, state: State) -> list[str]:
     if missing and not config.temporal:
         notices.append(f"`copy` names what is not here: {', '.join(missing)}.")
     agents = list(run.agents)
-    if cloud := {n: config.agents[n] for n in agents if config.agents[n].kind == "cursor-cloud"}:
+    cloud = {n: config.agents[n] for n in agents if config.agents[n].kind == "cursor-cloud"}
+    if cloud and not config.temporal:
         from baton.agents.cursor_cloud.driver import announce
 
         notices += announce(cloud, os.environ, repo, state.root.plan.repo_url)

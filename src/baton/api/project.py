@@ -123,6 +123,9 @@ class Project:
             run.adopted, run.notices = adopted, notices
             if adopted:
                 run.prepare(pull_request=pull_request, slack_channel=options.slack_channel)
+                if agent or model or ref:
+                    kept = "It keeps its own agent, model and base; --force starts another."
+                    run.notices = [f"Adopted {run.slug}. {kept}", *run.notices]
             driving.start_in_background(home)
         return run
 

@@ -122,6 +122,9 @@ class Run(RunReader):
 
         question = f"q{question}" if question.isdigit() else question
         asked = next((each for each in self.inbox() if each.id == question), None)
+        if asked and asked.kind == "decision" and text.strip().lower() == "accept":
+            self.accept(asked.subject)
+            return
         if asked and asked.kind in ("limit", "agent", "setup"):
             with self._open() as (state, _):
                 now = settings.configure(self.home.worktree(state.run), state.run.options)
@@ -150,7 +153,9 @@ class Run(RunReader):
     def accept(self, task: str) -> None:
         """Overrule gates 1 to 4 for the task's present commit, on the record."""
         found = self.task(task)
-        commit = found.commit and refs.built_on(self.repo.git, found.branch, found.commit)
+        commit = found.commit and refs.as_amended(
+            self.repo.git, found.branch, found.commit, private=self.home.private_refs
+        )
         self.send(events.Accept(found.key, commit), resume=True)
 
     def cancel(self, task: str) -> list[TaskReport]:

@@ -10,11 +10,14 @@ from typing import Literal
 from msgspec import Struct
 
 from baton.agents import registry
+from baton.api import creation
 from baton.api.preflight import unconfined
 from baton.api.project import Project
-from baton.engine import settings
+from baton.engine import hosts, settings
 from baton.errors import BatonError
 from baton.git.command import GitError
+from baton.model.events import Configure
+from baton.model.plan import Plan
 from baton.model.run import Options
 from baton.prompts import Prompts
 
@@ -71,7 +74,7 @@ def init(project: Project, *, force: bool = False) -> Proposal:
             "claude",
             "The agent that takes every role, unless [roles.NAME] says otherwise.",
         ),
-        ("setup", setup, "npm install", "Prepares a fresh checkout."),
+        ("setup", setup, "npm install", "Prepares a checkout, before every turn and check."),
         ("check", check, "npm test", "Nothing lands unless this passes."),
     )
     text = "".join(
@@ -152,5 +155,19 @@ def _check_settings(project: Project) -> Iterator[Finding]:
         yield Finding(
             "warning", "check", "None is set, so a run is UNCHECKED unless its plan has one."
         )
+    if config.temporal:
+        yield _check_temporal(project, found)
+        return
     loose = unconfined(config, list(found.agents))
     yield Finding("warning" if loose else "ok", "sandbox", loose or "bubblewrap")
+
+
+def _check_temporal(project: Project, found: Configure) -> Finding:
+    """The sandbox is then each host's own affair."""
+    try:
+        plan = Plan(goal="doctor", root_slug="SLUG")
+        state = creation.begin(project.repo, project.path, plan, "tree", Options(), planner=False)
+        state.run.config, state.run.agents = found.config, found.agents
+        return Finding("ok", "temporal", " ".join(hosts.announce(project.repo, state)))
+    except (BatonError, GitError) as error:
+        return Finding("error", "temporal", str(error))

@@ -72,6 +72,15 @@ class _Baton(click.Group):
         found = vars(import_module(f"baton.cli.{module}")).values()
         return next(each for each in found if isinstance(each, click.Command) and each.name == name)
 
+    def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            if near := get_close_matches(args[0], names, 1):
+                ctx.fail(f"No such command {args[0]!r}. Did you mean {near[0]!r}?")
+        return super().resolve_command(ctx, args)
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in COMMANDS.items():
             commands = ((name, self.get_command(ctx, name)) for name in names)

@@ -71,19 +71,23 @@ def _split(values: tuple[str, ...]) -> list[str]:
 @click.command()
 @arguments.workspace
 @click.option("--file", type=click.File("rb"), help="A task as JSON, in place of the flags below.")
-@click.option("--name")
+@click.option("--name", help="Lower-case letters, digits and hyphens.")
 @click.option(
-    "--type", "kind", type=click.Choice(["worker", "subplanner", "verifier"]), default="worker"
+    "--type",
+    "kind",
+    type=click.Choice(["worker", "subplanner", "verifier"]),
+    default="worker",
+    show_default=True,
 )
-@click.option("--goal")
+@click.option("--goal", help="What it is to achieve.")
 @click.option("--paths-allowed", multiple=True, help="Comma-separated, or repeated.")
 @click.option("--paths-forbidden", multiple=True, help="Comma-separated, or repeated.")
 @click.option("--acceptance", multiple=True, help="One criterion; may be repeated.")
-@click.option("--starting-ref")
+@click.option("--starting-ref", help="Start here instead of at the result's tip.")
 @click.option("--depends-on", multiple=True, help="Comma-separated, or repeated.")
 @click.option("--verifies", help="For a verifier: its target.")
-@click.option("--agent")
-@click.option("--model")
+@click.option("--agent", help="In place of its role's.")
+@click.option("--model", help="In place of its role's.")
 @click.option("--wait", is_flag=True, help="Block until the task ends; exit 1 unless it lands.")
 @arguments.as_json
 def spawn(

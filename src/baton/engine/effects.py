@@ -105,7 +105,9 @@ class Performer:
         if not is_commit:
             start = without_workspaces(self._repo, start, brief.tip)
         if brief.own_commit == start:
-            start = refs.built_on(self._repo.git, job.branch, start)
+            start = refs.as_amended(
+                self._repo.git, job.branch, start, private=self._home.private_refs
+            )
         job.commit = start
         conflicts: list[str] = []
         for commit in turn.merge:
@@ -134,9 +136,11 @@ class Performer:
     def _merge(self, effect: Merge, branches: dict[str, str], pin: str) -> events.Finished:
         git, event = self._repo.git, events.Merged(effect.id, effect.onto)
         for key, commit in effect.commits.items():
+            # A batch's commits have been through their gates, and are known to add something.
+            join = merge.merge if effect.task else merge.merge_commit
             merged = merge.Merge(commit, [])
-            if not effect.forward:
-                merged = merge.merge(self._repo, event.commit, commit, f"Merge {branches[key]}")
+            if event.merged or not effect.forward:
+                merged = join(self._repo, event.commit, commit, f"Merge {branches[key]}")
             if merged.conflicts:
                 event.conflicts[key] = merged.conflicts
             else:

@@ -59,10 +59,18 @@ class Checkout:
         self._disturbed = {path: self._digest(path) for path in differing}
         self._differing.write_text(json.dumps(self._disturbed))
 
+    def is_disturbed(self, path: str) -> bool:
+        """Whether the file differs only as it did before the agent began."""
+        return path in self._disturbed and self._disturbed[path] == self._digest(path)
+
     def agents_index(self) -> set[str] | None:
         """The paths in the agent's own index, if it has written one that can be read."""
         index = self.dot_git / "index"
-        if not index.is_file() or (index.stat().st_mtime_ns, index.stat().st_ino) == self._given:
+        ours = (self.dot_git / "objects/info/alternates").exists()
+        if (
+            not (ours and index.is_file())
+            or (index.stat().st_mtime_ns, index.stat().st_ino) == self._given
+        ):
             return None
         git = self.repo.git_in(self.work, GIT_WORK_TREE=str(self.work), GIT_INDEX_FILE=str(index))
         code, listing = git.call("ls-files", "-z", ok=(0, 128))
@@ -71,8 +79,6 @@ class Checkout:
     def is_private(self, path: str) -> bool:
         """Whether the file is none of the agent's work, and so is never committed."""
         tops = accumulate(path.split("/"), "{}/{}".format)
-        if path in self._disturbed and self._disturbed[path] == self._digest(path):
-            return True
         return path.startswith(WORKSPACES) or any(path in self.made.get(top, ()) for top in tops)
 
     def _unlock(self) -> None:

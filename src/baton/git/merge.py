@@ -20,6 +20,10 @@ def merge(repo: Repository, onto: str, commit: str, message: str) -> Merge:
     base = repo.git.merge_base(onto, commit)
     if base in (onto, commit):
         return Merge(commit if base == onto else onto, [])
+    return merge_commit(repo, onto, commit, message)
+
+
+def merge_commit(repo: Repository, onto: str, commit: str, message: str) -> Merge:
     # Attributes, such as merge drivers, are read from a working tree.
     git = repo.git_in(repo.worktree, GIT_WORK_TREE=str(repo.worktree))
     query = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", onto, commit)
@@ -36,7 +40,7 @@ def changed_files(git: Git, old: str, new: str) -> list[str]:
 
 
 def files_with_new_markers(git: Git, old: str, new: str) -> list[str]:
-    options = ("-r", "-p", "-U0", "--text", "--no-prefix", "--no-ext-diff", "--no-textconv")
+    options = ("-r", "-p", "-U0", "--text", "-M", "--no-prefix", "--no-ext-diff", "--no-textconv")
     patch = git("diff-tree", *options, f"-G{_MARKER}", old, new)
     return [
         printable(match[1].rstrip("\t"))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from baton.git import refs
@@ -22,24 +22,34 @@ class Lineage(NamedTuple):
     # Whether a commit is due even with no leftovers, and the messages that it replaces.
     squashed: bool = False
     messages: str = ""
+    # Stashes and side branches, which are kept but will not land.
+    strays: tuple[str, ...] = ()
 
 
-def trace(checkout: Checkout, start: str, parents: list[str], *, private: str) -> Lineage:
+def trace(
+    checkout: Checkout, start: str, parents: list[str], given: Iterable[str], *, private: str
+) -> Lineage:
     """Bring the agent's own commits into the repository, and decide whether they can stay.
 
     They are squashed if the repository signs its commits, if they sit on a merge with conflict
     markers (`parents` are then that merge's), or if one of them holds a private file or a
     bare pointer to a nested repository.
     """
-    head = _fetch(checkout, private) or start
+    head, strays = _fetch(checkout, [start, *given], private)
+    return _place(checkout, start, parents, head or start)._replace(strays=strays)
+
+
+def _place(checkout: Checkout, start: str, parents: list[str], head: str) -> Lineage:
     if head == start:
         return Lineage(start, parents or [start])
     git = checkout.repo.git
-    base = git.merge_base(start, head)
+    # An amended start is a change to it. Merged as a sibling, it could delete nothing.
+    amended = _amended(checkout)
+    base = start if amended else git.merge_base(start, head)
     checkout.git("read-tree", "--reset", head)
     touched = git.fields("log", "-z", "-m", "--format=", "--name-only", head, f"^{start}")
     leaks = any(checkout.is_private(path.lstrip("\n")) for path in touched)
-    flawed = _unstage_nested(checkout, start, head) or leaks
+    flawed = _unstage_nested(checkout, start, head) or leaks or amended
     if base and not (checkout.repo.signs or flawed or (parents and base == start)):
         return Lineage(head, [head], rewound=base != start)
     if leaks:
@@ -49,32 +59,49 @@ def trace(checkout: Checkout, start: str, parents: list[str], *, private: str) -
     return Lineage(head, lineage, base not in (None, start), squashed=True, messages=messages)
 
 
-def _fetch(checkout: Checkout, private: str) -> str | None:
-    """Keep the agent's HEAD, and any branch or stash that it left behind. None if it made none."""
+def _amended(checkout: Checkout) -> bool:
+    """Whether the agent only ever committed, and first of all by amending its start."""
+    moves = [line.partition("\t") for line in _reflog(checkout, "HEAD")]
+    only_commits = all(why.startswith("commit") for _, _, why in moves)
+    return bool(moves) and only_commits and moves[0][2].startswith("commit (amend)")
+
+
+def _reflog(checkout: Checkout, ref: str) -> list[str]:
+    log = checkout.dot_git / "logs" / ref
+    return log.read_text(errors="replace").splitlines() if log.is_file() else []
+
+
+def is_mid_rebase(checkout: Checkout) -> bool:
+    return any((checkout.dot_git / name).exists() for name in ("rebase-merge", "rebase-apply"))
+
+
+def _fetch(
+    checkout: Checkout, given: list[str], private: str
+) -> tuple[str | None, tuple[str, ...]]:
+    """The agent's HEAD if it has moved any ref, and the branches and stashes that it left."""
     dot_git, git = checkout.dot_git, checkout.repo.git
-    if not (dot_git / "objects").is_dir() or os.listdir(dot_git / "objects") == ["info"]:  # noqa: PTH208
-        return None
+    if not (dot_git / "logs").exists() and not any(dot_git.glob("refs/*")):
+        return None, ()
     # upload-pack is the one part of git that is made to be safe in someone else's repository.
     try:
         listing = git("ls-remote", str(dot_git), "HEAD", "refs/heads/*", "refs/stash")
     except GitError:
-        return None
+        return None, ()
     tips = {name: commit for commit, name in (line.split("\t") for line in listing.splitlines())}
-    stashes = []
-    with suppress(OSError, IndexError):
-        stashes = [
-            line.split()[1] for line in (dot_git / "logs/refs/stash").read_text().splitlines()
-        ]
+    stashes = [line.split()[1] for line in _reflog(checkout, "refs/stash") if " " in line]
     wanted = list(dict.fromkeys([*tips.values(), *stashes]))
     if not wanted:
-        return None
+        return None, ()
     quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
     git("-c", "protocol.version=2", "fetch", *quietly, str(dot_git), *wanted)
     head = tips.get("HEAD")
-    others = set(git("merge-base", "--independent", *wanted).split()) if len(wanted) > 1 else set()
-    if strays := others - {head}:
+    # What the checkout was given, such as a dependency's branch, is no stray.
+    given = [*given, *filter(None, [head])]
+    left = set(git("rev-list", *wanted, "--not", *given).split()) if {*wanted} - {*given} else set()
+    strays = tuple(commit for commit in wanted if commit in left)
+    if strays:
         refs.update(git, *(refs.keep(private, commit) for commit in strays))
-    return head
+    return head, strays
 
 
 def _unstage_private(checkout: Checkout, start: str, head: str) -> None:
@@ -122,7 +149,7 @@ def follow_index(checkout: Checkout) -> bool:
 
 def stage(checkout: Checkout) -> str | None:
     """Stage every change that is neither ignored nor private. The new tree, if there was one."""
-    git = checkout.git
+    git, changed = checkout.git, False
     while True:
         listed = git.fields("ls-files", "-z", "-o", "-m", "-d", "--exclude-standard")
         paths = [
@@ -130,12 +157,26 @@ def stage(checkout: Checkout) -> str | None:
         ]
         # Git would record a nested repository as a bare pointer, and lose its files.
         nested = [checkout.work / path / ".git" for path in paths if path.endswith("/")]
-        if not any(map(os.path.lexists, nested)):
+        nested = [each for each in nested if os.path.lexists(each) and not _is_worktree(each)]
+        folders = [p for p in paths if not p.endswith("/") and _is_folder(checkout.work / p)]
+        replaced = set(folders) - checkout.submodules().keys() if folders else set()
+        if not nested and not replaced:
             break
+        changed |= _update_index(checkout, replaced, "--force-remove")
         for dot_git in nested:
             remove(dot_git)
-    changed = _update_index(checkout, paths, "--add", "--remove", "--replace")
+    files = [path for path in paths if not path.endswith("/") and not checkout.is_disturbed(path)]
+    changed |= _update_index(checkout, files, "--add", "--remove", "--replace")
     return git("write-tree") if changed else None
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _is_worktree(dot_git: Path) -> bool:
+    """A linked worktree is a second copy of the project, and no part of the work."""
+    return dot_git.is_file() and b"/worktrees/" in dot_git.read_bytes()
 
 
 def keep_submodule_edits(checkout: Checkout, message: str, *, private: str) -> list[str]:

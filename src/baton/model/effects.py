@@ -69,7 +69,7 @@ class Merge(_Effect, kw_only=True):
 
     onto: str
     commits: dict[str, str]
-    # The one commit is known to descend from `onto`.
+    # The first commit is known to descend from `onto`.
     forward: bool = False
     # Commands or verifiers will run on the result, so pin it and name its tree.
     keep: bool = False

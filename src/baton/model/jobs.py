@@ -96,8 +96,10 @@ class TurnResult(Struct, kw_only=True, tag=True, omit_defaults=True):
     changed: bool = False
     # The agent moved its history off the commit that it was given.
     rewound: bool = False
-    # The output of a pre-commit hook that has not accepted the work.
-    hook_failure: str | None = None
+    # Commits that the agent left off its branch. They are kept, but will not land.
+    strays: list[str] = []
+    # Why the work must go back to the agent, such as a pre-commit hook that rejects it.
+    rejection: str | None = None
     # Why the work, though saved, cannot land as it is.
     unlandable: str | None = None
     # The workspace files that the agent wrote.

@@ -117,7 +117,7 @@ class Task(_Stored, kw_only=True):
     # The newest tip that `commit` is known to contain.
     contains: str | None = None
     # What stands against `commit` from the turn that made it. See `TurnResult`.
-    hook_failure: str | None = None
+    rejection: str | None = None
     unlandable: str | None = None
     trial: Trial | None = None
     files: list[str] = []

@@ -1,9 +1,12 @@
 """Bringing the lines into step with the board, and the operator's hand on a line."""
 
+from msgspec.structs import replace
+
 from baton.errors import BatonError
 from baton.model.board import Board
 from baton.model.effects import Note
 from baton.model.events import SteerLine
+from baton.model.plan import TaskSpec
 from baton.model.run import Line
 from baton.model.state import State
 from baton.rules import inbox, tasks
@@ -27,6 +30,8 @@ def apply(state: State, board: Board) -> None:
         moved = spec.current_node not in (None, line.spec.current_node, line.node)
         closed = line.phase == "done" and not line.stopped
         extended = closed and line.node == line.spec.end_node != spec.end_node and not moved
+        if closed and not (extended or moved) and spec.nodes.keys() - line.spec.nodes.keys():
+            state.attention(f"{name} is closed, so its new nodes wait for `baton line goto`")
         line.spec = spec
         state.lines.put(name, line)
         if line.node not in spec.nodes:
@@ -39,6 +44,35 @@ def apply(state: State, board: Board) -> None:
             goto(state, line, following)
         elif moved or line.removed:
             goto(state, line, first if moved else line.node)
+        _update_tree(state, line)
+
+
+def round_spec(line: Line, *, closing: bool) -> TaskSpec:
+    node = line.spec.nodes[line.node]
+    name = line.name.lower().replace("_", "-")
+    done_when = [line.spec.done_when] if closing and line.spec.done_when else []
+    return TaskSpec(
+        name=name,
+        type="subplanner" if node.tree else "worker",
+        scoped_goal=node.task or f"Close this line, whose goal is: {line.spec.goal}",
+        paths_allowed=node.paths_allowed,
+        paths_forbidden=node.paths_forbidden,
+        checks=node.checks + done_when,
+    )
+
+
+def _update_tree(state: State, line: Line) -> None:
+    """Hold a tree that is under way to its node's present terms."""
+    task = state.tasks.get(line.task or "")
+    if (
+        task
+        and task.plans
+        and task.phase not in ("done", "carried")
+        and line.spec.nodes[line.node].tree
+    ):
+        spec = round_spec(line, closing=line.node == line.spec.end_node)
+        task.spec = replace(spec, name=task.spec.name, scoped_goal=task.spec.scoped_goal)
+        state.touch(task)
 
 
 def enter(line: Line, node: str) -> None:
@@ -56,7 +90,8 @@ def goto(state: State, line: Line, node: str) -> None:
 def steer(state: State, command: SteerLine) -> None:
     line = state.lines.get(command.line)
     if line is None or line.removed:
-        raise BatonError(f"There is no line {command.line}. Lines: {', '.join(state.lines)}.")
+        known = f"Lines: {', '.join(state.lines)}." if state.lines else "This run has none."
+        raise BatonError(f"There is no line {command.line}. {known}")
     if command.action == "goto":
         if command.node not in line.spec.nodes:
             nodes = ", ".join(line.spec.nodes)

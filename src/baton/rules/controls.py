@@ -125,8 +125,12 @@ def accept(state: State, command: events.Accept) -> None:
     held = task.phase in ("stuck", "gating", "verifying", "judged")
     if not held or not tasks.can_accept(state, task):
         raise BatonError(f"{task.key} is {task.phase}, and has no work that a gate holds back.")
-    if command.commit and command.commit != task.commit and not task.plans:
-        task.commit, task.waived = command.commit, []
+    if command.commit and command.commit != task.commit:
+        task.commit, task.contains, task.waived = command.commit, None, []
+        if task.plans:
+            own = state.scopes[task.leads]
+            own.tip = own.published = command.commit
+            state.scopes.put(own.key, own)
     despite = f" despite: {inbox.gist(task.stuck.text)}" if task.stuck else ""
     gates.overrule(state, task, gates.OVERRULABLE, f"accepted by the operator{despite}")
 
@@ -165,11 +169,7 @@ def nudge(state: State, command: events.Nudge) -> None:
         return
     if task is None or task.ended or tasks.is_landing_now(state, task):
         raise BatonError(f"{command.task} has ended, so it has no next turn to steer.")
-    task.notes = [*task.notes, note]
-    state.touch(task)
-    if task.phase in ("gating", "verifying", "landing", "judged") and not task.line:
-        tasks.interrupt(state, task)
-        tasks.queue(state, task)
+    tasks.steer(state, task, note)
 
 
 def answer(state: State, command: events.Answer) -> None:

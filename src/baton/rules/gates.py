@@ -26,9 +26,8 @@ def begin(state: State, task: Task) -> None:
     if "commit" not in task.waived and task.unlandable:
         tasks.stick(state, task, "commit", task.unlandable)
         return
-    if "commit" not in task.waived and task.hook_failure is not None:
-        summary = "The repository's pre-commit hook rejects its changes."
-        fail(state, task, "commit", summary, task.hook_failure, "pre-commit")
+    if "commit" not in task.waived and task.rejection is not None:
+        fail(state, task, "commit", task.rejection)
         return
     scope = state.scope_of(task)
     task.gated_at = state.now

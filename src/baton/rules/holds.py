@@ -4,6 +4,8 @@ from baton.model.run import Task
 from baton.model.state import State
 from baton.rules import inbox, limits
 
+_BACKLOG = 32
+
 
 def unmet(state: State, task: Task) -> list[Task]:
     """What a pending task still waits for. A verifier may start once its target reaches gate 4."""
@@ -71,6 +73,10 @@ def halted(state: State) -> str | None:
         return f"the Andon is raised: {run.andon.reason}"
     if reached := limits.reached(state):
         return f"the run has reached {' and '.join(reached)}"
+    # Work that runs far ahead of the tip is slow to merge, and likely to conflict.
+    full = len(state.in_phase["landing"]) >= max(_BACKLOG, 2 * run.config.max_parallel)
+    if full and any(scope.effect for scope in state.scopes.values()):
+        return "the landing queue is full"
     if limits.spent_for_today(state):
         return "today's limit is reached"
     return None

@@ -51,7 +51,13 @@ def _start_batch(state: State, scope: Scope) -> None:
         _check(state, scope, trial.commit, trial.tree)
     else:
         commits = {task.key: task.commit or "" for task in batch}
-        merge = Merge(scope=scope.key, onto=scope.tip, commits=commits, keep=bool(state.check))
+        merge = Merge(
+            scope=scope.key,
+            onto=scope.tip,
+            commits=commits,
+            forward=bool(trial and (trial.onto, trial.commit) == (scope.tip, batch[0].commit)),
+            keep=bool(state.check),
+        )
         scope.effect = state.emit(merge)
     state.scopes.put(scope.key, scope)
 
@@ -111,7 +117,7 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
         if scope.red and not scope.key:
             state.attention(f"`{state.check}` passes on {scope.branch} now, and gates from here on")
         scope.passed, scope.red, scope.red_output = scope.tip, [], ""
-    subject = (state.check or "") if scope.passed == scope.tip else "unchecked"
+    subject = (state.check or "") if scope.passed == scope.tip else ""
     for key in scope.batch:
         task = state.tasks[key]
         gates.record(

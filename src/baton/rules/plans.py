@@ -6,10 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from baton.model.effects import Note
 from baton.model.plan import Decision, Plan, TaskSpec
 from baton.model.run import Scope, Task, task_key
 from baton.model.state import State
 from baton.rules import baseline, gates, holds, inbox, tasks
+
+_UNDER_WAY = ("running", "gating", "verifying", "landing")
 
 
 def current(state: State, scope: Scope) -> Plan:
@@ -179,6 +182,8 @@ def _change(state: State, task: Task, spec: TaskSpec, decided: bool) -> None:
             state.attention("has landed, so its new goal is ignored; add a task instead", task)
             task.spec = replace(old, scoped_goal=spec.scoped_goal)
             state.touch(task)
+    elif task.phase in _UNDER_WAY and (asks := _asks(spec)) != _asks(old) and not task.plans:
+        tasks.steer(state, task, Note("nudge", f"Your task has changed. It is now:\n\n{asks}"))
     elif task.phase in ("gating", "verifying", "landing"):
         if _terms(spec) != _terms(old) and not tasks.is_landing_now(state, task):
             tasks.interrupt(state, task)
@@ -195,6 +200,10 @@ def _change(state: State, task: Task, spec: TaskSpec, decided: bool) -> None:
             tasks.move(state, task, task.stuck.was)
         else:
             tasks.retry(state, task, "Its entry in the plan has changed.")
+
+
+def _asks(spec: TaskSpec) -> str:
+    return "\n".join([spec.scoped_goal, *(f"- {criterion}" for criterion in spec.acceptance)])
 
 
 def _terms(spec: TaskSpec) -> dict[str, dict[str, Any]]:

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from baton.model.effects import Note
-from baton.model.plan import TaskSpec
 from baton.model.records import LineFault, RoundRecord
 from baton.model.replies import Return
 from baton.model.run import Line, Task
@@ -34,20 +33,6 @@ def settle(state: State, line: Line) -> bool:
     return True
 
 
-def _spec(line: Line, *, closing: bool) -> TaskSpec:
-    node = line.spec.nodes[line.node]
-    name = line.name.lower().replace("_", "-")
-    done_when = [line.spec.done_when] if closing and line.spec.done_when else []
-    return TaskSpec(
-        name=name,
-        type="subplanner" if node.tree else "worker",
-        scoped_goal=node.task or f"Close this line, whose goal is: {line.spec.goal}",
-        paths_allowed=node.paths_allowed,
-        paths_forbidden=node.paths_forbidden,
-        checks=node.checks + done_when,
-    )
-
-
 def _start(state: State, line: Line) -> None:
     node = line.spec.nodes[line.node]
     line.round += 1
@@ -57,7 +42,9 @@ def _start(state: State, line: Line) -> None:
         last.notes, line.notes = last.notes + line.notes, []
         tasks.revive(state, last)
         return
-    spec = _spec(line, closing=line.node == line.spec.end_node and (node.tree or not node.task))
+    spec = boards.round_spec(
+        line, closing=line.node == line.spec.end_node and (node.tree or not node.task)
+    )
     # Ordinary rounds take turns in one task, so a line's state does not grow with its age.
     key = f"{line.name}.{state.run.tasks}" if node.tree else line.name
     while key in state.tasks and state.tasks[key].line != line.name:
@@ -68,7 +55,7 @@ def _start(state: State, line: Line) -> None:
             spec.name = f"{spec.name}-{state.run.tasks}"
         task = tasks.add(state, state.root, spec, key=key)
     elif task.phase == "done":
-        task.commit = task.contains = task.start = task.hook_failure = task.unlandable = None
+        task.commit = task.contains = task.start = task.rejection = task.unlandable = None
     tasks.reset(task)
     task.spec, task.line, task.role = spec, line.name, "subplanner" if node.tree else line.owner
     task.turns = line.turns.get(line.node, 0)
@@ -125,13 +112,18 @@ def accept_return(state: State, task: Task) -> bool:
         replies.ask_to_restate(state, task, " ".join(problems))
         return False
     task.strikes.pop("restate", None)
+    wanted = line.spec.nodes[line.node].task
+    if wanted and wanted != task.spec.scoped_goal:
+        task.spec = replace(task.spec, scoped_goal=wanted)
+        tasks.queue(state, task, Note("nudge", f"This node's task is now: {wanted}"))
+        return False
     action, end = _action(state, line, returned), line.spec.end_node
     if action == "finish" and line.node != end and task.strike("done") == 1:
         remaining = ", ".join(line.spec.onward(line.node)[1:] or [line.node])
         tasks.queue(state, task, Note("confirm", remaining, reply=task.reply))
         return False
     closes = action in ("advance", "finish") if line.node == end else action == "finish" and not end
-    task.spec = replace(_spec(line, closing=closes), name=task.spec.name, type="worker")
+    task.spec = replace(boards.round_spec(line, closing=closes), name=task.spec.name, type="worker")
     # The agent's long words stay in the turn's record; this copy is saved at every step.
     returned.sections = {title: text[:8192] for title, text in returned.sections.items()}
     return True

@@ -88,6 +88,16 @@ def queue(state: State, task: Task, *notes: Note) -> None:
     move(state, task, "queued")
 
 
+def steer(state: State, task: Task, note: Note) -> None:
+    """Leave a note for the task's next turn. Work that has not landed goes back to hear it."""
+    task.notes = [*task.notes, note]
+    state.touch(task)
+    handed_off = task.phase in ("gating", "verifying", "landing", "judged")
+    if handed_off and not task.line and not is_landing_now(state, task):
+        interrupt(state, task)
+        queue(state, task)
+
+
 def stick(state: State, task: Task, reason: str, text: str) -> None:
     """The task needs a decision: from its planner, else from the inbox."""
     was = task.phase

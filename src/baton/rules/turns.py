@@ -26,6 +26,11 @@ def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
     result = event.result
     failure = result.outcome.failure or _denied(task, result)
     limits.count_usage(state, task, result.outcome)
+    if result.strays:
+        strays = ", ".join(commit[:12] for commit in result.strays[:5])
+        state.attention(f"left commits in a stash or on another branch, now kept: {strays}", task)
+    if turn.start == task.commit != event.start:
+        task.contains = None  # the user has changed its branch
     _keep_work(state, task, turn, result, failed=failure is not None)
     record = TurnRecord(
         task=task.key,
@@ -91,7 +96,7 @@ def _keep_work(state: State, task: Task, turn: Turn, result: TurnResult, *, fail
     elif turn.merge or turn.start != task.commit:
         task.contains = turn.merge[-1] if turn.merge else turn.start
     task.commit, task.refresh = result.commit, False
-    task.hook_failure, task.unlandable = result.hook_failure, result.unlandable
+    task.rejection, task.unlandable = result.rejection, result.unlandable
 
 
 def _read(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:

@@ -15,7 +15,9 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
     """Fill in the result's commit. The work is committed even where it cannot land."""
     checkout, private = bench.checkout, bench.site.private_refs
     checkout.work.mkdir(exist_ok=True)
-    lineage = snapshot.trace(checkout, job.commit, job.parents, private=private)
+    lineage = snapshot.trace(
+        checkout, job.commit, job.parents, job.branches.values(), private=private
+    )
     if job.squash and job.since and not lineage.rewound:
         lineage = lineage._replace(parents=[job.since], squashed=True)
     if edited := snapshot.keep_submodule_edits(checkout, message, private=private):
@@ -26,11 +28,21 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
     message = f"{message}\n\n{lineage.messages}".strip()
     result.commit = _commit(bench, tree, lineage, message, result) if tree else lineage.head
     result.changed, result.rewound = result.commit != job.commit, lineage.rewound
+    result.strays = list(lineage.strays)
+    if snapshot.is_mid_rebase(checkout) or (lineage.strays and not result.changed):
+        result.rejection = "\n".join(
+            [
+                "Its work was left in a stash, on another branch or in an unfinished rebase. "
+                "It is kept in these commits; bring what belongs into the working tree:",
+                *(f"- {commit}" for commit in lineage.strays),
+            ]
+        )
+        return
 
     since = checkout.repo.git.resolve(job.since) if job.since and _has_hook(bench) else None
     if since is None or since == result.commit:
         return
-    result.hook_failure = "The hook has not been run on this work."
+    result.rejection = "Its turn ended before the repository's pre-commit hook had seen its work."
     if result.outcome.failure:
         return
     # The hook needs a fresh .git, which ends the agent's. Its work must be safe by then.
@@ -42,7 +54,8 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
             hook = bench.shell("git hook run pre-commit")
         except StoppedError:
             return
-        result.hook_failure = hook.output if hook.code else None
+        rejection = f"The repository's pre-commit hook rejects its changes.\n{hook.output}"
+        result.rejection = rejection if hook.code else None
         if rewritten := snapshot.stage(checkout):
             result.commit, result.changed = (
                 _commit(bench, rewritten, lineage, message, result),

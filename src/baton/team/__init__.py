@@ -36,7 +36,7 @@ def _announce_slack(state: State) -> list[str]:
             )
         return ["No --slack-channel or SLACK_CHANNEL_ID is set, so nothing goes to Slack."]
     if find_spec("slack_sdk") is None:
-        raise BatonError("Slack needs an extra: pip install 'baton-orchestrator[slack]'.")
+        raise BatonError("Slack needs an extra: install Baton again with [slack] or [all].")
     return [f"Will post to the Slack channel {channel}."]
 
 

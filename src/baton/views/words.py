@@ -44,7 +44,7 @@ def checked(report: Report) -> str:
     if report.check is None:
         return "UNCHECKED: no check is set"
     verdict = "passes" if report.check_passes else "has not passed"
-    return f"`{report.check}` {verdict} on {report.branch}"
+    return f"`{report.check}` {verdict} on {report.merge_ref}"
 
 
 def spent(report: Report) -> str:

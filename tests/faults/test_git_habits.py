@@ -1,0 +1,79 @@
+"""Whatever an agent does with git, its work lands and nobody else's is undone."""
+
+import pytest
+
+from tests.harness import task
+
+
+def run(scratch, script, code=0):
+    scratch.agent(script)
+    scratch.plan(task("a"))
+    return scratch.run(code=code)
+
+
+@pytest.mark.parametrize("habit", ["git reset -q --hard HEAD~1", "git checkout -q HEAD~1"])
+def test_going_back_in_history_reverts_nothing(scratch, habit):
+    scratch.commit({"recent.txt": "x"})
+    run(scratch, f"{habit}; work")
+    assert scratch.files() == {"README.md", "recent.txt", "a.txt"}
+
+
+def test_amending_the_starting_commit_can_delete_its_file(scratch):
+    scratch.commit({"recent.txt": "x", "other.txt": "x"})
+    run(scratch, "git rm -q recent.txt; git commit -q --amend --no-edit; ok")
+    assert scratch.files() == {"README.md", "other.txt"}
+
+
+@pytest.mark.parametrize(
+    "habit",
+    ["git stash -q", "git checkout -qb side; git commit -qm Side; git checkout -q orch/job/a"],
+)
+def test_work_left_off_the_branch_is_sent_back(scratch, habit):
+    run(
+        scratch,
+        f"""if [ $N = 1 ]; then echo x > a.txt; git add a.txt; {habit}
+        else git checkout -q "$(grep -oE '[0-9a-f]{{40}}' $NOTES/prompt.a.2 | head -1)" -- a.txt
+        fi; ok""",
+    )
+    assert (scratch.show("a.txt"), scratch.turns()) == ("x", ["a.1", "a.2"])
+
+
+def test_a_file_can_become_a_folder(scratch):
+    run(scratch, "rm README.md; mkdir README.md; echo x > README.md/part; ok")
+    assert scratch.files() == {"README.md/part"}
+
+
+def test_a_new_git_folder_deletes_no_tracked_file(scratch):
+    scratch.commit({"kept.log": "x"})
+    scratch.commit({".gitignore": "*.log\n"})
+    run(scratch, "rm -rf .git; git init -q; work; git add a.txt")
+    assert scratch.files() == {"README.md", ".gitignore", "kept.log", "a.txt"}
+
+
+def test_a_worktree_inside_the_checkout_does_not_land(scratch):
+    run(scratch, "git worktree add -q -b aside copy; work")
+    assert scratch.files() == {"README.md", "a.txt"}
+
+
+def test_an_agent_can_commit_what_setup_refreshed(scratch):
+    scratch.commit({"deps.lock": "stale"})
+    scratch.configure(setup="echo fresh > deps.lock")
+    run(scratch, "git commit -qam Refresh; ok")
+    assert scratch.show("deps.lock") == "fresh"
+
+
+def test_renaming_a_file_that_has_conflict_markers_adds_none(scratch):
+    scratch.commit({"fixture": "<<<<<<< a\n1\n=======\n2\n>>>>>>> b\n"})
+    run(scratch, "git mv fixture moved; ok")
+    assert scratch.turns() == ["a.1"]
+
+
+def test_accepting_from_the_inbox_takes_the_users_amended_fix(scratch):
+    run(scratch, "echo broken > a.txt; handoff partial", code=1)
+    scratch.git("checkout", "-q", "orch/job/a")
+    scratch.write({"a.txt": "mended"})
+    scratch.git("commit", "-qa", "--amend", "--no-edit")
+    scratch.git("checkout", "-q", "main")
+    scratch.baton("answer", "job", "q1", "accept")
+    scratch.run()
+    assert scratch.show("a.txt") == "mended"
