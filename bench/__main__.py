@@ -16,8 +16,8 @@ PARTS = [
     "many_tasks",
     "many_rounds",
 ]
-# These stand alone, and need the programs that `make test-real` installs.
-SCRIPTS = ["dashboard", "temporal"]
+# These stand alone. The first two need the programs that `make test-real` installs.
+SCRIPTS = ["dashboard", "temporal", "team"]
 
 held = []
 for part in sys.argv[1:] or PARTS + SCRIPTS:

@@ -1,0 +1,28 @@
+-- A board in mid-run, as format version 1 stored it. Never edit this file.
+CREATE TABLE run (id INTEGER PRIMARY KEY CHECK (id = 1), data BLOB NOT NULL);
+CREATE TABLE rows (kind TEXT, key TEXT, data BLOB NOT NULL, UNIQUE (kind, key));
+CREATE TABLE records ( seq INTEGER PRIMARY KEY, kind TEXT NOT NULL, task TEXT, turn TEXT, data BLOB NOT NULL );
+CREATE INDEX records_by_kind ON records (kind);
+CREATE INDEX records_by_task ON records (task) WHERE task IS NOT NULL;
+CREATE INDEX records_by_turn ON records (turn) WHERE turn IS NOT NULL;
+CREATE TABLE receipts (id TEXT PRIMARY KEY, refusal TEXT);
+INSERT INTO run VALUES (1, '{"id":"r","slug":"job","shape":"board","worktree":"..","workspace":"w","base_ref":"main","created_at":1800000000.0,"options":{},"config":{"agent":"one","check":"check","max_parallel_checks":2,"roles":{"worker":{}}},"agents":{"one":[]},"status":"waiting","finished_at":1800000000.0,"probed":[null,"check",null],"turns":3,"usage":{},"uncounted":2,"day":20833,"turns_today":3,"cost_today":0.0,"board_turns_per_day":10,"effects":8,"tasks":2,"questions":1,"completions":1}');
+INSERT INTO rows VALUES ('scopes', '', '{"key":"","slug":"job","branch":"baton/job","base":"base","tip":"base","plan":{"goal":"Goal","rootSlug":"job"},"passed":"base","published":"base","publish":false}');
+INSERT INTO rows VALUES ('tasks', 'z', '{"key":"z","number":0,"spec":{"name":"z","type":"worker","scopedGoal":"Close this line, whose goal is: ","checks":["done"]},"role":"code","branch":"orch/job/z","phase":"done","line":"z","not_before":0.0,"refresh":true,"commit":"base","trial":{"onto":"base","commit":"base","tree":"base"},"no_change":true,"finished_at":1800000000.0,"updated_at":1800000000.0,"gated_at":1800000000.0}');
+INSERT INTO rows VALUES ('tasks', 'x.1', '{"key":"x.1","number":1,"spec":{"name":"x-1","type":"subplanner","scopedGoal":"Task"},"role":"subplanner","branch":"orch/job/x-1","phase":"stuck","stuck":{"reason":"error","text":"Baton could not go on with it: git broke","was":"running"},"line":"x","notes":[{"kind":"invalid","text":"- $.decisions[0].task: no task named f has run"}],"not_before":0.0,"refresh":true,"agent":"one","turn_id":"r-8","reply":"r-6","handoff":{"status":"success","verification":"verifier-failed"},"turns":3,"attempts":1,"strikes":{"invalid":2},"usage":{},"start":"base","started_at":1800000000.0,"finished_at":1800000000.0,"updated_at":1800000000.0,"briefed_at":1800000000.0}');
+INSERT INTO rows VALUES ('lines', 'z', '{"name":"z","spec":{"nodes":{"n1":{"owner":"code"}},"end_node":"n1","done_when":"done"},"node":"n1","phase":"done","round":1,"task":"z","admitted":true,"completed":{"n1":1},"admissions":{"n1":0},"lap":["n1"],"fruitless":1,"familiar":["n1"]}');
+INSERT INTO rows VALUES ('lines', 'x', '{"name":"x","spec":{"nodes":{"n1":{"owner":"test","task":"Task","next_on_done":"n2","tree":true},"n2":{"owner":"test","task":"Task","next_on_done":"n1","after":["z/n1"],"proof":true}},"done_when":"done","every":"30m"},"node":"n1","phase":"round","round":1,"task":"x.1","admitted":true,"admissions":{"n1":0},"turns":{"n1":3},"lap":["n1"],"lap_at":1800000000.0}');
+INSERT INTO rows VALUES ('scopes', 'x.1', '{"key":"x.1","slug":"job--x-1","branch":"orch/job/x-1","base":"base","tip":"base","plan":{"goal":"Task","rootSlug":"job--x-1","baseBranch":"orch/job/x-1","selfAgentId":"ag-r-1"},"planner":"x.1","depth":2,"published":"base","publish":false}');
+INSERT INTO rows VALUES ('passes', '(''base'', None, ''check'')', 'true');
+INSERT INTO rows VALUES ('inbox', 'decision:x.1', '{"id":"q1","kind":"decision","subject":"x.1","text":"x.1: Baton could not go on with it: git broke\n\nAnswer with guidance to try again.","at":1800000000.0}');
+INSERT INTO rows VALUES ('passes', '(''base'', None, ''done'')', 'true');
+INSERT INTO records VALUES (1, 'TurnRecord', 'x.1', 'r-4', '{"type":"TurnRecord","at":1800000000.0,"task":"x.1","id":"r-4","turn":1,"role":"subplanner","agent":"one","started_at":1800000000.0,"outcome":{"session":{"id":"r-4","totals":{}},"usage":{}},"node":"n1"}');
+INSERT INTO records VALUES (2, 'Evidence', 'z', NULL, '{"type":"Evidence","at":1800000000.0,"task":"z","gate":"paths","commit":"base","result":"passed"}');
+INSERT INTO records VALUES (3, 'TurnRecord', 'x.1', 'r-6', '{"type":"TurnRecord","at":1800000000.0,"task":"x.1","id":"r-6","turn":2,"role":"subplanner","agent":"one","started_at":1800000000.0,"causes":["invalid"],"outcome":{"session":{"id":"r-6","totals":{}},"usage":{}},"node":"n1"}');
+INSERT INTO records VALUES (4, 'Attention', 'x.1', NULL, '{"type":"Attention","at":1800000000.0,"task":"x.1","message":"x.1: needs a decision: Baton could not go on with it: git broke"}');
+INSERT INTO records VALUES (5, 'LineFault', 'x.1', NULL, '{"type":"LineFault","at":1800000000.0,"task":"x.1","line":"x","node":"n1","cause":"Baton could not go on with it: git broke","advice":"Answer its question in `baton inbox`."}');
+INSERT INTO records VALUES (6, 'Attention', NULL, NULL, '{"type":"Attention","at":1800000000.0,"message":"inbox q1: x.1: Baton could not go on with it: git broke"}');
+INSERT INTO records VALUES (7, 'Evidence', 'z', NULL, '{"type":"Evidence","at":1800000000.0,"task":"z","gate":"check","commit":"base","result":"passed","subject":"check","seconds":0.0}');
+INSERT INTO records VALUES (8, 'Evidence', 'z', NULL, '{"type":"Evidence","at":1800000000.0,"task":"z","gate":"check","commit":"base","result":"passed","subject":"done","seconds":0.0}');
+INSERT INTO records VALUES (9, 'RoundRecord', 'z', NULL, '{"type":"RoundRecord","at":1800000000.0,"task":"z","line":"z","node":"n1","round":1,"role":"code","goal":"Close this line, whose goal is: ","landed":true,"commit":"base","then":"the line is closed"}');
+PRAGMA user_version = 1;
