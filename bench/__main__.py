@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import engine
+from bench import engine, fronts
 
 PARTS = [
     "overhead",
@@ -12,6 +12,7 @@ PARTS = [
     "scheduling",
     "in_flight",
     "commands",
+    "controls",
     "refusals",
     "many_tasks",
     "many_rounds",
@@ -22,7 +23,7 @@ SCRIPTS = ["dashboard", "temporal", "team"]
 held = []
 for part in sys.argv[1:] or PARTS + SCRIPTS:
     if part in PARTS:
-        held += getattr(engine, part)()
+        held += (getattr(engine, part, None) or getattr(fronts, part))()
     elif part in SCRIPTS:
         script = Path(__file__).with_name(f"{part}.py")
         held.append(subprocess.run([sys.executable, script]).returncode == 0)

@@ -3,25 +3,21 @@
 import heapq
 import random
 import statistics
-import sys
 import time
 
 import psutil
 
 from baton import Project
 from baton.model.records import TurnRecord
-from bench.rig import git_loop, one_line, rig, row, run, run_watching_memory, typical
-from tests.harness import BATON, eventually, task
+from bench.fronts import read_only
+from bench.rig import git_loop, independent, one_line, rig, row, run, run_watching_memory
+from tests.harness import eventually, task
 
 SUCCEED = 'touch $BATON_TASK; echo "## Status: success"'
 
 
 def chain(count):
     return [task(f"t{n}", dependsOn=[f"t{n - 1}"] if n > 1 else []) for n in range(1, count + 1)]
-
-
-def independent(count):
-    return [task(f"t{n}") for n in range(1, count + 1)]
 
 
 def _against_git(work, count, limit, prepare, **settings):
@@ -104,15 +100,6 @@ def scheduling():
         )
 
 
-def _read_only(scratch, size, limit):
-    commands = ["status", "status job --json", "tree job", "list job", "inbox job", "diff job"]
-    commands += [f"{name} job t50" for name in ("handoff", "prompt", "evidence", "tail", "inspect")]
-    for command in commands:
-        took = typical(scratch, BATON, *command.split(), times=5)
-        target = (f"under {limit} s", took < limit) if limit else ()
-        yield row(f"`{command}` on {size:,}", f"{took * 1000:.0f} ms", *target)
-
-
 def _growth(what, sizes, prepare, afterwards=lambda *_: ()):
     least = float("inf")
     for size in sizes:
@@ -128,7 +115,7 @@ def _growth(what, sizes, prepare, afterwards=lambda *_: ()):
 
 def many_tasks():
     def afterwards(scratch, size):
-        return _read_only(scratch, size, 0.5) if size == 10_000 else ()
+        return read_only(scratch, size, 0.5) if size == 10_000 else ()
 
     yield from _growth(
         "tasks", (100, 1000, 10_000), lambda s, n: s.plan(*independent(n)), afterwards
@@ -158,32 +145,3 @@ def in_flight():
         "under 15 MB",
         each < 15,
     )
-
-
-def commands():
-    with rig(max_parallel=8) as scratch:
-        scratch.plan(*independent(100))
-        run(scratch)
-        imports = (sys.executable, "-c", "import click, sqlite3, json")
-        pairs = [
-            (typical(scratch, BATON, "status", "job", times=1), typical(scratch, *imports, times=1))
-            for _ in range(41)
-        ]
-        ours, floor = map(statistics.median, zip(*pairs, strict=True))
-        figure = f"{ours * 1000:.0f} ms; imports {floor * 1000:.0f} ms; {ours / floor:.2f}x"
-        yield row("`status` on 100 tasks", figure, "at most 1.5x", ours <= floor * 1.5)
-        yield from _read_only(scratch, 100, None)
-        others = ["--help", "doctor", "validate .orchestrate/job/plan.json", "run job", "sync job"]
-        others += ["andon clear --workspace job", "resume", "models", "init --force", "clean"]
-        for command in others:
-            took = typical(scratch, BATON, *command.split(), times=5)
-            yield row(f"`{command}`", f"{took * 1000:.0f} ms")
-        yield row("`demo`, piped", f"{typical(scratch, BATON, 'demo', times=1):.1f} s")
-
-
-def refusals():
-    for what, count, padding in (("17 MB", 1, 17 << 20), ("20,001 tasks", 20_001, 0)):
-        with rig() as scratch:
-            scratch.plan(*independent(count), summary="x" * padding)
-            took = typical(scratch, "sh", "-c", f"! {BATON} run job", times=3)
-        yield row(f"Refusing a plan of {what}", f"{took * 1000:.0f} ms", "under 1 s", took < 1)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from tests.harness import BATON, Scratch
+from tests.harness import BATON, Scratch, task
 
 FILES = 100
 # Task N rewrites one of the repository's files, so that the repository keeps its size.
@@ -80,6 +80,10 @@ def run_watching_memory(scratch):
             engine.wait(0.2)
     assert engine.returncode == 0, (scratch.root / "background.log").read_text()[-2000:]
     return time.perf_counter() - began, peak / 1e6
+
+
+def independent(count):
+    return [task(f"t{n}") for n in range(1, count + 1)]
 
 
 def one_line(scratch, rounds):

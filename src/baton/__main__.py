@@ -1,32 +1,17 @@
 """The `baton` command, and `python -m baton`."""
 
-import atexit
 import gc
-import os
-import sys
-from contextlib import suppress
 
 
 def main() -> None:
-    # Collecting during imports, and taking the interpreter apart at the end, would be a sixth of
-    # a short command's time.
+    # Collecting during imports and at exit frees nothing, and is a sixth of a short command.
     gc.set_threshold(50_000)
-    code = 1
-
-    @atexit.register
-    def leave() -> None:
-        """Registered first, so it runs after every other exit handler."""
-        with suppress(OSError):
-            sys.stdout.flush()
-        os._exit(code)
-
     from baton import cli
 
     try:
         cli.main(prog_name="baton")
-    except SystemExit as ending:
-        code = ending.code if isinstance(ending.code, int) else int(bool(ending.code))
-        raise
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Silent stalls, restarts, runaway cost, unseen questions and awkward text."""
 
+import json
 import signal
 import time
 from functools import partial
@@ -65,6 +66,37 @@ def test_a_child_that_holds_stdout_does_not_hold_the_result(scratch):
     scratch.plan(task("a"))
     scratch.run()
     eventually(lambda: not scratch.processes())
+
+
+def test_an_agent_that_prints_its_result_and_never_exits(scratch):
+    result = json.dumps({"type": "result", "subtype": "success", "result": "## Status: success"})
+    scratch.agent(f"touch a.txt; echo '{result}'; sleep 600")
+    speaks_json = {"kind": "claude", "command": [str(scratch.root / "agent.sh")]}
+    scratch.configure(agents={"scripted": speaks_json})
+    scratch.plan(task("a"))
+    scratch.run()
+    assert ("a.txt" in scratch.files(), scratch.turns()) == (True, ["a.1"])
+
+
+@pytest.mark.parametrize("moment", ["before", "during", "after"])
+def test_what_a_line_waits_for_arrives_around_the_moment_that_it_goes_idle(scratch, moment):
+    scratch.agent(r"""case $T.$N in
+      wait.1) await idle; returns idle waiting none 'waiting_on: other/answer' ;;
+      answer.1) await answer; returns done complete none '\nCompleted: It is 42.' ;;
+      *) returns done complete ;;
+    esac""")
+    scratch.board("""lines.first = {end_node = "wait", nodes.wait.task = "Ask."}
+        lines.other = {end_node = "answer", nodes.answer.task = "Tell."}""")
+    engine = scratch.start()
+    eventually(lambda: len(scratch.turns()) == 2)
+    if moment != "during":
+        word, line = ("answer", "other") if moment == "before" else ("idle", "first")
+        scratch.signal(word)
+        eventually(lambda: scratch.json("board", "job")["lines"][line]["status"] != "active")
+    scratch.signal("idle")
+    scratch.signal("answer")
+    assert engine.wait() == 0
+    assert "It is 42." in scratch.prompt("wait.2")
 
 
 def test_a_silent_agent_is_ended_and_retried(scratch):

@@ -1,19 +1,6 @@
-import os
-from pathlib import Path
-
 import pytest
 
 from baton.errors import InvalidFileError
-
-
-@pytest.fixture
-def corpus():
-    """The folder of real plans, states and handoffs."""
-    folder = os.environ.get("BATON_TEST_CORPUS")
-    if folder and Path(folder).is_dir():
-        return Path(folder)
-    give_up = pytest.fail if os.environ.get("CI") else pytest.skip
-    return give_up("BATON_TEST_CORPUS does not name a folder")
 
 
 @pytest.fixture

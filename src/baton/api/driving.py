@@ -1,7 +1,6 @@
 """Starting engines, following them, and getting a command to whoever writes the store."""
 
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -97,6 +96,8 @@ def start_in_background(home: Home) -> bool:
     """Give the run an engine that outlives this process. Returns False if it has one."""
     if home.is_live():
         return False
+    import subprocess
+
     ready, tell = os.pipe()
     with home.log.open("ab") as log, os.fdopen(ready, "rb") as signal:
         with os.fdopen(tell, "wb"):

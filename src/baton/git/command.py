@@ -1,7 +1,6 @@
 """Running git on one repository."""
 
 import os
-import subprocess
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -42,6 +41,8 @@ class Git:
         self, *args: str, stdin: str = "", ok: tuple[int, ...] = (0,), timeout: float | None = None
     ) -> tuple[int, str]:
         """The exit code, which must be in `ok`, and stdout."""
+        import subprocess  # `baton status` runs no git, and is quicker without it
+
         try:
             done = subprocess.run(
                 ["git", *_OPTIONS, *args],

@@ -22,6 +22,12 @@ class Repository:
 
     @classmethod
     def discover(cls, folder: Path) -> "Repository":
+        # Where Baton has run before, git has vouched for the place, and need not be started.
+        folder = folder.resolve()
+        top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
+        runs = top / ".git" / "baton"
+        if runs.is_dir() and runs.stat().st_uid == os.geteuid():
+            return cls(runs.parent.resolve(), top)
         query = ("rev-parse", "--path-format=absolute", "--git-common-dir", "--show-toplevel")
         git_dir, worktree = Git(folder)(*query).split("\n")
         return cls(Path(git_dir), Path(worktree))

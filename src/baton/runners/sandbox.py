@@ -59,7 +59,6 @@ def bubblewrap() -> str | None:
     return None
 
 
-@cache
 def shared_writable() -> list[Path]:
     """Temporary folders, caches and package stores, which every confined command may write to."""
     home = Path.home()
