@@ -49,8 +49,8 @@ def refusals():
 
 
 def _once(scratch, command):
-    took = timed(scratch, "sh", "-c", f"baton {command}")
-    return row(f"`{command.partition(' <')[0]}`", f"{took * 1000:.0f} ms")
+    took = timed(scratch, "sh", "-c", f"baton {command} || test $? = 1")
+    return row(f"`{command.split()[0]}`", f"{took * 1000:.0f} ms")
 
 
 def controls():

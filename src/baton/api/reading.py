@@ -254,7 +254,8 @@ class RunReader:
         from baton.runners.folder import JobFolder
 
         deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
-        now, turn, offset = self.task(task), None, 0
+        now = self.task(task)
+        turn, offset = now.run_id, 0
         for changed in self.changes(0.1) if self.started else ():
             now = self.task(task) if changed else now
             collected = now.phase not in ("running", "queued", "pending") or not self.home.is_live()

@@ -88,8 +88,6 @@ class CommandRun(Struct, omit_defaults=True):
 
 class TurnResult(Struct, kw_only=True, tag=True, omit_defaults=True):
     outcome: Outcome
-    started_at: float = 0.0
-    ended_at: float = 0.0
     host: str | None = None
     # Holds everything that the agent left. None when edits are discarded or it never started.
     commit: str | None = None

@@ -1,7 +1,6 @@
 """A turn job: prepare the checkout, run the agent, and commit whatever it leaves."""
 
 import os
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -26,7 +25,7 @@ _LOST = Failure(
 
 
 def run(bench: Bench, job: TurnJob) -> TurnResult:
-    result = TurnResult(outcome=Outcome(failure=_LOST), started_at=time.time())
+    result = TurnResult(outcome=Outcome(failure=_LOST))
     try:
         setup_failure = bench.prepare(job.branch, job.branches)
     except StoppedError:
@@ -125,7 +124,6 @@ def _finish(bench: Bench, job: TurnJob, result: TurnResult) -> TurnResult:
     if job.agent.kind == "external" and result.outcome.failure:
         # Whoever claimed it cannot be stopped, and must not write into the next task's work.
         remove(bench.checkout.work)
-    result.ended_at = time.time()
     return result
 
 
