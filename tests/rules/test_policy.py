@@ -167,3 +167,14 @@ def test_a_task_whose_goal_changes_mid_turn_hears_of_it_before_it_lands():
     world.send(events.EditPlan(edited))
     world.succeed("a")
     assert "Another goal" in world.turn_of("a").notes[0].text
+
+
+def test_a_slot_is_kept_for_a_long_chain_only_for_the_moment_that_landing_should_take():
+    chain = [TaskSpec(f"c{n}", "worker", "Goal", depends_on=[f"c{n - 1}"][:n]) for n in range(4)]
+    world = planned("alone", *chain, max_parallel=1)
+    world.succeed("c0")
+    world.settle()
+    assert [turn.task for turn in world.pending(Turn)] == ["c1"]
+    world.succeed("c1")
+    world.wait()
+    assert [turn.task for turn in world.pending(Turn)] == ["alone"]

@@ -50,6 +50,8 @@ class State:
         self.unfinished: defaultdict[str | None, Keys] = defaultdict(dict)
         self.untold: defaultdict[str | None, Keys] = defaultdict(dict)
         self.dependents: defaultdict[str, Keys] = defaultdict(dict)
+        # One unmet need of each pending task. Until that one moves, the others do not matter.
+        self.watching: dict[str, str] = {}
         self.checkouts: set[int] = set()
         # Queued tasks, as one heap for each list of agents that may take them.
         self.ready: dict[tuple[str, ...], list[tuple[bool, int, int, str]]] | None = None

@@ -8,6 +8,7 @@ from baton.model.run import Task
 from baton.model.state import State
 from baton.rules import holds, inbox, landing, limits, planners, routing, tasks, waits
 
+_SLOT_HELD = 0.5
 _RAISE = "Answer with a higher number, or raise it in baton.toml and run again."
 
 
@@ -19,7 +20,32 @@ def offer(state: State, task: Task) -> None:
         state.deferred[task.key] = None
     else:
         heap = state.ready.setdefault(routing.candidates(state, task), [])
-        heappush(heap, (not task.plans, -task.rank, task.number, task.key))
+        heappush(heap, _priority(task))
+
+
+def _priority(task: Task) -> tuple[bool, int, int, str]:
+    return not task.plans, -task.rank, task.number, task.key
+
+
+def _about_to_land(state: State) -> list[Task]:
+    gated = (state.tasks[key] for key in (*state.in_phase["gating"], *state.in_phase["landing"]))
+    return [task for task in gated if task.rank and state.now < task.gated_at + _SLOT_HELD]
+
+
+def _about_to_be_ready(state: State) -> list[tuple[bool, int, int, str]]:
+    """A slot that one of these deserves is not given away in the moment before it is ready."""
+    soon = {task.key: task for task in _about_to_land(state)}
+    waiting = {
+        each.key: each
+        for task in soon.values()
+        for each in state.waiters(task)
+        if state.watching.get(each.key) in soon
+    }
+    return [
+        _priority(task)
+        for task in waiting.values()
+        if all(each.key in soon for each in holds.unmet(state, task))
+    ]
 
 
 def fill(state: State, *, start: bool) -> bool:
@@ -34,6 +60,7 @@ def fill(state: State, *, start: bool) -> bool:
 
     busy = routing.in_flight(state)
     free = state.run.config.max_parallel - busy.total()
+    ahead = None
     while free > 0 and not holds.halted(state):
         best = None
         for agents, heap in state.ready.items():
@@ -44,6 +71,9 @@ def fill(state: State, *, start: bool) -> bool:
                 if agent is not None and not holds.waits_for_base(state, state.tasks[heap[0][-1]]):
                     best = heap, agent
         if best is None:
+            break
+        ahead = _about_to_be_ready(state) if ahead is None else ahead
+        if sum(each < best[0][0] for each in ahead) >= free:
             break
         if not start:
             return True
@@ -161,6 +191,7 @@ def next_wake(state: State) -> float | None:
     times = [landing.gathers_until(state, scope) for scope in state.scopes.values()]
     times += [waits.paced_until(line) for line in state.lines.values()]
     if state.in_phase["queued"] and not limits.reached(state):
+        times += [task.gated_at + _SLOT_HELD for task in _about_to_land(state)]
         times += [state.tasks[key].not_before for key in state.deferred]
         times += [throttle.until for throttle in state.run.throttles.values()]
         if limits.spent_for_today(state):

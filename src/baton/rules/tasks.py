@@ -67,7 +67,10 @@ def move(state: State, task: Task, phase: Phase) -> None:
         release(state, task)
     state.index(task)
     state.touch(task)
-    state.agenda.update(state.dependents.get(task.key, {}))
+    state.watching.pop(task.key, None)
+    for key in state.dependents.get(task.key, ()):
+        if phase in ("cancelled", "dropped") or state.watching.get(key, task.key) == task.key:
+            state.agenda[key] = None
     if task.spec.verifies:
         state.agenda[task.sibling(task.spec.verifies)] = None
     if planner:
@@ -217,8 +220,13 @@ def stick_on_lost_need(state: State, task: Task) -> bool:
 
 
 def settle_pending(state: State, task: Task) -> None:
-    if task.effect is None and not stick_on_lost_need(state, task) and not holds.unmet(state, task):
+    state.watching.pop(task.key, None)
+    if task.effect or stick_on_lost_need(state, task):
+        return
+    if not (unmet := holds.unmet(state, task)):
         queue(state, task)
+    elif not task.spec.verifies:
+        state.watching[task.key] = unmet[-1].key
 
 
 def settle_stuck(state: State, task: Task) -> None:
