@@ -90,6 +90,16 @@ def test_a_killed_supervisor_is_salvaged_and_the_retry_continues(scratch, sandbo
     assert (scratch.show("a.txt"), scratch.turns()) == ("fresh", ["a.1", "a.2"])
 
 
+def test_git_is_killed_while_it_saves_the_work(scratch):
+    scratch.commit({".gitattributes": "a.txt filter=deadly\n"})
+    once = 'mkdir "$NOTES/struck" 2> /dev/null && kill -9 $PPID; cat'
+    scratch.git("config", "filter.deadly.clean", once)
+    scratch.plan(task("a"))
+    scratch.run()
+    assert (scratch.notes / "struck").exists()
+    assert (scratch.show("a.txt"), scratch.turns()) == ("a", ["a.1"])
+
+
 def test_clean_removes_only_branches_that_have_landed(scratch):
     scratch.agent("case $T in b) echo half > b.txt; handoff blocked ;; *) work ;; esac")
     scratch.plan(task("a"), task("b"))

@@ -31,14 +31,14 @@ def validate(file: str | os.PathLike[str]) -> dict[str, Any]:
     except OSError as error:
         raise BatonError(f"Cannot read {path}: {error.strerror}.") from None
     text = data.decode("utf-8-sig", errors="replace")
-    if path.suffix == ".toml":
-        if path.name != "board.toml" and (
-            path.name == "baton.toml" or not re.search(r"^\W*lines\b", text, re.M)
+    if path.suffix.lower() == ".toml":
+        if path.name.lower() != "board.toml" and (
+            path.name.lower() == "baton.toml" or not re.search(r"^\W*lines\b", text, re.M)
         ):
             return {"kind": "config", **msgspec.to_builtins(read_config([(str(path), data)]))}
         return {"kind": "board", **msgspec.to_builtins(read_board(data, str(path)))}
-    if path.suffix == ".json" or text.lstrip().startswith("{"):
-        if path.name == "state.json" or ('"attention"' in text and '"goal"' not in text):
+    if path.suffix.lower() == ".json" or text.lstrip().startswith("{"):
+        if path.name.lower() == "state.json" or ('"attention"' in text and '"goal"' not in text):
             return {"kind": "state", **msgspec.to_builtins(read_state(data, str(path)))}
         return {"kind": "plan", **msgspec.to_builtins(read_plan(data, str(path)))}
     return _reply(text)

@@ -1,5 +1,6 @@
 """Stopping things: cancel, kill, andon and clean."""
 
+import os
 import sys
 
 import click
@@ -66,7 +67,7 @@ def raise_andon(
 ) -> None:
     """Start no more turns. Those in flight go on."""
     run = open_run(ws)
-    run.raise_andon(reason, sender=sender or agent_id or "operator")
+    run.raise_andon(reason, sender=sender or agent_id or os.environ.get("BATON_TASK", "operator"))
     tell(
         as_json,
         {"andon": reason},

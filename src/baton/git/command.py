@@ -27,6 +27,10 @@ class GitError(Exception):
     """A git command failed. The message is git's own."""
 
 
+class GitKilledError(GitError):
+    """Git was ended by a signal, which says nothing about the command."""
+
+
 class Git:
     """Runs git in one folder, with extra variables."""
 
@@ -63,6 +67,8 @@ class Git:
             raise GitError(f"git {args[0]} cannot take a name with a NUL in it.") from None
         except subprocess.TimeoutExpired:
             raise GitError(f"git {args[0]} did not finish in {timeout:g} s") from None
+        if done.returncode < 0:
+            raise GitKilledError(f"git {args[0]} was killed by signal {-done.returncode}")
         if done.returncode not in ok:
             raise GitError(f"git {args[0]}: {done.stderr.decode(errors='replace').strip()}")
         return done.returncode, os.fsdecode(done.stdout)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from baton.git import refs
 from baton.git.checkout import Checkout
 from baton.git.clone import remove
-from baton.git.command import GitError
+from baton.git.command import GitError, GitKilledError
 from baton.git.merge import changed_files
 
 
@@ -85,6 +85,8 @@ def _fetch(
     # upload-pack is the one part of git that is made to be safe in someone else's repository.
     try:
         listing = git("ls-remote", str(dot_git), "HEAD", "refs/heads/*", "refs/stash")
+    except GitKilledError:
+        raise
     except GitError:
         return None, ()
     tips = {name: commit for commit, name in (line.split("\t") for line in listing.splitlines())}

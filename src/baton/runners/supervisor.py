@@ -6,6 +6,7 @@ import signal
 import traceback
 from contextlib import suppress
 
+from baton.git.command import GitKilledError
 from baton.git.repository import Repository
 from baton.model.jobs import CheckJob, CheckResult, Crash, Result, Site
 from baton.runners import checks, process, turn
@@ -47,7 +48,7 @@ def _carry_out(site: Site, repo: Repository, folder: JobFolder) -> Result:
                 return CheckResult(lost=True) if lost else checks.run(bench, job)
             return turn.salvage(bench, job) if lost else turn.run(bench, job)
         except Exception as error:
-            if disk_is_full(error):
+            if disk_is_full(error) or isinstance(error, GitKilledError):
                 raise
             (folder.path / "supervisor.log").write_text(traceback.format_exc())
             return Crash(str(error))
