@@ -50,8 +50,6 @@ class Worker:
 
         With no `agents`, it offers every agent that can run here. `say` gets a line for each event.
         """
-        import asyncio
-
         from baton.api.preflight import unconfined
 
         config = settings.read(self._clone.worktree)
@@ -62,7 +60,7 @@ class Worker:
             config.temporal, config.agents = None, dict(premises.agents)
             if loose := unconfined(config, list(premises.agents)):
                 say(loose)
-            asyncio.run(service.serve(premises, self._wanted, say))
+            service.run(premises, self._wanted, say)
 
     def wind_down(self) -> None:
         """Have `serve` drain or, the second time, return at once and leave its agents running."""

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from datetime import timedelta
 from typing import Any, Literal
 
@@ -45,7 +46,19 @@ _FAREWELL_SECONDS = 5
 _UNBOUNDED = FixedSizeSlotSupplier(10_000)
 
 
-async def serve(premises: Premises, wish: Callable[[], Wish], say: Callable[[str], None]) -> None:
+def run(premises: Premises, wish: Callable[[], Wish], say: Callable[[str], None]) -> None:
+    """As `asyncio.run`, which would wait for ever for a poller that ignores being cancelled."""
+    with closing(asyncio.new_event_loop()) as loop:
+        try:
+            loop.run_until_complete(_serve(premises, wish, say))
+        finally:
+            if left := asyncio.all_tasks(loop):
+                for task in left:
+                    task.cancel()
+                loop.run_until_complete(asyncio.wait(left, timeout=_FAREWELL_SECONDS))
+
+
+async def _serve(premises: Premises, wish: Callable[[], Wish], say: Callable[[str], None]) -> None:
     """Take jobs until `wish` says to drain and the last has ended, or says to leave."""
     client = await connect_checked(premises.config, premises.clone.worktree)
     host = Host(premises, say)
@@ -56,12 +69,12 @@ async def serve(premises: Premises, wish: Callable[[], Wish], say: Callable[[str
         f"{premises.address.name} is listening at {premises.config.address} with {premises.slots} "
         f"slots, for {', '.join([*premises.agents, 'checks'])}."
     )
-    closing: list[asyncio.Task[None]] = []
+    shutdowns: list[asyncio.Task[None]] = []
     try:
         while (now := wish()) != "leave" and not (host.draining and not host.load):
             if now == "drain" and not host.draining:
                 host.draining = True
-                closing = [asyncio.create_task(each.shutdown()) for each in shared]
+                shutdowns = [asyncio.create_task(each.shutdown()) for each in shared]
                 say(f"Draining: taking nothing new, and waiting for {host.load} to end.")
             for task in polling:
                 if task.done() and (error := task.exception()):
@@ -71,7 +84,7 @@ async def serve(premises: Premises, wish: Callable[[], Wish], say: Callable[[str
         if not host.load:
             # The last receipts are on their way. If the server is not there, the remote has them.
             await asyncio.wait(
-                [asyncio.create_task(own.shutdown()), *closing], timeout=_FAREWELL_SECONDS
+                [asyncio.create_task(own.shutdown()), *shutdowns], timeout=_FAREWELL_SECONDS
             )
         say("Its agents go on: start it again to rejoin them." if host.load else "Drained.")
     finally:
