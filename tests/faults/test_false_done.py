@@ -77,4 +77,4 @@ def test_a_check_that_hangs_times_out(scratch):
     scratch.plan(task("a", checks=["test ! -f hang || sleep 600"]))
     scratch.run(code=1)
     assert "timed out after 1 s" in scratch.prompt("a.2")
-    assert not [each for each in scratch.processes() if each.name() == "sleep"]
+    assert not scratch.processes(lambda command: command[:1] == ["sleep"])

@@ -12,7 +12,7 @@ SCRIBBLE = """echo changed > README.md; mkdir -p new; echo fresh > new/file.txt
 
 
 def sleepers(scratch):
-    return [each for each in scratch.processes() if each.name() == "sleep"]
+    return scratch.processes(lambda command: command[:1] == ["sleep"])
 
 
 def assert_saved(scratch):
@@ -82,9 +82,8 @@ def test_a_killed_supervisor_is_salvaged_and_the_retry_continues(scratch, sandbo
     scratch.plan(task("a"))
     engine = scratch.start()
     scratch.await_signal("working")
-    for process in scratch.processes():
-        if "baton.runners.launcher" in process.cmdline():
-            process.kill()
+    for process in scratch.processes(lambda command: "baton.runners.launcher" in command):
+        process.kill()
     assert engine.wait() == 0
     assert_saved(scratch)
     assert (scratch.show("a.txt"), scratch.turns()) == ("fresh", ["a.1", "a.2"])

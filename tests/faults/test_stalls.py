@@ -3,6 +3,7 @@
 import json
 import signal
 import time
+from contextlib import suppress
 from functools import partial
 
 import psutil
@@ -154,8 +155,9 @@ def test_a_background_engine_that_crashes_comes_back(scratch):
       root.1) await go; add_tasks '[{"name": "a"}]' ;; root.*) ok ;; *) work ;;
     esac""")
     scratch.baton("kickoff", "job: Go")
+    eventually(scratch.turns)
     keepers = scratch.processes(lambda command: "baton.api.keeper" in command)
-    (engine,) = (each for each in keepers if each.parent() in keepers)
+    _, engine, *_ = sorted(keepers, key=lambda each: (each.create_time(), each.pid))
     engine.kill()
     scratch.signal("go")
     eventually(lambda: scratch.json("status", "job")["status"] == "done")
@@ -170,7 +172,8 @@ def test_after_a_reboot_status_says_to_resume(scratch):
     scratch.baton("kickoff", "job: Go")
     scratch.await_signal("working")
     for process in scratch.processes():
-        process.suspend()
+        with suppress(psutil.NoSuchProcess):
+            process.suspend()
     scratch.close()
     assert "`baton resume`" in scratch.baton("status").stdout
     scratch.baton("resume")
