@@ -99,7 +99,7 @@ def test_a_turn_that_is_lost_rejoins_its_cloud_run(scratch, cloud, victims, sand
         process = scratch.start()
     else:
         module = "baton.agents.cursor_cloud.bridge"
-        [bridge] = [each for each in scratch.processes() if module in each.cmdline()]
+        [bridge] = scratch.processes(lambda command: module in command)
         bridge.parent().kill()
     eventually(lambda: cloud.calls["stream"] > 1)
     scratch.signal("go")
