@@ -4,7 +4,10 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.harness import Scratch
+# pytest shows the values of a failed assert only in test files and in the modules named here.
+pytest.register_assert_rewrite("tests")
+
+from tests.harness import Scratch  # noqa: E402
 
 settings.register_profile("baton", derandomize=True, deadline=None, database=None)
 settings.load_profile("baton")

@@ -12,6 +12,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -68,6 +69,8 @@ PROGRAMS = {
 }
 OPT_IN = {"gemini", "qwen"}
 LINUX_ONLY = {"bwrap"}
+# These finish their install when first run, which they cannot do in the read-only sandbox.
+RUN_ONCE = {"openclaw"}
 
 
 def wanted():
@@ -83,8 +86,8 @@ def usable(source):
     return source.registry != "conda" or shutil.which("micromamba")
 
 
-def run(*argv):
-    env = {**os.environ, "PATH": f"{BIN}{os.pathsep}{os.environ['PATH']}"}
+def run(*argv, env=os.environ):
+    env = {**env, "PATH": f"{BIN}{os.pathsep}{env['PATH']}"}
     done = subprocess.run(argv, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
     if done.returncode:
         sys.exit(f"{' '.join(map(str, argv))} failed:\n{done.stdout}{done.stderr}")
@@ -134,6 +137,9 @@ def install(name):
             script = program.parents[1] / "lib/node_modules/npm/bin/npm-cli.js"
             script.chmod(0o755)
             link("npm", script)
+        if name in RUN_ONCE:
+            with tempfile.TemporaryDirectory() as home:
+                run(program, "--version", env={"HOME": home, "PATH": os.defpath})
         link(name, program)
         stamp.write_text(source.package)
 
