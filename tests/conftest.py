@@ -4,11 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-# pytest shows the values of a failed assert only in test files and in the modules named here.
-pytest.register_assert_rewrite("tests")
+from tests.harness import Scratch
 
-from tests.harness import Scratch  # noqa: E402
-
+pytest.register_assert_rewrite("tests.agents.contract")
 settings.register_profile("baton", derandomize=True, deadline=None, database=None)
 settings.load_profile("baton")
 

@@ -26,7 +26,13 @@ def test_amending_the_starting_commit_can_delete_its_file(scratch):
 
 @pytest.mark.parametrize(
     "habit",
-    ["git stash -q", "git checkout -qb side; git commit -qm Side; git checkout -q orch/job/a"],
+    [
+        "git stash -q",
+        "git checkout -qb side; git commit -qm Side; git checkout -q orch/job/a",
+        "git rm -q --cached a.txt; git worktree add -q .trees/one; mv a.txt .trees/one",
+        "git worktree add -q --detach two; mv a.txt two; git reset -q; cd two; git add .; "
+        "git commit -qm Aside",
+    ],
 )
 def test_work_left_off_the_branch_is_sent_back(scratch, habit):
     run(
@@ -53,6 +59,28 @@ def test_a_new_git_folder_deletes_no_tracked_file(scratch):
 def test_a_worktree_inside_the_checkout_does_not_land(scratch):
     run(scratch, "git worktree add -q -b aside copy; work")
     assert scratch.files() == {"README.md", "a.txt"}
+
+
+def test_edits_in_an_ignored_worktree_are_kept_on_a_ref(scratch):
+    scratch.commit({".gitignore": ".trees/\n"})
+    run(scratch, "git worktree add -q .trees/one; echo idea > .trees/one/draft.txt; work")
+    assert scratch.files() == {"README.md", ".gitignore", "a.txt"}
+    [kept] = scratch.git("for-each-ref", "--format=%(refname)", "refs/baton/job/kept").split()
+    assert scratch.show("draft.txt", kept) == "idea"
+
+
+@pytest.mark.parametrize("then", [":", "git commit -qm Modes"])
+def test_a_mode_that_was_set_only_in_the_index_lands(scratch, then):
+    scratch.write({"was.sh": "x"})
+    (scratch.repo / "was.sh").chmod(0o755)
+    scratch.commit({"was.sh": "x", "old.sh": "x", "disk.sh": "x"})
+    run(
+        scratch,
+        f"""echo x > new.sh; git add --chmod=+x new.sh; git update-index --chmod=+x old.sh
+        git update-index --chmod=-x was.sh; chmod +x disk.sh; {then}; ok""",
+    )
+    rows = map(str.split, scratch.git("ls-tree", "baton/job").splitlines())
+    assert {row[3] for row in rows if row[0] == "100755"} == {"new.sh", "old.sh", "disk.sh"}
 
 
 def test_an_agent_can_commit_what_setup_refreshed(scratch):

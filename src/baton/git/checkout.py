@@ -63,8 +63,8 @@ class Checkout:
         """Whether the file differs only as it did before the agent began."""
         return path in self._disturbed and self._disturbed[path] == self._digest(path)
 
-    def agents_index(self) -> set[str] | None:
-        """The paths in the agent's own index, if it has written one that can be read."""
+    def agents_index(self) -> Git | None:
+        """Git on the agent's own index, if it has written one. That may not be readable."""
         index = self.dot_git / "index"
         ours = (self.dot_git / "objects/info/alternates").exists()
         if (
@@ -72,9 +72,23 @@ class Checkout:
             or (index.stat().st_mtime_ns, index.stat().st_ino) == self._given
         ):
             return None
-        git = self.repo.git_in(self.work, GIT_WORK_TREE=str(self.work), GIT_INDEX_FILE=str(index))
-        code, listing = git.call("ls-files", "-z", ok=(0, 128))
-        return None if code else set(listing.split("\0")[:-1])
+        return self.repo.git_in(self.work, GIT_WORK_TREE=str(self.work), GIT_INDEX_FILE=str(index))
+
+    def linked_worktrees(self) -> dict[Path, Path]:
+        """The worktrees that the agent has added in this checkout, each with its git folder."""
+        found = {}
+        for pointer in filter(Path.is_file, self.dot_git.glob("worktrees/*/gitdir")):
+            work = (pointer.parent / os.fsdecode(pointer.read_bytes()).strip()).resolve().parent
+            if work.is_dir() and self.folder.resolve() in work.parents:
+                found[work] = pointer.parent
+        return found
+
+    def beside(self, work: Path) -> "Checkout":
+        """Another working tree of the same repository, with an index of its own."""
+        other = Checkout(self.repo, self.folder / "beside")
+        other.folder.mkdir(exist_ok=True)
+        other.work, other.dot_git = work, work / ".git"
+        return other
 
     def is_private(self, path: str) -> bool:
         """Whether the file is none of the agent's work, and so is never committed."""

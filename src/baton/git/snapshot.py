@@ -5,11 +5,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from baton.git import refs
+from baton.git import refs, remotes
 from baton.git.checkout import Checkout
 from baton.git.clone import remove
-from baton.git.command import GitError, GitKilledError
+from baton.git.command import Git, GitError, GitKilledError, printable
 from baton.git.merge import changed_files
+
+_EXECUTABLE = "100755"
+_FILE_MODES = {"100644": 0o644, _EXECUTABLE: 0o755}
 
 
 class Lineage(NamedTuple):
@@ -22,7 +25,7 @@ class Lineage(NamedTuple):
     # Whether a commit is due even with no leftovers, and the messages that it replaces.
     squashed: bool = False
     messages: str = ""
-    # Stashes and side branches, which are kept but will not land.
+    # Stashes, side branches and other worktrees' edits, which are kept but will not land.
     strays: tuple[str, ...] = ()
 
 
@@ -78,24 +81,24 @@ def is_mid_rebase(checkout: Checkout) -> bool:
 def _fetch(
     checkout: Checkout, given: list[str], private: str
 ) -> tuple[str | None, tuple[str, ...]]:
-    """The agent's HEAD if it has moved any ref, and the branches and stashes that it left."""
+    """The agent's HEAD if it has moved any ref, and the work that it left anywhere else."""
     dot_git, git = checkout.dot_git, checkout.repo.git
-    if not (dot_git / "logs").exists() and not any(dot_git.glob("refs/*")):
+    linked = checkout.linked_worktrees()
+    if not (linked or (dot_git / "logs").exists() or any(dot_git.glob("refs/*"))):
         return None, ()
-    # upload-pack is the one part of git that is made to be safe in someone else's repository.
-    try:
-        listing = git("ls-remote", str(dot_git), "HEAD", "refs/heads/*", "refs/stash")
-    except GitKilledError:
-        raise
-    except GitError:
-        return None, ()
-    tips = {name: commit for commit, name in (line.split("\t") for line in listing.splitlines())}
+    tips = _tips(git, dot_git, "HEAD", "refs/heads/*", "refs/stash")
     stashes = [line.split()[1] for line in _reflog(checkout, "refs/stash") if " " in line]
-    wanted = list(dict.fromkeys([*tips.values(), *stashes]))
-    if not wanted:
+    bases = {
+        work: base for work, own in linked.items() if (base := _tips(git, own, "HEAD").get("HEAD"))
+    }
+    wanted = list(dict.fromkeys([*tips.values(), *stashes, *bases.values()]))
+    if not tips:
         return None, ()
-    quietly = ("--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
-    git("-c", "protocol.version=2", "fetch", *quietly, str(dot_git), *wanted)
+    git("-c", "protocol.version=2", *remotes.FETCH, str(dot_git), *wanted)
+    for work, base in bases.items():
+        message = f"Edits left in the worktree {printable(work.name)}"
+        if edits := _commit_edits(checkout.beside(work), base, message):
+            wanted.append(edits)
     head = tips.get("HEAD")
     # What the checkout was given, such as a dependency's branch, is no stray.
     given = [*given, *filter(None, [head])]
@@ -104,6 +107,24 @@ def _fetch(
     if strays:
         refs.update(git, *(refs.keep(private, commit) for commit in strays))
     return head, strays
+
+
+def _tips(git: Git, git_dir: Path, *patterns: str) -> dict[str, str]:
+    """upload-pack is the one part of git that is made to be safe in someone else's repository."""
+    try:
+        listing = git("ls-remote", str(git_dir), *patterns)
+    except GitKilledError:
+        raise
+    except GitError:
+        return {}
+    return {name: commit for commit, name in (line.split("\t") for line in listing.splitlines())}
+
+
+def _commit_edits(checkout: Checkout, base: str, message: str) -> str | None:
+    """A commit of how the files differ from `base`, for work that is kept but cannot land."""
+    checkout.unstage(base)
+    tree = stage(checkout)
+    return tree and checkout.repo.commit(tree, [base], message, sign=False)
 
 
 def _unstage_private(checkout: Checkout, start: str, head: str) -> None:
@@ -134,11 +155,14 @@ def _update_index(checkout: Checkout, paths: Iterable[str], *options: str) -> bo
     return bool(listing)
 
 
-def follow_index(checkout: Checkout) -> bool:
-    """Honour `git add --force` and `git rm --cached` that the agent did not commit."""
-    theirs = checkout.agents_index()
-    if theirs is None:
+def follow_index(checkout: Checkout, start: str) -> bool:
+    """Honour what only the agent's index shows: `add --force`, `rm --cached` and `--chmod`."""
+    index = checkout.agents_index()
+    code, listing = index.call("ls-files", "-z", ok=(0, 128)) if index else (1, "")
+    if code or not index:
         return False
+    _follow_modes(checkout, index, start)
+    theirs = set(listing.split("\0")[:-1])
     ours = set(checkout.git.fields("ls-files", "-z"))
     added = [
         p for p in theirs - ours if (checkout.work / p).is_file() and not checkout.is_private(p)
@@ -147,6 +171,17 @@ def follow_index(checkout: Checkout) -> bool:
     removed = [path for path in ignored if path not in theirs and not checkout.is_private(path)]
     untracked = _update_index(checkout, removed, "--force-remove")
     return _update_index(checkout, added, "--add", "--replace") or untracked
+
+
+def _follow_modes(checkout: Checkout, index: Git, start: str) -> None:
+    """`--chmod` leaves the file as it was, so staging that file would undo it."""
+    changes = index.call("diff-index", "--cached", "-z", start, ok=(0, 128))[1].split("\0")
+    for change, path in zip(changes[:-1:2], changes[1::2], strict=True):
+        old, new = change.lstrip(":").split()[:2]
+        file = checkout.work.resolve() / path
+        flipped = new in _FILE_MODES and (old == _EXECUTABLE) != (new == _EXECUTABLE)
+        if flipped and file.resolve() == file and file.is_file():
+            file.chmod(_FILE_MODES[new])
 
 
 def stage(checkout: Checkout) -> str | None:
@@ -192,8 +227,7 @@ def keep_submodule_edits(checkout: Checkout, message: str, *, private: str) -> l
         edited += [
             f"{path}/{each}" for each in keep_submodule_edits(inner, message, private=private)
         ]
-        if tree := stage(inner):
-            commit = inner.repo.commit(tree, [pinned], message, sign=False)
+        if commit := _commit_edits(inner, pinned, message):
             refs.update(inner.repo.git, refs.keep(private, commit))
             edited.append(path)
     return edited

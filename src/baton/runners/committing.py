@@ -23,7 +23,7 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
     if edited := snapshot.keep_submodule_edits(checkout, message, private=private):
         text = f"Edits in a submodule cannot land. They are kept under {private}/kept/ in:"
         result.unlandable = "\n".join([text, *(f"- {path}" for path in edited)])
-    staged = snapshot.follow_index(checkout) or lineage.squashed
+    staged = snapshot.follow_index(checkout, job.commit) or lineage.squashed
     tree = snapshot.stage(checkout) or (checkout.git("write-tree") if staged else None)
     message = f"{message}\n\n{lineage.messages}".strip()
     result.commit = _commit(bench, tree, lineage, message, result) if tree else lineage.head
@@ -32,8 +32,8 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
     if snapshot.is_mid_rebase(checkout) or (lineage.strays and not result.changed):
         result.rejection = "\n".join(
             [
-                "Its work was left in a stash, on another branch or in an unfinished rebase. "
-                "It is kept in these commits; bring what belongs into the working tree:",
+                "Its work was left in a stash, another branch or worktree, or an unfinished "
+                "rebase. It is kept in these commits; bring what belongs into the working tree:",
                 *(f"- {commit}" for commit in lineage.strays),
             ]
         )
