@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baton.agents.cursor_cloud.remote import find_remote, planned_url, web_address
+from baton.agents.cursor_cloud.remote import find_remote, planned_url
 from baton.errors import BatonError
+from baton.git.remotes import web_address
 from baton.git.repository import Repository
 from tests.cursor_cloud.fake import ADDRESS
 

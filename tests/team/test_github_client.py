@@ -47,6 +47,12 @@ def test_repo_url_counts_only_when_it_is_one_of_the_remotes(find):
     assert (found.repository, found.owner) == ("acme/shop", "me")
 
 
+def test_a_push_url_says_whose_fork_has_the_branch(scratch, find):
+    scratch.git("config", "remote.origin.pushurl", "git@github.com:me/shop.git")
+    found = find({"origin": "https://github.com/acme/shop"})
+    assert (found.repository, found.owner) == ("acme/shop", "me")
+
+
 def test_a_remote_elsewhere_does_not_get_the_token(find):
     for url in ("git@git.example.com:acme/shop", "https://github.com@example.com/acme/shop"):
         with pytest.raises(BatonError, match="GITHUB_API_URL"):

@@ -13,9 +13,9 @@ from baton.api.run import Run
 from baton.errors import BatonError
 from baton.formats.handoff import branch_name
 from baton.formats.state import StateFile, TaskRow, read_state
+from baton.git import remotes
 from baton.git.command import GitError
 from baton.git.repository import Repository
-from baton.team import remote
 from baton.team.redaction import redact
 from baton.team.snapshots import branch_of
 from baton.views import state_file
@@ -77,7 +77,7 @@ class _Branches:
 
     def __init__(self, repo: Repository, problems: list[str], *, fetch: bool) -> None:
         self._git, self._problems = repo.user_git, problems
-        self._remote, self._fetch = remote.default(repo), fetch
+        self._remote, self._fetch = remotes.default(repo), fetch
         self._seen: set[tuple[str, str]] = set()
 
     def tip(self, branch: str) -> str | None:
@@ -88,9 +88,8 @@ class _Branches:
         tracking = f"refs/remotes/{self._remote}/{branch}"
         if self._fetch and self._git.call("check-ref-format", tracking, ok=(0, 1))[0] == 0:
             try:
-                fetch = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--")
                 wanted = f"+refs/heads/{branch}:{tracking}"
-                self._git(*fetch, self._remote, wanted, timeout=_FETCH_SECONDS)
+                self._git(*remotes.FETCH, "--", self._remote, wanted, timeout=_FETCH_SECONDS)
             except GitError as error:
                 if "couldn't find remote ref" not in str(error):
                     self._fetch = False

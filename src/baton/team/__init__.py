@@ -9,13 +9,14 @@ from importlib.util import find_spec
 
 from baton.engine.follower import Follower
 from baton.errors import BatonError
+from baton.git import remotes
 from baton.git.command import GitError
 from baton.git.repository import Repository
 from baton.model.plan import Dispatcher
 from baton.model.state import State
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.team import github, remote, slack
+from baton.team import github, slack
 from baton.team.dormant import Dormant
 
 
@@ -43,7 +44,7 @@ def _announce_slack(state: State) -> list[str]:
 def _announce_state(repo: Repository, state: State) -> list[str]:
     if not state.root.plan.sync_state_to_git:
         return []
-    branch, name = f"baton-state/{state.run.slug}", remote.default(repo)
+    branch, name = f"baton-state/{state.run.slug}", remotes.default(repo)
     if name is None:
         return [f"syncStateToGit is set, but there is no remote to push {branch} to."]
     return [f"Will push {branch} to {name} (syncStateToGit)."]

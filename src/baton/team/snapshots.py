@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from baton.formats.plan import write_plan
 from baton.formats.state import AttentionEntry, timestamp, write_state
-from baton.git import refs
+from baton.git import refs, remotes
 from baton.git.command import GitError
 from baton.git.repository import Repository
 from baton.model.records import Attention, TurnRecord
@@ -18,7 +18,6 @@ from baton.model.state import State
 from baton.rules import plans
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.team import remote
 from baton.team.ledger import Ledger
 from baton.team.reader import Reader
 from baton.team.redaction import redact
@@ -101,9 +100,9 @@ class StateBranch:
     def push(self) -> None:
         taken = self.ledger.data
         if taken.commit and taken.commit != taken.pushed:
-            if (name := remote.default(self._repo)) is None:
+            if (name := remotes.default(self._repo)) is None:
                 raise GitError("this repository has no remote named origin")
-            remote.push(self._repo, name, taken.commit, self.name)
+            remotes.push(self._repo, name, taken.commit, self.name)
             taken.pushed = taken.commit
 
 

@@ -15,16 +15,14 @@ from pathlib import Path
 
 from baton.agents.cursor_cloud.errors import CloudError
 from baton.agents.cursor_cloud.remote import Remote
+from baton.git import remotes
 from baton.git.checkout import WORKSPACES, Checkout
 from baton.git.repository import Repository
 from baton.model.agent import Failure
 
-_PUSH = ("push", "--quiet", "--no-follow-tags", "--no-signed", "--no-recurse-submodules")
+_PUSH = (*remotes.PUSH, "--no-signed")
 # --keep stores a pack, which git syncs to disk.
-_FETCH = (
-    *("fetch", "--quiet", "--keep"),
-    *("--no-tags", "--no-write-fetch-head", "--no-recurse-submodules"),
-)
+_FETCH = (*remotes.FETCH, "--keep")
 _MESSAGE = "Start of a turn, sent by Baton [skip ci]"
 
 

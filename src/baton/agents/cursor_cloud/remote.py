@@ -1,20 +1,15 @@
 """Which remote the code travels through, and the address that Cursor knows it by."""
 
 import json
-import re
 from pathlib import Path
 from typing import NamedTuple
 
 from baton.errors import BatonError
+from baton.git import remotes
+from baton.git.remotes import web_address
 from baton.git.repository import Repository
 
 BRANCHES = "baton-cloud"
-_URL = re.compile(
-    r"""https?://([^/]*@)? (?P<site>[^/@]+) /
-    | (ssh|git|git\+ssh)://([^/]*@)? (?P<host>[^/@:]+) (:\d+)? /
-    | ([^/]*@)? (?P<scp>[^/@:]+) :(?!//)/?""",
-    re.VERBOSE,
-)
 
 
 class Remote(NamedTuple):
@@ -24,20 +19,12 @@ class Remote(NamedTuple):
     address: str
 
 
-def web_address(url: str) -> str | None:
-    """The https form of a git URL, with no user or password. None for a local path."""
-    if not (match := _URL.match(url)):
-        return None
-    path = url[match.end() :].rstrip("/").removesuffix(".git")
-    return f"https://{match['site'] or match['host'] or match['scp']}/{path}"
-
-
 def find_remote(repo: Repository, repo_url: str | None) -> Remote:
     """The remote that `repo_url` names, else origin, else the only one.
 
     Code goes only to a remote that the user has configured, whatever a plan says.
     """
-    urls = _urls(repo)
+    urls = remotes.urls(repo, to_push=True)
     if not urls:
         raise BatonError(
             "Cursor's cloud agents get their code through a remote, and this repository has none: "
@@ -70,16 +57,6 @@ def planned_url(workspace: Path) -> str | None:
         return json.loads(plan.read_bytes()).get("repoUrl") if plan.exists() else None
     except (ValueError, AttributeError):
         raise BatonError(f"{plan} is not valid, so its `repoUrl` is unknown.") from None
-
-
-def _urls(repo: Repository) -> dict[str, str]:
-    """Where each remote is pushed to."""
-    query = ("config", "-z", "--get-regexp", r"^remote\..*\.(push)?url$")
-    entries = [each.split("\n", 1) for each in repo.user_git.call(*query, ok=(0, 1))[1].split("\0")]
-    urls: dict[str, str] = {}
-    for key, url in sorted(entries[:-1], key=lambda entry: entry[0].endswith(".url")):
-        urls.setdefault(key.removeprefix("remote.").rpartition(".")[0], url)
-    return urls
 
 
 def _expanded(repo: Repository, name: str, url: str) -> str:

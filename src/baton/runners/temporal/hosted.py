@@ -16,6 +16,7 @@ from baton.errors import BatonError
 from baton.git import refs
 from baton.git.clone import remove
 from baton.git.command import Git
+from baton.git.remotes import FETCH
 from baton.git.repository import Repository
 from baton.model.config import AgentConfig, TemporalConfig
 from baton.model.jobs import Job, Result, Site, TurnJob, TurnResult
@@ -31,7 +32,7 @@ from baton.runners.temporal.messages import (
     Receipt,
     Ticket,
 )
-from baton.runners.temporal.remote import FETCH, RefusedError, Remote
+from baton.runners.temporal.remote import RefusedError, Remote
 
 # A workspace in a folder of this name is a mailbox, whose letters are passed on to the engine.
 RELAY = ".baton-relay"

@@ -16,6 +16,7 @@ import msgspec
 
 from baton.errors import BatonError
 from baton.git.command import GitError
+from baton.git.remotes import FETCH, PUSH
 from baton.git.repository import Repository
 
 T = TypeVar("T")
@@ -23,8 +24,7 @@ T = TypeVar("T")
 Glance = Callable[[], None]
 TRANSIT = "refs/baton-transit"
 _FILE = "parcel.json"
-_PUSH = ("push", "--quiet", "--force", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
-FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
+_PUSH = (*PUSH, "--force", "--no-signed")
 # The remote was reached, and said no.
 _REFUSAL = re.compile(
     r"\[remote rejected]|not our ref|unadvertised object|HTTP 413|missing object|\[4(04|22)]"

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from zlib import crc32
 
 from baton.errors import BatonError
+from baton.git import remotes
 from baton.git.command import GitError
 from baton.git.repository import Repository
 from baton.model.run import Task
@@ -16,7 +17,6 @@ from baton.model.team import CiFailed, PullOpened
 from baton.rules.team import mender
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.team import remote
 from baton.team.github import description, target
 from baton.team.github.client import GitHub, GitHubError
 from baton.team.github.ledger import Pull, ledger_of
@@ -173,7 +173,7 @@ class PullRequests(Watcher):
             if found["head"]["sha"] != head.commit:
                 raise BatonError(f"#{found['number']} has been closed, so nothing more is pushed")
         else:
-            remote.push(self.repo, github.target.remote, head.commit, head.branch)
+            remotes.push(self.repo, github.target.remote, head.commit, head.branch)
             if found is None:
                 found = github.open(head.branch, title, body)
             elif known and known.digest == crc32((found.get("body") or "").encode()):

@@ -9,15 +9,12 @@ import re
 from typing import NamedTuple
 
 from baton.errors import BatonError
+from baton.git import remotes
 from baton.git.repository import Repository
 from baton.model.state import State
-from baton.team import remote
 from baton.team.github import token
 
-_URL = re.compile(
-    r"(?:(?:https?|ssh|git)://(?:[^/]*@)?(?P<host>[^/:]+)(?::\d+)?/|(?:[^/@]*@)?(?P<ssh>[^/:]+):)"
-    r"(?P<name>\w[\w.-]*/(?!\.+/?$)[\w.-]+?)(?:\.git)?/?"
-)
+_ADDRESS = re.compile(r"https://(?P<host>[^/:]+)(:\d+)?/(?P<name>\w[\w.-]*/(?!\.+$)[\w.-]+)")
 _GITHUB = ("github.com", "www.github.com", "ssh.github.com")
 
 
@@ -37,13 +34,13 @@ class _Place(NamedTuple):
 
 
 def _place(url: str | None) -> _Place | None:
-    found = _URL.fullmatch(url or "")
-    return _Place((found["host"] or found["ssh"]).lower(), found["name"]) if found else None
+    found = _ADDRESS.fullmatch(remotes.web_address(url or "") or "")
+    return _Place(found["host"].lower(), found["name"]) if found else None
 
 
 def find(repo: Repository, state: State) -> Target:
     """Raises `BatonError`, with the cause, if no pull request can be opened."""
-    name, urls, plan = remote.default(repo), remote.remotes(repo), state.root.plan
+    name, urls, plan = remotes.default(repo), remotes.urls(repo), state.root.plan
     if name is None:
         raise BatonError("this repository has no remote named origin")
     if not token():
@@ -59,5 +56,6 @@ def find(repo: Repository, state: State) -> Target:
     base = re.sub(rf"^(refs/heads/|{re.escape(name)}/)", "", plan.pr_base or state.run.base_ref)
     if re.fullmatch(r"HEAD|[0-9a-f]{40,64}", base):
         raise BatonError(f"the base {base} is not a branch; start from one, or set prBase")
-    owner = (own or place).name.partition("/")[0]
+    pushed_to = _place(remotes.urls(repo, to_push=True)[name])
+    owner = (pushed_to or own or place).name.partition("/")[0]
     return Target(api or "https://api.github.com", name, place.name, owner, base)
