@@ -199,18 +199,33 @@ def test_lfs_objects_are_pushed_with_their_pull_request(scratch, github):
     assert scratch.git("status", "--porcelain") == before
 
 
-def test_ci_reaches_a_task_whose_subplanner_has_finished(scratch, github):
-    scratch.agent(f"""case $T.$N in
-      sub.1) add_tasks '[{{"name": "a", "openPR": true}}]'; ok ;;
-      sub.*) ok ;;
-      *) {MENDS} ;;
-    esac""")
+PLANS_A_PULL = f"""case $T.$N in
+  sub.1) add_tasks '[{{"name": "a", "openPR": true}}]'; ok ;;
+  sub.*) ok ;;
+  *) {MENDS} ;;
+esac"""
+
+
+def test_a_planner_cannot_have_anything_pushed_unasked(scratch, github):
+    scratch.agent(PLANS_A_PULL)
     scratch.plan(task("sub", type="subplanner"))
-    scratch.run()
-    red_until_blue(github)
+    assert "Will push" not in scratch.run().stderr
+    assert "a.txt" in scratch.files()
+    assert (github.calls, github.git("branch", "--format=%(refname:short)")) == ([], "main")
+    assert len(entries(scratch, "openPR on a was ignored")) == 1
+    assert "openPR" not in scratch.prompt("sub.1")
+
+
+def test_ci_reaches_a_task_whose_subplanner_has_finished(scratch, github):
+    scratch.agent(PLANS_A_PULL)
+    scratch.plan(task("sub", type="subplanner"))
+    assert "any task that a planner marks openPR" in scratch.run("--pr").stderr
+    assert "openPR" in scratch.prompt("sub.1")
+    own = github.git("rev-parse", "orch/job--sub/a")
+    github.ci = lambda commit: [check_run("failure" if commit == own else "success")]
     scratch.run()
     assert github.git("show", "orch/job--sub/a:blue.txt") == scratch.show("blue.txt")
-    assert len(github.pulls) == 1
+    assert sorted(pull["head"] for pull in github.pulls) == ["baton/job", "orch/job--sub/a"]
 
 
 def test_a_github_error_is_one_entry_and_the_run_goes_on(scratch, github):

@@ -97,6 +97,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "tasks": _roster(state, task) if task.plans else [],
         "agents": state.run.agents,
         "may_nest": scope.depth < (limits.limit(state, "max_depth") or 0),
+        "may_open_pr": state.run.options.pull_request,
         "line": _line(state, task) if task.line else None,
         "memory": _memory(state, home) if task.line else "",
     }

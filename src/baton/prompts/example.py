@@ -40,6 +40,7 @@ EXAMPLE: dict[str, object] = {
     "tasks": [{"name": "export", "type": "worker", "standing": "landed"}],
     "agents": {"claude": ["a-model"]},
     "may_nest": True,
+    "may_open_pr": True,
     "memory": "Keep it small.",
     "line": {
         "name": "code",

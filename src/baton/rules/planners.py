@@ -94,7 +94,7 @@ def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> 
         tasks.move(state, planner, "done")
         return
     assert plan
-    plans.apply(state, scope, plan, by_planner=True)
+    plans.apply(state, scope, plans.within_mandate(state, scope, plan), by_planner=True)
     _chase_decisions(state, planner, turn)
     if (
         state.unfinished[scope.key]

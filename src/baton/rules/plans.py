@@ -102,6 +102,20 @@ def with_users_edits(state: State, scope: Scope, plan: Plan, since: float) -> Pl
     return replace(plan, tasks=list(specs.values()))
 
 
+def within_mandate(state: State, scope: Scope, plan: Plan) -> Plan:
+    """A planner's plan, without pull requests that the user has not asked for."""
+    if state.run.options.pull_request:
+        return plan
+    specs = []
+    for spec in plan.tasks:
+        task = state.tasks.get(task_key(scope.key, spec.name))
+        unasked = spec.open_pr and not (task and task.spec.open_pr)
+        if unasked:
+            state.attention(f"openPR on {spec.name} was ignored: a planner needs --pr to set it")
+        specs.append(replace(spec, open_pr=False) if unasked else spec)
+    return replace(plan, tasks=specs)
+
+
 def apply(state: State, scope: Scope, plan: Plan, *, by_planner: bool = False) -> None:
     """Add, change and drop tasks, then carry out the new decisions and ask the new questions."""
     before = {spec.name: spec for spec in current(state, scope).tasks}

@@ -16,7 +16,7 @@ from baton.model.plan import Dispatcher
 from baton.model.state import State
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.team import github, slack
+from baton.team import slack
 from baton.team.dormant import Dormant
 
 
@@ -54,8 +54,7 @@ def _announce_pulls(repo: Repository, state: State) -> list[str]:
     asked = state.run.options.pull_request
     branches = [t.branch for t in state.tasks.values() if t.spec.open_pr and not t.spec.verifies]
     branches += [state.root.branch] * asked
-    planned = state.run.shape == "tree" and any(t.plans for t in state.tasks.values())
-    if not branches and not (planned and github.token()):
+    if not branches:
         return []
     from baton.team.github import target
 
@@ -64,7 +63,8 @@ def _announce_pulls(repo: Repository, state: State) -> list[str]:
     except BatonError as error:
         if asked and not state.run.turns:
             raise BatonError(f"--pr cannot open a pull request: {error}.") from None
-        return [f"No pull request will be opened: {error}."] if branches else []
+        return [f"No pull request will be opened: {error}."]
+    planned = asked and state.run.shape == "tree" and any(t.plans for t in state.tasks.values())
     branches += ["the branch of any task that a planner marks openPR"] * planned
     return [
         f"Will push to {found.remote}, and open a draft pull request against {found.base} in "
