@@ -274,3 +274,13 @@ def test_bad_input_exits_2_before_anything_starts(scratch, spoil):
 
 def test_a_folder_that_is_no_repository_exits_2(scratch):
     assert "not a git repository" in scratch.baton("kickoff", "x", cwd=scratch.notes, code=2).stderr
+
+
+def test_a_finished_run_is_not_done_again_with_a_plan_that_is_now_invalid(scratch):
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.plan(task("a"), task("b", dependson=["a"]))
+    assert "dependsOn" in scratch.run(code=2).stderr
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    scratch.run()
+    assert scratch.turns() == ["a.1", "b.1"]

@@ -5,7 +5,7 @@ import os
 import re
 import time
 import unicodedata
-from contextlib import closing, suppress
+from contextlib import closing
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
@@ -172,11 +172,19 @@ def from_workspace(
 
 
 def preview_edit(home: Home, state: State) -> None:
-    """Apply the user's file as it is now. One that is not valid leaves the last good one."""
-    if not state.root.planner:
-        with suppress(BatonError):
-            if edit := Source(home, state).edit():
-                step.apply(state, edit, state.now)
+    """Apply the user's file as it is now. One that is not valid leaves the last good one.
+
+    A finished run is the exception: to call it done again would hide that the edit was not run.
+    """
+    if state.root.planner:
+        return
+    finished = state.run.status == "done"
+    try:
+        if edit := Source(home, state).edit():
+            step.apply(state, edit, state.now)
+    except BatonError:
+        if finished:
+            raise
 
 
 def save(home: Home, state: State) -> None:
