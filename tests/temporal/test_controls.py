@@ -2,10 +2,12 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from tests.harness import eventually, task
+from tests.hosts.host import SUCCESS, write
 from tests.web.dashboard import Dashboard
 
 pytestmark = pytest.mark.real
@@ -116,3 +118,18 @@ def test_an_attempt_is_cancelled_with_no_engine_running(scratch, fleet):
     (stopped,) = scratch.json("cancel", "job", "a")
     assert scratch.show("a.txt", stopped["branch"]) == "half"
     assert fleet.remote_refs() == ["refs/heads/main"]
+
+
+def test_external_work_is_claimed_here_and_checked_on_a_host(scratch, fleet):
+    fleet.configure(check="test ! -e broken")
+    fleet.host("build-1").start()
+    scratch.plan(task("a", agent="external"), task("b", dependsOn=["a"]))
+    claim = scratch.json("claim", "job", "--wait")
+    write(claim, "broken")
+    repair = scratch.json("report", "job", claim["id"], stdin=SUCCESS)
+    assert "test ! -e broken" in repair["prompt"]
+    Path(repair["checkout"], "broken").rename(Path(repair["checkout"], "a.txt"))
+    scratch.baton("report", "job", repair["id"], "--no-claim", stdin=SUCCESS)
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "b.txt"}
+    assert [turn.host for turn in fleet.turns("b")] == ["build-1"]

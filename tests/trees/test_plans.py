@@ -284,3 +284,9 @@ def test_a_finished_run_is_not_done_again_with_a_plan_that_is_now_invalid(scratc
     scratch.plan(task("a"), task("b", dependsOn=["a"]))
     scratch.run()
     assert scratch.turns() == ["a.1", "b.1"]
+
+
+def test_an_agent_with_no_default_model_is_refused_before_anything_starts(scratch):
+    refusal = scratch.kickoff("job: The goal", "--agent", "api", code=2).stderr
+    assert "The agent api has no model for root" in refusal
+    assert not scratch.workspace().exists()

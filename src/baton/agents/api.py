@@ -8,6 +8,7 @@ SESSIONS_VARIABLE = "BATON_API_SESSIONS"
 class ApiDriver(ListingBridgeDriver):
     module = "baton.agents.api_bridge"
     counts_cost = True
+    needs_model = True
 
     def environment(self) -> dict[str, str]:
         return {SESSIONS_VARIABLE: self.state_paths()[0], "PYDANTIC_AI_NO_BANNER": "1"}

@@ -30,6 +30,12 @@ class Driver(ABC):
     plain: ClassVar[bool] = False
     # Whether starting the same turn again picks up its work, rather than doing it twice.
     reattaches: ClassVar[bool] = False
+    # Whether someone else does the work, under a lease. Baton cannot confine or stop them.
+    leased: ClassVar[bool] = False
+    # Whether it has no default model.
+    needs_model: ClassVar[bool] = False
+    # Why `baton models --check` cannot give it a trial turn.
+    untriable: ClassVar[str | None] = None
     # Seconds that it gets after SIGTERM to tidy up, with programs that are left alone meanwhile.
     tidies: ClassVar[float] = 0.0
     # Bytes. The agent is told to read a longer prompt from a file.
@@ -43,6 +49,13 @@ class Driver(ABC):
         # Set on the agent's last event. A process that lingers after it is ended.
         self.finished = False
         self.prepare()
+
+    @classmethod
+    def announce(
+        cls, name: str, env: Mapping[str, str], worktree: Path, repo_url: str | None
+    ) -> list[str]:
+        """What the agent's turns will push. Raises `BatonError` if they could not."""
+        return []
 
     def prepare(self) -> None:  # noqa: B027
         """Set up whatever `read` keeps between lines."""

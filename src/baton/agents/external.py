@@ -5,3 +5,5 @@ from baton.agents.bridge import BridgeDriver
 
 class ExternalDriver(BridgeDriver):
     module = "baton.agents.external_bridge"
+    leased = True
+    untriable = "Baton does not start it"

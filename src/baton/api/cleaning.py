@@ -29,8 +29,8 @@ def _remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
     for checkout in sorted(folder.glob("*")):
         if checkout.name.startswith("unsaved-"):
             cleaned.kept.append(f"{checkout} has work that could not be committed")
-        # Beside the checkouts is the record by which an attempt finds its cloud run again.
-        elif checkout.name not in busy and not (busy and checkout.name == "cursor-cloud"):
+        # What is no checkout is a driver's own, and any attempt in flight may need it.
+        elif not busy or (checkout.name not in busy and (checkout / "lock").exists()):
             remove(checkout)
             cleaned.checkouts += 1
     with suppress(OSError):

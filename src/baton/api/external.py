@@ -223,8 +223,6 @@ class Claims:
             raise BatonError(
                 f"{agent} is not an external agent. Choose from: {', '.join(external)}."
             )
-        if state.run.config.temporal:
-            raise BatonError("External work cannot be claimed on Temporal. Remove [temporal].")
 
     def _held(self, claim: str) -> tuple[_Work, Desk]:
         with self.run._open() as (state, store):
@@ -293,7 +291,7 @@ def _deadline(seconds: float | None) -> float:
 
 def _is_external(state: State, name: str) -> bool:
     agent = state.run.config.agents.get(name) or registry.BUILT_IN.get(name)
-    return agent is not None and agent.kind == "external"
+    return agent is not None and registry.driver_class(agent.kind).leased
 
 
 def _external_agents(state: State) -> list[str]:

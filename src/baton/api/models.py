@@ -25,10 +25,6 @@ from baton.runners.environment import agent_environment
 
 _PROMPT = "This only checks the connection. Use no tools, and reply with the one word: ok\n"
 _DEADLINE = 180.0
-_UNCHECKABLE = {
-    "external": "Baton does not start it",
-    "cursor-cloud": "a turn would start a cloud machine on your remote",
-}
 
 
 class Offering(Struct, rename="camel", kw_only=True):
@@ -95,7 +91,7 @@ class Models:
     def _prove(self, stop: int, trial: tuple[str, str | None]) -> Proof:
         name, model = trial
         agent, proof = self._config.agents[name], partial(Proof, agent=name, model=model)
-        if reason := _UNCHECKABLE.get(agent.kind):
+        if reason := registry.driver_class(agent.kind).untriable:
             return proof(result="skipped", detail=reason)
         with TemporaryDirectory(prefix="baton-check-", ignore_cleanup_errors=True) as folder:
             outcome = self._turn(agent, model, Path(folder).resolve(), stop)

@@ -1,9 +1,11 @@
 """What is checked, and what the user is told, before a run's first agent starts."""
 
 import os
+from collections.abc import Iterable
 
 from baton import team
 from baton.agents import registry
+from baton.agents.driver import Driver
 from baton.engine import hosts, settings
 from baton.errors import BatonError
 from baton.git import refs
@@ -11,7 +13,7 @@ from baton.git.repository import Repository
 from baton.model.config import Config
 from baton.model.state import State
 from baton.prompts import Prompts
-from baton.rules import step
+from baton.rules import routing, step
 from baton.runners import sandbox
 
 
@@ -29,6 +31,7 @@ def preflight(repo: Repository, state: State) -> list[str]:
     Prompts(repo.worktree).check()
     repo.require_support(state.root.tip)
     _check_refs(repo, state)
+    _check_models(state)
     run, config = state.run, state.run.config
     notices = []
     if not run.options.agent and not settings.read(repo.worktree).agent:
@@ -44,32 +47,45 @@ def preflight(repo: Repository, state: State) -> list[str]:
     missing = [pattern for pattern in config.copy if not any(repo.worktree.glob(pattern))]
     if missing and not config.temporal:
         notices.append(f"`copy` names what is not here: {', '.join(missing)}.")
-    agents = list(run.agents)
-    cloud = {n: config.agents[n] for n in agents if config.agents[n].kind == "cursor-cloud"}
-    if cloud and not config.temporal:
-        from baton.agents.cursor_cloud.driver import announce
-
-        notices += announce(cloud, os.environ, repo, state.root.plan.repo_url)
-    if loose := unconfined(config, agents):
+    drivers = _drivers(config, run.agents)
+    for name, driver in drivers.items() if not config.temporal else ():
+        env = {**os.environ, **config.agents[name].env}
+        notices += driver.announce(name, env, repo.worktree, state.root.plan.repo_url)
+    if loose := unconfined(config, run.agents):
         notices.append(loose)
-    if config.budget_usd or config.budget_usd_per_day or run.board_budget_per_day:
-        kinds = {name: registry.driver_class(config.agents[name].kind) for name in agents}
-        if blind := [name for name, driver in kinds.items() if not driver.counts_cost]:
-            notices.append(f"The budget cannot count the cost of: {', '.join(blind)}.")
+    budgeted = config.budget_usd or config.budget_usd_per_day or run.board_budget_per_day
+    if budgeted and (blind := [name for name, each in drivers.items() if not each.counts_cost]):
+        notices.append(f"The budget cannot count the cost of: {', '.join(blind)}.")
     return notices + hosts.announce(repo, state) + team.announce(repo, state)
 
 
-def unconfined(config: Config, agents: list[str]) -> str | None:
+def _drivers(config: Config, agents: Iterable[str]) -> dict[str, type[Driver]]:
+    return {name: registry.driver_class(config.agents[name].kind) for name in agents}
+
+
+def unconfined(config: Config, agents: Iterable[str]) -> str | None:
     """A sentence that names whatever would run with no sandbox."""
     if config.sandbox == "off":
         return 'Unconfined (sandbox = "off"): every agent, set-up and check.'
-    kinds = {name: config.agents[name].kind for name in agents}
-    external = [name for name, kind in kinds.items() if kind == "external"]
+    drivers = _drivers(config, agents)
     if config.temporal or sandbox.bubblewrap():
-        named = ", ".join(external)
-        return f"Unconfined, because Baton does not start them: {named}." if external else None
-    loose = [name for name, kind in kinds.items() if not registry.driver_class(kind).has_sandbox]
+        leased = ", ".join(name for name, driver in drivers.items() if driver.leased)
+        return f"Unconfined, because Baton does not start them: {leased}." if leased else None
+    loose = [name for name, driver in drivers.items() if not driver.has_sandbox]
     return f"Unconfined, for want of bubblewrap: {', '.join([*loose, 'set-up and checks'])}."
+
+
+def _check_models(state: State) -> None:
+    """A host has agent tables of its own, so on Temporal only the turn can tell."""
+    config = state.run.config
+    needy = {name for name, each in _drivers(config, state.run.agents).items() if each.needs_model}
+    for task in state.tasks.values() if needy and not config.temporal else ():
+        agent = routing.candidates(state, task)[0]
+        if agent in needy and not (task.ended or routing.model(state, task, agent)):
+            raise BatonError(
+                f"The agent {agent} has no model for {task.key}. In baton.toml, set "
+                f'model = "PROVIDER:NAME" in [agents.{agent}] or in a role.'
+            )
 
 
 def _check_refs(repo: Repository, state: State) -> None:

@@ -158,7 +158,7 @@ def _check_settings(project: Project) -> Iterator[Finding]:
     if config.temporal:
         yield _check_temporal(project, found)
         return
-    loose = unconfined(config, list(found.agents))
+    loose = unconfined(config, found.agents)
     yield Finding("warning" if loose else "ok", "sandbox", loose or "bubblewrap")
 
 

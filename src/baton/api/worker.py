@@ -58,7 +58,7 @@ class Worker:
             from baton.runners.temporal import service
 
             config.temporal, config.agents = None, dict(premises.agents)
-            if loose := unconfined(config, list(premises.agents)):
+            if loose := unconfined(config, premises.agents):
                 say(loose)
             service.run(premises, self._wanted, say)
 
@@ -148,7 +148,7 @@ class Worker:
         for name in dict.fromkeys(chosen or [*named, *programs]):
             agent = settings.configure(self._clone.worktree, Options(name)).config.agents[name]
             problem = registry.missing(agent, os.environ)
-            if agent.kind == "external":
+            if registry.driver_class(agent.kind).leased:
                 problem = "a host cannot take external work"
             if problem is None:
                 offered[name] = agent

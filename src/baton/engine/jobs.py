@@ -44,7 +44,7 @@ def for_check(state: State, task: Task | None, check: Check) -> CheckJob:
 def for_turn(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
     config = state.run.config
     agent = registry.resolve(turn.agent, config.agents)
-    leased = agent.kind == "external"
+    leased = registry.driver_class(agent.kind).leased
     return TurnJob(
         id=turn.id,
         checkout=f"agent-{turn.checkout}",

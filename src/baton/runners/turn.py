@@ -108,11 +108,12 @@ def _converse(bench: Bench, job: TurnJob) -> Outcome:
 
 
 def _finish(bench: Bench, job: TurnJob, result: TurnResult) -> TurnResult:
+    leased = registry.driver_class(job.agent.kind).leased
     result.files = _read_workspace(bench.checkout.work.resolve() / job.workspace, job)
     if job.commit_message is not None:
         if result.commit is None:
             commit_work(bench, job, job.commit_message, result)
-            if job.agent.kind == "external":
+            if leased:
                 bench.folder.write("progress", result)
         refs.save_work(
             bench.checkout.repo.git,
@@ -121,7 +122,7 @@ def _finish(bench: Bench, job: TurnJob, result: TurnResult) -> TurnResult:
             private=bench.site.private_refs,
             parent=job.commit,
         )
-    if job.agent.kind == "external" and result.outcome.failure:
+    if leased and result.outcome.failure:
         # Whoever claimed it cannot be stopped, and must not write into the next task's work.
         remove(bench.checkout.work)
     return result

@@ -9,7 +9,6 @@ from baton.agents.cursor_cloud.remote import BRANCHES, find_remote
 from baton.errors import BatonError
 from baton.git.repository import Repository
 from baton.model.agent import Request
-from baton.model.config import AgentConfig
 
 KEY_VARIABLE = "CURSOR_API_KEY"
 
@@ -17,8 +16,22 @@ KEY_VARIABLE = "CURSOR_API_KEY"
 class CursorCloudDriver(ListingBridgeDriver):
     module = "baton.agents.cursor_cloud.bridge"
     reattaches = True
+    untriable = "a turn would start a cloud machine on your remote"
     # Time to cancel the cloud run and fetch its work.
     tidies: ClassVar[float] = 30.0
+
+    @classmethod
+    def announce(
+        cls, name: str, env: Mapping[str, str], worktree: Path, repo_url: str | None
+    ) -> list[str]:
+        api_key(env)
+        remote = find_remote(Repository.discover(worktree), repo_url)
+        return [
+            f"Each turn of {name} pushes its start commit, with its history and the workspace's "
+            f"plan, handoffs and reference files, to a branch under {BRANCHES}/ on {remote.name}, "
+            f"for Cursor to clone from {remote.address}. Baton deletes that branch when the work "
+            "is back."
+        ]
 
     def state_paths(self) -> list[str]:
         return [str(state_folder(self.request))]
@@ -36,21 +49,3 @@ def api_key(env: Mapping[str, str]) -> str:
         fault = "has characters that no key has" if key else "is not set"
         raise BatonError(f"{KEY_VARIABLE} {fault}: export a key from Cursor's dashboard.")
     return key
-
-
-def announce(
-    agents: Mapping[str, AgentConfig],
-    env: Mapping[str, str],
-    repo: Repository,
-    repo_url: str | None,
-) -> list[str]:
-    """What a run with these cloud agents will push. Raises `BatonError` if they cannot run."""
-    for agent in agents.values():
-        api_key({**env, **agent.env})
-    remote = find_remote(repo, repo_url)
-    return [
-        f"Each turn of {', '.join(agents)} pushes its start commit, with its history and the "
-        f"workspace's plan, handoffs and reference files, to a branch under {BRANCHES}/ on "
-        f"{remote.name}, for Cursor to clone from {remote.address}. Baton deletes that branch "
-        "when the work is back."
-    ]

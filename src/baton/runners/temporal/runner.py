@@ -9,6 +9,7 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
+from baton.agents import registry
 from baton.git import refs
 from baton.git.repository import Repository
 from baton.model.agent import Failure, Outcome
@@ -65,7 +66,8 @@ class TemporalRunner:
     def run(self, job: Job) -> Result:
         folder = JobFolder(self._site.jobs, job.id)
         # No host takes external work, or a job that began here before [temporal] was set.
-        if folder.started.exists() or (isinstance(job, TurnJob) and job.agent.kind == "external"):
+        leased = isinstance(job, TurnJob) and registry.driver_class(job.agent.kind).leased
+        if leased or folder.started.exists():
             return self._local.run(job)
         self._used = True
         if result := folder.result():
