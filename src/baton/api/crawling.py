@@ -144,7 +144,7 @@ def crawl(project: Project, branch: str, slug: str, *, fetch: bool = True) -> Tr
 def crawl_run(run: Run, *, fetch: bool = True) -> Tree:
     """The tree of a run in this repository, or of a workspace that only the plugin has written."""
     tree = Tree(run.slug)
-    with explained(), run._open() as (state, _):
+    with explained(), run.loaded() as (state, _):
         earlier = None if run.started else takeover.earlier_state(run.home.workspace(state.run))
         if earlier:
             below = _Branches(run.repo, tree.problems, fetch=fetch).below(None)
@@ -174,7 +174,7 @@ def run_of(project: Project, branch: str, slug: str) -> Run | None:
 
 def kill_run(run: Run, agent_id: str | None = None) -> Stopped:
     """Stop a run, or one agent's task and all below it. Their work stays on their branches."""
-    with run._open() as (state, _):
+    with run.loaded() as (state, _):
         whole = agent_id in (None, state.scopes[run.scope].plan.self_agent_id)
         task = next((t for t in state.tasks.values() if state.agent_id(t) == agent_id), None)
     if whole:

@@ -198,7 +198,7 @@ class Claims:
                 return
 
     def _state(self) -> State:
-        with self.run._open() as (state, _):
+        with self.run.loaded() as (state, _):
             return state
 
     def _in_flight(self, state: State) -> list[_Work]:
@@ -225,7 +225,7 @@ class Claims:
             )
 
     def _held(self, claim: str) -> tuple[_Work, Desk]:
-        with self.run._open() as (state, store):
+        with self.run.loaded() as (state, store):
             past = store.turn(claim)
         if work := next((each for each in self._in_flight(state) if each.turn.id == claim), None):
             if work.offer:

@@ -42,7 +42,8 @@ class RunReader:
         return self.home.database.exists()
 
     @contextmanager
-    def _open(self) -> Iterator[tuple[State, Store]]:
+    def loaded(self) -> Iterator[tuple[State, Store]]:
+        """For the rest of `baton.api`. Neither type is part of the stable API."""
         if self.started or self._unstarted is None:
             with closing(Store.open(self.home.database)) as store:
                 state = store.load()
@@ -91,7 +92,7 @@ class RunReader:
         """Where everything stands."""
         # Looked at first: an engine that has just gone has saved its last step.
         live = self.home.is_live()
-        with self._open() as (state, _):
+        with self.loaded() as (state, _):
             folder = self.home.workspace(state.run, state.scopes[self.scope].slug)
             found = report.of_run(state, live=live, workspace=str(folder), scope=self.scope)
             if state.run.config.temporal:
@@ -118,12 +119,12 @@ class RunReader:
                     task.host = where.removeprefix("on ") if where.startswith("on ") else None
 
     def task(self, name: str) -> TaskReport:
-        with self._open() as (state, _):
+        with self.loaded() as (state, _):
             return report.of_task(state, self._find(state, name))
 
     def inbox(self) -> list[QuestionReport]:
         """The open questions, oldest first."""
-        with self._open() as (state, _):
+        with self.loaded() as (state, _):
             return report.inbox_of(state)
 
     def changes(self, interval: float = 0.05) -> Iterator[bool]:
@@ -154,39 +155,29 @@ class RunReader:
 
     def turns(self, task: str) -> list[TurnRecord]:
         """The task's finished turns, oldest first."""
-        with self._open() as (state, store):
+        with self.loaded() as (state, store):
             return [each for _, each in store.records(TurnRecord, task=self._find(state, task).key)]
 
     def evidence(self, task: str) -> list[Evidence]:
         """The result of each gate on each of the task's commits, oldest first."""
-        with self._open() as (state, store):
+        with self.loaded() as (state, store):
             return [each for _, each in store.records(Evidence, task=self._find(state, task).key)]
 
     def handoff(self, task: str) -> str:
         """The final message of the task's last turn, whole, or an account of how that turn died."""
-        from baton.runners.folder import JobFolder
-        from baton.views.handoffs import failure_report
+        from baton.api.history import handoff_of
 
-        with self._open() as (state, store):
+        with self.loaded() as (state, store):
             found = self._find(state, task)
             last = store.turn(found.turn_id)
-            turn = (
-                last
-                if last and last.ending == "failed" and found.stuck
-                else store.turn(found.reply)
-            )
+            died = last and last.ending == "failed" and found.stuck
+            turn = last if died else store.turn(found.reply)
             if turn is None and found.line:
-                turn = next(
-                    (t for _, t in reversed(list(store.records(TurnRecord, task=found.key)))), None
-                )
+                rounds = [each for _, each in store.records(TurnRecord, task=found.key)]
+                turn = rounds[-1] if rounds else None
             if turn is None:
                 raise BatonError(f"{found.key} has no handoff yet: it {report.why(state, found)}.")
-        if turn.outcome.failure:
-            return failure_report(found, turn)
-        whole = JobFolder(self.home.jobs, turn.id).reply
-        return (
-            whole.read_bytes().decode(errors="replace") if whole.exists() else turn.outcome.message
-        )
+        return handoff_of(self, found, turn)
 
     def prompt(self, task: str) -> str:
         """The prompt as it would be sent now; for a task with no turn to come, its last one."""
@@ -195,7 +186,7 @@ class RunReader:
         from baton.rules import planners
         from baton.runners.folder import JobFolder
 
-        with self._open() as (state, store):
+        with self.loaded() as (state, store):
             found = self._find(state, task)
             sent = JobFolder(self.home.jobs, found.turn_id or "none").prompt
             if found.phase not in ("pending", "queued") and sent.exists():
@@ -212,7 +203,7 @@ class RunReader:
 
     def diff(self, task: str | None = None, *, stat: bool = False) -> str:
         """What the run has added to its base, or what one task changes."""
-        with self._open() as (state, _):
+        with self.loaded() as (state, _):
             scope = state.scopes[self.scope]
             span = f"{scope.base}..{scope.tip}"
             if task is not None:

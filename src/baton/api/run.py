@@ -41,7 +41,7 @@ class Run(RunReader):
             if self._unstarted and not self.started:
                 state = creation.from_workspace(self.repo, self._unstarted, Options())
             else:
-                with self._open() as (state, _):
+                with self.loaded() as (state, _):
                     creation.preview_edit(self.home, state)
             run, before = state.run, state.run.options
             run.options = Options(
@@ -95,7 +95,7 @@ class Run(RunReader):
 
     def _until(self, seconds: float | None, *, first_decision: bool) -> Callable[[State], bool]:
         deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
-        with self._open() as (state, _):
+        with self.loaded() as (state, _):
             known = {question.id for question in state.inbox.values()}
             watch = first_decision and state.run.shape == "tree" and not state.root.planner
 
@@ -126,7 +126,7 @@ class Run(RunReader):
             self.accept(asked.subject)
             return
         if asked and asked.kind in ("limit", "agent", "setup"):
-            with self._open() as (state, _):
+            with self.loaded() as (state, _):
                 now = settings.configure(self.home.worktree(state.run), state.run.options)
             self.send(events.Configure(now.config, now.options, now.agents, fresh=False))
             if all(each.id != question for each in self.inbox()):
@@ -174,7 +174,7 @@ class Run(RunReader):
         deadline = time.monotonic() + 60
         for changed in self.changes():
             if changed:
-                with self._open() as (state, _):
+                with self.loaded() as (state, _):
                     if not any(map(state.is_abandoned, state.outbox.values())):
                         return
             if time.monotonic() > deadline or not self.home.is_live():
@@ -212,7 +212,7 @@ class Run(RunReader):
         if self.repo.git.merge_base(commit, report.tip) == commit:
             return None
         self.send(events.Sync(commit), resume=True)
-        with self._open() as (state, _):
+        with self.loaded() as (state, _):
             return next(
                 t.key for t in reversed(state.tasks.values()) if t.start == commit and t.sync
             )

@@ -172,7 +172,7 @@ class RelayedRun(Run):
             raise self._elsewhere()
         self._mailbox.post(command, from_agent=True)
 
-    def _open(self) -> NoReturn:
+    def loaded(self) -> NoReturn:
         raise self._elsewhere()
 
     def _elsewhere(self) -> BatonError:

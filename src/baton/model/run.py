@@ -331,3 +331,7 @@ class Run(_Stored, kw_only=True):
     tasks: int = 0
     questions: int = 0
     completions: int = 0
+
+    @property
+    def raised_andon(self) -> Andon | None:
+        return self.andon if self.andon and self.andon.cleared_at is None else None

@@ -224,12 +224,11 @@ def _raise_limit(state: State, question: Question, text: str) -> None:
 
 
 def set_andon(state: State, command: events.SetAndon) -> None:
-    andon = state.run.andon
-    raised = andon is not None and andon.cleared_at is None
-    if command.raised and not raised:
+    andon = state.run.raised_andon
+    if command.raised and not andon:
         state.run.andon = Andon(command.text, command.sender, state.now)
         state.attention(f"Andon raised by {command.sender}: {command.text}")
-    elif andon and raised and not command.raised:
+    elif andon and not command.raised:
         andon.cleared_at, andon.cleared_by = state.now, command.sender
         andon.clear_note = command.text or None
         state.attention(f"Andon cleared by {command.sender}. {command.text}".strip())

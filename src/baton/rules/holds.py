@@ -69,8 +69,8 @@ def waits_for_base(state: State, task: Task) -> bool:
 def halted(state: State) -> str | None:
     """Why no turn at all may start, if so."""
     run = state.run
-    if run.andon and run.andon.cleared_at is None:
-        return f"the Andon is raised: {run.andon.reason}"
+    if andon := run.raised_andon:
+        return f"the Andon is raised: {andon.reason}"
     if reached := limits.reached(state):
         return f"the run has reached {' and '.join(reached)}"
     # Work that runs far ahead of the tip is slow to merge, and likely to conflict.

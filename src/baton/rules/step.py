@@ -80,8 +80,8 @@ def dispatch(state: State, now: float, *, start: bool = True) -> None:
     _settle(state)
     run = state.run
     run.wake_at = schedule.next_wake(state)
-    andon = run.andon is not None and run.andon.cleared_at is None
-    moving = state.outbox or run.wake_at or could_start or (andon and state.in_phase["queued"])
+    held = run.raised_andon and state.in_phase["queued"]
+    moving = state.outbox or run.wake_at or could_start or held
     if moving:
         inbox.withdraw(state, "red", "")
     status = "running" if moving else _conclude(state)

@@ -25,7 +25,7 @@ class _Told(msgspec.Struct):
 
 def _news(state: State) -> _Told:
     run = state.run
-    andon = run.andon if run.andon and run.andon.cleared_at is None else None
+    andon = run.raised_andon
     return _Told(run.questions, run.finished_at, andon.raised_at if andon else None)
 
 

@@ -248,7 +248,7 @@ def inbox_of(state: State) -> list[QuestionReport]:
 def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Report:
     """The report on a whole run, or with `scope` on the part below one subplanner."""
     run, root = state.run, state.scopes[scope]
-    andon = run.andon if run.andon and run.andon.cleared_at is None else None
+    andon = run.raised_andon
     shown = (each for each in state.tasks.values() if not scope or each.key.startswith(f"{scope}/"))
     behind = root.published != root.tip and root.tip != root.base and not scope
     return Report(

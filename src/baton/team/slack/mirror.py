@@ -119,8 +119,7 @@ class Mirror:
     def step(self, reader: Reader, *, now: bool) -> float:
         """Make the calls that are due. Returns the seconds until more may be."""
         state = self.plan(reader, now=now)
-        andon = reader.store.run().andon
-        andon = andon if andon and andon.cleared_at is None else None
+        andon = reader.store.run().raised_andon
         if self._thread.user is None:
             with suppress(NotYetError, SlackError):
                 self.slack.identify(self._repo.settings["user.email"])
