@@ -217,3 +217,11 @@ def test_a_claim_does_not_start_a_run_that_has_nothing_for_it(scratch):
     assert not scratch.json("status", "job")["started"]
     scratch.configure(agent="external")
     assert "external." in scratch.baton("claim", "job", "--agent=scripted", code=2).stderr
+
+
+def test_a_slug_names_the_run_from_inside_a_claimed_checkout(scratch, host):
+    scratch.plan(task("a"))
+    claim = host.claim()
+    write(claim, "a.txt")
+    scratch.baton("report", "job", claim["id"], cwd=claim["checkout"], stdin=SUCCESS)
+    assert "a.txt" in scratch.files()

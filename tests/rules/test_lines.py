@@ -11,7 +11,7 @@ import pytest
 from baton.formats.board import read_board
 from baton.model import events
 from baton.model.effects import Turn
-from baton.model.records import Attention, RoundRecord, TurnRecord
+from baton.model.records import Attention, LineFault, RoundRecord, TurnRecord
 from baton.model.replies import GoalStatus, Return, Tag
 from baton.rules import decision_table, limits
 from tests.rules.world import World
@@ -307,3 +307,72 @@ def test_a_tree_node_is_held_to_a_done_when_that_is_added_mid_round():
     world = board(text)
     world.send(events.EditBoard(read_board(f'{text}done_when = "done"'.encode(), "board.toml")))
     assert world.state.tasks[world.state.lines["x"].task].spec.checks == ["done"]
+
+
+ONE = '[lines.x]\nend_node = "n"\nnodes.n = {owner = "code", task = "Work"}\n'
+
+
+def edit(world, text):
+    world.send(events.EditBoard(read_board(text.encode(), "board.toml")))
+
+
+@pytest.mark.parametrize(("lines", "slots"), [(3, 1), (7, 4)])
+def test_looping_lines_take_turns_for_too_few_slots(lines, slots):
+    loop = '[lines.l{}]\nnodes.n = {{task = "Again", next_on_done = "n"}}\n'
+    world = board("".join(map(loop.format, range(lines))), max_parallel=slots)
+    for _ in range(10 * lines):
+        say(world, world.pending(Turn)[0].task)
+    assert set(Counter(each.line for each in world.records(RoundRecord)).values()) == {10}
+
+
+def test_a_node_is_not_complete_until_its_reviewer_has_said_so():
+    world = board(ONE + '[lines.y]\nend_node = "m"\nnodes.m = {task = "Then", after = ["x/n"]}')
+    say(world, "x", "handoff", "complete", "review")
+    say(world, "x", "need_user", "waiting")
+    assert place(world, "y")[2] == "ready"
+    world.send(events.Answer("q1", "Yes"))
+    assert (place(world), notes(world)[-1]) == (("n", "review", "round"), "answer")
+    say(world, "x")
+    assert (place(world)[2], place(world, "y")[2]) == ("done", "round")
+
+
+def test_a_done_when_that_is_added_while_the_last_round_is_in_its_gates_is_run():
+    world = board(ONE)
+    world.send(world.returning(world.turn_of("x"), work="bad"))
+    edit(world, f'{ONE}done_when = "done"')
+    world.settle()
+    assert (place(world)[2], notes(world)) == ("round", ["repair"])
+
+
+def test_a_round_that_has_not_begun_takes_its_node_as_it_is_edited():
+    world = board(CHAIN, max_parallel=1)
+    edit(
+        world, CHAIN.replace('m1 = {owner = "scout", task = "1"', 'm1 = {owner = "new", task = "N"')
+    )
+    say(world, "x")
+    task = world.state.tasks["y"]
+    assert (task.phase, task.role, task.spec.scoped_goal) == ("running", "new", "N")
+    assert world.state.lines["y"].round == 1
+
+
+TASKLESS_END = """[lines.x]
+end_node = "e"
+nodes.n = {task = "Work", next_on_done = "e"}
+nodes.e = {}
+"""
+
+
+@pytest.mark.parametrize("text", [ONE, TASKLESS_END], ids=["one", "taskless"])
+def test_a_line_does_not_close_on_a_nudge_that_nobody_has_heard(text):
+    world = board(text)
+    world.send(events.Nudge("x", "One more thing"))
+    say(world, "x")
+    assert "nudge" in notes(world)
+    say(world, "x")
+    assert place(world)[2] == "done"
+
+
+def test_a_broken_agent_is_noted_among_the_lines_errors():
+    world = board(ONE)
+    world.send(world.ending(world.turn_of("x"), failure="setup"))
+    assert [each.node for each in world.records(LineFault)] == ["n"]

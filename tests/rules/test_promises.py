@@ -9,6 +9,7 @@ from typing import get_args
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from msgspec.structs import replace
 
 from baton.errors import InvalidFileError
 from baton.formats.plan import read_plan, write_plan
@@ -44,10 +45,15 @@ def edit_plan(rng, plan):
             paths_forbidden=rng.choice([[], [], ["bad*"]]),
             max_attempts=rng.choice([None, None, 2]),
         )
+    if rng.random() < 0.3:
+        name = rng.choice(sorted(specs))
+        change = rng.choice([{"scoped_goal": f"Goal {rng.random()}"}, {"paths_forbidden": []}])
+        specs[name] = replace(specs[name], **change)
     decided = rng.sample(sorted(specs), min(len(specs), rng.choice([0, 1, 2])))
     return Plan(
         goal="Goal",
         root_slug="job",
+        acceptance_criteria=["Blue"] if rng.random() < 0.1 else plan.acceptance_criteria,
         tasks=list(specs.values()),
         decisions=[Decision(name, rng.choice(["retry", "accept"])) for name in decided],
         questions=[f"Why {rng.randrange(9)}?"] if rng.random() < 0.1 else [],
@@ -57,14 +63,14 @@ def edit_plan(rng, plan):
 def random_board(rng):
     """Any board whose names resolve, including those whose waits can never be met."""
     shapes = {line: NODES[: rng.randint(1, 3)] for line in rng.sample(LINES, rng.randint(1, 3))}
-    lines = {}
+    lines, task = {}, lambda: rng.choice(["Task", "Task", "Another"])
     for line, names in shapes.items():
         loops = rng.random() < 0.3
         elsewhere = [f"{other}/{n}" for other in shapes if other != line for n in shapes[other]]
         nodes = {
             name: Node(
                 owner=rng.choice(ROLES),
-                task="" if name == names[-1] and not loops and rng.random() < 0.3 else "Task",
+                task="" if name == names[-1] and not loops and rng.random() < 0.3 else task(),
                 next_on_done=(names + names)[at + 1] if loops or name != names[-1] else None,
                 next_on_partial=rng.choice([None, None, names[0]]),
                 after=[rng.choice(elsewhere)] if elsewhere and rng.random() < 0.25 else [],
@@ -109,12 +115,15 @@ class Runs(RuleBasedStateMachine):
 
     @rule()
     def edit(self):
-        if self.shape == "board":
+        state = self.world.state
+        scope = self.rng.choice([state.root, *state.scopes.values()])
+        if self.shape == "board" and not scope.key:
             self.world.send(events.EditBoard(random_board(self.rng)))
             return
-        plan = edit_plan(self.rng, plans.current(self.world.state, self.world.state.root))
+        plan = edit_plan(self.rng, plans.current(state, scope))
         try:
-            self.world.offer(events.EditPlan(self.checked(plan, "", from_planner=False)))
+            plan = self.checked(plan, scope.key, from_planner=False)
+            self.world.offer(events.EditPlan(plan, scope.key))
         except InvalidFileError:
             return
 
@@ -241,6 +250,10 @@ class Runs(RuleBasedStateMachine):
                 and not task.spec.verifies
             ):
                 assert world.commits[task.commit] <= world.commits[state.scope_of(task).tip]
+            if task.phase == "done" and task.plans and task.scope is not None:
+                assert not state.unfinished[task.leads]
+                own = world.commits[state.scopes[task.leads].tip]
+                assert own <= world.commits[state.scope_of(task).tip]
         if state.run.status == "done":
             assert not state.outbox
             assert not state.inbox

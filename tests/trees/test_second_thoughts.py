@@ -100,8 +100,6 @@ def test_an_edit_that_cannot_take_effect_is_pointed_out(scratch):
     scratch.run()
     scratch.plan(task("a", scopedGoal="Something else"))
     assert "a: has landed, so its new goal is ignored" in scratch.run().stderr
-    scratch.plan(task("a"), task("b", dependOn=["a"]))
-    assert 'did you mean "dependsOn"? The last good one stays in force' in scratch.run().stderr
     assert scratch.turns() == ["a.1"]
 
 

@@ -150,11 +150,11 @@ def crawl_run(run: Run, *, fetch: bool = True) -> Tree:
             below = _Branches(run.repo, tree.problems, fetch=fetch).below(None)
             tree.tasks = list(_walk(earlier, below))
             return tree
-        scopes = {scope.slug: scope for scope in state.scopes.values()}
+        leaders = (state.tasks[key] for key in state.scopes if key)
+        led = {(state.scope_of(t).slug, t.spec.name): state.scopes[t.key] for t in leaders}
 
         def own(parent: StateFile, row: TaskRow) -> StateFile | None:
-            above = scopes[parent.root_slug].key
-            scope = state.scopes.get(f"{above}/{row.name}" if above else row.name)
+            scope = led.get((parent.root_slug, row.name))
             return state_file.of_scope(state, scope, []) if scope else None
 
         tree.tasks = list(_walk(state_file.of_scope(state, state.scopes[run.scope], []), own))

@@ -178,6 +178,10 @@ def preview_edit(home: Home, state: State) -> None:
     """
     if state.root.planner:
         return
+    folder, shape = home.workspace(state.run), state.run.shape
+    own, other = ("board.toml", "plan.json") if shape == "board" else ("plan.json", "board.toml")
+    if (folder / other).exists() and not (folder / own).exists():
+        raise BatonError(f"{home.slug} is a {shape} already. Give the new run another name.")
     finished = state.run.status == "done"
     try:
         if edit := Source(home, state).edit():

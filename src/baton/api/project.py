@@ -160,7 +160,18 @@ def open_run(workspace: str | os.PathLike[str]) -> Run:
         project = Project(folder or ".")
     except BatonError:
         project = Project(".")
-    return project.open(workspace)
+    try:
+        return project.open(workspace)
+    except BatonError:
+        from baton.git.clone import source_of
+
+        # In a claimed checkout, a slug stands for a run of the repository that it came from.
+        source = source_of(project.repo.git_dir)
+        homes = Home.all(source) if source else []
+        if not (home := next((each for each in homes if each.slug == workspace), None)):
+            raise
+    with closing(Store.open(home.database)) as store:
+        return Project(home.worktree(store.run())).open(workspace)
 
 
 def _folder(path: Path) -> Path | None:

@@ -76,6 +76,8 @@ class RunReader:
             raise BatonError(
                 f"{name} could be {' or '.join(task.key for task in found[:5])}. Say which."
             )
+        if line:
+            raise BatonError(f"{name} has had no round yet: it {report.of_line(state, line).why}.")
         from difflib import get_close_matches
 
         near = get_close_matches(name, list(state.tasks)[:2000], 3) or list(state.tasks)[:10]

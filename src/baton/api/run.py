@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Literal
 from baton.api import driving
 from baton.api.reading import RunReader
 from baton.errors import BatonError
-from baton.git import refs
 from baton.git.command import GitError
 from baton.model import events
 from baton.model.plan import TaskSpec
@@ -108,6 +107,11 @@ class Run(RunReader):
     def send(self, command: events.Command, *, resume: bool = False) -> None:
         """Have one of `baton.model.events`' commands applied. The methods below are built on it."""
         if not self.started:
+            from baton.rules import step
+
+            # Tried first, so that a command which is refused starts nothing.
+            with self.loaded() as (state, _):
+                step.COMMANDS[type(command)](state, command)
             self.prepare()
         driving.send(self.home, command)
         if resume and self.status() == "running":
@@ -122,9 +126,6 @@ class Run(RunReader):
 
         question = f"q{question}" if question.isdigit() else question
         asked = next((each for each in self.inbox() if each.id == question), None)
-        if asked and asked.kind == "decision" and text.strip().lower() == "accept":
-            self.accept(asked.subject)
-            return
         if asked and asked.kind in ("limit", "agent", "setup"):
             with self.loaded() as (state, _):
                 now = settings.configure(self.home.worktree(state.run), state.run.options)
@@ -142,6 +143,11 @@ class Run(RunReader):
         from baton.formats.plan import read_task
 
         spec = read_task(msgspec.json.encode(spec), "The task")
+        if ref := spec.starting_ref:
+            report = self.report()
+            coming = (report.branch, *(task.branch for task in report.tasks))
+            if ref not in coming and not self.repo.git.resolve(ref):
+                raise BatonError(f"The starting ref {ref} is not a branch, tag or commit here.")
         if spec.agent:
             settings.configure(self.repo.worktree, Options(agent=spec.agent))
         self.send(events.Spawn(spec, self.scope), resume=True)
@@ -152,11 +158,7 @@ class Run(RunReader):
 
     def accept(self, task: str) -> None:
         """Overrule gates 1 to 4 for the task's present commit, on the record."""
-        found = self.task(task)
-        commit = found.commit and refs.as_amended(
-            self.repo.git, found.branch, found.commit, private=self.home.private_refs
-        )
-        self.send(events.Accept(found.key, commit), resume=True)
+        self.send(events.Accept(self._key(task)), resume=True)
 
     def cancel(self, task: str) -> list[TaskReport]:
         """Stop one task, and wait until it has. Its work stays on its branch."""
@@ -200,7 +202,11 @@ class Run(RunReader):
         self, line: str, action: Literal["pause", "resume", "stop", "goto"], node: str | None = None
     ) -> None:
         """Pause a line after its present round, resume it, close it, or move it to `node`."""
-        self.send(events.SteerLine(line, action, node), resume=action in ("resume", "goto"))
+        # Closing a line may free those that wait for it.
+        frees = action == "stop" and self.status() != "running"
+        self.send(
+            events.SteerLine(line, action, node), resume=frees or action in ("resume", "goto")
+        )
         self._await_stops()
 
     def sync(self) -> str | None:
@@ -219,6 +225,6 @@ class Run(RunReader):
 
     def clean(self) -> "Cleaned":
         """Remove idle checkouts and, once the run is done, the task branches that have landed."""
-        from baton.api.cleaning import clean
+        from baton.api.cleaning import Cleaned, clean
 
-        return clean(self.home, self.repo)
+        return clean(self.home, self.repo) if self.started else Cleaned(self.slug)

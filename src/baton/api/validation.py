@@ -47,7 +47,9 @@ def validate(file: str | os.PathLike[str]) -> dict[str, Any]:
 def _reply(text: str) -> dict[str, Any]:
     returned, handoff = read_return(text), read_handoff(text)
     readable = bool(handoff.status or handoff.verification)
-    if not readable and (returned.tag or returned.goal_status or (returned.line and returned.node)):
+    hinted = returned.tag or returned.goal_status or (returned.line and returned.node)
+    # A return's report may have a status of its own.
+    if (returned.tag and returned.goal_status) or (hinted and not readable):
         action = decision_table.action(returned)
         readable = action is not None and not returned.problems
         return {"kind": "return", "readable": readable, **_fields(returned), "action": action}

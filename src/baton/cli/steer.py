@@ -52,8 +52,13 @@ def answer(ws: str, question: str, text: str, as_json: bool) -> None:
 @arguments.as_json
 def nudge(ws: str, task: str, text: str, as_json: bool) -> None:
     """Give a task's agent a message at its next turn."""
-    open_run(ws).nudge(task, text)
-    tell(as_json, {"nudged": task}, f"{task} gets that at its next turn.")
+    run = open_run(ws)
+    run.nudge(task, text)
+    stuck = any(
+        each.phase == "stuck" and task in (each.key, each.name) for each in run.report().tasks
+    )
+    held = " It needs a decision first: `baton respawn` gives it one more turn." if stuck else ""
+    tell(as_json, {"nudged": task}, f"{task} gets that at its next turn.{held}")
 
 
 def _split(values: tuple[str, ...]) -> list[str]:

@@ -99,7 +99,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "may_nest": scope.depth < (limits.limit(state, "max_depth") or 0),
         "may_open_pr": state.run.options.pull_request,
         "line": _line(state, task) if task.line else None,
-        "memory": _memory(state, home) if task.line else "",
+        "memory": _memory(state, home) if state.lines else "",
     }
     plan_file, files = _planner_files(state, store, task, scope) if task.plans else (None, {})
     known = [each for each in needs if each.commit][:_MOST_BRANCHES]
@@ -112,9 +112,17 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         folders=_reference_folders(state, home, scope),
         plan_file=plan_file,
         tip=state.scope_of(task).tip,
-        own_commit=None if task.plans else task.commit,
+        own_commit=_own_commit(task, scope, notes),
         ad_hoc=[each.spec.name for each in _members(state, task) if each.ad_hoc],
     )
+
+
+def _own_commit(task: Task, scope: Scope, notes: list[Note]) -> str | None:
+    """Baton itself moves a planner's branch, so only a retry looks there for the user's commits."""
+    if not task.plans:
+        return task.commit
+    retried = any(note.kind == "retry" for note in notes)
+    return scope.tip if retried and scope.key and scope.published else None
 
 
 def _template(state: State, task: Task) -> str:

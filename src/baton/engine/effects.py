@@ -105,9 +105,7 @@ class Performer:
         if not is_commit:
             start = without_workspaces(self._repo, start, brief.tip)
         if brief.own_commit == start:
-            start = refs.as_amended(
-                self._repo.git, job.branch, start, private=self._home.private_refs
-            )
+            start = self._amended(job.branch, start, brief.tip)
         job.commit = start
         conflicts: list[str] = []
         for commit in turn.merge:
@@ -127,6 +125,10 @@ class Performer:
             job.setup_warning = self._prompts.render("setup-failed", brief.values).strip()
         return job
 
+    def _amended(self, branch: str, commit: str, tip: str) -> str:
+        found = merge.as_amended(self._repo, branch, commit, private=self._home.private_refs)
+        return commit if found == commit else without_workspaces(self._repo, found, tip)
+
     def _check(self, check: Check, job: CheckJob) -> events.Finished:
         result = self._run(job)
         assert isinstance(result, CheckResult)
@@ -136,10 +138,13 @@ class Performer:
     def _merge(self, effect: Merge, branches: dict[str, str], pin: str) -> events.Finished:
         git, event = self._repo.git, events.Merged(effect.id, effect.onto)
         for key, commit in effect.commits.items():
+            if effect.amendable:
+                found = self._amended(branches[key], commit, effect.onto)
+                event.amended, commit = found if found != commit else None, found
             # A batch's commits have been through their gates, and are known to add something.
             join = merge.merge if effect.task else merge.merge_commit
             merged = merge.Merge(commit, [])
-            if event.merged or not effect.forward:
+            if event.merged or event.amended or not effect.forward:
                 merged = join(self._repo, event.commit, commit, f"Merge {branches[key]}")
             if merged.conflicts:
                 event.conflicts[key] = merged.conflicts
@@ -178,7 +183,7 @@ def _read_draft(event: events.TurnEnded, brief: Briefing, name: str, draft: byte
         if draft is None:
             event.problems = [f"{name} is missing, or is not a plain file of at most 16 MB"]
         elif name == "board.toml":
-            event.board = read_board(draft, name)
+            event.board = read_board(draft, name, from_planner=True)
             replace_file(brief.folders[-1] / name, draft)
         else:
             event.plan = read_plan(draft, name, from_planner=True, existing=brief.ad_hoc)

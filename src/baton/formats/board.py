@@ -8,13 +8,16 @@ from baton.formats.problems import Problem, Where, show, suggest
 from baton.formats.values import check_duration, check_name
 from baton.model.board import Board, LineSpec
 
+# They loosen a limit, or say where Baton writes.
+_USERS_ONLY = ("records_dir", "max_turns_per_day", "budget_usd_per_day")
 
-def read_board(data: bytes, source: str) -> Board:
+
+def read_board(data: bytes, source: str, *, from_planner: bool = False) -> Board:
     """Read a board, or raise InvalidFileError with all that is wrong in it."""
     values = parse_toml(data, source)
     nodes = (_table(line, "nodes") for line in _table(values, "lines").values())
     limit_count(sum(map(len, nodes)), "nodes", source)
-    return build(values, Board, source, _check_board)
+    return build(values, Board, source, _check_draft if from_planner else _check_board)
 
 
 def _table(value: object, key: str) -> dict[str, object]:
@@ -24,6 +27,13 @@ def _table(value: object, key: str) -> dict[str, object]:
 
 def _start(line: LineSpec) -> str:
     return line.current_node or next(iter(line.nodes))
+
+
+def _check_draft(board: Board) -> Iterator[Problem]:
+    for key in _USERS_ONLY:
+        if getattr(board, key) is not None:
+            yield Problem((key,), "is for the user to set; leave it out")
+    yield from _check_board(board)
 
 
 def _check_board(board: Board) -> Iterator[Problem]:
@@ -37,6 +47,9 @@ def _check_board(board: Board) -> Iterator[Problem]:
             if node_name != line.end_node and not node.task.strip():
                 message = "is missing; only a line's end_node may have no task"
                 yield Problem((*at, "nodes", node_name, "task"), message)
+            if node.tree and node.proof:
+                message = "cannot go with `tree`; deliver in a node of its own, after the tree"
+                yield Problem((*at, "nodes", node_name, "proof"), message)
         for problem in _check_edges(at, line, board):
             sound = False
             yield problem
@@ -47,12 +60,14 @@ def _check_board(board: Board) -> Iterator[Problem]:
 
 
 def _check_names(at: Where, names: Iterable[str]) -> Iterator[Problem]:
-    # Returns are read without regard to case, and so are file names on macOS.
+    # Returns are read without regard to case, and so are file names on macOS. In a branch's
+    # name, _ becomes -.
     seen: dict[str, str] = {}
     for name in names:
         yield from check_name((*at, name), name)
-        if (first := seen.setdefault(name.lower(), name)) != name:
-            yield Problem((*at, name), f"differs from {show(first)} only in case; rename one")
+        if (first := seen.setdefault(name.lower().replace("_", "-"), name)) != name:
+            message = f"differs from {show(first)} only in case, or in _ for -; rename one"
+            yield Problem((*at, name), message)
 
 
 def _check_edges(at: Where, line: LineSpec, board: Board) -> Iterator[Problem]:

@@ -88,6 +88,9 @@ def _check_task(at: Where, task: TaskSpec) -> Iterator[Problem]:
         yield Problem((*at, "verifies"), "is missing; a verifier names the task that it verifies")
     if task.type in ("worker", "subplanner") and task.verifies is not None:
         yield Problem((*at, "verifies"), f"is for verifiers only, and this is a {task.type}")
+    if task.type == "verifier" and task.checks:
+        message = "would never run, since a verifier's work does not land; give them to its target"
+        yield Problem((*at, "checks"), message)
     for where, name in _references(at, task):
         if name == task.name:
             yield Problem(where, f"{show(name)} refers to itself")

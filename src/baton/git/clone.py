@@ -4,6 +4,7 @@ It is written afresh for every job, so no lock, stash, hook or half-done rebase 
 small files are all that `git clone --shared` would make, at a tenth of its cost.
 """
 
+import os
 import shutil
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -56,6 +57,14 @@ def write_clone(
     for hook in repo.hooks:
         (dot_git / "hooks").mkdir(exist_ok=True)
         shutil.copy(hook, dot_git / "hooks")
+
+
+def source_of(dot_git: Path) -> Path | None:
+    """The git folder whose objects this one borrows, if Baton wrote it."""
+    alternates = dot_git / "origin/objects/info/alternates"
+    return (
+        Path(os.fsdecode(alternates.read_bytes().strip())).parent if alternates.exists() else None
+    )
 
 
 def ignore(dot_git: Path, paths: Iterable[str]) -> None:

@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from baton.git import refs
 from baton.git.command import Git, printable
 from baton.git.repository import Repository
 
@@ -31,6 +32,17 @@ def merge_commit(repo: Repository, onto: str, commit: str, message: str) -> Merg
     tree, *files = output.split("\0")[:-1]
     conflicts = [printable(name) for name in dict.fromkeys(files)] or ["(a folder)"] * code
     return Merge(repo.commit(tree, [onto, commit], message, sign=not conflicts), conflicts)
+
+
+def as_amended(repo: Repository, branch: str, commit: str, *, private: str) -> str:
+    """A task's commit, with whatever the user has since done to the work on its branch."""
+    tip = refs.look(repo.git, branch).commit
+    if tip is None or tip == commit or repo.git.merge_base(tip, commit) == tip:
+        return commit
+    # Work that was saved aside, while the user was on the branch, is not on it.
+    if refs.under(repo.git, f"{private}/kept/{commit}"):
+        return merge(repo, commit, tip, f"Merge the commits on {branch}").commit
+    return tip
 
 
 def changed_files(git: Git, old: str, new: str) -> list[str]:

@@ -17,15 +17,6 @@ def look(git: Git, branch: str) -> Branch:
     return Branch(commit, bool(worktree.strip())) if name == ref else Branch(None, False)
 
 
-def as_amended(git: Git, branch: str, commit: str, *, private: str) -> str:
-    """A task's commit, or its branch's tip if the user has since changed the work there."""
-    tip = look(git, branch).commit
-    if tip is None or tip == commit or git.merge_base(tip, commit) == tip:
-        return commit
-    # Work that was saved aside, while the user was on the branch, is newer than the branch.
-    return commit if under(git, f"{private}/kept/{commit}") else tip
-
-
 def update(git: Git, *commands: str) -> None:
     """Apply lines of `git update-ref --stdin`, all or none."""
     git("update-ref", "--stdin", stdin="".join(f"{command}\n" for command in commands))

@@ -73,6 +73,8 @@ class Merge(_Effect, kw_only=True):
     forward: bool = False
     # Commands or verifiers will run on the result, so pin it and name its tree.
     keep: bool = False
+    # The task has waited for a decision, so the user may have changed its branch meanwhile.
+    amendable: bool = False
 
 
 class Check(_Effect, kw_only=True):

@@ -45,6 +45,8 @@ class Merged(Finished):
     # For a single task: what it changes, and where it adds conflict markers.
     files: list[str] = []
     markers: list[str] = []
+    # The task's work with the user's changes, if that is what was merged.
+    amended: str | None = None
 
 
 class Checked(Finished):
@@ -102,8 +104,6 @@ class Respawn(Command):
 
 class Accept(Command):
     task: str
-    # The user's own commit on top of the task's, if they have made one.
-    commit: str | None = None
 
 
 class Cancel(Command):

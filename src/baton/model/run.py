@@ -77,6 +77,8 @@ class Task(_Stored, kw_only=True):
     line: str | None = None
     # The length of its longest chain of dependents. The highest goes first.
     rank: int = 0
+    # For a tie: how many effects there had been when it was added, or its round began.
+    arrival: int = 0
     # Whether its planner has been told of its present state.
     told: bool = True
     remark: str | None = None
@@ -202,6 +204,8 @@ class Scope(_Stored, kw_only=True):
     publish: bool = True
     synced: list[str] = []
     asked: list[str] = []
+    # When its goal or criteria were last changed by anyone but its planner.
+    edited_at: float | None = None
     # Why landing is impossible.
     error: str | None = None
 

@@ -10,6 +10,8 @@ from baton.model.run import ROOT, Line, Phase, Question, Run, Scope, Task
 T = TypeVar("T")
 # Dicts serve as ordered sets, so that the same events always give the same run.
 Keys = dict[str, None]
+# A queued task's place in line, the lowest first. It ends with the task's key.
+Priority = tuple[bool, int, int, int, str]
 
 
 class Table(dict[str, T]):
@@ -44,6 +46,8 @@ class State:
         self.records: list[Record] = []
         # Tasks whose situation changed in this step, for the rules to look at again.
         self.agenda: Keys = {}
+        # Whether this step has seen where the result branch stands.
+        self.saw_branch = False
 
         self.in_phase: defaultdict[Phase, Keys] = defaultdict(dict)
         self.members: defaultdict[str | None, Keys] = defaultdict(dict)
@@ -54,7 +58,7 @@ class State:
         self.watching: dict[str, str] = {}
         self.checkouts: set[int] = set()
         # Queued tasks, as one heap for each list of agents that may take them.
-        self.ready: dict[tuple[str, ...], list[tuple[bool, int, int, str]]] | None = None
+        self.ready: dict[tuple[str, ...], list[Priority]] | None = None
         self.deferred: Keys = {}
 
     @property

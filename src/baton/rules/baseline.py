@@ -16,6 +16,9 @@ def adopt(state: State, plan: Plan) -> None:
         run.setup = None if run.config.setup else plan.setup or None
     if run.check is None or run.check != run.probed[1]:
         run.check = None if run.config.check else plan.check or None
+    for name, given, pinned in (("setup", plan.setup, run.setup), ("check", plan.check, run.check)):
+        if pinned and given not in (None, pinned):
+            state.attention(f"the plan's `{name}` is pinned to `{pinned}`; baton.toml overrides it")
     try_again(state)
 
 
@@ -24,16 +27,14 @@ def try_again(state: State) -> None:
     inbox.withdraw(state, "setup", "")
 
 
-def _checks(state: State) -> list[str]:
-    return list(dict.fromkeys(filter(None, holds.base_commands(state)[1:])))
-
-
 def advance(state: State) -> None:
     root = state.root
     if not holds.base_is_known(state) and not (
         root.effect or state.run.broken or state.run.cancelled
     ):
-        root.effect = state.emit(Check(purpose="base", commit=root.tip, commands=_checks(state)))
+        root.effect = state.emit(
+            Check(purpose="base", commit=root.tip, commands=gates.project_checks(state))
+        )
         state.scopes.put(root.key, root)
 
 
@@ -47,7 +48,7 @@ def abandon(state: State) -> None:
 
 def on_checked(state: State, effect: Check, event: Checked) -> None:
     result = event.result
-    if effect.commands != _checks(state):
+    if effect.commands != gates.project_checks(state):
         return
     broken = result.setup_failure or next((r for r in result.runs if r.code in _NOT_RUNNABLE), None)
     if broken:
@@ -70,7 +71,15 @@ def on_checked(state: State, effect: Check, event: Checked) -> None:
             planner.signing_off = True
             tasks.move(state, planner, "asleep")
     for run in failed:
-        state.attention(f"`{run.command}` fails on the base; it gates once it has passed")
+        state.attention(f"`{run.command}` fails on the base; {_until_green(state, run.command)}")
+
+
+def _until_green(state: State, command: str) -> str:
+    if command == state.check:
+        return "it gates once it has passed"
+    if state.check in state.root.red:
+        return "it gates once `check` has passed"
+    return "`check` gates each task in its place" if state.check else "it does not gate"
 
 
 def on_broken(state: State, text: str, *, from_plan: bool = False) -> None:

@@ -1,9 +1,7 @@
 """Bringing the lines into step with the board, and the operator's hand on a line."""
 
-from msgspec.structs import replace
-
 from baton.errors import BatonError
-from baton.model.board import Board
+from baton.model.board import Board, LineSpec
 from baton.model.effects import Note
 from baton.model.events import SteerLine
 from baton.model.plan import TaskSpec
@@ -30,8 +28,8 @@ def apply(state: State, board: Board) -> None:
         moved = spec.current_node not in (None, line.spec.current_node, line.node)
         closed = line.phase == "done" and not line.stopped
         extended = closed and line.node == line.spec.end_node != spec.end_node and not moved
-        if closed and not (extended or moved) and spec.nodes.keys() - line.spec.nodes.keys():
-            state.attention(f"{name} is closed, so its new nodes wait for `baton line goto`")
+        if closed and not (extended or moved) and _has_new_work(line.spec, spec):
+            state.attention(f"{name} is closed, so its new work waits for `baton line goto`")
         line.spec = spec
         state.lines.put(name, line)
         if line.node not in spec.nodes:
@@ -44,7 +42,11 @@ def apply(state: State, board: Board) -> None:
             goto(state, line, following)
         elif moved or line.removed:
             goto(state, line, first if moved else line.node)
-        _update_tree(state, line)
+
+
+def _has_new_work(old: LineSpec, new: LineSpec) -> bool:
+    done = {(name, node.task) for name, node in old.nodes.items()}
+    return any((name, node.task) not in done for name, node in new.nodes.items())
 
 
 def round_spec(line: Line, *, closing: bool) -> TaskSpec:
@@ -61,27 +63,13 @@ def round_spec(line: Line, *, closing: bool) -> TaskSpec:
     )
 
 
-def _update_tree(state: State, line: Line) -> None:
-    """Hold a tree that is under way to its node's present terms."""
-    task = state.tasks.get(line.task or "")
-    if (
-        task
-        and task.plans
-        and task.phase not in ("done", "carried")
-        and line.spec.nodes[line.node].tree
-    ):
-        spec = round_spec(line, closing=line.node == line.spec.end_node)
-        task.spec = replace(spec, name=task.spec.name, scoped_goal=task.spec.scoped_goal)
-        state.touch(task)
-
-
 def enter(line: Line, node: str) -> None:
     line.node, line.phase = node, "ready"
     line.role, line.one_round, line.admitted, line.waiting_on = None, False, False, None
 
 
 def goto(state: State, line: Line, node: str) -> None:
-    _abandon_round(state, line, f"moved to {node}")
+    abandon_round(state, line, f"moved to {node}")
     enter(line, node)
     line.stopped = line.removed = False
     line.fruitless, line.lap = 0, []
@@ -103,8 +91,8 @@ def steer(state: State, command: SteerLine) -> None:
         _stop(state, line, "stopped by the operator")
     elif command.action == "pause":
         line.paused = True
-        if _unstarted(state, line):
-            _abandon_round(state, line, "paused")
+        if is_unstarted(state, line):
+            abandon_round(state, line, "paused")
     else:
         line.paused = False
         if line.phase in ("blocked", "need_user"):
@@ -126,23 +114,23 @@ def answer(state: State, line: Line, text: str) -> None:
 
 
 def _stop(state: State, line: Line, why: str) -> None:
-    _abandon_round(state, line, why)
+    abandon_round(state, line, why)
     line.phase, line.stopped, line.paused = "done", True, False
     state.lines.put(line.name, line)
 
 
-def _unstarted(state: State, line: Line) -> bool:
+def is_unstarted(state: State, line: Line) -> bool:
     task = state.tasks[line.task] if line.phase == "round" and line.task else None
     return task is not None and task.phase in ("pending", "queued") and not task.attempts
 
 
-def _abandon_round(state: State, line: Line, why: str) -> None:
+def abandon_round(state: State, line: Line, why: str) -> None:
     """End the round with no effect on the line. The next one continues from its commit."""
     inbox.withdraw(state, "line", line.name)
     if line.phase != "round" or line.task is None:
         return
     task = state.tasks[line.task]
-    if _unstarted(state, line):
+    if is_unstarted(state, line):
         line.round -= 1
         line.notes, task.notes = task.notes + line.notes, []
     tasks.stop(state, task, "carried", why)

@@ -5,7 +5,7 @@ from baton.model import events
 from baton.model.effects import Note
 from baton.model.run import ROOT, Andon, Question, Scope, Task, task_key
 from baton.model.state import State
-from baton.rules import baseline, boards, gates, inbox, landing, limits, plans, tasks, waits
+from baton.rules import baseline, boards, gates, inbox, landing, limits, plans, rounds, tasks, waits
 
 
 def configure(state: State, command: events.Configure) -> None:
@@ -35,7 +35,7 @@ def edit_plan(state: State, command: events.EditPlan) -> None:
     scope = state.scopes[command.scope]
     if problems := plans.problems(state, scope, command.plan):
         raise InvalidFileError("plan.json", problems)
-    if any(task_key(scope.key, spec.name) not in state.tasks for spec in command.plan.tasks):
+    if plans.adds_work(state, scope, command.plan):
         _reopen(state, scope)
     plans.apply(state, scope, command.plan)
 
@@ -43,7 +43,11 @@ def edit_plan(state: State, command: events.EditPlan) -> None:
 def edit_board(state: State, command: events.EditBoard) -> None:
     if command.board.lines.keys() - state.lines.keys():
         state.run.cancelled = False
+    before = {name: line.spec for name, line in state.lines.items()}
     boards.apply(state, command.board)
+    for name, spec in before.items():
+        if state.lines[name].spec != spec:
+            rounds.follow_edit(state, state.lines[name])
 
 
 def _reopen(state: State, scope: Scope) -> None:
@@ -125,14 +129,9 @@ def accept(state: State, command: events.Accept) -> None:
     held = task.phase in ("stuck", "gating", "verifying", "judged")
     if not held or not tasks.can_accept(state, task):
         raise BatonError(f"{task.key} is {task.phase}, and has no work that a gate holds back.")
-    if command.commit and command.commit != task.commit:
-        task.commit, task.contains, task.waived = command.commit, None, []
-        if task.plans:
-            own = state.scopes[task.leads]
-            own.tip = own.published = command.commit
-            state.scopes.put(own.key, own)
     despite = f" despite: {inbox.gist(task.stuck.text)}" if task.stuck else ""
-    gates.overrule(state, task, gates.OVERRULABLE, f"accepted by the operator{despite}")
+    shown = ["markers"] if task.stuck and task.stuck.reason == "markers" else []
+    gates.overrule(state, task, gates.OVERRULABLE + shown, f"accepted by the operator{despite}")
 
 
 def cancel(state: State, command: events.Cancel) -> None:
@@ -150,7 +149,7 @@ def cancel(state: State, command: events.Cancel) -> None:
         published = chosen[0].scope is not None and not chosen[0].line
         if command.cascade and published and chosen[0].phase == "cancelled":
             # Killing what is cancelled gives it up, so that the run can end without it.
-            chosen[0].dismissed = True
+            chosen[0].dismissed, state.run.cancelled = True, False
             tasks.move(state, chosen[0], "dropped")
         elif all(task.ended or tasks.is_landing_now(state, task) for task in chosen):
             raise BatonError(f"{chosen[0].key} is {chosen[0].phase}, and cannot be stopped now.")
@@ -200,6 +199,7 @@ def answer(state: State, command: events.Answer) -> None:
         case "setup":
             baseline.try_again(state)
     inbox.withdraw(state, question.kind, subject)
+    state.run.cancelled = False
     state.attention(f"inbox {question.id} answered: {text}")
 
 
@@ -218,8 +218,11 @@ def _decide(state: State, task: Task, text: str) -> None:
 def _raise_limit(state: State, question: Question, text: str) -> None:
     name, number = question.subject, text.removeprefix("$").replace(",", "")
     now = limits.limit(state, name) or 0
-    if not number.replace(".", "", 1).isdecimal() or float(number) <= now:
-        raise BatonError(f"Answer with a number above {now:g}, or raise {name} in baton.toml.")
+    digits, kind = (
+        (number.replace(".", "", 1), "number") if name == "budget_usd" else (number, "whole number")
+    )
+    if not digits.isdecimal() or float(number) <= now:
+        raise BatonError(f"Answer with a {kind} above {now:g}, or raise {name} in baton.toml.")
     state.run.raised_limits[name] = float(number)
 
 

@@ -42,6 +42,7 @@ def on_failure(state: State, task: Task, turn: Turn, failure: Failure) -> None:
     elif not out_of_money:
         text = f"The agent {turn.agent} cannot work: {failure.error}"
         inbox.ask(state, "agent", turn.agent, f"{text}\n\nMend that, then answer to try again.")
+        tasks.note_fault(state, task, text, "Mend that, and answer its question in `baton inbox`.")
     task.remark = f"{failure.mode}: {failure.error.partition(chr(10))[0][:200]}"
     replies.repeat_notes(task, turn.notes, seen=False)
     tasks.queue(state, task)

@@ -10,7 +10,8 @@ from baton.rules import decision_table, inbox, measurements, paths, tasks
 
 MAX_REPAIRS = 2
 FREE_CONFLICTS = 5
-OVERRULABLE = ["commit", "markers", "paths", "check", "measurement", "verifier"]
+# Conflict markers are let through only by one who has been shown them.
+OVERRULABLE = ["commit", "paths", "check", "measurement", "verifier"]
 _LISTED = 50
 _PASSES_KEPT = 1000
 
@@ -29,7 +30,7 @@ def begin(state: State, task: Task) -> None:
     if "commit" not in task.waived and task.rejection is not None:
         fail(state, task, "commit", task.rejection)
         return
-    scope = state.scope_of(task)
+    scope, amendable = state.scope_of(task), task.phase == "stuck" and task.turns > 0
     task.gated_at = state.now
     task.trial = None
     tasks.move(state, task, "gating")
@@ -42,11 +43,25 @@ def begin(state: State, task: Task) -> None:
             commits={task.key: task.commit},
             forward=task.contains == scope.tip,
             keep=bool(examined or state.check),
+            amendable=amendable,
         )
     )
 
 
+def begin_again(state: State, task: Task) -> None:
+    """Its terms have changed while it was in the gates."""
+    if not tasks.is_landing_now(state, task):
+        tasks.interrupt(state, task)
+        begin(state, task)
+
+
 def on_merged(state: State, task: Task, effect: Merge, event: Merged) -> None:
+    if event.amended:
+        task.commit, task.contains = event.amended, None
+        if task.plans:
+            own = state.scopes[task.leads]
+            own.tip = own.published = event.amended
+            state.scopes.put(own.key, own)
     if event.conflicts:
         fail_on_conflict(state, task, effect.onto, event.conflicts[task.key])
         return
@@ -75,9 +90,9 @@ def _path_problems(state: State, task: Task, files: list[str]) -> list[str]:
 def _commands(state: State, task: Task) -> list[str]:
     if "check" in task.waived:
         return []
-    project = state.run.config.task_check or state.check
-    gating = [project] if project and project not in state.scope_of(task).red else []
-    return list(dict.fromkeys(gating + task.spec.checks))
+    choices = filter(None, (state.run.config.task_check, state.check))
+    gating = [command for command in choices if command not in state.scope_of(task).red]
+    return list(dict.fromkeys(gating[:1] + task.spec.checks))
 
 
 def _start_checks(state: State, task: Task, trial: Trial) -> None:
@@ -175,7 +190,8 @@ def remember_passes(state: State, event: Checked) -> None:
 
 def fail_on_conflict(state: State, task: Task, tip: str, files: list[str]) -> None:
     # Nobody is to blame for a tip that moved under them.
-    free = tip != task.contains and task.strike("conflict") <= FREE_CONFLICTS
+    seen = state.scopes[task.leads].synced if task.plans else [task.contains]
+    free = tip not in seen and task.strike("conflict") <= FREE_CONFLICTS
     fail(
         state, task, "conflict", "It conflicts with the result branch in:", _list(files), free=free
     )
@@ -226,10 +242,16 @@ def _reopen_subplanner(state: State, planner: Task, note: Note) -> None:
     own, parent = state.scopes[planner.leads], state.scope_of(planner)
     planner.notes = [*planner.notes, note]
     tasks.move(state, planner, "asleep")
-    if parent.tip != own.base and parent.tip not in own.synced:
+    members = (state.tasks[key] for key in state.members[own.key])
+    merged = (each.start for each in members if each.sync and each.phase == "done")
+    if parent.tip not in (own.base, *merged):
         # The merge may be what breaks the check, and the subplanner has to see that tree.
-        own.red = [each for each in (state.check, state.run.config.task_check) if each]
+        own.red = project_checks(state)
         sync(state, own, parent.tip, parent.branch)
+
+
+def project_checks(state: State) -> list[str]:
+    return list(dict.fromkeys(filter(None, (state.check, state.run.config.task_check))))
 
 
 def sync(state: State, scope: Scope, commit: str, source: str) -> Task:

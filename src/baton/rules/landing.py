@@ -111,12 +111,22 @@ def _move(state: State, scope: Scope, commit: str, *, passed: bool = False) -> N
     state.scopes.put(scope.key, scope)
 
 
+def confirm(state: State) -> None:
+    """Put the result branch back at the tip, or find out why not. The user may have moved it."""
+    state.root.published = None
+    _move(state, state.root, state.root.tip)
+
+
 def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
     scope.tip = effect.new
     if scope.candidate == scope.tip:
-        if scope.red and not scope.key:
-            state.attention(f"`{state.check}` passes on {scope.branch} now, and gates from here on")
-        scope.passed, scope.red, scope.red_output = scope.tip, [], ""
+        scope.passed = scope.tip
+        if state.check in scope.red:
+            scope.red, scope.red_output = [], ""
+            if not scope.key:
+                state.attention(
+                    f"`{state.check}` passes on {scope.branch} now, and gates from here on"
+                )
     subject = (state.check or "") if scope.passed == scope.tip else ""
     for key in scope.batch:
         task = state.tasks[key]
@@ -127,6 +137,7 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
     scope.queue = scope.queue[len(scope.batch) :]
     scope.suspects = max(0, scope.suspects - len(scope.batch))
     scope.batch = []
+    state.saw_branch |= not scope.key
     if event.published:
         scope.published = scope.tip
         inbox.withdraw(state, "branch", scope.key)

@@ -42,7 +42,8 @@ def open_scope(state: State, planner: Task, start: str) -> None:
         plan=plan,
         planner=planner.key,
         depth=parent.depth + 1,
-        red=parent.red,
+        # A line's tree may begin with work that failed its gates.
+        red=gates.project_checks(state) if planner.line and start != parent.tip else parent.red,
         publish=False,
     )
     state.scopes.put(scope.key, scope)
@@ -83,6 +84,8 @@ def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> 
         # Its branch can be made now: a `startingRef` is only a name until a turn resolves it.
         scope.base, scope.tip, scope.publish = event.start, event.start, True
         state.scopes.put(scope.key, scope)
+    elif scope.key and event.start not in (turn.start, scope.tip):
+        gates.sync(state, scope, event.start, "its owner")
     plan = event.plan and plans.with_users_edits(state, scope, event.plan, planner.briefed_at)
     problems = event.problems or (_problems(state, planner, plan) if plan else [])
     if problems:
@@ -169,7 +172,4 @@ def _sign_off(state: State, planner: Task, scope: Scope) -> None:
         else:
             tasks.stick(state, planner, "red", text)
     else:
-        # The user may have moved the branch while the planner thought.
-        scope.published, scope.publish = None, True
-        state.scopes.put(scope.key, scope)
         tasks.move(state, planner, "done")

@@ -2,17 +2,13 @@
 
 from collections import Counter
 from graphlib import CycleError, TopologicalSorter
-from typing import Any
 
 from msgspec.structs import replace
 
-from baton.model.effects import Note
 from baton.model.plan import Decision, Plan, TaskSpec
 from baton.model.run import Scope, Task, task_key
 from baton.model.state import State
-from baton.rules import baseline, gates, holds, inbox, tasks
-
-_UNDER_WAY = ("running", "gating", "verifying", "landing")
+from baton.rules import baseline, edits, gates, inbox, tasks
 
 
 def current(state: State, scope: Scope) -> Plan:
@@ -91,7 +87,9 @@ def _refusal(state: State, task: Task, decision: Decision, spec: TaskSpec) -> st
 
 
 def with_users_edits(state: State, scope: Scope, plan: Plan, since: float) -> Plan:
-    """A planner's plan, but for the entries that the user has edited since it got its copy."""
+    """A planner's plan, but for what the user has edited since it got its copy."""
+    if scope.edited_at is not None and scope.edited_at >= since:
+        plan = replace(plan, acceptance_criteria=scope.plan.acceptance_criteria)
     specs = {spec.name: spec for spec in plan.tasks}
     for key in state.members[scope.key]:
         task = state.tasks[key]
@@ -100,6 +98,16 @@ def with_users_edits(state: State, scope: Scope, plan: Plan, since: float) -> Pl
             if task.phase == "dropped":
                 del specs[task.spec.name]
     return replace(plan, tasks=list(specs.values()))
+
+
+def _changes_aim(old: Plan, new: Plan) -> bool:
+    return (old.goal, old.acceptance_criteria) != (new.goal, new.acceptance_criteria)
+
+
+def adds_work(state: State, scope: Scope, plan: Plan) -> bool:
+    known = ((state.tasks.get(task_key(scope.key, spec.name)), spec) for spec in plan.tasks)
+    replans = scope.planner is not None and _changes_aim(scope.plan, plan)
+    return replans or any(task is None or edits.revives(task, spec) for task, spec in known)
 
 
 def within_mandate(state: State, scope: Scope, plan: Plan) -> Plan:
@@ -125,7 +133,8 @@ def apply(state: State, scope: Scope, plan: Plan, *, by_planner: bool = False) -
     decisions = plan.decisions if by_planner else _new_decisions(scope, plan)
     decided = {decision.task for decision in decisions}
     for spec in plan.tasks:
-        _change(state, state.tasks[task_key(scope.key, spec.name)], spec, spec.name in decided)
+        task = state.tasks[task_key(scope.key, spec.name)]
+        edits.change(state, task, spec, decided=spec.name in decided)
     after = {spec.name: spec for spec in plan.tasks}
     for key in list(state.members[scope.key]):
         task = state.tasks[key]
@@ -166,6 +175,10 @@ def _keep(state: State, scope: Scope, plan: Plan, *, by_planner: bool) -> None:
         scope.plan = replace(
             plan, tasks=[], questions=[], slack_kickoff_ref=thread, slack_channel=channel
         )
+        planner = state.tasks.get(scope.planner or "")
+        if planner and _changes_aim(old, plan):
+            scope.edited_at = state.now
+            edits.tell(state, planner, plan.goal, plan.acceptance_criteria)
     state.scopes.put(scope.key, scope)
     if not scope.key:
         baseline.adopt(state, plan)
@@ -180,61 +193,6 @@ def _new_decisions(scope: Scope, plan: Plan) -> list[Decision]:
         if applied[repr(decision)] < 0:
             new.append(decision)
     return new
-
-
-def _change(state: State, task: Task, spec: TaskSpec, decided: bool) -> None:
-    old = task.spec
-    if spec != old and task.phase != "done":
-        tasks.respecify(state, task, spec)
-    if task.phase == "dropped" and (spec != old or not task.dismissed):
-        task.remark, task.dismissed = None, False
-        tasks.retry(state, task)
-    elif spec == old:
-        return
-    elif task.phase == "done":
-        if spec.scoped_goal != old.scoped_goal:
-            state.attention("has landed, so its new goal is ignored; add a task instead", task)
-            task.spec = replace(old, scoped_goal=spec.scoped_goal)
-            state.touch(task)
-    elif task.phase in _UNDER_WAY and (asks := _asks(spec)) != _asks(old) and not task.plans:
-        tasks.steer(state, task, Note("nudge", f"Your task has changed. It is now:\n\n{asks}"))
-    elif task.phase in ("gating", "verifying", "landing"):
-        if _terms(spec) != _terms(old) and not tasks.is_landing_now(state, task):
-            tasks.interrupt(state, task)
-            gates.begin(state, task)
-    elif task.phase == "queued" and holds.unmet(state, task):
-        tasks.move(state, task, "pending")
-    elif _regates(task, old):
-        task.notes = [note for note in task.notes if note.kind not in ("repair", "claim")]
-        gates.begin(state, task)
-    elif task.stuck and not (
-        decided or tasks.out_of_attempts(task) or tasks.lost_need(state, task)
-    ):
-        if task.stuck.reason == "dependency":
-            tasks.move(state, task, task.stuck.was)
-        else:
-            tasks.retry(state, task, "Its entry in the plan has changed.")
-
-
-def _asks(spec: TaskSpec) -> str:
-    return "\n".join([spec.scoped_goal, *(f"- {criterion}" for criterion in spec.acceptance)])
-
-
-def _terms(spec: TaskSpec) -> dict[str, dict[str, Any]]:
-    """The fields that each gate holds a task to."""
-    return {
-        "paths": {"paths_allowed": spec.paths_allowed, "paths_forbidden": spec.paths_forbidden},
-        "check": {"checks": spec.checks},
-        "measurement": {"measurements": spec.measurements},
-    }
-
-
-def _regates(task: Task, old: TaskSpec) -> bool:
-    """Whether the edit changed only the terms of the gate that the task is held at."""
-    held = task.stuck.reason if task.stuck else ""
-    if task.phase == "queued" and task.notes and task.notes[-1].kind in ("repair", "claim"):
-        held = task.notes[-1].about
-    return held in _terms(old) and replace(task.spec, **_terms(old)[held]) == old
 
 
 def drop(state: State, task: Task, remark: str) -> None:

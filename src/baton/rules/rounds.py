@@ -3,11 +3,12 @@
 from msgspec.structs import replace
 
 from baton.model.effects import Note
+from baton.model.plan import TaskSpec
 from baton.model.records import LineFault, RoundRecord
 from baton.model.replies import Return
 from baton.model.run import Line, Task
 from baton.model.state import State
-from baton.rules import boards, decision_table, gates, inbox, replies, tasks, waits
+from baton.rules import boards, decision_table, edits, gates, inbox, replies, tasks, waits
 from baton.rules.decision_table import Action
 
 _PROOF = ("proof_target", "proof_id", "proof_location")
@@ -49,14 +50,15 @@ def _start(state: State, line: Line) -> None:
     key = f"{line.name}.{state.run.tasks}" if node.tree else line.name
     while key in state.tasks and state.tasks[key].line != line.name:
         key += ".line"
-    task = state.tasks.get(key)
-    if task is None:
-        if node.tree:
-            spec.name = f"{spec.name}-{state.run.tasks}"
-        task = tasks.add(state, state.root, spec, key=key)
-    elif task.phase == "done":
-        task.commit = task.contains = task.start = task.rejection = task.unlandable = None
+    task, unlanded = state.tasks.get(key), _unlanded(state, last)
+    if node.tree:
+        spec.name, spec.starting_ref = f"{spec.name}-{state.run.tasks}", unlanded
+    task = task or tasks.add(state, state.root, spec, key=key)
+    if task is not last or task.phase == "done":
+        task.contains = task.start = task.rejection = task.unlandable = None
+        task.commit = None if node.tree else unlanded
     tasks.reset(task)
+    task.arrival = state.run.effects
     task.spec, task.line, task.role = spec, line.name, "subplanner" if node.tree else line.owner
     task.turns = line.turns.get(line.node, 0)
     task.attempts = task.retries = 0
@@ -64,11 +66,63 @@ def _start(state: State, line: Line) -> None:
     task.files = []
     task.notes, line.notes = line.notes + task.notes, []
     line.task = key
-    if node.task or line.role:
+    if node.task or line.role or _is_nudged(task.notes):
         tasks.queue(state, task)
     else:
         task.commit = task.commit or state.root.tip
         gates.begin(state, task)
+
+
+def _unlanded(state: State, last: Task | None) -> str | None:
+    """The work that the last round has left for the next to continue from."""
+    if last is None or last.phase == "done":
+        return None
+    own = state.scopes.get(last.leads) if last.plans else None
+    return own.tip if own and own.tip != own.base else last.spec.starting_ref or last.commit
+
+
+def _is_nudged(notes: list[Note]) -> bool:
+    return any(note.kind == "nudge" for note in notes)
+
+
+def follow_edit(state: State, line: Line) -> None:
+    """Hold the round that is under way to its node as the board now has it."""
+    task = state.tasks.get(line.task or "")
+    if task is None or task.phase in ("done", "carried"):
+        return
+    node = line.spec.nodes[line.node]
+    # A cancelled tree is taken up again only for the goal that it had.
+    if task.plans and node.tree and (line.phase == "round" or task.spec.scoped_goal == node.task):
+        spec = boards.round_spec(line, closing=line.node == line.spec.end_node)
+        edits.change(
+            state, task, replace(spec, name=task.spec.name, starting_ref=task.spec.starting_ref)
+        )
+    elif boards.is_unstarted(state, line):
+        boards.abandon_round(state, line, "its node has changed")
+    elif task.phase in ("gating", "landing") and not task.plans:
+        before = task.spec
+        if tasks.is_landing_now(state, task) or _retask(state, line, task):
+            return
+        task.spec = _terms(state, line, task)
+        if task.spec != before:
+            gates.begin_again(state, task)
+
+
+def _retask(state: State, line: Line, task: Task) -> bool:
+    """Give the agent another turn if its node's task has changed under it."""
+    wanted = line.spec.nodes[line.node].task
+    if changed := bool(wanted) and wanted != task.spec.scoped_goal:
+        tasks.interrupt(state, task)
+        task.spec = replace(task.spec, scoped_goal=wanted)
+        tasks.queue(state, task, Note("nudge", f"This node's task is now: {wanted}"))
+    return changed
+
+
+def _terms(state: State, line: Line, task: Task) -> TaskSpec:
+    """What the gates hold an ordinary round to. One that would close the line has `done_when`."""
+    action, end = _action(state, line, task.returned), line.spec.end_node
+    closes = action in ("advance", "finish") if line.node == end else action == "finish" and not end
+    return replace(boards.round_spec(line, closing=closes), name=task.spec.name, type="worker")
 
 
 def _woken_line(state: State, line: Line, returned: Return) -> Line | None:
@@ -79,8 +133,20 @@ def _woken_line(state: State, line: Line, returned: Return) -> Line | None:
     return next((each for each in state.lines.values() if each.name.lower() == name), None)
 
 
-def _action(state: State, line: Line, returned: Return) -> Action | None:
-    return decision_table.action(returned, to_a_line=bool(_woken_line(state, line, returned)))
+def _action(state: State, line: Line, returned: Return | None) -> Action | None:
+    """A tree, or a node with no task, has no return."""
+    if returned is None:
+        return "advance"
+    action = decision_table.action(returned, to_a_line=bool(_woken_line(state, line, returned)))
+    following = _following(line)
+    owner = line.spec.nodes[following].owner.lower() if following else None
+    return (
+        "advance" if action == "pass_on" and owner == (returned.next_role or "").lower() else action
+    )
+
+
+def _following(line: Line) -> str | None:
+    return None if line.node == line.spec.end_node else line.spec.nodes[line.node].next_on_done
 
 
 def _problems(state: State, line: Line, returned: Return) -> list[str]:
@@ -112,18 +178,14 @@ def accept_return(state: State, task: Task) -> bool:
         replies.ask_to_restate(state, task, " ".join(problems))
         return False
     task.strikes.pop("restate", None)
-    wanted = line.spec.nodes[line.node].task
-    if wanted and wanted != task.spec.scoped_goal:
-        task.spec = replace(task.spec, scoped_goal=wanted)
-        tasks.queue(state, task, Note("nudge", f"This node's task is now: {wanted}"))
+    if _retask(state, line, task):
         return False
     action, end = _action(state, line, returned), line.spec.end_node
     if action == "finish" and line.node != end and task.strike("done") == 1:
         remaining = ", ".join(line.spec.onward(line.node)[1:] or [line.node])
         tasks.queue(state, task, Note("confirm", remaining, reply=task.reply))
         return False
-    closes = action in ("advance", "finish") if line.node == end else action == "finish" and not end
-    task.spec = replace(boards.round_spec(line, closing=closes), name=task.spec.name, type="worker")
+    task.spec = _terms(state, line, task)
     # The agent's long words stay in the turn's record; this copy is saved at every step.
     returned.sections = {title: text[:8192] for title, text in returned.sections.items()}
     return True
@@ -137,15 +199,16 @@ def _end(state: State, line: Line, task: Task) -> None:
         line.paused = True
         return
     landed = task.phase == "done"
-    action = _action(state, line, returned) if returned else "advance"
+    action = _action(state, line, returned)
     assert action
     # A nudge that came during the round is for the next one.
     line.notes, task.notes = [*line.notes, *task.notes], []
     if task.reply:
         line.notes = [Note("report", about=node, reply=task.reply), *line.notes]
-    if action in ("advance", "pass_on", "finish"):
+    if action in ("advance", "finish"):
         waits.complete(state, line, task.reply)
-    if line.one_round:
+    # A stand-in that has to wait or ask has not yet had its say.
+    if line.one_round and action not in ("wait", "block", "ask"):
         line.role, line.one_round = None, False
     if returned and (other := _woken_line(state, line, returned)):
         waits.wake(state, other, Note("received", about=f"{line.name}/{node}", reply=task.reply))
@@ -171,14 +234,14 @@ def _end(state: State, line: Line, task: Task) -> None:
 
 def _act(state: State, line: Line, action: Action, returned: Return, said: str) -> str:
     spec, node = line.spec, line.spec.nodes[line.node]
-    following = None if line.node == spec.end_node else node.next_on_done
+    following = _following(line)
     owners = {each.owner.lower(): each.owner for each in spec.nodes.values()}
     role = owners.get((returned.next_role or "").lower(), returned.next_role)
     match action:
-        case "pass_on" if not following or spec.nodes[following].owner != role:
+        case "pass_on":
             line.role, line.one_round = role, True
             return f"{role} takes one round at {line.node}"
-        case "advance" | "pass_on":
+        case "advance":
             return _go(line, following)
         case "again" if node.next_on_partial not in (None, line.node):
             return _go(line, node.next_on_partial)
@@ -208,6 +271,8 @@ def _act(state: State, line: Line, action: Action, returned: Return, said: str) 
 
 
 def _go(line: Line, node: str | None) -> str:
+    if node is None and _is_nudged(line.notes):
+        return "one more round, for a nudge"
     if node is None:
         line.phase, line.paused = "done", False
         return "the line is closed"

@@ -5,7 +5,7 @@ from itertools import count
 
 from baton.model.effects import Check, Turn
 from baton.model.run import Task
-from baton.model.state import State
+from baton.model.state import Priority, State
 from baton.rules import holds, inbox, landing, limits, planners, routing, tasks, waits
 
 _SLOT_HELD = 0.5
@@ -23,8 +23,8 @@ def offer(state: State, task: Task) -> None:
         heappush(heap, _priority(task))
 
 
-def _priority(task: Task) -> tuple[bool, int, int, str]:
-    return not task.plans, -task.rank, task.number, task.key
+def _priority(task: Task) -> Priority:
+    return not task.plans, -task.rank, task.arrival, task.number, task.key
 
 
 def _about_to_land(state: State) -> list[Task]:
@@ -32,7 +32,7 @@ def _about_to_land(state: State) -> list[Task]:
     return [task for task in gated if task.rank and state.now < task.gated_at + _SLOT_HELD]
 
 
-def _about_to_be_ready(state: State) -> list[tuple[bool, int, int, str]]:
+def _about_to_be_ready(state: State) -> list[Priority]:
     """A slot that one of these deserves is not given away in the moment before it is ready."""
     soon = {task.key: task for task in _about_to_land(state)}
     waiting = {
@@ -64,7 +64,7 @@ def fill(state: State, *, start: bool) -> bool:
     while free > 0 and not holds.halted(state):
         best = None
         for agents, heap in state.ready.items():
-            while heap and not _is_ready(state, heap[0][-1], agents):
+            while heap and not _is_ready(state, heap[0], agents):
                 heappop(heap)
             if heap and (best is None or heap[0] < best[0][0]):
                 agent = routing.choose(state, agents, busy)
@@ -86,11 +86,12 @@ def fill(state: State, *, start: bool) -> bool:
     return False
 
 
-def _is_ready(state: State, key: str, agents: tuple[str, ...]) -> bool:
+def _is_ready(state: State, entry: Priority, agents: tuple[str, ...]) -> bool:
     """Heap entries are never removed when a task changes, so each is confirmed here."""
-    task = state.tasks[key]
+    task = state.tasks[entry[-1]]
     return (
         task.phase == "queued"
+        and _priority(task) == entry
         and task.not_before <= state.now
         and routing.candidates(state, task) == agents
     )
@@ -153,11 +154,11 @@ def _starting_point(state: State, task: Task) -> tuple[str, list[str]]:
         return target.trial.commit, [scope.tip] if stale else []
     if task.commit:
         return task.commit, [scope.tip] if task.refresh and task.contains != scope.tip else []
+    needed = [each.commit for each in state.needs(task) if each.commit and not each.spec.verifies]
     if task.spec.starting_ref:
-        return task.spec.starting_ref, []
+        return task.spec.starting_ref, needed if tasks.merges(task.spec) else []
     if task.spec.open_pr:
-        workers = [each for each in state.needs(task) if not each.spec.verifies]
-        return scope.base, [each.commit for each in workers if each.commit]
+        return scope.base, needed
     return scope.tip, []
 
 

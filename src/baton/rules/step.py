@@ -85,8 +85,12 @@ def dispatch(state: State, now: float, *, start: bool = True) -> None:
     if moving:
         inbox.withdraw(state, "red", "")
     status = "running" if moving else _conclude(state)
+    if status == "done" and run.status != "done" and not state.saw_branch:
+        landing.confirm(state)
+        status = "running"
+    state.saw_branch = False
     if status != run.status:
-        run.status, run.finished_at = status, None if moving else now
+        run.status, run.finished_at = status, None if status == "running" else now
 
 
 def _settle(state: State) -> None:
@@ -158,6 +162,8 @@ def _conclude(state: State) -> RunStatus:
         return "cancelled"
     if any(state.unfinished.values()) or any(line.phase != "done" for line in state.lines.values()):
         return "waiting"
+    for question in inbox.of_kind(state, "agent"):
+        inbox.withdraw(state, "agent", question.subject)  # no task is left that needs it
     cancelled = (state.tasks[key] for key in state.in_phase["cancelled"])
     if any(not task.line and not _superseded(state, task) for task in cancelled):
         return "cancelled"

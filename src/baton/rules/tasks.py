@@ -10,20 +10,36 @@ from baton.rules.inbox import gist
 
 
 def add(state: State, scope: Scope, spec: TaskSpec, *, key: str | None = None) -> Task:
-    merges = spec.type == "worker" and spec.depends_on and spec.name.removeprefix("merge-")
     task = Task(
         key=key or task_key(scope.key, spec.name),
         number=state.run.tasks,
         spec=spec,
         role=spec.type,
-        branch=f"orch/{scope.slug}/{merges or spec.name}",
+        branch=_branch(state, scope, spec),
         scope=scope.key,
         slack_ts=spec.slack_ts,
     )
     return enter(state, task)
 
 
+def merges(spec: TaskSpec) -> str | None:
+    """The slice that a `merge-<slice>` worker puts together."""
+    gathers = spec.type == "worker" and spec.depends_on and spec.name.startswith("merge-")
+    return spec.name.removeprefix("merge-") if gathers else None
+
+
+def _branch(state: State, scope: Scope, spec: TaskSpec) -> str:
+    """`merge-x` and `x` would share one, which is safe only if one carries on from the other."""
+    branch = f"orch/{scope.slug}/{merges(spec) or spec.name}"
+    other = state.tasks.get(task_key(scope.key, merges(spec) or f"merge-{spec.name}"))
+    if other is None or other.branch != branch:
+        return branch
+    in_turn = other.spec.name in spec.depends_on or spec.name in other.spec.depends_on
+    return branch if in_turn else f"orch/{scope.slug}/{spec.name}.{state.run.tasks}"
+
+
 def enter(state: State, task: Task) -> Task:
+    task.arrival = state.run.effects
     state.run.tasks += 1
     state.index(task)
     state.touch(task)
@@ -63,6 +79,8 @@ def move(state: State, task: Task, phase: Phase) -> None:
     planner = state.planner_of(task)
     task.told = not (planner and phase in ("done", "stuck", "cancelled"))
     state.untold[task.scope].pop(task.key, None)
+    if phase == "done" and not task.line and any(note.kind == "nudge" for note in task.notes):
+        state.attention("ended with no further turn, so its agent never saw a nudge", task)
     if task.ended and task.effect is None:
         release(state, task)
     state.index(task)
@@ -96,7 +114,8 @@ def steer(state: State, task: Task, note: Note) -> None:
     task.notes = [*task.notes, note]
     state.touch(task)
     handed_off = task.phase in ("gating", "verifying", "landing", "judged")
-    if handed_off and not task.line and not is_landing_now(state, task):
+    # An ordinary round leaves it for the line's next.
+    if handed_off and (task.plans or not task.line) and not is_landing_now(state, task):
         interrupt(state, task)
         queue(state, task)
 
@@ -170,6 +189,9 @@ def stop(state: State, task: Task, phase: Phase, remark: str) -> None:
     if task.plans:
         for question in inbox.from_planner(state, task.key):
             inbox.withdraw(state, "planner", question.subject)
+            own = state.scopes[task.leads]
+            own.asked = [each for each in own.asked if each != question.text]
+            state.scopes.put(own.key, own)
         for key in list(state.unfinished[task.leads]):
             below: Phase = "dropped" if phase == "carried" else phase
             stop(state, state.tasks[key], below, stopped_with(task))

@@ -58,6 +58,8 @@ class Store:
 
     @classmethod
     def open(cls, path: Path, *, write: bool = False) -> "Store":
+        if not (write or path.exists()):
+            raise BatonError(f"{path.parent.name} has not been started. `baton run` starts it.")
         mode = "rwc" if write else "ro"
         db = sqlite3.connect(
             f"{path.as_uri()}?mode={mode}", uri=True, isolation_level=None, timeout=30

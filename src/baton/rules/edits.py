@@ -1,0 +1,107 @@
+"""What a change to a task's entry does to the task, wherever it has got to."""
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from baton.model.effects import Note
+from baton.model.plan import TaskSpec
+from baton.model.run import Task
+from baton.model.state import State
+from baton.rules import gates, holds, tasks
+
+_IN_GATES = ("gating", "verifying", "landing")
+_UNDER_WAY = ("running", "asleep", "judged", *_IN_GATES)
+
+
+def revives(task: Task, spec: TaskSpec) -> bool:
+    return task.phase == "dropped" and (spec != task.spec or not task.dismissed)
+
+
+def change(state: State, task: Task, spec: TaskSpec, *, decided: bool = False) -> None:
+    """`decided` says that the same edit has a decision for the task."""
+    old, revived = task.spec, revives(task, spec)
+    if spec != old and task.phase != "done":
+        tasks.respecify(state, task, spec)
+        _pass_down(state, task, old)
+    # One that is held only for want of a verifier is as far along as it was.
+    phase = task.stuck.was if task.stuck and task.stuck.reason == "dependency" else task.phase
+    if revived:
+        task.remark, task.dismissed = None, False
+        tasks.retry(state, task)
+    elif spec == old:
+        return
+    elif phase == "done":
+        if spec.scoped_goal != old.scoped_goal:
+            state.attention("has landed, so its new goal is ignored; add a task instead", task)
+            task.spec = replace(old, scoped_goal=spec.scoped_goal)
+            state.touch(task)
+    elif phase in _UNDER_WAY and _asks(spec) != _asks(old):
+        if task.stuck:
+            tasks.move(state, task, phase)
+        tell(state, task, *_asks(spec))
+    elif phase in _IN_GATES:
+        if _terms(spec) != _terms(old):
+            gates.begin_again(state, task)
+    elif phase == "queued" and holds.unmet(state, task):
+        tasks.move(state, task, "pending")
+    elif (gate := _held_at(task)) in _terms(old) and replace(spec, **_terms(old)[gate]) == old:
+        _regate(state, task)
+    elif task.stuck and not (
+        decided or tasks.out_of_attempts(task) or tasks.lost_need(state, task)
+    ):
+        if task.stuck.reason == "dependency":
+            tasks.move(state, task, task.stuck.was)
+        else:
+            tasks.retry(state, task, "Its entry in the plan has changed.")
+
+
+def tell(state: State, task: Task, goal: str, criteria: list[str]) -> None:
+    asks = "\n".join([goal, *(f"- {criterion}" for criterion in criteria)])
+    tasks.steer(state, task, Note("nudge", f"Your task has changed. It is now:\n\n{asks}"))
+
+
+def _pass_down(state: State, task: Task, old: TaskSpec) -> None:
+    """A subplanner's goal is its plan's too, and its paths bind its tasks."""
+    own, spec = state.scopes.get(task.leads) if task.plans else None, task.spec
+    if own is None:
+        return
+    if _asks(spec) != _asks(old):
+        own.plan = replace(own.plan, goal=spec.scoped_goal, acceptance_criteria=spec.acceptance)
+        own.edited_at = state.now
+        state.scopes.put(own.key, own)
+    if _terms(spec)["paths"] != _terms(old)["paths"]:
+        _regate_paths_below(state, task)
+
+
+def _regate_paths_below(state: State, planner: Task) -> None:
+    for task in [state.tasks[key] for key in state.unfinished[planner.leads]]:
+        if _held_at(task) == "paths":
+            _regate(state, task)
+        elif task.plans:
+            _regate_paths_below(state, task)
+
+
+def _regate(state: State, task: Task) -> None:
+    """The terms of the gate that holds it have changed, so the same commit may pass now."""
+    task.notes = [note for note in task.notes if note.kind not in ("repair", "claim")]
+    gates.begin(state, task)
+
+
+def _held_at(task: Task) -> str:
+    if task.phase == "queued" and task.notes and task.notes[-1].kind in ("repair", "claim"):
+        return task.notes[-1].about
+    return task.stuck.reason if task.stuck else ""
+
+
+def _asks(spec: TaskSpec) -> tuple[str, list[str]]:
+    return spec.scoped_goal, spec.acceptance
+
+
+def _terms(spec: TaskSpec) -> dict[str, dict[str, Any]]:
+    """The fields that each gate holds a task to."""
+    return {
+        "paths": {"paths_allowed": spec.paths_allowed, "paths_forbidden": spec.paths_forbidden},
+        "check": {"checks": spec.checks},
+        "measurement": {"measurements": spec.measurements},
+    }

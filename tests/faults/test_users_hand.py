@@ -1,0 +1,81 @@
+"""The user moves a branch of Baton's, and neither that work nor Baton's is lost."""
+
+import pytest
+
+from tests.harness import task
+
+RETRY, ACCEPT = ([{"task": "a", "action": action}] for action in ("retry", "accept"))
+
+
+def commit_on(scratch, branch, name, *, stay=False):
+    scratch.git("checkout", "-q", branch)
+    scratch.commit({name: "mine"})
+    if not stay:
+        scratch.git("checkout", "-q", "main")
+
+
+@pytest.fixture
+def last_task_running(scratch):
+    """`a` has landed. `b` will change nothing, so no landing is left to look at the branch."""
+    scratch.configure(check="test ! -e bad")
+    scratch.agent("case $T in a) work ;; b) signal b; await go; ok ;; *) rm bad; ok ;; esac")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    engine = scratch.start()
+    scratch.await_signal("b")
+    return engine
+
+
+def test_a_late_commit_on_the_result_branch_is_checked_before_done(scratch, last_task_running):
+    commit_on(scratch, "baton/job", "bad")
+    scratch.signal("go")
+    assert last_task_running.wait() == 0
+    assert scratch.files() == {"README.md", "a.txt"}
+
+
+@pytest.mark.parametrize("move", [("-D", "baton/job"), ("-f", "baton/job", "main")])
+def test_a_result_branch_that_was_taken_back_is_restored(scratch, last_task_running, move):
+    scratch.git("branch", *move)
+    scratch.signal("go")
+    assert last_task_running.wait() == 0
+    assert "a.txt" in scratch.files()
+
+
+@pytest.mark.parametrize("route", ["answer", "plan", "paths"])
+def test_a_fix_on_a_stuck_tasks_branch_lands_however_it_is_let_through(scratch, route):
+    scratch.plan(task("a", pathsAllowed=["src"]))
+    scratch.run(code=1)
+    commit_on(scratch, "orch/job/a", "fix.txt")
+    if route == "answer":
+        scratch.baton("answer", "job", "q1", "Accept.")
+    elif route == "plan":
+        scratch.plan(task("a", pathsAllowed=["src"]), decisions=ACCEPT)
+    else:
+        scratch.plan(task("a", pathsAllowed=["*.txt"]))
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "fix.txt"}
+
+
+def test_a_retry_and_a_fix_that_were_made_side_by_side_both_land(scratch):
+    scratch.agent("echo x > turn$N.txt; handoff partial")
+    scratch.plan(task("a"))
+    scratch.run(code=1)
+    commit_on(scratch, "orch/job/a", "first.txt", stay=True)
+    scratch.plan(task("a"), decisions=RETRY)
+    scratch.run(code=1)
+    commit_on(scratch, "orch/job/a", "second.txt")
+    scratch.baton("accept", "job", "a")
+    scratch.run()
+    assert scratch.files() == {"README.md", "turn1.txt", "turn2.txt", "first.txt", "second.txt"}
+
+
+@pytest.mark.parametrize("command", ["respawn", "accept"])
+def test_a_fix_on_a_stuck_subplanners_branch_lands(scratch, command):
+    scratch.agent("""case $T.$N in
+      sub.1) add_tasks '[{"name": "a"}]' ;; sub.2) handoff partial ;; sub.*) ok ;; *) work ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner"))
+    scratch.run(code=1)
+    commit_on(scratch, "orch/job/sub", "fix.txt")
+    scratch.baton(command, "job", "sub")
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "fix.txt"}

@@ -1,0 +1,103 @@
+"""Lines where they meet trees, edits, the operator and each other."""
+
+from tests.harness import eventually, task
+
+ONE = '[lines.x]\nend_node = "n"\nnodes.n = {task = "Work."}\n'
+ROUND = "echo $N > $T.txt; returns autopilot complete"
+
+
+def test_a_tree_continues_from_a_round_that_failed_its_gate(scratch):
+    scratch.configure(check="test ! -e bad")
+    scratch.agent("""case $BATON_ROLE.$N in
+      code.*) touch precious bad; returns autopilot partial ;;
+      subplanner.1) add_tasks '[{"name": "first"}, {"name": "mend", "dependsOn": ["first"]}]' ;;
+      subplanner.*) ok ;; *) [ $T = mend ] && rm bad; work ;;
+    esac""")
+    scratch.board("""[lines.x]
+      end_node = "t"
+      nodes.n = {owner = "code", task = "Try.", next_on_done = "t", next_on_partial = "t"}
+      nodes.t = {task = "Finish.", tree = true}""")
+    (scratch.workspace() / "MEMORY.md").write_text("Never force-push.\n")
+    scratch.run()
+    assert scratch.files() == {"README.md", "precious", "first.txt", "mend.txt"}
+    assert "`test ! -e bad` failed" in scratch.prompt("t.1")
+    assert all("Never force-push." in scratch.prompt(turn) for turn in scratch.turns())
+    crawled = [each["name"] for each in scratch.json("crawl", "job")["tasks"]]
+    assert {"first", "mend"} <= set(crawled)
+
+
+def test_a_round_continues_from_a_tree_that_was_left(scratch):
+    scratch.agent(f"""case $BATON_ROLE.$T.$N in
+      subplanner.*.1) add_tasks '[{{"name": "a"}}]' ;; subplanner.*) handoff blocked ;;
+      worker.a.*) work ;; *) {ROUND} ;;
+    esac""")
+    scratch.board("""[lines.x]
+      end_node = "e"
+      nodes.t = {task = "Big.", tree = true, next_on_done = "e"}
+      nodes.e = {owner = "code", task = "End."}""")
+    scratch.run(code=1)
+    scratch.baton("line", "goto", "job", "x", "e")
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "e.txt"}
+
+
+def test_a_tree_under_way_is_told_of_its_nodes_new_task(scratch):
+    scratch.agent("""case $BATON_ROLE.$N in
+      subplanner.1) add_tasks '[{"name": "a"}]' ;; subplanner.*) signal woken; ok ;;
+      *) signal a; await woken; work ;;
+    esac""")
+    scratch.board(ONE.replace('"Work."', '"Work.", tree = true'))
+    engine = scratch.start()
+    scratch.await_signal("a")
+    scratch.board(ONE.replace('"Work."', '"Something else.", tree = true'))
+    assert engine.wait() == 0
+    assert "It is now:\n\nSomething else." in scratch.prompt("n.2")
+
+
+def test_stopping_a_line_sets_going_the_one_that_waited_for_it(scratch):
+    scratch.agent(f"case $BATON_LINE in x) returns blocked blocked ;; *) {ROUND} ;; esac")
+    scratch.board(ONE + '[lines.y]\nend_node = "m"\nnodes.m = {task = "Then.", after = ["x/n"]}')
+    scratch.run(code=1)
+    assert (
+        "y has had no round yet: it waits for x/n"
+        in scratch.baton("tail", "job", "y", code=2).stderr
+    )
+    scratch.baton("line", "stop", "job", "x")
+    eventually(lambda: scratch.json("status", "job")["status"] == "done")
+    assert "m.txt" in scratch.files()
+
+
+def test_a_drafted_board_cannot_lift_limits_or_move_the_records(scratch):
+    (scratch.notes / "board").write_text(ONE)
+    scratch.agent(f"""case $T.$N in
+      root.1) (echo 'records_dir = "."'; echo 'max_turns_per_day = 9999'; cat $NOTES/board) \\
+                > "$BATON_PLAN" ;;
+      root.*) cp $NOTES/board "$BATON_PLAN" ;; *) {ROUND} ;;
+    esac""")
+    scratch.kickoff("job: The goal", "--lines")
+    assert scratch.prompt("root.2").count("is for the user to set") == 2
+    assert not (scratch.repo / "AGENT_TASK_BOARD.md").exists()
+
+
+def test_a_finished_boards_name_does_not_pass_for_new_work(scratch):
+    scratch.agent(ROUND)
+    scratch.board(ONE)
+    scratch.run()
+    scratch.board(ONE.replace("Work.", "Something new."))
+    assert "its new work waits for `baton line goto`" in scratch.run().stderr
+    (scratch.workspace() / "board.toml").unlink()
+    scratch.plan(task("a"))
+    assert "job is a board already" in scratch.run(code=2).stderr
+
+
+def test_boards_that_could_not_keep_their_word_are_refused(scratch):
+    scratch.board(ONE.replace('"Work."', '"Work.", tree = true, proof = true'))
+    assert "cannot go with `tree`" in scratch.run(code=2).stderr
+    scratch.board(ONE.replace("lines.x", "lines.a_b") + ONE.replace("lines.x", "lines.a-b"))
+    assert "_ for -" in scratch.run(code=2).stderr
+
+
+def test_a_return_whose_report_has_a_status_is_still_a_return(scratch):
+    header = "tag: autopilot\nline: x\nnode: n\ngoal_status: partial\nnext_role: none\n"
+    scratch.write({"reply.md": f"{header}\n## Status\npartial\n"})
+    assert scratch.json("validate", "reply.md")["kind"] == "return"

@@ -1,0 +1,140 @@
+"""An edit to a plan takes effect wherever the task has got to."""
+
+import json
+
+import pytest
+
+from baton.errors import BatonError
+from baton.model import events
+from baton.model.plan import Plan, TaskSpec
+from baton.model.replies import Handoff
+from tests.harness import eventually, task, verifier
+from tests.rules.world import World
+
+JUDGES = "v.*) verdict unit-test-verified ;;"
+
+
+def edit(scratch, slug, change, *, once_it_has=""):
+    """Edit a plan that a planner leads, once Baton has written these words into it."""
+    path = scratch.workspace(slug) / "plan.json"
+    eventually(lambda: path.exists() and once_it_has in path.read_text())
+    plan = json.loads(path.read_text())
+    change(plan)
+    (scratch.root / "edited").write_text(json.dumps(plan))
+    (scratch.root / "edited").replace(path)
+
+
+@pytest.fixture
+def unverified(scratch):
+    """`a` has passed its own gates, and is held because its verifier was cancelled."""
+    scratch.agent(f"case $T.$N in v.1) signal v; await never ;; {JUDGES} *) work ;; esac")
+    scratch.plan(task("a"), verifier("v", "a"))
+    engine = scratch.start()
+    scratch.await_signal("v")
+    scratch.baton("cancel", "job", "v")
+    assert engine.wait() == 1
+    return scratch
+
+
+def test_new_gates_hold_a_task_that_had_lost_its_verifier(unverified):
+    unverified.plan(task("a", pathsForbidden=["a.txt"]))
+    unverified.run(code=1)
+    assert "a.txt" not in unverified.files()
+
+
+def test_a_new_goal_reaches_a_task_that_had_lost_its_verifier(unverified):
+    unverified.plan(task("a", scopedGoal="Something else"))
+    unverified.run()
+    assert "Something else" in unverified.prompt("a.2")
+
+
+def test_a_verifier_with_a_new_goal_judges_again(scratch):
+    scratch.agent("""case $T in
+      v) grep -q Lenient $NOTES/prompt.v.$N && verdict type-check-only || verdict verifier-failed ;;
+      *) work ;;
+    esac""")
+    scratch.plan(task("a"), verifier("v", "a"))
+    scratch.run(code=1)
+    retry = [{"task": "a", "action": "retry"}]
+    scratch.plan(task("a"), verifier("v", "a", scopedGoal="Lenient"), decisions=retry)
+    scratch.run()
+    assert "a.txt" in scratch.files()
+
+
+def test_a_sleeping_subplanner_is_woken_for_a_new_goal(scratch):
+    scratch.agent("""case $T.$N in
+      sub.1) add_tasks '[{"name": "a"}]' ;;
+      sub.2) cp "$BATON_PLAN" $NOTES/plan; signal woken ;;
+      a.1) signal a; await woken; work ;;
+      *) ok ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner"))
+    engine = scratch.start()
+    scratch.await_signal("a")
+    scratch.plan(task("sub", type="subplanner", scopedGoal="Another aim", acceptance=["Blue"]))
+    assert engine.wait() == 0
+    plan = json.loads((scratch.notes / "plan").read_text())
+    assert (plan["goal"], plan["acceptanceCriteria"]) == ("Another aim", ["Blue"])
+    assert "Your task has changed" in scratch.prompt("sub.2")
+
+
+def test_widening_a_subplanners_paths_gates_its_task_again(scratch):
+    scratch.agent("""case $T.$N in
+      sub.1) add_tasks '[{"name": "a"}]' ;; sub.*) ok ;; *) work ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner", pathsAllowed=["src"]))
+    scratch.run(code=1)
+    scratch.plan(task("sub", type="subplanner", pathsAllowed=["src", "a.txt"]))
+    scratch.run()
+    assert "a.txt" in scratch.files()
+    assert "a.4" not in scratch.turns()
+
+
+def test_criteria_edited_during_a_planners_turn_stay_and_reach_it(scratch):
+    scratch.agent("""case $T.$N in
+      root.1) add_tasks '[{"name": "a"}]'; set_plan acceptanceCriteria '["Mine"]'
+              signal root; await go ;;
+      root.*) ok ;; *) work ;;
+    esac""")
+    engine = scratch.start("kickoff", "job: The goal", "--wait")
+    scratch.await_signal("root")
+    edit(
+        scratch, "job", lambda plan: plan.update(acceptanceCriteria=["Yours"], questions=["Seen?"])
+    )
+    eventually(lambda: scratch.json("inbox", "job"))
+    scratch.baton("answer", "job", "q1", "Yes")
+    scratch.signal("go")
+    assert engine.wait() == 0
+    plan = json.loads((scratch.workspace() / "plan.json").read_text())
+    assert plan["acceptanceCriteria"] == ["Yours"]
+    assert "- Yours" in scratch.prompt("root.2")
+
+
+def test_a_dropped_task_cannot_come_back_under_a_subplanner_that_is_in_its_gates():
+    def plan(slug, *names):
+        tasks = [TaskSpec(n, "subplanner" if n == "sub" else "worker", "Goal") for n in names]
+        return Plan(goal="Goal", root_slug=slug, tasks=tasks)
+
+    def replan(*names):
+        turn, draft = world.turn_of("sub"), plan("job--sub", *names)
+        world.send(world.ending(turn, "none", plan=draft, handoff=Handoff("success")))
+
+    world = World()
+    world.send(events.EditPlan(plan("job", "sub")))
+    world.settle()
+    replan("a", "b")
+    world.succeed("sub/a")
+    world.settle()
+    world.send(world.ending(world.turn_of("sub/b"), handoff=Handoff("blocked")))
+    world.settle()
+    replan("a")
+    assert world.state.tasks["sub"].phase == "gating"
+    with pytest.raises(BatonError, match="past planning"):
+        world.send(events.EditPlan(plan("job--sub", "a", "b"), "sub"))
+
+
+def test_an_edit_to_a_pinned_check_says_that_it_is_ignored(scratch):
+    scratch.plan(task("a"), check="true")
+    scratch.run()
+    scratch.plan(task("a"), check="test -f a.txt")
+    assert "pinned to `true`" in scratch.run().stderr
