@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import task
+from tests.harness import task, verifier
 
 RETRY, ACCEPT = ([{"task": "a", "action": action}] for action in ("retry", "accept"))
 
@@ -79,3 +79,41 @@ def test_a_fix_on_a_stuck_subplanners_branch_lands(scratch, command):
     scratch.baton(command, "job", "sub")
     scratch.run()
     assert scratch.files() == {"README.md", "a.txt", "fix.txt"}
+
+
+def test_accepting_a_fix_overrules_the_verifier_too(scratch):
+    scratch.agent("case $T in v) verdict verifier-failed ;; *) work ;; esac")
+    scratch.plan(task("a"), verifier("v", "a"))
+    scratch.run(code=1)
+    commit_on(scratch, "orch/job/a", "fix.txt")
+    turns = scratch.turns()
+    scratch.baton("accept", "job", "a")
+    scratch.run()
+    assert ("fix.txt" in scratch.files(), scratch.turns()) == (True, turns)
+
+
+def test_a_fix_on_a_subplanners_branch_that_is_behind_joins_what_has_landed(scratch):
+    scratch.agent("""case $T.$N in
+      sub.1) add_tasks '[{"name": "a"}, {"name": "b", "dependsOn": ["a"]}]' ;;
+      sub.*) handoff partial ;; b.1) signal b; await go; work ;; *) work ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner"))
+    engine = scratch.start()
+    scratch.await_signal("b")
+    scratch.git("checkout", "-q", "orch/job/sub")
+    scratch.signal("go")
+    assert engine.wait() == 1
+    commit_on(scratch, "orch/job/sub", "fix.txt")
+    scratch.baton("accept", "job", "sub")
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "b.txt", "fix.txt"}
+
+
+def test_a_fix_on_a_blocked_lines_branch_reaches_its_next_round(scratch):
+    scratch.agent("[ -e fix.txt ] && returns autopilot complete || returns blocked blocked")
+    scratch.board('[lines.x]\nend_node = "n"\nnodes.n = {task = "Work."}\n')
+    scratch.run(code=1)
+    commit_on(scratch, "orch/job/x", "fix.txt")
+    scratch.baton("answer", "job", "q1", "Mended.")
+    scratch.run()
+    assert "fix.txt" in scratch.files()

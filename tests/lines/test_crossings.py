@@ -3,6 +3,7 @@
 from tests.harness import eventually, task
 
 ONE = '[lines.x]\nend_node = "n"\nnodes.n = {task = "Work."}\n'
+ONE_THEN = '[lines.x]\nnodes.n = {task = "Work.", next_on_done = "e"}\n'
 ROUND = "echo $N > $T.txt; returns autopilot complete"
 
 
@@ -101,3 +102,48 @@ def test_a_return_whose_report_has_a_status_is_still_a_return(scratch):
     header = "tag: autopilot\nline: x\nnode: n\ngoal_status: partial\nnext_role: none\n"
     scratch.write({"reply.md": f"{header}\n## Status\npartial\n"})
     assert scratch.json("validate", "reply.md")["kind"] == "return"
+
+
+def test_markers_do_not_land_through_an_end_node_with_no_task(scratch):
+    scratch.agent(r"printf '<<<<<<< a\n=======\n>>>>>>> b\n' > f; returns autopilot complete")
+    scratch.board(f'{ONE_THEN}end_node = "e"\nnodes.e = {{}}')
+    scratch.run(code=1)
+    scratch.baton("line", "goto", "job", "x", "e")
+    scratch.run(code=1)
+    assert "f" not in scratch.files()
+
+
+def test_a_closed_line_runs_the_node_that_replaces_its_end(scratch):
+    scratch.agent(ROUND)
+    scratch.board(f'{ONE_THEN}end_node = "e"\nnodes.e = {{}}')
+    scratch.run()
+    scratch.board(
+        ONE_THEN.replace('"e"', '"docs"') + 'end_node = "docs"\nnodes.docs.task = "Write."'
+    )
+    scratch.run()
+    assert scratch.turns() == ["n.1", "docs.1"]
+
+
+def test_a_stuck_round_follows_an_edit_to_its_node(scratch):
+    scratch.agent(ROUND)
+    scratch.board(ONE.replace('"Work."', '"Work.", paths_allowed = ["src"]'))
+    scratch.run(code=1)
+    scratch.board(ONE.replace('"Work."', '"Other.", paths_allowed = ["src"]'))
+    scratch.run(code=1)
+    assert "Other." in scratch.prompt("n.4")
+    scratch.board(ONE.replace('"Work."', '"Other.", paths_allowed = ["n.txt"]'))
+    scratch.run()
+    assert scratch.turns()[-1] == "n.6"
+
+
+def test_a_tree_node_that_becomes_ordinary_starts_again_from_the_trees_work(scratch):
+    scratch.agent(f"""case $BATON_ROLE.$T.$N in
+      subplanner.*.1) add_tasks '[{{"name": "a"}}]' ;; subplanner.*) signal last; await never ;;
+      worker.a.*) work ;; *) {ROUND} ;;
+    esac""")
+    scratch.board(ONE.replace('"Work."', '"Work.", tree = true'))
+    engine = scratch.start()
+    scratch.await_signal("last")
+    scratch.board(ONE.replace('"Work."', '"Small.", owner = "code"'))
+    assert engine.wait() == 0
+    assert scratch.files() == {"README.md", "a.txt", "n.txt"}

@@ -12,6 +12,12 @@ from tests.harness import eventually, task, verifier
 from tests.rules.world import World
 
 JUDGES = "v.*) verdict unit-test-verified ;;"
+ONE_BELOW = """sub.1) add_tasks '[{"name": "a"}]' ;;"""
+ADDS_A = """grep -q '"a"' "$BATON_PLAN" || add_tasks '[{"name": "a"}]'; ok"""
+LENIENT = """case $T in
+  v) grep -q Lenient $NOTES/prompt.v.$N && verdict type-check-only || verdict verifier-failed ;;
+  *) work ;;
+esac"""
 
 
 def edit(scratch, slug, change, *, once_it_has=""):
@@ -46,19 +52,6 @@ def test_a_new_goal_reaches_a_task_that_had_lost_its_verifier(unverified):
     unverified.plan(task("a", scopedGoal="Something else"))
     unverified.run()
     assert "Something else" in unverified.prompt("a.2")
-
-
-def test_a_verifier_with_a_new_goal_judges_again(scratch):
-    scratch.agent("""case $T in
-      v) grep -q Lenient $NOTES/prompt.v.$N && verdict type-check-only || verdict verifier-failed ;;
-      *) work ;;
-    esac""")
-    scratch.plan(task("a"), verifier("v", "a"))
-    scratch.run(code=1)
-    retry = [{"task": "a", "action": "retry"}]
-    scratch.plan(task("a"), verifier("v", "a", scopedGoal="Lenient"), decisions=retry)
-    scratch.run()
-    assert "a.txt" in scratch.files()
 
 
 def test_a_sleeping_subplanner_is_woken_for_a_new_goal(scratch):
@@ -138,3 +131,111 @@ def test_an_edit_to_a_pinned_check_says_that_it_is_ignored(scratch):
     scratch.run()
     scratch.plan(task("a"), check="test -f a.txt")
     assert "pinned to `true`" in scratch.run().stderr
+
+
+def test_work_added_under_a_stuck_subplanner_lands_when_its_gate_is_mended(scratch):
+    scratch.agent(f"""case $T.$N in
+      {ONE_BELOW} sub.*) ok ;; extra.1) signal extra; await go; work ;; *) work ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner", checks=["false"]))
+    scratch.run(code=1)
+    scratch.baton("spawn", "job--sub", "--name=extra", "--goal=More")
+    scratch.await_signal("extra")
+    scratch.plan(task("sub", type="subplanner", checks=["true"]))
+    eventually(lambda: scratch.tasks()["sub"]["phase"] != "stuck")
+    scratch.signal("go")
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "extra.txt"}
+
+
+def test_work_added_under_a_subplanner_that_had_lost_its_verifier_lands(scratch):
+    scratch.agent(f"""case $T.$N in
+      {ONE_BELOW} sub.*) ok ;; v.1) signal v; await never ;; *) work ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner"), verifier("v", "sub"))
+    engine = scratch.start()
+    scratch.await_signal("v")
+    scratch.baton("cancel", "job", "v")
+    assert engine.wait() == 1
+    scratch.baton("spawn", "job--sub", "--name=extra", "--goal=More", "--wait")
+    scratch.plan(task("sub", type="subplanner"))
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "extra.txt"}
+
+
+def test_a_retried_subplanner_has_the_code_of_its_new_dependency(scratch):
+    scratch.agent(f"""case $T.$N in
+      {ONE_BELOW} sub.*) [ -e x.txt ] && ok || handoff blocked ;; *) work ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner"))
+    scratch.run(code=1)
+    scratch.plan(task("sub", type="subplanner", dependsOn=["x"]), task("x"))
+    scratch.run()
+    assert scratch.turns() == ["sub.1", "a.1", "sub.2", "x.1", "sub.3"]
+
+
+def test_a_subplanners_starting_ref_can_be_corrected(scratch):
+    scratch.agent(f"case $T.$N in b.1) signal b; await go; ok ;; a.1) work ;; *) {ADDS_A} ;; esac")
+    scratch.plan(task("b"))
+    engine = scratch.start()
+    scratch.await_signal("b")
+    scratch.plan(task("b"), task("sub", type="subplanner", startingRef="mian"))
+    assert engine.wait() == 1
+    scratch.signal("go")
+    scratch.plan(task("b"), task("sub", type="subplanner", startingRef="main"))
+    scratch.run()
+    assert "a.txt" in scratch.files()
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        [task("a", acceptance=["Lenient"]), verifier("v", "a")],
+        [task("a"), verifier("v", "a", scopedGoal="Lenient")],
+        [task("a")],
+    ],
+    ids=["criteria", "verifier", "removed"],
+)
+def test_a_verdict_does_not_outlive_what_was_asked(scratch, edited):
+    scratch.agent(LENIENT)
+    scratch.plan(task("a"), verifier("v", "a"))
+    scratch.run(code=1)
+    scratch.plan(*edited)
+    scratch.run()
+    assert "a.txt" in scratch.files()
+    assert "a.5" not in scratch.turns()
+
+
+def test_a_new_goal_replaces_a_queued_request_to_restate(scratch):
+    scratch.agent("""case $N in
+      1) baton andon raise --reason Hold >&2; echo Unreadable ;; *) work ;;
+    esac""")
+    scratch.plan(task("a"))
+    engine = scratch.start()
+    eventually(lambda: "Andon" in scratch.tasks()["a"]["why"])
+    scratch.plan(task("a", scopedGoal="Something else"))
+    eventually(lambda: "Something else" in scratch.baton("prompt", "job", "a").stdout)
+    scratch.baton("andon", "clear", "--workspace", "job")
+    assert engine.wait() == 0
+    assert "Your task has changed" in scratch.prompt("a.2")
+    assert "Do no more work" not in scratch.prompt("a.2")
+
+
+def test_a_retry_keeps_its_note_though_the_same_edit_widens_the_paths(scratch):
+    scratch.plan(task("a", pathsAllowed=["src"]))
+    scratch.run(code=1)
+    retry = [{"task": "a", "action": "retry", "note": "Add a test."}]
+    scratch.plan(task("a", pathsAllowed=["a.txt"]), decisions=retry)
+    scratch.run()
+    assert "Add a test." in scratch.prompt("a.4")
+
+
+def test_a_blocked_root_planner_is_woken_by_a_new_goal(scratch):
+    scratch.agent(f"""case $T in
+      a) work ;;
+      *) if grep -q Easier $NOTES/prompt.$T.$N; then {ADDS_A}; else handoff blocked; fi ;;
+    esac""")
+    scratch.kickoff(code=1)
+    edit(scratch, "job", lambda plan: plan.update(goal="Easier"))
+    scratch.run()
+    assert "a.txt" in scratch.files()

@@ -60,7 +60,9 @@ class Performer:
                 pin = (
                     f"task-{task.number}" if task else f"landing-{state.scopes[effect.scope].slug}"
                 )
-                return partial(self._merge, effect, branches, pin)
+                own = state.scopes.get(task.key) if task else None
+                behind = own is not None and own.published != own.tip
+                return partial(self._merge, effect, branches, pin, behind=behind)
             case Move():
                 return partial(self._move, effect, state.scopes[effect.scope].branch)
             case Stop():
@@ -125,8 +127,9 @@ class Performer:
             job.setup_warning = self._prompts.render("setup-failed", brief.values).strip()
         return job
 
-    def _amended(self, branch: str, commit: str, tip: str) -> str:
-        found = merge.as_amended(self._repo, branch, commit, private=self._home.private_refs)
+    def _amended(self, branch: str, commit: str, tip: str, *, behind: bool = False) -> str:
+        private = self._home.private_refs
+        found = merge.as_amended(self._repo, branch, commit, private=private, behind=behind)
         return commit if found == commit else without_workspaces(self._repo, found, tip)
 
     def _check(self, check: Check, job: CheckJob) -> events.Finished:
@@ -135,11 +138,13 @@ class Performer:
         tree = check.tree or self._repo.git("rev-parse", f"{check.commit}^{{tree}}")
         return events.Checked(check.id, tree, result)
 
-    def _merge(self, effect: Merge, branches: dict[str, str], pin: str) -> events.Finished:
+    def _merge(
+        self, effect: Merge, branches: dict[str, str], pin: str, *, behind: bool
+    ) -> events.Finished:
         git, event = self._repo.git, events.Merged(effect.id, effect.onto)
         for key, commit in effect.commits.items():
             if effect.amendable:
-                found = self._amended(branches[key], commit, effect.onto)
+                found = self._amended(branches[key], commit, effect.onto, behind=behind)
                 event.amended, commit = found if found != commit else None, found
             # A batch's commits have been through their gates, and are known to add something.
             join = merge.merge if effect.task else merge.merge_commit

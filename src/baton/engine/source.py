@@ -9,6 +9,7 @@ from baton.errors import BatonError
 from baton.formats.board import read_board
 from baton.formats.plan import read_plan, write_plan
 from baton.model.events import EditBoard, EditPlan
+from baton.model.run import Scope
 from baton.model.state import State
 from baton.rules import plans
 from baton.store.home import Home
@@ -27,7 +28,7 @@ class Source:
     """Notices edits. Where a planner leads, Baton writes the file too, and knows its own hand."""
 
     def __init__(self, home: Home, state: State, scope: str = "") -> None:
-        self._state, self._scope = state, state.scopes[scope]
+        self._state, self._key = state, scope
         self._is_board = state.run.shape == "board" and not scope
         folder = home.workspace(state.run, self._scope.slug)
         self.path = folder / ("board.toml" if self._is_board else "plan.json")
@@ -35,6 +36,10 @@ class Source:
         self._stamp: tuple[int, int, int] | None = None
         self._shown = b""
         self._half_edited = False
+
+    @property
+    def _scope(self) -> Scope:
+        return self._state.scopes[self._key]
 
     def edit(self) -> EditPlan | EditBoard | None:
         """The file's content, if it is new. Raises `BatonError`, once, if it is not valid."""

@@ -34,13 +34,15 @@ def merge_commit(repo: Repository, onto: str, commit: str, message: str) -> Merg
     return Merge(repo.commit(tree, [onto, commit], message, sign=not conflicts), conflicts)
 
 
-def as_amended(repo: Repository, branch: str, commit: str, *, private: str) -> str:
-    """A task's commit, with whatever the user has since done to the work on its branch."""
+def as_amended(repo: Repository, branch: str, commit: str, *, private: str, behind: bool) -> str:
+    """A task's commit, with whatever the user has since done to the work on its branch.
+
+    `behind` says that the branch was never moved to the commit, because the user was on it.
+    """
     tip = refs.look(repo.git, branch).commit
     if tip is None or tip == commit or repo.git.merge_base(tip, commit) == tip:
         return commit
-    # Work that was saved aside, while the user was on the branch, is not on it.
-    if refs.under(repo.git, f"{private}/kept/{commit}"):
+    if behind or refs.under(repo.git, f"{private}/kept/{commit}"):
         return merge(repo, commit, tip, f"Merge the commits on {branch}").commit
     return tip
 

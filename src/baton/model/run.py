@@ -186,6 +186,8 @@ class Scope(_Stored, kw_only=True):
     plan: Plan
     planner: str | None = None
     depth: int = 1
+    # `base` and `tip` are still a `startingRef`'s name, which only a turn can resolve.
+    unresolved: bool = False
 
     queue: list[str] = []
     batch: list[str] = []
@@ -220,6 +222,8 @@ class Line(_Stored, kw_only=True):
     paused: bool = False
     stopped: bool = False
     removed: bool = False
+    # It has waited for a person, who may have committed to its branch.
+    resumed: bool = False
     round: int = 0
     task: str | None = None
     notes: list[Note] = []

@@ -27,21 +27,30 @@ def apply(state: State, board: Board) -> None:
         line = state.lines.get(name) or Line(name=name, spec=spec, node=first)
         moved = spec.current_node not in (None, line.spec.current_node, line.node)
         closed = line.phase == "done" and not line.stopped
-        extended = closed and line.node == line.spec.end_node != spec.end_node and not moved
-        if closed and not (extended or moved) and _has_new_work(line.spec, spec):
+        following = _beyond_old_end(line, spec) if closed and not moved else None
+        if closed and not (following or moved) and _has_new_work(line.spec, spec):
             state.attention(f"{name} is closed, so its new work waits for `baton line goto`")
         line.spec = spec
         state.lines.put(name, line)
-        if line.node not in spec.nodes:
+        if following or moved:
+            goto(state, line, following or first)
+        elif line.node in spec.nodes:
+            if line.removed:
+                goto(state, line, line.node)
+        elif line.phase == "done" and not line.removed:
+            line.node = spec.end_node or first
+        else:
             state.attention(f"{name}: {line.node} is gone from the board; moving to {first}")
-            if line.phase == "done" and not line.removed:
-                line.node = spec.end_node or first
-            else:
-                goto(state, line, first)
-        elif extended and (following := spec.nodes[line.node].next_on_done):
-            goto(state, line, following)
-        elif moved or line.removed:
-            goto(state, line, first if moved else line.node)
+            goto(state, line, first)
+
+
+def _beyond_old_end(line: Line, spec: LineSpec) -> str | None:
+    """Where a closed line goes on, if its end has moved: after the last node that it completed."""
+    if not line.node == line.spec.end_node != spec.end_node:
+        return None
+    left = (node for node in line.completed if node in spec.nodes)
+    last = max(left, key=line.completed.__getitem__, default=None)
+    return None if last is None or last == spec.end_node else spec.nodes[last].next_on_done
 
 
 def _has_new_work(old: LineSpec, new: LineSpec) -> bool:
@@ -72,7 +81,7 @@ def goto(state: State, line: Line, node: str) -> None:
     abandon_round(state, line, f"moved to {node}")
     enter(line, node)
     line.stopped = line.removed = False
-    line.fruitless, line.lap = 0, []
+    line.fruitless, line.lap, line.resumed = 0, [], True
 
 
 def steer(state: State, command: SteerLine) -> None:
@@ -94,7 +103,7 @@ def steer(state: State, command: SteerLine) -> None:
         if is_unstarted(state, line):
             abandon_round(state, line, "paused")
     else:
-        line.paused = False
+        line.paused, line.resumed = False, True
         if line.phase in ("blocked", "need_user"):
             answer(state, line, "")
     state.lines.put(line.name, line)
@@ -109,7 +118,7 @@ def answer(state: State, line: Line, text: str) -> None:
     inbox.withdraw(state, "line", line.name)
     if line.phase == "blocked" and not line.admitted:
         line.admitted = True
-    line.phase, line.waiting_on, line.fruitless = "ready", None, 0
+    line.phase, line.waiting_on, line.fruitless, line.resumed = "ready", None, 0, True
     state.lines.put(line.name, line)
 
 

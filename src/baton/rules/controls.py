@@ -47,12 +47,14 @@ def edit_board(state: State, command: events.EditBoard) -> None:
     boards.apply(state, command.board)
     for name, spec in before.items():
         if state.lines[name].spec != spec:
-            rounds.follow_edit(state, state.lines[name])
+            rounds.follow_edit(state, state.lines[name], spec)
 
 
 def _reopen(state: State, scope: Scope) -> None:
     """Work is about to be added to a scope. A root planner that had signed off will see it."""
     planner = state.tasks[scope.planner] if scope.planner else None
+    if scope.unresolved:
+        raise BatonError(f"{scope.key} has no branch until its first turn ends. Try again then.")
     if (
         planner
         and scope.key

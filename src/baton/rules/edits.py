@@ -1,5 +1,6 @@
 """What a change to a task's entry does to the task, wherever it has got to."""
 
+from collections.abc import Container
 from typing import Any
 
 from msgspec.structs import replace
@@ -18,12 +19,13 @@ def revives(task: Task, spec: TaskSpec) -> bool:
     return task.phase == "dropped" and (spec != task.spec or not task.dismissed)
 
 
-def change(state: State, task: Task, spec: TaskSpec, *, decided: bool = False) -> None:
-    """`decided` says that the same edit has a decision for the task."""
+def change(state: State, task: Task, spec: TaskSpec, decided: Container[str] = ()) -> None:
+    """`decided` names the tasks for which the same edit has a decision, which then settles them."""
     old, revived = task.spec, revives(task, spec)
     if spec != old and task.phase != "done":
         tasks.respecify(state, task, spec)
         _pass_down(state, task, old)
+        _void_verdicts(state, task, old, decided)
     # One that is held only for want of a verifier is as far along as it was.
     phase = task.stuck.was if task.stuck and task.stuck.reason == "dependency" else task.phase
     if revived:
@@ -43,17 +45,40 @@ def change(state: State, task: Task, spec: TaskSpec, *, decided: bool = False) -
     elif phase in _IN_GATES:
         if _terms(spec) != _terms(old):
             gates.begin_again(state, task)
-    elif phase == "queued" and holds.unmet(state, task):
-        tasks.move(state, task, "pending")
+    elif task.stuck and spec.name in decided:
+        return
     elif (gate := _held_at(task)) in _terms(old) and replace(spec, **_terms(old)[gate]) == old:
         _regate(state, task)
-    elif task.stuck and not (
-        decided or tasks.out_of_attempts(task) or tasks.lost_need(state, task)
-    ):
+    elif phase == "queued" and not task.stuck:
+        if task.turns and _asks(spec) != _asks(old):
+            tell(state, task, *_asks(spec))
+        if holds.unmet(state, task):
+            tasks.move(state, task, "pending")
+    elif task.stuck and not (tasks.out_of_attempts(task) or tasks.lost_need(state, task)):
         if task.stuck.reason == "dependency":
             tasks.move(state, task, task.stuck.was)
         else:
             tasks.retry(state, task, "Its entry in the plan has changed.")
+
+
+def _void_verdicts(state: State, task: Task, old: TaskSpec, decided: Container[str]) -> None:
+    """A verdict answers for one commit, and for what its target and its verifier were asked."""
+    if (_asks(task.spec), task.spec.verify) == (_asks(old), old.verify):
+        return
+    for verifier in state.verifiers(task):
+        if not verifier.ended:
+            verifier.subject = None
+            state.touch(verifier)
+    if task.spec.verifies:
+        task.subject = None
+        judge_again(state, task, decided)
+
+
+def judge_again(state: State, verifier: Task, decided: Container[str]) -> None:
+    """The verifier has changed or gone, so a target that it held gets another look."""
+    target = state.tasks.get(verifier.sibling(verifier.spec.verifies or ""))
+    if target and _held_at(target) == "verifier" and target.spec.name not in decided:
+        _regate(state, target)
 
 
 def tell(state: State, task: Task, goal: str, criteria: list[str]) -> None:

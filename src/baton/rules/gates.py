@@ -18,6 +18,9 @@ _PASSES_KEPT = 1000
 
 def begin(state: State, task: Task) -> None:
     """Start the gates by merging the task's commit with the tip."""
+    if task.plans and state.unfinished[task.leads]:
+        tasks.move(state, task, "asleep")  # work was added while it waited for a decision
+        return
     if task.plans:
         task.commit = state.scopes[task.leads].tip
         # Its planner has moved on without them, and they can no longer be respawned.
@@ -57,6 +60,10 @@ def begin_again(state: State, task: Task) -> None:
 
 def on_merged(state: State, task: Task, effect: Merge, event: Merged) -> None:
     if event.amended:
+        for verifier in state.verifiers(task):
+            if verifier.excused == task.commit:
+                verifier.excused = event.amended
+                state.touch(verifier)
         task.commit, task.contains = event.amended, None
         if task.plans:
             own = state.scopes[task.leads]
@@ -68,7 +75,7 @@ def on_merged(state: State, task: Task, effect: Merge, event: Merged) -> None:
     task.trial = Trial(effect.onto, event.commit, event.tree)
     task.files = event.files[:_LISTED]
     task.no_change = not event.files
-    if event.markers and task.turns and "markers" not in task.waived:
+    if event.markers and (task.turns or not task.sync) and "markers" not in task.waived:
         fail(state, task, "markers", "It leaves conflict markers in:", _list(event.markers))
     elif problems := _path_problems(state, task, event.files):
         fail(state, task, "paths", "It changes files outside its paths:", _list(problems))
@@ -238,16 +245,22 @@ def fail(
 
 
 def _reopen_subplanner(state: State, planner: Task, note: Note) -> None:
-    """Bring the parent's tip into its branch. It wakes with the evidence once that has landed."""
-    own, parent = state.scopes[planner.leads], state.scope_of(planner)
+    """It wakes with the evidence once its parent's tip has landed on its branch."""
     planner.notes = [*planner.notes, note]
     tasks.move(state, planner, "asleep")
+    bring_in_parent(state, planner)
+
+
+def bring_in_parent(state: State, planner: Task) -> bool:
+    """Have a subplanner's branch catch up with its parent's, if it is behind."""
+    own, parent = state.scopes[planner.leads], state.scope_of(planner)
     members = (state.tasks[key] for key in state.members[own.key])
-    merged = (each.start for each in members if each.sync and each.phase == "done")
-    if parent.tip not in (own.base, *merged):
+    merged = (t.start for t in members if t.sync and t.phase not in ("cancelled", "dropped"))
+    if behind := parent.tip not in (own.base, *merged):
         # The merge may be what breaks the check, and the subplanner has to see that tree.
         own.red = project_checks(state)
         sync(state, own, parent.tip, parent.branch)
+    return behind
 
 
 def project_checks(state: State) -> list[str]:

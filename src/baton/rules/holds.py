@@ -51,6 +51,14 @@ def _needs_landed(state: State, verifier: Task, target: Task) -> bool:
     return False
 
 
+def catching_up(state: State, planner: Task) -> list[Task]:
+    """The merges of its parent's work that a retried subplanner waits for, before all else."""
+    if not any(note.kind == "retry" for note in planner.notes):
+        return []
+    below = (state.tasks[key] for key in state.unfinished[planner.leads])
+    return [task for task in below if task.sync and not task.stuck]
+
+
 def base_commands(state: State) -> list[str | None]:
     return [state.setup, state.check, state.run.config.task_check]
 

@@ -154,5 +154,5 @@ def on_failed(state: State, scope: Scope, error: str) -> None:
 
 def try_again(state: State, scope: Scope) -> None:
     inbox.withdraw(state, "branch", scope.key)
-    scope.error, scope.publish = None, True
+    scope.error, scope.publish = None, not scope.unresolved
     state.scopes.put(scope.key, scope)

@@ -45,6 +45,7 @@ def open_scope(state: State, planner: Task, start: str) -> None:
         # A line's tree may begin with work that failed its gates.
         red=gates.project_checks(state) if planner.line and start != parent.tip else parent.red,
         publish=False,
+        unresolved=start == planner.spec.starting_ref,
     )
     state.scopes.put(scope.key, scope)
 
@@ -63,6 +64,14 @@ def collect_news(state: State, planner: Task) -> list[Note]:
     return news
 
 
+def settle_pending(state: State, task: Task) -> None:
+    """Like a worker, a subplanner that is tried again first gets what has landed above it."""
+    tasks.settle_pending(state, task)
+    own = state.scopes.get(task.key) if task.phase == "queued" else None
+    if own and not own.unresolved and gates.bring_in_parent(state, task):
+        tasks.move(state, task, "asleep")
+
+
 def settle_asleep(state: State, planner: Task) -> None:
     untold = state.untold[planner.leads]
     if planner.signing_off and not (state.unfinished[planner.leads] or untold or planner.notes):
@@ -73,6 +82,8 @@ def settle_asleep(state: State, planner: Task) -> None:
     urgent = any(key in untold for key in unhappy) or any(
         note.kind in ("answer", "nudge", "reminder") for note in planner.notes
     )
+    if any(note.kind == "retry" for note in planner.notes):
+        urgent = not holds.catching_up(state, planner)
     settled = not state.unfinished[planner.leads]
     if urgent or (settled and (untold or not inbox.from_planner(state, planner.key))):
         tasks.queue(state, planner)
@@ -81,8 +92,9 @@ def settle_asleep(state: State, planner: Task) -> None:
 def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> None:
     scope = state.scopes[planner.leads]
     if scope.key and scope.published is None and scope.tip == scope.base:
-        # Its branch can be made now: a `startingRef` is only a name until a turn resolves it.
-        scope.base, scope.tip, scope.publish = event.start, event.start, True
+        # Its branch can be made now.
+        scope.base = scope.tip = event.start
+        scope.publish, scope.unresolved = True, False
         state.scopes.put(scope.key, scope)
     elif scope.key and event.start not in (turn.start, scope.tip):
         gates.sync(state, scope, event.start, "its owner")

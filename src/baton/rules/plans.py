@@ -134,14 +134,17 @@ def apply(state: State, scope: Scope, plan: Plan, *, by_planner: bool = False) -
     decided = {decision.task for decision in decisions}
     for spec in plan.tasks:
         task = state.tasks[task_key(scope.key, spec.name)]
-        edits.change(state, task, spec, decided=spec.name in decided)
+        edits.change(state, task, spec, decided)
     after = {spec.name: spec for spec in plan.tasks}
     for key in list(state.members[scope.key]):
         task = state.tasks[key]
         if task.ad_hoc or task.line:
             continue
         if task.spec.name not in after:
+            judged = task.phase == "judged"
             drop(state, task, "removed from the plan")
+            if judged:
+                edits.judge_again(state, task, decided)
         if (
             scope.planner
             and not by_planner
@@ -179,6 +182,8 @@ def _keep(state: State, scope: Scope, plan: Plan, *, by_planner: bool) -> None:
         if planner and _changes_aim(old, plan):
             scope.edited_at = state.now
             edits.tell(state, planner, plan.goal, plan.acceptance_criteria)
+            if planner.stuck and not tasks.out_of_attempts(planner):
+                tasks.retry(state, planner)
     state.scopes.put(scope.key, scope)
     if not scope.key:
         baseline.adopt(state, plan)

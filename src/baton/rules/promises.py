@@ -59,7 +59,7 @@ def standing(state: State, task: Task) -> Standing:
             if task.signing_off and not holds.base_is_known(state):
                 return _before_the_base(state)
             below = [state.tasks[key] for key in state.unfinished[task.leads]]
-            return _waits_for("sleeps on", below)
+            return _waits_for("sleeps on", holds.catching_up(state, task) or below)
         case "stuck":
             if question := inbox.asked(state, "decision", task.key):
                 return _in_inbox(question)

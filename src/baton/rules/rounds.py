@@ -2,6 +2,7 @@
 
 from msgspec.structs import replace
 
+from baton.model.board import LineSpec
 from baton.model.effects import Note
 from baton.model.plan import TaskSpec
 from baton.model.records import LineFault, RoundRecord
@@ -56,7 +57,10 @@ def _start(state: State, line: Line) -> None:
     task = task or tasks.add(state, state.root, spec, key=key)
     if task is not last or task.phase == "done":
         task.contains = task.start = task.rejection = task.unlandable = None
-        task.commit = None if node.tree else unlanded
+        # A turn that starts from the task's own commit takes up what the user has added to it.
+        own = task.commit if task is last and line.resumed else None
+        task.commit = None if node.tree else unlanded or own
+    line.resumed = False
     tasks.reset(task)
     task.arrival = state.run.effects
     task.spec, task.line, task.role = spec, line.name, "subplanner" if node.tree else line.owner
@@ -85,26 +89,28 @@ def _is_nudged(notes: list[Note]) -> bool:
     return any(note.kind == "nudge" for note in notes)
 
 
-def follow_edit(state: State, line: Line) -> None:
+def follow_edit(state: State, line: Line, before: LineSpec) -> None:
     """Hold the round that is under way to its node as the board now has it."""
-    task = state.tasks.get(line.task or "")
-    if task is None or task.phase in ("done", "carried"):
+    task, node = state.tasks.get(line.task or ""), line.spec.nodes[line.node]
+    terms = (node, line.spec.end_node, line.spec.done_when)
+    same = terms == (before.nodes.get(line.node), before.end_node, before.done_when)
+    if same or task is None or task.phase in ("done", "carried"):
         return
-    node = line.spec.nodes[line.node]
     # A cancelled tree is taken up again only for the goal that it had.
     if task.plans and node.tree and (line.phase == "round" or task.spec.scoped_goal == node.task):
         spec = boards.round_spec(line, closing=line.node == line.spec.end_node)
-        edits.change(
-            state, task, replace(spec, name=task.spec.name, starting_ref=task.spec.starting_ref)
-        )
-    elif boards.is_unstarted(state, line):
+        spec = replace(spec, name=task.spec.name, starting_ref=task.spec.starting_ref)
+        edits.change(state, task, spec)
+    elif boards.is_unstarted(state, line) or task.plans != node.tree:
         boards.abandon_round(state, line, "its node has changed")
-    elif task.phase in ("gating", "landing") and not task.plans:
-        before = task.spec
-        if tasks.is_landing_now(state, task) or _retask(state, line, task):
-            return
-        task.spec = _terms(state, line, task)
-        if task.spec != before:
+    elif task.stuck:
+        task.role = line.owner
+        state.touch(task)
+        edits.change(state, task, _terms(state, line, task))
+    elif task.phase in ("gating", "landing") and not tasks.is_landing_now(state, task):
+        spec = _terms(state, line, task)
+        if not _retask(state, line, task) and spec != task.spec:
+            task.spec = spec
             gates.begin_again(state, task)
 
 

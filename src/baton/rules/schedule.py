@@ -101,7 +101,7 @@ def _start_turn(state: State, task: Task, agent: str) -> None:
     start, merge = _starting_point(state, task)
     notes, task.notes = task.notes, []
     if task.plans:
-        if task.leads not in state.scopes:
+        if task.leads not in state.scopes or state.scopes[task.leads].unresolved:
             planners.open_scope(state, task, start)
         task.signing_off = False
         if not any(note.kind == "invalid" for note in notes):
@@ -143,7 +143,8 @@ def _starting_point(state: State, task: Task) -> tuple[str, list[str]]:
     scope = state.scope_of(task)
     if task.plans:
         own = state.scopes.get(task.leads)
-        return (own.tip if own else task.spec.starting_ref or scope.tip), []
+        begun = own.tip if own and not own.unresolved else None
+        return begun or task.spec.starting_ref or scope.tip, []
     if task.spec.verifies:
         target = state.target(task)
         task.subject = target.commit

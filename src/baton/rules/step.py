@@ -45,7 +45,7 @@ COMMANDS: dict[type[events.Command], Callable[[State, Any], None]] = {
 }
 
 _SETTLE: dict[Phase, Callable[[State, Task], None]] = {
-    "pending": tasks.settle_pending,
+    "pending": planners.settle_pending,
     "queued": schedule.offer,
     "asleep": planners.settle_asleep,
     "verifying": verifiers.settle_verifying,

@@ -111,7 +111,8 @@ def queue(state: State, task: Task, *notes: Note) -> None:
 
 def steer(state: State, task: Task, note: Note) -> None:
     """Leave a note for the task's next turn. Work that has not landed goes back to hear it."""
-    task.notes = [*task.notes, note]
+    # A request to restate says to do no more work.
+    task.notes = [*(each for each in task.notes if each.kind != "restate"), note]
     state.touch(task)
     handed_off = task.phase in ("gating", "verifying", "landing", "judged")
     # An ordinary round leaves it for the line's next.

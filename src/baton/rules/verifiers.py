@@ -33,6 +33,9 @@ def _objects(verifier: Task) -> bool:
 
 
 def settle_verifying(state: State, task: Task) -> None:
+    if task.plans and (state.unfinished[task.leads] or task.commit != state.scopes[task.leads].tip):
+        gates.begin(state, task)  # work was added while it waited for a decision
+        return
     if "verifier" not in task.waived and tasks.stick_on_lost_need(state, task):
         return
     if holds.outstanding(state, task):
