@@ -61,26 +61,47 @@ def test_a_worktree_inside_the_checkout_does_not_land(scratch):
     assert scratch.files() == {"README.md", "a.txt"}
 
 
-def test_edits_in_an_ignored_worktree_are_kept_on_a_ref(scratch):
+@pytest.mark.parametrize("place", [".trees/one", "$NOTES/elsewhere"])
+def test_edits_in_any_worktree_are_kept_and_pointed_out_once(scratch, place):
     scratch.commit({".gitignore": ".trees/\n"})
-    run(scratch, "git worktree add -q .trees/one; echo idea > .trees/one/draft.txt; work")
-    assert scratch.files() == {"README.md", ".gitignore", "a.txt"}
-    [kept] = scratch.git("for-each-ref", "--format=%(refname)", "refs/baton/job/kept").split()
-    assert scratch.show("draft.txt", kept) == "idea"
+    run(scratch, f"[ $N = 1 ] && git worktree add -q {place} && echo idea > {place}/draft; work")
+    assert (scratch.files(), scratch.turns()) == (
+        {"README.md", ".gitignore", "a.txt"},
+        ["a.1", "a.2"],
+    )
+    [kept] = scratch.git("for-each-ref", "--format=%(objectname)", "refs/baton/job/kept").split()
+    assert scratch.show("draft", kept) == "idea"
+    assert kept in scratch.prompt("a.2")
+
+
+def test_a_stash_that_was_applied_costs_no_turn(scratch):
+    run(scratch, "echo more >> README.md; git stash -q; git stash apply -q; work")
+    assert scratch.turns() == ["a.1"]
+
+
+def test_tags_and_the_main_branch_are_there_for_agents_and_checks(scratch):
+    scratch.git("tag", "-am", "One", "v1")
+    scratch.configure(check="git describe && git diff main")
+    said = run(scratch, "git describe > a.txt; git add a.txt; git commit -qm A; ok").stderr
+    assert (scratch.show("a.txt"), scratch.turns()) == ("v1", ["a.1"])
+    assert "fails on the base" not in said
 
 
 @pytest.mark.parametrize("then", [":", "git commit -qm Modes"])
-def test_a_mode_that_was_set_only_in_the_index_lands(scratch, then):
+@pytest.mark.parametrize("filemode", ["true", "false"])
+def test_a_mode_that_was_set_only_in_the_index_lands(scratch, then, filemode):
     scratch.write({"was.sh": "x"})
     (scratch.repo / "was.sh").chmod(0o755)
     scratch.commit({"was.sh": "x", "old.sh": "x", "disk.sh": "x"})
+    scratch.git("config", "core.filemode", filemode)
     run(
         scratch,
         f"""echo x > new.sh; git add --chmod=+x new.sh; git update-index --chmod=+x old.sh
         git update-index --chmod=-x was.sh; chmod +x disk.sh; {then}; ok""",
     )
     rows = map(str.split, scratch.git("ls-tree", "baton/job").splitlines())
-    assert {row[3] for row in rows if row[0] == "100755"} == {"new.sh", "old.sh", "disk.sh"}
+    on_disk = {"disk.sh"} if filemode == "true" else set()
+    assert {row[3] for row in rows if row[0] == "100755"} == {"new.sh", "old.sh", *on_disk}
 
 
 def test_an_agent_can_commit_what_setup_refreshed(scratch):

@@ -184,6 +184,54 @@ def test_edits_in_a_submodule_are_kept_and_need_a_decision(with_submodule):
     assert "+precious" in kept
 
 
+def pointers(scratch, ref="baton/job"):
+    rows = map(str.split, scratch.git("ls-tree", "-r", ref).splitlines())
+    return {row[3]: row[2] for row in rows if row[0] == "160000"}
+
+
+def test_the_usual_setup_for_submodules_works_and_may_build_in_them(with_submodule):
+    scratch = with_submodule
+    scratch.configure(setup="git submodule update --init && touch vendor/lib/built.o")
+    scratch.run()
+    assert scratch.turns() == ["a.1", "b.1"]
+
+
+@pytest.mark.parametrize("then", [":", "git commit -qam Change"])
+@pytest.mark.parametrize("change", ["remove", "move", "add", "stage", "check out"])
+def test_a_change_to_a_submodules_pointer_lands(with_submodule, change, then):
+    scratch, library = with_submodule, with_submodule.repo / "vendor/lib"
+    old = scratch.git("rev-parse", "HEAD", cwd=library)
+    (library / "README.md").write_text("Newer.\n")
+    scratch.git(
+        "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-qam", "New", cwd=library
+    )
+    new = scratch.git("rev-parse", "HEAD", cwd=library)
+    scratch.git("checkout", "-q", old, cwd=library)
+    add = f"git -c protocol.file.allow=always submodule add -q {scratch.root}/library other"
+    command, after = {
+        "remove": ("git rm -q vendor/lib", {}),
+        "move": ("git mv vendor/lib moved", {"moved": old}),
+        "add": (add, {"vendor/lib": old, "other": old}),
+        "stage": (f"git update-index --cacheinfo 160000,{new},vendor/lib", {"vendor/lib": new}),
+        "check out": (f"git -C vendor/lib checkout -q {new}", {"vendor/lib": new}),
+    }[change]
+    then = then.replace("-qam", "-qm") if change == "stage" else then
+    scratch.configure()
+    scratch.agent(f"[ $T = a ] && {command} >&2 && {then}; work")
+    scratch.run()
+    assert (pointers(scratch), scratch.turns()) == (after, ["a.1", "b.1"])
+
+
+def test_a_commit_made_in_a_submodule_is_kept_and_leaves_no_dangling_pointer(with_submodule):
+    scratch = with_submodule
+    scratch.agent("""(cd vendor/lib; echo precious > new.txt; git add .; git commit -qm Mine)
+      git commit -qam Point; work""")
+    scratch.run(code=1)
+    kept = scratch.git("log", "-p", "--glob=refs/baton/*", cwd=scratch.repo / "vendor/lib")
+    assert "+precious" in kept
+    assert pointers(scratch, "orch/job/a") == pointers(scratch, "main")
+
+
 def test_a_missing_submodule_is_one_clear_error(with_submodule):
     scratch = with_submodule
     scratch.configure()
@@ -205,6 +253,17 @@ def test_lfs_files_are_whole_for_agents_and_land_as_pointers(scratch):
     scratch.run()
     assert scratch.show("new.bin").startswith("version https://git-lfs")
     assert scratch.show("seen.txt") == "largeer"
+
+
+def test_lfs_files_of_an_agents_earlier_commits_are_kept(scratch):
+    need("git-lfs")
+    scratch.git("lfs", "install", "--local")
+    scratch.commit({".gitattributes": "*.bin filter=lfs -text\n"})
+    scratch.agent("for n in 1 2; do echo v$n > a.bin; git add -A; git commit -qm v$n; done; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.git("checkout", "-q", "orch/job/a~1")
+    assert (scratch.repo / "a.bin").read_text() == "v1\n"
 
 
 def test_lfs_without_git_lfs_is_one_clear_error(scratch):

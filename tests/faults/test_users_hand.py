@@ -81,6 +81,20 @@ def test_a_fix_on_a_stuck_subplanners_branch_lands(scratch, command):
     assert scratch.files() == {"README.md", "a.txt", "fix.txt"}
 
 
+def test_the_result_branch_is_left_alone_while_the_user_rebases_it(scratch):
+    scratch.agent("case $T in b) signal b; await go ;; esac; work")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    engine = scratch.start()
+    scratch.await_signal("b")
+    scratch.git("rebase", "--exec", "false", "main", "baton/job", check=False)
+    scratch.signal("go")
+    assert engine.wait() == 1
+    scratch.git("rebase", "--continue")
+    scratch.git("checkout", "-q", "main")
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "b.txt"}
+
+
 def test_accepting_a_fix_overrules_the_verifier_too(scratch):
     scratch.agent("case $T in v) verdict verifier-failed ;; *) work ;; esac")
     scratch.plan(task("a"), verifier("v", "a"))

@@ -56,6 +56,25 @@ def test_a_retry_after_signing_is_mended_lands_only_signed_commits(scratch):
     assert scratch.show("a.txt") == "a"
 
 
+def test_a_conflict_that_is_settled_with_no_edit_lands_signed(scratch):
+    need("ssh-keygen")
+    subprocess.run(
+        ["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", scratch.root / "key"], check=True
+    )
+    scratch.git("config", "commit.gpgsign", "true")
+    scratch.git("config", "gpg.format", "ssh")
+    scratch.git("config", "user.signingkey", str(scratch.root / "key"))
+    scratch.agent("""case $T.$N in
+      a.1) await b; rm README.md ;; b.1) signal b; await c; echo more >> README.md ;;
+      c.1) signal c ;;
+    esac; ok""")
+    scratch.plan(task("a"), task("b"), task("c", dependsOn=["a"]))
+    scratch.run()
+    assert "b.2" in scratch.turns()
+    for commit in scratch.git("rev-list", "main..baton/job").split():
+        assert "gpgsig" in scratch.git("cat-file", "commit", commit)
+
+
 def test_notes_that_clash_as_a_file_and_a_folder_cost_no_turn(scratch):
     scratch.agent("""notes=.orchestrate/job/notes; mkdir -p .orchestrate/job
       case $T in

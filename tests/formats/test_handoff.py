@@ -186,6 +186,8 @@ def test_a_denied_doubted_or_echoed_status_is_unreadable(value):
         ("## Verification\nnot unit-test-verified", None),
         ("## Verification\nNot verified.", "not-verified"),
         ("## Verification\nunit\u2011test\u2011verified", "unit-test-verified"),
+        ("## Verification\nunit-test-verified\n## Verdict\nNot ready to ship", None),
+        ("## Verdict\n❌ FAILED", "verifier-failed"),
         ("## Verdict\npass | fail | inconclusive", None),
     ],
 )

@@ -52,11 +52,19 @@ def test_no_token_is_in_any_prompt_log_state_file_or_commit(scratch, slack, gith
         ('TOKEN=\\"', "hunter22", '\\"'),
         ("api_key: ", "a1b2c3d4e5", "\nnext"),
         ("postgres://app:", "s3cret", "@db/shop"),
+        ('{"password": "', "hunter-two", '"}'),
+        ("api_key = '", "hunter-two", "'"),
         ("", "-----BEGIN RSA PRIVATE KEY-----\nMIIB\n-----END RSA PRIVATE KEY-----", "."),
     ],
 )
 def test_what_is_shaped_like_a_secret_is_redacted(before, secret, after):
     assert redact(before + secret + after) == f"{before}[redacted]{after}"
+
+
+def test_a_variable_is_secret_wherever_its_name_says_so(monkeypatch):
+    monkeypatch.setenv("SECRET_KEY_BASE", "long-and-private")
+    monkeypatch.setenv("DB_PASSWORD_FILE", "/run/keys/database")
+    assert redact("long-and-private /run/keys/database") == "[redacted] /run/keys/database"
 
 
 def test_ordinary_words_are_left_alone():
@@ -66,7 +74,20 @@ def test_ordinary_words_are_left_alone():
     assert redact(text) == text
 
 
-PIECES = ["token=", "token: ", "://u:", "Bearer ", "abc123def456", "ghp_", '"', "'", "\\", "\n"]
+PIECES = [
+    'token": "',
+    "token",
+    "token=",
+    "token: ",
+    "://u:",
+    "Bearer ",
+    "abc123def456",
+    "ghp_",
+    '"',
+    "'",
+    "\\",
+    "\n",
+]
 PIECES += ["@", "@here", "<", ">", "&", "!", "é", "🚨", "-----BEGIN PRIVATE KEY-----"]
 texts = st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=30).map("".join)
 

@@ -111,7 +111,7 @@ class Models:
         scratch.mkdir()
         prompt.write_text(_PROMPT)
         confined = config.sandbox == "auto" and sandbox.bubblewrap() is not None
-        writable = [scratch, *(repo.worktree / Path(p).expanduser() for p in config.sandbox_write)]
+        writable = [scratch, *sandbox.named(config.sandbox_write, repo.worktree)]
 
         def confine(argv: Sequence[str], state: Sequence[str]) -> list[str]:
             if not confined:

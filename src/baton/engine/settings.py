@@ -28,6 +28,10 @@ def read(worktree: Path) -> Config:
             raise BatonError(
                 f"`copy` in baton.toml has {pattern!r}: name a path in the repository."
             )
+        if any("**" in part and part != "**" for part in Path(pattern).parts):
+            raise BatonError(
+                f"`copy` in baton.toml has {pattern!r}: write ** alone, as in a/**/*.json."
+            )
     return config
 
 

@@ -13,7 +13,9 @@ _STATUSES: tuple[Status, ...] = get_args(Status)
 _VERIFICATIONS: tuple[Verification, ...] = get_args(Verification)
 _VERDICTS: dict[str, Verification] = {
     "pass": "type-check-only",
+    "passed": "type-check-only",
     "fail": "verifier-failed",
+    "failed": "verifier-failed",
     "inconclusive": "verifier-blocked",
 }
 _TITLES = {
@@ -46,8 +48,8 @@ def read_handoff(text: str) -> Handoff:
 
     verification = _readings(found["verification"], lambda lines: choice(lines, _VERIFICATIONS))
     verdicts = _readings(found["verdict"], _verdict)
-    # The old form of verdict counts where there is no other, and a failing one always counts.
-    verification += [v for v in verdicts if not verification or v == "verifier-failed"]
+    # The old form of verdict counts where there is no other, and whenever it may be a failure.
+    verification += [v for v in verdicts if not verification or v in ("verifier-failed", None)]
     claims = [claim for section in found["measurements"] for claim in read_claims(section.filled)]
     return Handoff(
         status=agreed(_readings(found["status"], lambda lines: choice(lines, _STATUSES))),

@@ -7,172 +7,67 @@ inside belongs to the agent, and Baton never runs a command that obeys that fold
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cached_property
 from hashlib import sha1
-from itertools import accumulate
 from pathlib import Path
-from stat import S_ISDIR
 
 from baton.git.clone import remove, write_clone
 from baton.git.command import Git
+from baton.git.products import Products
 from baton.git.repository import Repository
 
 WORKSPACES = ".orchestrate/"
-# A path, and the modification time and size of the file there. A folder has neither.
-Listing = dict[str, list[int]]
 
 
 class Checkout:
-    def __init__(self, repo: Repository, folder: Path) -> None:
+    def __init__(self, repo: Repository, folder: Path, work: Path | None = None) -> None:
         self.repo = repo
         self.folder = folder
-        self.work = folder / "work"
+        self.work = work or folder / "work"
         self.dot_git = self.work / ".git"
+        self.products = Products(self.work, folder / "made.json")
         self._index = folder / "index"
         self._differing = folder / "disturbed.json"
+        self._filled = folder / "filled.json"
         self._given: tuple[int, int] | None = None
-        self._manifest = folder / "made.json"
 
     @cached_property
     def git(self) -> Git:
-        return self.repo.git_in(
-            self.work, GIT_WORK_TREE=str(self.work), GIT_INDEX_FILE=str(self._index)
-        )
+        return self._git_on(self._index)
 
-    @cached_property
-    def made(self) -> dict[str, Listing]:
-        """What set-up and `copy` put here, by topmost path. It is kept, and never committed."""
-        return json.loads(self._manifest.read_bytes()) if self._manifest.exists() else {}
-
-    @cached_property
-    def _disturbed(self) -> dict[str, str]:
-        """Tracked files that differed before the agent began, through set-up or a filter."""
-        return json.loads(self._differing.read_bytes()) if self._differing.exists() else {}
-
-    def _digest(self, path: str) -> str:
-        file = self.work / path
-        return sha1(file.read_bytes()).hexdigest() if file.is_file() else ""
-
-    def note_disturbed(self) -> None:
-        differing = self.git.fields("ls-files", "-z", "-m", "-d")
-        self._disturbed = {path: self._digest(path) for path in differing}
-        self._differing.write_text(json.dumps(self._disturbed))
-
-    def is_disturbed(self, path: str) -> bool:
-        """Whether the file differs only as it did before the agent began."""
-        return path in self._disturbed and self._disturbed[path] == self._digest(path)
-
-    def agents_index(self) -> Git | None:
-        """Git on the agent's own index, if it has written one. That may not be readable."""
-        index = self.dot_git / "index"
-        ours = (self.dot_git / "objects/info/alternates").exists()
-        if (
-            not (ours and index.is_file())
-            or (index.stat().st_mtime_ns, index.stat().st_ino) == self._given
-        ):
-            return None
+    def _git_on(self, index: Path) -> Git:
         return self.repo.git_in(self.work, GIT_WORK_TREE=str(self.work), GIT_INDEX_FILE=str(index))
 
-    def linked_worktrees(self) -> dict[Path, Path]:
-        """The worktrees that the agent has added in this checkout, each with its git folder."""
-        found = {}
-        for pointer in filter(Path.is_file, self.dot_git.glob("worktrees/*/gitdir")):
-            work = (pointer.parent / os.fsdecode(pointer.read_bytes()).strip()).resolve().parent
-            if work.is_dir() and self.folder.resolve() in work.parents:
-                found[work] = pointer.parent
-        return found
+    # Getting ready for a job.
 
-    def beside(self, work: Path) -> "Checkout":
-        """Another working tree of the same repository, with an index of its own."""
-        other = Checkout(self.repo, self.folder / "beside")
-        other.folder.mkdir(exist_ok=True)
-        other.work, other.dot_git = work, work / ".git"
-        return other
+    def reset(self, commit: str, *, to_check: bool = False) -> None:
+        """Leave exactly the commit's files, and those of set-up's that are as it left them.
 
-    def is_private(self, path: str) -> bool:
-        """Whether the file is none of the agent's work, and so is never committed."""
-        tops = accumulate(path.split("/"), "{}/{}".format)
-        return path.startswith(WORKSPACES) or any(path in self.made.get(top, ()) for top in tops)
-
-    def _unlock(self) -> None:
-        """One job has the checkout at a time, so a lock that is left belongs to a dead one."""
-        self._index.with_suffix(".lock").unlink(missing_ok=True)
-
-    def unstage(self, commit: str) -> None:
-        """Forget what a job that died had staged, so that its changes are seen again."""
-        self._unlock()
-        self.git("read-tree", "--reset", commit)
-
-    def reset(self, commit: str) -> None:
-        """Leave exactly the commit's files, and those of set-up's that are as it left them."""
+        What was built from a file that has gone could pass a check in that file's place.
+        """
         self.work.mkdir(parents=True, exist_ok=True)
         self._unlock()
         self._differing.unlink(missing_ok=True)
+        self._filled.unlink(missing_ok=True)
         remove(self.dot_git)
+        gone = ("diff-index", "--cached", "--name-only", "--diff-filter=A", commit)
+        stale = bool(to_check and self.products.made and self.git(*gone))
         self.git("read-tree", "--reset", "-u", commit)
-        for top in self._untracked():
-            ours = self.made.get(top, {})
-            found = dict(self._walk(top)) if ours else {}
-            if ours and all(found.get(path) == stamp for path, stamp in ours.items()):
-                for path in sorted(found.keys() - ours.keys(), reverse=True):
-                    remove(self.work / path)
-            else:
-                remove(self.work / top)
+        self.products.sweep(self._untracked(), stale=stale)
+        filled = {}
         for path, pinned in self.submodules().items():
-            # One that an agent has added is not in the user's checkout, and stays empty.
-            if (self.repo.worktree / path / ".git").exists():
-                self.submodule(path).reset(pinned)
-
-    def _untracked(self) -> list[str]:
-        return [path.rstrip("/") for path in self.git.fields("ls-files", "-z", "-o", "--directory")]
-
-    def _walk(self, top: str) -> Iterator[tuple[str, list[int]]]:
-        todo = [top]
-        while todo:
-            path = todo.pop()
-            full = f"{self.work}/{path}"
-            status = os.lstat(full)
-            if S_ISDIR(status.st_mode):
-                todo += [f"{path}/{name}" for name in os.listdir(full)]  # noqa: PTH208
-                yield path, []
+            # A submodule or a commit that the user's checkout lacks stays empty.
+            inner = self.submodule(path) if (self.repo.worktree / path / ".git").exists() else None
+            if inner and inner.repo.git.resolve(pinned):
+                inner.reset(pinned, to_check=to_check)
+                filled[path] = pinned
             else:
-                yield path, [status.st_mtime_ns, status.st_size]
-
-    def submodules(self) -> dict[str, str]:
-        """The path and commit of each submodule in the index."""
-        if not (self.work / ".gitmodules").exists():
-            return {}
-        entries = (entry.split("\t", 1) for entry in self.git.fields("ls-files", "-z", "-s"))
-        return {path: head.split()[1] for head, path in entries if head.startswith("160000")}
-
-    def submodule(self, path: str) -> "Checkout":
-        """A submodule's files, checked out from the user's own copy of it."""
-        source = self.repo.worktree / path
-        inner = Checkout(Repository.discover(source), self.folder / "modules" / path)
-        inner.folder.mkdir(parents=True, exist_ok=True)
-        inner.work, inner.dot_git = self.work / path, self.work / path / ".git"
-        return inner
-
-    def copy_in(self, patterns: Sequence[str]) -> None:
-        """Copy ignored files from the user's checkout. A tracked file stays as it is committed."""
-        for source in (each for pattern in patterns for each in self.repo.worktree.glob(pattern)):
-            files = [source] if not source.is_dir() else source.rglob("*")
-            for file in (each for each in files if each.is_file()):
-                path = file.relative_to(self.repo.worktree)
-                target = self.work / path
-                inside = target.parent.resolve().is_relative_to(self.work.resolve())
-                if inside and (self.is_private(str(path)) or not os.path.lexists(target)):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    target.unlink(missing_ok=True)
-                    shutil.copy2(file, target)
-
-    def note_made(self) -> None:
-        """Take everything untracked as set-up's own."""
-        self.made = {top: dict(self._walk(top)) for top in self._untracked()}
-        draft = self._manifest.with_suffix(".new")
-        draft.write_text(json.dumps(self.made))
-        draft.replace(self._manifest)
+                remove(self.work / path)
+                (self.work / path).mkdir()
+        if filled:
+            self._filled.write_text(json.dumps(filled))
 
     def attach(self, branch: str, commit: str, branches: Mapping[str, str]) -> None:
         """Give the checkout a fresh .git folder, on `branch` at `commit`."""
@@ -180,3 +75,116 @@ class Checkout:
         write_clone(self.repo, self.dot_git, branch=branch, commit=commit, branches=branches)
         given = Path(shutil.copy2(self._index, self.dot_git / "index")).stat()
         self._given = (given.st_mtime_ns, given.st_ino)
+
+    def attach_submodules(self, branch: str) -> None:
+        """With a .git each, `git submodule update` finds nothing to do."""
+        for path, pinned in self.filled.items():
+            inner = self.submodule(path)
+            inner.attach(branch, pinned, {})
+            inner.attach_submodules(branch)
+
+    def note_made(self) -> None:
+        """Take everything untracked as set-up's own."""
+        self.products.note(self._untracked())
+        for path in self.filled:
+            self.submodule(path).note_made()
+
+    def note_disturbed(self) -> None:
+        differing = self.git.fields("ls-files", "-z", "-m", "-d")
+        self._disturbed = {path: self._digest(path) for path in differing}
+        self._differing.write_text(json.dumps(self._disturbed))
+
+    def _unlock(self) -> None:
+        """One job has the checkout at a time, so a lock that is left belongs to a dead one."""
+        self._index.with_suffix(".lock").unlink(missing_ok=True)
+
+    def _untracked(self) -> list[str]:
+        return [path.rstrip("/") for path in self.git.fields("ls-files", "-z", "-o", "--directory")]
+
+    # Seeing what the job did.
+
+    def unstage(self, commit: str) -> None:
+        """Forget what a job that died had staged, so that its changes are seen again."""
+        self._unlock()
+        self.git("read-tree", "--reset", commit)
+
+    def is_private(self, path: str) -> bool:
+        """Whether the file is none of the agent's work, and so is never committed."""
+        return path.startswith(WORKSPACES) or self.products.holds(path)
+
+    def is_disturbed(self, path: str) -> bool:
+        """Whether the file differs only as it did before the agent began."""
+        return path in self._disturbed and self._disturbed[path] == self._digest(path)
+
+    @cached_property
+    def _disturbed(self) -> dict[str, str]:
+        """Tracked files that differed before the agent began, through set-up or a filter."""
+        return _read_table(self._differing)
+
+    def _digest(self, path: str) -> str:
+        file = self.work / path
+        return sha1(file.read_bytes()).hexdigest() if file.is_file() else ""
+
+    def agents_index(self) -> Git | None:
+        """Git on the agent's own index, if it has written one that can be read."""
+        index = self.dot_git / "index"
+        ours = (self.dot_git / "objects/info/alternates").exists()
+        if (
+            not (ours and index.is_file())
+            or (index.stat().st_mtime_ns, index.stat().st_ino) == self._given
+        ):
+            return None
+        git = self._git_on(index)
+        return None if git.call("ls-files", "--unmerged", ok=(0, 128))[0] else git
+
+    def linked_worktrees(self) -> dict[Path, Path]:
+        """The worktrees that the agent has added, each with its git folder."""
+        found = {}
+        for pointer in filter(Path.is_file, self.dot_git.glob("worktrees/*/gitdir")):
+            with suppress(OSError, ValueError):
+                link = _named_in(pointer)
+                # Only a folder that points back is one that the agent could write.
+                if link.is_file() and _named_in(link) == pointer.parent.resolve():
+                    found[link.parent] = pointer.parent
+        return found
+
+    def beside(self, work: Path) -> "Checkout":
+        """Another working tree of the same repository, with an index of its own."""
+        (self.folder / "beside").mkdir(exist_ok=True)
+        return Checkout(self.repo, self.folder / "beside", work)
+
+    # Submodules.
+
+    def submodules(self) -> dict[str, str]:
+        """The path and commit of each submodule in the index."""
+        return pointers(self.git) if (self.work / ".gitmodules").exists() else {}
+
+    @property
+    def filled(self) -> dict[str, str]:
+        """The submodules that the job was given, each with its commit."""
+        return _read_table(self._filled)
+
+    def declares(self, path: str) -> bool:
+        modules = self.work / ".gitmodules"
+        return modules.is_file() and f"= {path}" in modules.read_text(errors="replace")
+
+    def submodule(self, path: str) -> "Checkout":
+        """A submodule's files, checked out from the user's own copy of it."""
+        folder = self.folder / "modules" / path
+        folder.mkdir(parents=True, exist_ok=True)
+        return Checkout(Repository.discover(self.repo.worktree / path), folder, self.work / path)
+
+
+def pointers(git: Git) -> dict[str, str]:
+    entries = (entry.split("\t", 1) for entry in git.fields("ls-files", "-z", "-s"))
+    return {path: head.split()[1] for head, path in entries if head.startswith("160000")}
+
+
+def _read_table(path: Path) -> dict[str, str]:
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+def _named_in(file: Path) -> Path:
+    """The path in one of the two files by which a worktree and its git folder find each other."""
+    text = os.fsdecode(file.read_bytes()).strip().removeprefix("gitdir: ")
+    return (file.parent / text).resolve()

@@ -47,7 +47,7 @@ def write_clone(
         "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
         "push.autoSetupRemote": "true",
     }
-    _write_git_dir(repo, dot_git, branch, heads | remote, settings)
+    _write_git_dir(repo, dot_git, branch, repo.landmarks | heads | remote, settings)
     _write_git_dir(repo, origin, branch, heads, {**base, "core.bare": "true"})
 
     (dot_git / "info").mkdir()
@@ -56,7 +56,20 @@ def write_clone(
             shutil.copyfile(repo.git_dir / name, dot_git / name)
     for hook in repo.hooks:
         (dot_git / "hooks").mkdir(exist_ok=True)
-        shutil.copy(hook, dot_git / "hooks")
+        _copy_hook(hook, dot_git / "hooks" / hook.name, dot_git.parent.resolve())
+
+
+def _copy_hook(hook: Path, copy: Path, work: Path) -> None:
+    """A link into the project stays one, since its script may look for files beside itself."""
+    target = (copy.parent / hook.readlink()).resolve() if hook.is_symlink() else None
+    if target and target.exists() and target.is_relative_to(work):
+        copy.symlink_to(hook.readlink())
+    elif hook.is_dir():
+        copy.mkdir()
+        for each in filter(Path.exists, hook.iterdir()):
+            _copy_hook(each, copy / each.name, work)
+    else:
+        shutil.copy(hook, copy)
 
 
 def source_of(dot_git: Path) -> Path | None:

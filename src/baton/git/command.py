@@ -70,7 +70,8 @@ class Git:
         if done.returncode < 0:
             raise GitKilledError(f"git {args[0]} was killed by signal {-done.returncode}")
         if done.returncode not in ok:
-            raise GitError(f"git {args[0]}: {done.stderr.decode(errors='replace').strip()}")
+            said = (done.stderr or done.stdout[-2000:]).decode(errors="replace").strip()
+            raise GitError(f"git {args[0]}: {said}")
         return done.returncode, os.fsdecode(done.stdout)
 
     def __call__(self, *args: str, stdin: str = "", timeout: float | None = None) -> str:

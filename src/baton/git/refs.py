@@ -1,5 +1,8 @@
 """Moving Baton's branches without ever losing a commit or moving the user's HEAD."""
 
+import os
+from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
 
 from baton.git.command import Git, GitError
@@ -14,7 +17,20 @@ def look(git: Git, branch: str) -> Branch:
     ref = f"refs/heads/{branch}"
     listing = git("for-each-ref", "--format=%(refname) %(objectname) %(worktreepath)", ref)
     name, commit, worktree = f"{listing}  ".split(" ", 2)
-    return Branch(commit, bool(worktree.strip())) if name == ref else Branch(None, False)
+    if name != ref:
+        return Branch(None, False)
+    return Branch(commit, bool(worktree.strip()) or _is_being_rebased(git, ref))
+
+
+def _is_being_rebased(git: Git, ref: str) -> bool:
+    """Meanwhile HEAD is detached, so git does not call the branch checked out."""
+    git_dir = Path(git.extra["GIT_DIR"])
+    for folder in (git_dir, *git_dir.glob("worktrees/*")):
+        for kind in ("rebase-merge", "rebase-apply"):
+            with suppress(OSError):
+                if (folder / kind / "head-name").read_bytes().strip() == os.fsencode(ref):
+                    return True
+    return False
 
 
 def update(git: Git, *commands: str) -> None:

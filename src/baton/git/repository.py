@@ -5,6 +5,7 @@ import re
 from functools import cached_property
 from pathlib import Path
 
+from baton.git import refs
 from baton.git.command import Git, GitError
 
 _MINIMUM = (2, 38)
@@ -63,7 +64,21 @@ class Repository:
     @cached_property
     def hooks(self) -> list[Path]:
         found = (self.git_dir / "hooks").glob("*")
-        return [hook for hook in found if hook.suffix != ".sample" and hook.is_file()]
+        return [hook for hook in found if hook.suffix != ".sample" and hook.exists()]
+
+    @property
+    def hook_patterns(self) -> list[str]:
+        """For `copy`: a folder of hooks in the working tree may be ignored, as Husky's is."""
+        folder = Path(self.settings.get("core.hookspath", ""))
+        inside = folder.parts and not folder.is_absolute() and not {"..", ".git"} & {*folder.parts}
+        return [re.sub(r"([*?[])", r"[\1]", str(folder))] if inside else []
+
+    @cached_property
+    def landmarks(self) -> dict[str, str]:
+        """The refs that projects' own scripts rely on: the tags, and the main branch."""
+        places = ("refs/heads", "refs/remotes/origin")
+        mains = (f"{place}/{name}" for place in places for name in ("main", "master", "trunk"))
+        return refs.under(self.git, "refs/tags", *mains)
 
     @property
     def signs(self) -> bool:

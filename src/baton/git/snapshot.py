@@ -1,7 +1,9 @@
 """Committing whatever an agent left in its checkout."""
 
 import os
-from collections.abc import Iterable
+import shutil
+from collections.abc import Iterable, Sequence
+from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,13 +40,14 @@ def trace(
     markers (`parents` are then that merge's), or if one of them holds a private file or a
     bare pointer to a nested repository.
     """
-    head, strays = _fetch(checkout, [start, *given], private)
+    head, strays = _fetch(checkout, [start, *given, *checkout.repo.landmarks.values()], private)
     return _place(checkout, start, parents, head or start)._replace(strays=strays)
 
 
 def _place(checkout: Checkout, start: str, parents: list[str], head: str) -> Lineage:
     if head == start:
-        return Lineage(start, parents or [start])
+        # A merge with conflicts is unsigned, so one that is kept as it stands is made again.
+        return Lineage(start, parents or [start], squashed=bool(parents) and checkout.repo.signs)
     git = checkout.repo.git
     # An amended start is a change to it. Merged as a sibling, it could delete nothing.
     amended = _amended(checkout)
@@ -74,6 +77,14 @@ def _reflog(checkout: Checkout, ref: str) -> list[str]:
     return log.read_text(errors="replace").splitlines() if log.is_file() else []
 
 
+def has_forgotten(checkout: Checkout, start: str, commit: str, strays: Sequence[str]) -> bool:
+    """Whether a stray changes a file that the work itself leaves alone."""
+    git = checkout.repo.git
+    done = set(changed_files(git, start, commit)) if strays else set()
+    forks = ((git.merge_base(commit, stray) or start, stray) for stray in strays)
+    return any(not done or set(changed_files(git, *fork)) - done for fork in forks)
+
+
 def is_mid_rebase(checkout: Checkout) -> bool:
     return any((checkout.dot_git / name).exists() for name in ("rebase-merge", "rebase-apply"))
 
@@ -86,20 +97,21 @@ def _fetch(
     linked = checkout.linked_worktrees()
     if not (linked or (dot_git / "logs").exists() or any(dot_git.glob("refs/*"))):
         return None, ()
-    tips = _tips(git, dot_git, "HEAD", "refs/heads/*", "refs/stash")
+    named = tips(git, dot_git, "HEAD", "refs/heads/*", "refs/stash")
     stashes = [line.split()[1] for line in _reflog(checkout, "refs/stash") if " " in line]
     bases = {
-        work: base for work, own in linked.items() if (base := _tips(git, own, "HEAD").get("HEAD"))
+        work: base for work, own in linked.items() if (base := tips(git, own, "HEAD").get("HEAD"))
     }
-    wanted = list(dict.fromkeys([*tips.values(), *stashes, *bases.values()]))
-    if not tips:
+    wanted = list(dict.fromkeys([*named.values(), *stashes, *bases.values()]))
+    if not named:
         return None, ()
     git("-c", "protocol.version=2", *remotes.FETCH, str(dot_git), *wanted)
+    _fetch_large_files(checkout)
     for work, base in bases.items():
         message = f"Edits left in the worktree {printable(work.name)}"
-        if edits := _commit_edits(checkout.beside(work), base, message):
+        if edits := commit_edits(checkout.beside(work), base, message):
             wanted.append(edits)
-    head = tips.get("HEAD")
+    head = named.get("HEAD")
     # What the checkout was given, such as a dependency's branch, is no stray.
     given = [*given, *filter(None, [head])]
     left = set(git("rev-list", *wanted, "--not", *given).split()) if {*wanted} - {*given} else set()
@@ -109,7 +121,18 @@ def _fetch(
     return head, strays
 
 
-def _tips(git: Git, git_dir: Path, *patterns: str) -> dict[str, str]:
+def _fetch_large_files(checkout: Checkout) -> None:
+    """Git LFS keeps what a commit points at in the clone that made it, named by its hash."""
+    for file in filter(Path.is_file, checkout.dot_git.glob("lfs/objects/*/*/*")):
+        target = checkout.repo.git_dir / "lfs/objects" / file.name[:2] / file.name[2:4] / file.name
+        if not target.exists():
+            with file.open("rb") as content:
+                if file_digest(content, "sha256").hexdigest() == file.name:
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copyfile(file, target.with_suffix(f".{os.getpid()}")).replace(target)
+
+
+def tips(git: Git, git_dir: Path, *patterns: str) -> dict[str, str]:
     """upload-pack is the one part of git that is made to be safe in someone else's repository."""
     try:
         listing = git("ls-remote", str(git_dir), *patterns)
@@ -120,7 +143,7 @@ def _tips(git: Git, git_dir: Path, *patterns: str) -> dict[str, str]:
     return {name: commit for commit, name in (line.split("\t") for line in listing.splitlines())}
 
 
-def _commit_edits(checkout: Checkout, base: str, message: str) -> str | None:
+def commit_edits(checkout: Checkout, base: str, message: str) -> str | None:
     """A commit of how the files differ from `base`, for work that is kept but cannot land."""
     checkout.unstage(base)
     tree = stage(checkout)
@@ -137,12 +160,10 @@ def _unstage_private(checkout: Checkout, start: str, head: str) -> None:
 def _unstage_nested(checkout: Checkout, start: str, head: str) -> bool:
     """Drop pointers that no .gitmodules explains, so that `stage` finds the files behind them."""
     added = checkout.git.fields("diff-tree", "-r", "-z", "--diff-filter=AT", start, head)
-    modules = checkout.work / ".gitmodules"
-    declared = modules.read_text(errors="replace") if modules.is_file() else ""
     nested = [
         path
         for change, path in zip(added[::2], added[1::2], strict=True)
-        if change.split()[1] == "160000" and f"= {path}" not in declared
+        if change.split()[1] == "160000" and not checkout.declares(path)
     ]
     _update_index(checkout, nested, "--force-remove")
     return bool(nested)
@@ -158,11 +179,9 @@ def _update_index(checkout: Checkout, paths: Iterable[str], *options: str) -> bo
 def follow_index(checkout: Checkout, start: str) -> bool:
     """Honour what only the agent's index shows: `add --force`, `rm --cached` and `--chmod`."""
     index = checkout.agents_index()
-    code, listing = index.call("ls-files", "-z", ok=(0, 128)) if index else (1, "")
-    if code or not index:
+    if index is None:
         return False
-    _follow_modes(checkout, index, start)
-    theirs = set(listing.split("\0")[:-1])
+    theirs = set(index.fields("ls-files", "-z"))
     ours = set(checkout.git.fields("ls-files", "-z"))
     added = [
         p for p in theirs - ours if (checkout.work / p).is_file() and not checkout.is_private(p)
@@ -170,25 +189,32 @@ def follow_index(checkout: Checkout, start: str) -> bool:
     ignored = checkout.git.fields("ls-files", "-z", "-c", "-i", "--exclude-standard")
     removed = [path for path in ignored if path not in theirs and not checkout.is_private(path)]
     untracked = _update_index(checkout, removed, "--force-remove")
-    return _update_index(checkout, added, "--add", "--replace") or untracked
+    tracked = _update_index(checkout, added, "--add", "--replace")
+    return _follow_modes(checkout, index, start) or tracked or untracked
 
 
-def _follow_modes(checkout: Checkout, index: Git, start: str) -> None:
+def _follow_modes(checkout: Checkout, index: Git, start: str) -> bool:
     """`--chmod` leaves the file as it was, so staging that file would undo it."""
     changes = index.call("diff-index", "--cached", "-z", start, ok=(0, 128))[1].split("\0")
+    staged = False
     for change, path in zip(changes[:-1:2], changes[1::2], strict=True):
         old, new = change.lstrip(":").split()[:2]
         file = checkout.work.resolve() / path
         flipped = new in _FILE_MODES and (old == _EXECUTABLE) != (new == _EXECUTABLE)
-        if flipped and file.resolve() == file and file.is_file():
+        if flipped and file.resolve() == file and file.is_file() and not checkout.is_private(path):
             file.chmod(_FILE_MODES[new])
+            # With core.filemode off, git does not look at the file.
+            if not checkout.git("ls-files", "-s", "--", f":(literal){path}").startswith(new):
+                sign = "+" if new == _EXECUTABLE else "-"
+                staged = _update_index(checkout, [path], "--add", f"--chmod={sign}x")
+    return staged
 
 
-def stage(checkout: Checkout) -> str | None:
+def stage(checkout: Checkout, *, new_files: bool = True) -> str | None:
     """Stage every change that is neither ignored nor private. The new tree, if there was one."""
     git, changed = checkout.git, False
     while True:
-        listed = git.fields("ls-files", "-z", "-o", "-m", "-d", "--exclude-standard")
+        listed = git.fields("ls-files", "-z", *["-o"] * new_files, "-m", "-d", "--exclude-standard")
         paths = [
             path for path in dict.fromkeys(listed) if not checkout.is_private(path.rstrip("/"))
         ]
@@ -202,7 +228,9 @@ def stage(checkout: Checkout) -> str | None:
         changed |= _update_index(checkout, replaced, "--force-remove")
         for dot_git in nested:
             remove(dot_git)
-    files = [path for path in paths if not path.endswith("/") and not checkout.is_disturbed(path)]
+    # The folders that are left are submodules.
+    files = [path for path in paths if not path.endswith("/") and path not in folders]
+    files = [path for path in files if not checkout.is_disturbed(path)]
     changed |= _update_index(checkout, files, "--add", "--remove", "--replace")
     return git("write-tree") if changed else None
 
@@ -214,20 +242,3 @@ def _is_folder(path: Path) -> bool:
 def _is_worktree(dot_git: Path) -> bool:
     """A linked worktree is a second copy of the project, and no part of the work."""
     return dot_git.is_file() and b"/worktrees/" in dot_git.read_bytes()
-
-
-def keep_submodule_edits(checkout: Checkout, message: str, *, private: str) -> list[str]:
-    """Edits inside a submodule cannot land. Keep them in its own repository, and name it."""
-    edited = []
-    for path, pinned in checkout.submodules().items():
-        if not (checkout.folder / "modules" / path).exists():
-            continue
-        inner = checkout.submodule(path)
-        inner.unstage(pinned)
-        edited += [
-            f"{path}/{each}" for each in keep_submodule_edits(inner, message, private=private)
-        ]
-        if commit := _commit_edits(inner, pinned, message):
-            refs.update(inner.repo.git, refs.keep(private, commit))
-            edited.append(path)
-    return edited

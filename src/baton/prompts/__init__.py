@@ -53,5 +53,10 @@ class Prompts:
     def render(self, name: str, values: Mapping[str, object]) -> str:
         try:
             return self._jinja.get_template(f"{name}.md").render(values).strip() + "\n"
-        except jinja2.TemplateError as error:
+        except RecursionError:
+            raise BatonError(
+                f"The prompt template {name}.md includes or extends itself. An override replaces "
+                "the built-in one, so copy what you want to keep."
+            ) from None
+        except Exception as error:  # a template's expressions can raise anything
             raise BatonError(f"The prompt template {name}.md cannot be filled: {error}") from None

@@ -5,7 +5,19 @@ from baton.model import events
 from baton.model.effects import Note
 from baton.model.run import ROOT, Andon, Question, Scope, Task, task_key
 from baton.model.state import State
-from baton.rules import baseline, boards, gates, inbox, landing, limits, plans, rounds, tasks, waits
+from baton.rules import (
+    baseline,
+    boards,
+    gates,
+    holds,
+    inbox,
+    landing,
+    limits,
+    plans,
+    rounds,
+    tasks,
+    waits,
+)
 
 
 def configure(state: State, command: events.Configure) -> None:
@@ -55,12 +67,8 @@ def _reopen(state: State, scope: Scope) -> None:
     planner = state.tasks[scope.planner] if scope.planner else None
     if scope.unresolved:
         raise BatonError(f"{scope.key} has no branch until its first turn ends. Try again then.")
-    if (
-        planner
-        and scope.key
-        and (planner.ended or planner.phase in ("gating", "verifying", "landing"))
-    ):
-        raise BatonError(f"{planner.key} is past planning. Respawn it, or add to its parent.")
+    if holds.is_sealed(state, scope):
+        raise BatonError(f"{scope.key} is past planning. Respawn it, or add to its parent.")
     if planner and planner.phase == "done" and state.run.shape == "tree":
         tasks.move(state, planner, "asleep")
     state.run.cancelled = False

@@ -1,6 +1,6 @@
 """What holds a task back. These only look, so the rules and the reports give one answer."""
 
-from baton.model.run import Task
+from baton.model.run import Scope, Task
 from baton.model.state import State
 from baton.rules import inbox, limits
 
@@ -57,6 +57,14 @@ def catching_up(state: State, planner: Task) -> list[Task]:
         return []
     below = (state.tasks[key] for key in state.unfinished[planner.leads])
     return [task for task in below if task.sync and not task.stuck]
+
+
+def is_sealed(state: State, scope: Scope) -> bool:
+    """Whether a subplanner has handed its branch off, so that nothing more may land there."""
+    planner = state.tasks[scope.key] if scope.key else None
+    return planner is not None and (
+        planner.ended or planner.phase in ("gating", "verifying", "landing")
+    )
 
 
 def base_commands(state: State) -> list[str | None]:

@@ -9,7 +9,7 @@ from baton.model.events import Checked, Merged, Moved
 from baton.model.records import Evidence
 from baton.model.run import Scope, Task
 from baton.model.state import State
-from baton.rules import gates, inbox, tasks
+from baton.rules import gates, holds, inbox, tasks
 
 _GATHER_SECONDS = 2.0
 
@@ -141,7 +141,7 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
     if event.published:
         scope.published = scope.tip
         inbox.withdraw(state, "branch", scope.key)
-    if event.foreign and event.foreign not in scope.synced:
+    if event.foreign and event.foreign not in scope.synced and not holds.is_sealed(state, scope):
         state.attention(f"{scope.branch} has commits that Baton did not make; merging them in")
         gates.sync(state, scope, event.foreign, "its owner")
 

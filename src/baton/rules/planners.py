@@ -173,6 +173,7 @@ def _sign_off(state: State, planner: Task, scope: Scope) -> None:
         tasks.stick(state, planner, "status", f"It handed off as {status}.")
     elif planner.scope is not None:
         planner.waived, planner.overruled = [], None
+        planner.verification = planner.handoff.verification if planner.handoff else None
         gates.begin(state, planner)
     elif not holds.base_is_known(state):
         planner.signing_off = True

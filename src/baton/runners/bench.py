@@ -9,7 +9,7 @@ from pathlib import Path
 from baton.git import clone
 from baton.git.checkout import WORKSPACES, Checkout
 from baton.git.repository import Repository
-from baton.model.jobs import CommandRun, Job, Site
+from baton.model.jobs import CheckJob, CommandRun, Job, Site
 from baton.runners import ports, sandbox
 from baton.runners.environment import command_environment
 from baton.runners.excerpt import excerpt
@@ -41,9 +41,7 @@ class Bench:
     @property
     def writable(self) -> list[Path]:
         """The folders that the user opened with `sandbox_write`."""
-        return [
-            Path(self.site.worktree, Path(each).expanduser()) for each in self.job.sandbox_write
-        ]
+        return sandbox.named(self.job.sandbox_write, Path(self.site.worktree))
 
     @property
     def _protected(self) -> list[Path]:
@@ -79,13 +77,15 @@ class Bench:
         job, checkout = self.job, self.checkout
         if self.folder.stopped:
             raise StoppedError
-        checkout.reset(job.commit)
+        checkout.reset(job.commit, to_check=isinstance(job, CheckJob))
         checkout.attach(branch, job.commit, branches)
-        checkout.copy_in(job.copy)
+        checkout.attach_submodules(branch)
+        copy = [*job.copy, *checkout.repo.hook_patterns]
+        checkout.products.copy_in(checkout.repo.worktree, copy)
         setup = self.shell(job.setup) if job.setup else None
-        if job.setup or job.copy or checkout.made:
+        if job.setup or copy or checkout.products.made:
             checkout.note_made()
-        clone.ignore(checkout.dot_git, [WORKSPACES, *checkout.made])
+        clone.ignore(checkout.dot_git, [WORKSPACES, *checkout.products.made])
         return setup if setup and setup.code else None
 
     def shell(

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from baton.git import snapshot
+from baton.git import snapshot, submodules
 from baton.git.command import GitError
 from baton.git.snapshot import Lineage
 from baton.model.jobs import TurnJob, TurnResult
@@ -20,20 +20,22 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
     )
     if job.squash and job.since and not lineage.rewound:
         lineage = lineage._replace(parents=[job.since], squashed=True)
-    if edited := snapshot.keep_submodule_edits(checkout, message, private=private):
+    modules = submodules.follow(checkout, message, private=private)
+    if modules.edited:
         text = f"Edits in a submodule cannot land. They are kept under {private}/kept/ in:"
-        result.unlandable = "\n".join([text, *(f"- {path}" for path in edited)])
-    staged = snapshot.follow_index(checkout, job.commit) or lineage.squashed
+        result.unlandable = "\n".join([text, *(f"- {path}" for path in modules.edited)])
+    staged = snapshot.follow_index(checkout, job.commit) or modules.staged or lineage.squashed
     tree = snapshot.stage(checkout) or (checkout.git("write-tree") if staged else None)
     message = f"{message}\n\n{lineage.messages}".strip()
     result.commit = _commit(bench, tree, lineage, message, result) if tree else lineage.head
     result.changed, result.rewound = result.commit != job.commit, lineage.rewound
     result.strays = list(lineage.strays)
-    if snapshot.is_mid_rebase(checkout) or (lineage.strays and not result.changed):
+    forgotten = snapshot.has_forgotten(checkout, job.commit, result.commit, lineage.strays)
+    if forgotten or snapshot.is_mid_rebase(checkout):
         result.rejection = "\n".join(
             [
                 "Its work was left in a stash, another branch or worktree, or an unfinished "
-                "rebase. It is kept in these commits; bring what belongs into the working tree:",
+                "rebase. It is kept in these commits; restore any files that belong:",
                 *(f"- {commit}" for commit in lineage.strays),
             ]
         )
@@ -56,7 +58,7 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
             return
         rejection = f"The repository's pre-commit hook rejects its changes.\n{hook.output}"
         result.rejection = rejection if hook.code else None
-        if rewritten := snapshot.stage(checkout):
+        if rewritten := snapshot.stage(checkout, new_files=False):
             result.commit, result.changed = (
                 _commit(bench, rewritten, lineage, message, result),
                 True,

@@ -75,6 +75,12 @@ def shared_writable() -> list[Path]:
     return _made([path for path in paths if path.is_absolute()])
 
 
+def named(folders: Sequence[str], worktree: Path) -> list[Path]:
+    """The places that `sandbox_write` means, with `~` and variables as a shell would read them."""
+    expanded = [os.path.expandvars(each) for each in folders]
+    return [worktree / Path(each).expanduser() for each in expanded if not each.startswith("$")]
+
+
 def confine(
     argv: Sequence[str], *, cwd: Path, writable: Sequence[Path], protected: Sequence[Path]
 ) -> list[str]:

@@ -11,7 +11,7 @@ from baton.runners.environment import SECRET_VARIABLES
 
 MASK = "[redacted]"
 
-_SECRET_NAME = re.compile(r"(TOKEN|SECRET|PASSWORD|_KEY)$")
+_SECRET_NAME = re.compile(r"(TOKEN|_KEY)$|(SECRET|PASSWORD)(?!.*_(FILE|PATH|DIR|URL|NAME)$)")
 # A shorter value, such as "postgres", is more likely to be met as a word than as a secret.
 _SHORTEST = 12
 # Each opens with plain letters, which `re` finds many times faster than it does a choice. They
@@ -40,7 +40,8 @@ _URL_PASSWORD = re.compile(r"""(://[^\s/:@"\\]{0,200}:)[^\s/@"\\]{1,400}(?=@)"""
 _LABELS = ("token", "secret", "passw", "key", "bearer")
 _LABELLED = re.compile(
     r"""( (?:token|secret|password|passwd|(?:api|access|secret)[_-]?key)
-          (?: =(?:\\?["'])?(?=[\w+/.~!@#$%^&*-]{6}) | :\ ?(?=[\w+/.~-]{0,80}\d)(?=[\w+/.~-]{8}) )
+          (?: (?: = | (?:\\?["'])?\ ?[:=]\ ?\\?["'] ) (?=[\w+/.~!@#$%^&*-]{6})
+            | :\ ?(?=[\w+/.~-]{0,80}\d)(?=[\w+/.~-]{8}) )
         | Bearer\ (?=[\w+/.~-]{0,80}\d)(?=[\w+/.~-]{12}) )
     [^\s"'\\]+""",
     re.VERBOSE | re.IGNORECASE,

@@ -54,7 +54,9 @@ class Courier:
         # The checkout's index knows the files' times, so unchanged ones are not written again.
         shutil.copy2(work / ".git/index", index)
         self._git("read-tree", "--reset", start)
-        made = {path for paths in Checkout(repo, work.parent).made.values() for path in paths}
+        made = {
+            path for paths in Checkout(repo, work.parent).products.made.values() for path in paths
+        }
         found = self._git.fields("ls-files", "-z", "-o", "-c", "--", WORKSPACES)
         listing = "".join(f"{path}\0" for path in found if path not in made)
         self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing)

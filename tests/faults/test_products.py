@@ -1,0 +1,122 @@
+"""What `setup`, `copy` and hooks put in a checkout helps the work, and is never taken for it."""
+
+import pytest
+
+from tests.harness import task
+
+BUILD = "mkdir -p dist; cp src/* dist"
+
+
+def hook(scratch, path, script):
+    scratch.write({path: f"#!/bin/sh\n{script}\n"})
+    (scratch.repo / path).chmod(0o755)
+
+
+@pytest.mark.parametrize("then", [":", "git add -A; git commit -qm Move"])
+def test_a_copied_secret_does_not_land_when_its_folder_is_renamed(scratch, then):
+    scratch.commit({"api/main.py": "x", ".gitignore": "api/.env\n"})
+    scratch.write({"api/.env": "KEY=secret"})
+    scratch.configure(copy=["api/.env"])
+    scratch.agent(f"git mv api server; {then}; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.files() == {"README.md", ".gitignore", "server/main.py"}
+    assert "secret" not in scratch.git("log", "-p", "baton/job")
+
+
+def test_what_was_built_from_a_file_that_has_gone_does_not_pass_the_check(scratch):
+    scratch.commit({"src/util": "x", ".gitignore": "dist\nnode_modules\n"})
+    install = "[ -d node_modules ] || { mkdir node_modules; echo $PWD >> $NOTES/installs; }"
+    scratch.configure(setup=f"{install}; {BUILD}", check="cat dist/util", max_parallel_checks=1)
+    scratch.agent("[ $N = 1 ] && git mv src/util src/helpers; ok")
+    scratch.plan(task("a"))
+    scratch.run(code=1)
+    assert "src/util" in scratch.files()
+    assert (scratch.notes / "installs").read_text().count("/check-") == 1
+
+
+def test_packages_that_an_agent_installs_do_not_land(scratch):
+    scratch.configure(setup="mkdir -p env out; touch env/pyvenv.cfg")
+    scratch.agent("touch env/six.py out/report.txt; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.files() == {"README.md", "out/report.txt"}
+
+
+def test_a_stamp_goes_with_the_product_that_it_vouches_for(scratch):
+    scratch.configure(
+        setup="[ -e .done ] || { mkdir -p .venv; echo ok > .venv/tool; touch .done; }"
+    )
+    scratch.agent("cp .venv/tool $T.txt; echo tampered >> .venv/tool; ok")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    scratch.run()
+    assert scratch.show("b.txt") == "ok"
+
+
+def test_copy_keeps_links_and_points_them_into_the_checkout(scratch):
+    scratch.commit({"packages/own/index": "old\n", ".gitignore": "node_modules\n"})
+    scratch.write({"node_modules/tool/cli": "x"})
+    (scratch.repo / "node_modules/cli").symlink_to("tool/cli")
+    (scratch.repo / "node_modules/own").symlink_to(scratch.repo / "packages/own")
+    scratch.configure(copy=["node_modules"])
+    scratch.agent("""echo $T > packages/own/index
+      (readlink node_modules/cli; cat node_modules/own/index) > $T.txt; ok""")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    scratch.run()
+    assert scratch.show("b.txt") == "tool/cli\nb"
+
+
+@pytest.mark.parametrize("layout", ["husky", "dispatcher", "link"])
+def test_the_pre_commit_hook_judges_the_work_however_it_is_installed(scratch, layout):
+    refuse = "test ! -e bad"
+    if layout == "husky":
+        scratch.write({".husky/_/.gitignore": "*"})
+        hook(scratch, ".husky/_/pre-commit", refuse)
+        scratch.git("config", "core.hooksPath", ".husky/_")
+    elif layout == "dispatcher":
+        hook(scratch, ".git/hooks/pre-commit.d/one", refuse)
+        hook(
+            scratch,
+            ".git/hooks/pre-commit",
+            'for f in "$0".d/*; do [ -x "$f" ] && exec "$f"; done; :',
+        )
+    else:
+        hook(scratch, "scripts/hook", '. "$(dirname "$(readlink -f "$0")")/rules"')
+        scratch.git("add", "scripts/hook")
+        scratch.commit({"scripts/rules": refuse})
+        (scratch.repo / ".git/hooks/pre-commit").symlink_to("../../scripts/hook")
+    scratch.agent("case $N in 1) touch bad ;; *) rm bad ;; esac; work")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.turns() == ["a.1", "a.2"]
+    assert scratch.git("diff", "--name-only", "main", "baton/job") == "a.txt"
+
+
+def test_what_a_hook_leaves_lying_about_does_not_land(scratch):
+    hook(scratch, ".git/hooks/pre-commit", "touch .lintcache")
+    scratch.plan(task("a", pathsAllowed=["a.txt"]))
+    scratch.run()
+    assert (scratch.files(), scratch.turns()) == ({"README.md", "a.txt"}, ["a.1"])
+
+
+def test_sandbox_write_reads_variables_and_makes_nothing_in_the_repository(scratch):
+    scratch.configure(sandbox_write=["$NOTES", "$UNSET/cache"])
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.turns() == ["a.1"]
+    assert not list(scratch.repo.glob("$*"))
+
+
+@pytest.mark.parametrize(
+    ("settings", "template", "cause"),
+    [
+        ({"copy": ["config/**.json"]}, None, "write ** alone"),
+        ({}, '{% include "worker.md" %}', "includes or extends itself"),
+        ({}, '{{ "Turn " + turn }}', "cannot be filled"),
+    ],
+)
+def test_natural_mistakes_in_set_up_are_explained(scratch, settings, template, cause):
+    scratch.configure(**settings)
+    scratch.write({".baton/prompts/worker.md": template} if template else {})
+    scratch.plan(task("a"))
+    assert cause in scratch.run(code=2).stderr
