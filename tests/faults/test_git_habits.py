@@ -79,7 +79,32 @@ def test_a_stash_that_was_applied_costs_no_turn(scratch):
     assert scratch.turns() == ["a.1"]
 
 
-def test_tags_and_the_main_branch_are_there_for_agents_and_checks(scratch):
+def test_a_stash_of_what_setup_changed_costs_no_turn(scratch):
+    scratch.configure(setup="echo touched >> README.md")
+    run(scratch, "git stash -q; git stash apply -q; work")
+    assert scratch.turns() == ["a.1"]
+
+
+def test_a_new_file_that_is_left_in_a_stash_is_pointed_out(scratch):
+    run(scratch, "[ $N = 1 ] && touch new.txt && git stash -qu; work")
+    assert scratch.turns() == ["a.1", "a.2"]
+
+
+def test_what_a_sparse_checkout_hides_is_not_deleted(scratch):
+    scratch.commit({"one/file": "x", "two/file": "x"})
+    run(scratch, "git sparse-checkout set one; work")
+    assert scratch.files() == {"README.md", "one/file", "two/file", "a.txt"}
+
+
+def test_an_agent_cannot_bring_in_a_branch_that_the_run_is_not_based_on(scratch):
+    scratch.git("branch", "release")
+    scratch.commit({"unreleased.txt": "x"})
+    scratch.git("checkout", "-q", "release")
+    run(scratch, "git checkout -qb fix main; work")
+    assert scratch.files() == {"README.md", "a.txt"}
+
+
+def test_tags_and_the_base_branch_are_there_for_agents_and_checks(scratch):
     scratch.git("tag", "-am", "One", "v1")
     scratch.configure(check="git describe && git diff main")
     said = run(scratch, "git describe > a.txt; git add a.txt; git commit -qm A; ok").stderr

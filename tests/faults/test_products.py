@@ -43,6 +43,57 @@ def test_packages_that_an_agent_installs_do_not_land(scratch):
     assert scratch.files() == {"README.md", "out/report.txt"}
 
 
+def test_a_copied_secret_does_not_land_under_another_name(scratch):
+    scratch.commit({".gitignore": ".env\n"})
+    scratch.write({".env": "KEY=secret"})
+    scratch.configure(copy=[".env"])
+    scratch.agent("mv .env .env.bak; echo KEY= > .env; work")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.files() == {"README.md", ".gitignore", "a.txt"}
+
+
+def test_work_that_only_looks_like_a_product_lands(scratch):
+    scratch.commit({"web/static/logo": "x", ".gitignore": "dist\n"})
+    scratch.configure(setup="mkdir -p .yarn; touch .yarn/state; cp -a web/static web/dist || :")
+    scratch.agent("git mv web site; touch .yarn/fix.patch; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.files() == {"README.md", ".gitignore", "site/static/logo", ".yarn/fix.patch"}
+
+
+def test_a_setup_that_one_folder_guards_still_makes_everything(scratch):
+    scratch.commit({"old": "x", ".gitignore": "node_modules\ngenerated\n"})
+    setup = "[ -d node_modules ] || { mkdir node_modules; touch generated; }"
+    scratch.configure(setup=setup, check="test -e generated", max_parallel_checks=1)
+    scratch.agent("rm old; ok")
+    scratch.plan(task("a"))
+    assert "flaky" not in scratch.run().stderr
+    assert scratch.turns() == ["a.1"]
+
+
+def test_a_file_that_is_deleted_from_tracked_hooks_stays_deleted(scratch):
+    scratch.commit({"hooks/helper": "x", "hooks/other": "x"})
+    scratch.git("config", "core.hooksPath", "hooks")
+    scratch.configure(check="test -e hooks/helper")
+    scratch.agent("rm -f hooks/helper; ok")
+    scratch.plan(task("a"))
+    scratch.run(code=1)
+    assert "hooks/helper" in scratch.files()
+
+
+def test_no_copied_link_leads_out_of_the_checkout(scratch):
+    scratch.commit({".gitignore": "local\n"})
+    (scratch.root / "outside").write_text("mine")
+    (scratch.repo / "local").mkdir()
+    (scratch.repo / "local/link").symlink_to(scratch.root / "outside")
+    scratch.configure(copy=["local"], sandbox="off")
+    scratch.agent("cat local/link > a.txt; echo theirs > local/link; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert (scratch.show("a.txt"), (scratch.root / "outside").read_text()) == ("mine", "mine")
+
+
 def test_a_stamp_goes_with_the_product_that_it_vouches_for(scratch):
     scratch.configure(
         setup="[ -e .done ] || { mkdir -p .venv; echo ok > .venv/tool; touch .done; }"
@@ -92,11 +143,11 @@ def test_the_pre_commit_hook_judges_the_work_however_it_is_installed(scratch, la
     assert scratch.git("diff", "--name-only", "main", "baton/job") == "a.txt"
 
 
-def test_what_a_hook_leaves_lying_about_does_not_land(scratch):
-    hook(scratch, ".git/hooks/pre-commit", "touch .lintcache")
-    scratch.plan(task("a", pathsAllowed=["a.txt"]))
+def test_of_what_a_hook_makes_only_what_it_stages_lands(scratch):
+    hook(scratch, ".git/hooks/pre-commit", "touch .lintcache index.txt; git add index.txt")
+    scratch.plan(task("a"))
     scratch.run()
-    assert (scratch.files(), scratch.turns()) == ({"README.md", "a.txt"}, ["a.1"])
+    assert (scratch.files(), scratch.turns()) == ({"README.md", "a.txt", "index.txt"}, ["a.1"])
 
 
 def test_sandbox_write_reads_variables_and_makes_nothing_in_the_repository(scratch):

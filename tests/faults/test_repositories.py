@@ -232,6 +232,51 @@ def test_a_commit_made_in_a_submodule_is_kept_and_leaves_no_dangling_pointer(wit
     assert pointers(scratch, "orch/job/a") == pointers(scratch, "main")
 
 
+def test_a_moved_submodule_is_filled_and_its_edits_are_kept(with_submodule):
+    scratch = with_submodule
+    scratch.configure()
+    scratch.agent("""case $T in
+      a) git mv vendor/lib moved ;;
+      b) cp moved/README.md b.txt; git mv moved again; echo precious > again/new ;;
+    esac; ok""")
+    scratch.run(code=1)
+    assert scratch.show("b.txt", "orch/job/b") == "A project."
+    assert "+precious" in scratch.git(
+        "log", "-p", "--glob=refs/baton/*", cwd=scratch.repo / "vendor/lib"
+    )
+
+
+def test_a_submodule_can_be_moved_on_to_a_commit_that_the_agent_fetches(with_submodule):
+    scratch, upstream = with_submodule, with_submodule.root / "library"
+    (upstream / "README.md").write_text("Newer.")
+    scratch.git(
+        "-c", "user.name=A", "-c", "user.email=a@example.com", "commit", "-qam", "New", cwd=upstream
+    )
+    scratch.agent(f"""[ $T = a ] && (cd vendor/lib
+        git fetch -q {upstream}; git checkout -q FETCH_HEAD)
+      cp vendor/lib/README.md $T.txt; ok""")
+    scratch.run()
+    assert scratch.show("b.txt") == "Newer."
+
+
+def test_a_commit_in_a_submodule_that_the_agent_added_is_not_lost(with_submodule):
+    scratch = with_submodule
+    scratch.agent(f"""
+      git -c protocol.file.allow=always submodule add -q {scratch.root}/library other
+      (cd other; echo precious > new; git add .
+        git -c user.name=A -c user.email=a@example.com commit -qm Mine)
+      git add -A; git commit -qm Add; ok""")
+    scratch.run(code=1)
+    assert scratch.show("other/new", "orch/job/a") == "precious"
+
+
+def test_gitmodules_is_read_as_git_reads_it(with_submodule):
+    scratch = with_submodule
+    scratch.commit({".gitmodules": (scratch.repo / ".gitmodules").read_text().replace(" = ", "=")})
+    scratch.run()
+    assert pointers(scratch) == pointers(scratch, "main")
+
+
 def test_a_missing_submodule_is_one_clear_error(with_submodule):
     scratch = with_submodule
     scratch.configure()

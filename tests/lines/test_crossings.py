@@ -147,3 +147,13 @@ def test_a_tree_node_that_becomes_ordinary_starts_again_from_the_trees_work(scra
     scratch.board(ONE.replace('"Work."', '"Small.", owner = "code"'))
     assert engine.wait() == 0
     assert scratch.files() == {"README.md", "a.txt", "n.txt"}
+
+
+def test_renaming_a_closed_lines_end_does_not_run_it_again(scratch):
+    board = f'{ONE_THEN}end_node = "e"\nnodes.e = {{task = "Publish."}}'
+    scratch.agent(ROUND)
+    scratch.board(board)
+    scratch.run()
+    scratch.board(board.replace('"e"', '"ship"').replace("nodes.e", "nodes.ship"))
+    scratch.run()
+    assert scratch.turns() == ["n.1", "e.1"]

@@ -48,8 +48,8 @@ def read_handoff(text: str) -> Handoff:
 
     verification = _readings(found["verification"], lambda lines: choice(lines, _VERIFICATIONS))
     verdicts = _readings(found["verdict"], _verdict)
-    # The old form of verdict counts where there is no other, and whenever it may be a failure.
-    verification += [v for v in verdicts if not verification or v in ("verifier-failed", None)]
+    # The old form of verdict counts where there is no other, and a failing one always counts.
+    verification += [v for v in verdicts if not verification or v == "verifier-failed"]
     claims = [claim for section in found["measurements"] for claim in read_claims(section.filled)]
     return Handoff(
         status=agreed(_readings(found["status"], lambda lines: choice(lines, _STATUSES))),

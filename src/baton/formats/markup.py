@@ -298,6 +298,8 @@ def choice(lines: Sequence[str], values: Collection[V]) -> V | None:
         return None
     if value in _GOOD_NEWS and _CROSS.search(said[0][: len(said[0]) - len(tail) + 3]):
         return None
+    if value in _GOOD_NEWS and re.search(r"\b(so|hence|therefore)\W+verifier.failed", tail):
+        return None
     others = {other for other in values if other != value}
     rival, after_rival = _opening_value(_JOINERS.sub("", tail).replace("<", " "), others)
     if rival and (_EXPLANATION.match(after_rival) or _JOINERS.search(tail[:12])):

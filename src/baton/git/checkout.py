@@ -59,10 +59,10 @@ class Checkout:
         filled = {}
         for path, pinned in self.submodules().items():
             # A submodule or a commit that the user's checkout lacks stays empty.
-            inner = self.submodule(path) if (self.repo.worktree / path / ".git").exists() else None
+            inner = self.submodule(path)
             if inner and inner.repo.git.resolve(pinned):
                 inner.reset(pinned, to_check=to_check)
-                filled[path] = pinned
+                filled[inner.folder.name] = pinned
             else:
                 remove(self.work / path)
                 (self.work / path).mkdir()
@@ -75,19 +75,19 @@ class Checkout:
         write_clone(self.repo, self.dot_git, branch=branch, commit=commit, branches=branches)
         given = Path(shutil.copy2(self._index, self.dot_git / "index")).stat()
         self._given = (given.st_mtime_ns, given.st_ino)
-
-    def attach_submodules(self, branch: str) -> None:
-        """With a .git each, `git submodule update` finds nothing to do."""
-        for path, pinned in self.filled.items():
-            inner = self.submodule(path)
+        for path in self.submodules():
+            # One that the agent added had its git folder inside the old .git.
+            if (pointer := self.work / path / ".git").is_file():
+                pointer.unlink()
+        # With a .git each, `git submodule update` finds nothing to do.
+        for inner, pinned in self.filled().values():
             inner.attach(branch, pinned, {})
-            inner.attach_submodules(branch)
 
     def note_made(self) -> None:
         """Take everything untracked as set-up's own."""
         self.products.note(self._untracked())
-        for path in self.filled:
-            self.submodule(path).note_made()
+        for inner, _ in self.filled().values():
+            inner.note_made()
 
     def note_disturbed(self) -> None:
         differing = self.git.fields("ls-files", "-z", "-m", "-d")
@@ -159,20 +159,43 @@ class Checkout:
         """The path and commit of each submodule in the index."""
         return pointers(self.git) if (self.work / ".gitmodules").exists() else {}
 
-    @property
-    def filled(self) -> dict[str, str]:
-        """The submodules that the job was given, each with its commit."""
-        return _read_table(self._filled)
+    def declared(self) -> dict[str, str]:
+        return _declared(self.repo.git, self.work)
 
-    def declares(self, path: str) -> bool:
-        modules = self.work / ".gitmodules"
-        return modules.is_file() and f"= {path}" in modules.read_text(errors="replace")
+    def filled(self) -> dict[str, tuple["Checkout", str]]:
+        """The submodules that the job was given, by their present path, each with its commit."""
+        given = _read_table(self._filled)
+        found = ((path, self.submodule(path)) for path in (self.declared() if given else ()))
+        return {
+            path: (inner, given[inner.folder.name])
+            for path, inner in found
+            if inner and inner.folder.name in given and inner.work.is_dir()
+        }
 
-    def submodule(self, path: str) -> "Checkout":
-        """A submodule's files, checked out from the user's own copy of it."""
-        folder = self.folder / "modules" / path
+    def submodule(self, path: str) -> "Checkout | None":
+        """Its files, checked out from the user's own copy, which has the same name if not path."""
+        name, home = self.declared().get(path), self.repo.worktree
+        copies = (home / at for at, each in _declared(self.repo.git, home).items() if each == name)
+        source = next((each for each in copies if (each / ".git").exists()), None)
+        work = self.work / path
+        if source is None or not work.resolve().is_relative_to(self.work.resolve()):
+            return None
+        folder = self.folder / "modules" / sha1(os.fsencode(name or "")).hexdigest()
         folder.mkdir(parents=True, exist_ok=True)
-        return Checkout(Repository.discover(self.repo.worktree / path), folder, self.work / path)
+        return Checkout(Repository.discover(source), folder, work)
+
+
+def _declared(git: Git, top: Path) -> dict[str, str]:
+    """The name of the submodule at each path in a working tree's .gitmodules."""
+    if not (top / ".gitmodules").is_file():
+        return {}
+    query = ("config", "-z", f"--file={top}/.gitmodules", "--get-regexp", r"^submodule\..*\.path$")
+    entries = (each.partition("\n") for each in git.call(*query, ok=(0, 1, 3, 128))[1].split("\0"))
+    return {
+        path.rstrip("/"): key.removeprefix("submodule.").removesuffix(".path")
+        for key, _, path in entries
+        if path
+    }
 
 
 def pointers(git: Git) -> dict[str, str]:

@@ -30,6 +30,7 @@ def remove(path: Path) -> None:
 def write_clone(
     repo: Repository, dot_git: Path, *, branch: str, commit: str, branches: Mapping[str, str]
 ) -> None:
+    branches = {name: at for name, at in branches.items() if f"refs/tags/{name}" not in repo.tags}
     heads = {f"refs/heads/{name}": each for name, each in {**branches, branch: commit}.items()}
     remote = {f"refs/remotes/origin/{name}": each for name, each in branches.items()}
     base = {"core.repositoryformatversion": "0"}
@@ -47,7 +48,7 @@ def write_clone(
         "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
         "push.autoSetupRemote": "true",
     }
-    _write_git_dir(repo, dot_git, branch, repo.landmarks | heads | remote, settings)
+    _write_git_dir(repo, dot_git, branch, repo.tags | heads | remote, settings)
     _write_git_dir(repo, origin, branch, heads, {**base, "core.bare": "true"})
 
     (dot_git / "info").mkdir()

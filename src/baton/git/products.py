@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -12,18 +13,20 @@ from stat import S_ISDIR
 
 from baton.git.clone import remove
 
-# A path, and the modification time and size of the file there. A folder has neither.
+# A path, and the modification time, size and inode of the file there. A folder has none.
 Listing = dict[str, list[int]]
-# These hold other people's code, which does not go stale when the project's changes.
-_DEPENDENCIES = frozenset(
-    {".bundle", ".gradle", ".pnpm-store", ".tox", ".venv", ".yarn"}
-    | {"Pods", "deps", "node_modules", "vendor"}
+# These hold other people's code, or caches, and do not go stale when the project's code changes.
+_LASTING = re.compile(
+    r"""(^|/)( \.(bundle|gradle|pnpm-store|tox|venv|yarn) | Pods | deps | node_modules | vendor
+    | __pycache__ | [^/]+\.egg-info )(/|$)""",
+    re.VERBOSE,
 )
 
 
 class Products:
     def __init__(self, work: Path, manifest: Path) -> None:
         self._work, self._manifest = work, manifest
+        self._copies = manifest.with_name("copied.json")
 
     @cached_property
     def made(self) -> dict[str, Listing]:
@@ -37,59 +40,74 @@ class Products:
         draft.replace(self._manifest)
 
     def holds(self, path: str) -> bool:
-        """Whether the file is a product, wherever it has been moved, or an installed package's."""
-        if self._is_listed(path) or any(map(self._is_dependency, _tops(path))):
+        """Whether the file is a product, an installed package's, or a copy that has been moved."""
+        if self._is_listed(path) or any(map(self._has_packages, _tops(path))):
             return True
         with suppress(OSError):
-            return bool(self._moved) and tuple(_stamp(self._work / path)) in self._moved
+            return bool(self._copied) and tuple(_stamp(self._work / path)) in self._copied
         return False
 
     def _is_listed(self, path: str) -> bool:
         return any(path in self.made.get(top, ()) for top in _tops(path))
 
-    def _is_dependency(self, top: str) -> bool:
+    def _has_packages(self, top: str) -> bool:
+        """Only an installer writes in these."""
         listing = self.made.get(top, {})
-        named = not _DEPENDENCIES.isdisjoint(top.split("/"))
-        return bool(listing) and (named or f"{top}/pyvenv.cfg" in listing)
+        return bool(listing) and (
+            Path(top).name == "node_modules" or f"{top}/pyvenv.cfg" in listing
+        )
 
     @cached_property
-    def _moved(self) -> set[tuple[int, ...]]:
-        """A move keeps a file's time and size, so those that have gone are known by them."""
-        gone = (each for top, each in self.made.items() if not os.path.lexists(self._work / top))
-        return {tuple(stamp) for listing in gone for stamp in listing.values() if stamp}
+    def _copied(self) -> set[tuple[int, ...]]:
+        """A move keeps a file's stamp, which no other file has."""
+        stamps = json.loads(self._copies.read_bytes()) if self._copies.exists() else []
+        return set(map(tuple, stamps))
 
     def sweep(self, untracked: Sequence[str], *, stale: bool) -> None:
-        """Remove all but the products that are as they were made; if `stale`, the dependencies."""
-        intact = {}
+        """Remove all but the products that are as they were made; if `stale`, the lasting ones."""
         for top in untracked:
-            ours = self.made.get(top, {}) if not stale or self._is_dependency(top) else {}
+            lasts = not stale or self._has_packages(top) or _LASTING.search(top)
+            ours = self.made.get(top, {}) if lasts else {}
             found = dict(self._walk(top)) if ours else {}
-            if ours and all(found.get(path) == stamp for path, stamp in ours.items()):
-                intact[top] = found
-            else:
-                remove(self._work / top)
-        for top, found in intact.items():
-            # A lone file may be the stamp that tells set-up not to make the rest again.
-            void = found[top] and len(intact) < len(self.made)
-            for path in [top] if void else sorted(found.keys() - self.made[top], reverse=True):
+            intact = ours and all(found.get(path) == stamp for path, stamp in ours.items())
+            for path in sorted(found.keys() - ours.keys(), reverse=True) if intact else [top]:
                 remove(self._work / path)
+
+    def are_missing(self) -> bool:
+        """Whether set-up has failed to make again one that was swept."""
+        needed = (top for top in self.made if Path(top).name != "__pycache__")
+        return not all(os.path.lexists(self._work / top) for top in needed)
 
     def copy_in(self, worktree: Path, patterns: Sequence[str]) -> None:
         """Copy ignored files from the user's checkout. A tracked file stays as it is committed."""
-        for source in (each for pattern in patterns for each in worktree.glob(pattern)):
-            for file in source.rglob("*") if source.is_dir() else [source]:
-                is_link = file != source and file.is_symlink()
-                path = file.relative_to(worktree)
-                target = self._work / path
-                inside = target.parent.resolve().is_relative_to(self._work.resolve())
-                free = self._is_listed(str(path)) or not os.path.lexists(target)
-                if inside and free and (is_link or file.is_file()):
-                    target.parent.mkdir(parents=True, exist_ok=True)
-                    remove(target)
-                    if is_link:
-                        target.symlink_to(_destination(file, worktree))
-                    else:
-                        shutil.copy2(file, target)
+        sources = [each for pattern in patterns for each in worktree.glob(pattern)]
+        stamps = []
+        for file in (f for each in sources for f in (each.rglob("*") if each.is_dir() else [each])):
+            path = file.relative_to(worktree)
+            target = self._work / path
+            inside = target.parent.resolve().is_relative_to(self._work.resolve())
+            free = self._is_listed(str(path)) or not os.path.lexists(target)
+            link = self._link_for(file, worktree, sources)
+            if inside and free and (link or file.is_file()):
+                target.parent.mkdir(parents=True, exist_ok=True)
+                remove(target)
+                if link:
+                    target.symlink_to(link)
+                else:
+                    stamps.append(_stamp(shutil.copy2(file, target)))
+        if stamps or self._copies.exists():
+            self._copies.write_text(json.dumps(stamps))
+
+    def _link_for(self, file: Path, worktree: Path, sources: list[Path]) -> str | None:
+        """A link stays one if the checkout has what it leads to. None may lead out."""
+        if not file.is_symlink():
+            return None
+        place = Path(os.path.normpath(file.parent / file.readlink()))
+        there = place.is_relative_to(worktree) and (
+            any(map(place.is_relative_to, sources))
+            or (self._work / place.relative_to(worktree)).exists()
+        )
+        return os.path.relpath(place, file.parent) if there else None
 
     def _walk(self, top: str) -> Iterator[tuple[str, list[int]]]:
         todo = [top]
@@ -107,10 +125,4 @@ def _tops(path: str) -> Iterator[str]:
 
 def _stamp(path: str | Path) -> list[int]:
     status = os.lstat(path)
-    return [] if S_ISDIR(status.st_mode) else [status.st_mtime_ns, status.st_size]
-
-
-def _destination(link: Path, worktree: Path) -> str:
-    """A link within the project must lead into the checkout, and any other to where it led."""
-    place = os.path.normpath(link.parent / link.readlink())
-    return os.path.relpath(place, link.parent) if Path(place).is_relative_to(worktree) else place
+    return [] if S_ISDIR(status.st_mode) else [status.st_mtime_ns, status.st_size, status.st_ino]

@@ -66,19 +66,19 @@ class Repository:
         found = (self.git_dir / "hooks").glob("*")
         return [hook for hook in found if hook.suffix != ".sample" and hook.exists()]
 
-    @property
+    @cached_property
     def hook_patterns(self) -> list[str]:
-        """For `copy`: a folder of hooks in the working tree may be ignored, as Husky's is."""
+        """For `copy`: the working tree's folder of hooks if it is not tracked, as with Husky."""
         folder = Path(self.settings.get("core.hookspath", ""))
         inside = folder.parts and not folder.is_absolute() and not {"..", ".git"} & {*folder.parts}
-        return [re.sub(r"([*?[])", r"[\1]", str(folder))] if inside else []
+        if not inside or self.user_git("ls-files", "--", f":(literal){folder}"):
+            return []
+        return [re.sub(r"([*?[])", r"[\1]", str(folder))]
 
     @cached_property
-    def landmarks(self) -> dict[str, str]:
-        """The refs that projects' own scripts rely on: the tags, and the main branch."""
-        places = ("refs/heads", "refs/remotes/origin")
-        mains = (f"{place}/{name}" for place in places for name in ("main", "master", "trunk"))
-        return refs.under(self.git, "refs/tags", *mains)
+    def tags(self) -> dict[str, str]:
+        """Projects take their version from these."""
+        return refs.under(self.git, "refs/tags")
 
     @property
     def signs(self) -> bool:

@@ -1,15 +1,20 @@
 """What an agent did with submodules. A pointer can land. Edits behind one cannot."""
 
+import re
+from pathlib import Path
 from typing import NamedTuple
 
-from baton.git import refs, snapshot
+from baton.git import lineage, refs, snapshot
 from baton.git.checkout import Checkout, pointers
 from baton.git.command import Git
+
+# The entries of a reflog that make no commit.
+_ONLY_MOVES = re.compile(r"\t(clone|checkout|reset): |: Fast-forward$")
 
 
 class Followed(NamedTuple):
     staged: bool
-    # The submodules whose files were edited. Those are kept on a ref in the user's copy of each.
+    # Each submodule whose files were edited, and where those edits are kept.
     edited: list[str]
 
 
@@ -18,24 +23,43 @@ def follow(checkout: Checkout, message: str, *, private: str) -> Followed:
     if not (checkout.work / ".gitmodules").exists():
         return Followed(False, [])
     ours, index = checkout.submodules(), checkout.agents_index()
+    declared, filled = checkout.declared(), checkout.filled()
     theirs = pointers(index) if index else ours
-    wanted = {path: commit for path, commit in theirs.items() if checkout.declares(path)}
+    wanted = {path: commit for path, commit in theirs.items() if path in declared or path in ours}
     edited = []
-    for path, given in checkout.filled.items():
-        inner = checkout.submodule(path)
-        if path in wanted and inner.work.is_dir():
+    for path in list(wanted):
+        if path in filled:
+            inner, given = filled[path]
             edited += [f"{path}/{each}" for each in follow(inner, message, private=private).edited]
-            head = snapshot.tips(inner.repo.git, inner.dot_git, "HEAD").get("HEAD", given)
-            wanted[path] = head if head != given else wanted[path]
+            wanted[path] = _upstream_head(inner, given, private) or wanted[path]
             if edits := _edits(inner, [given, wanted[path]], message):
                 refs.update(inner.repo.git, refs.keep(private, edits))
                 wanted[path] = given
-                edited.append(path)
+                edited.append(f"{path}: kept in your copy of it, under {private}/kept/")
+        elif _has_own_commits(checkout.dot_git / "modules" / declared.get(path, path)):
+            del wanted[path]
+            edited.append(f"{path}: kept as plain files on the task's branch")
     changed = {
         path: wanted.get(path) for path in ours | wanted if ours.get(path) != wanted.get(path)
     }
     _point(checkout.git, changed, ours)
     return Followed(bool(changed), edited)
+
+
+def _has_own_commits(git_dir: Path) -> bool:
+    return not all(map(_ONLY_MOVES.search, lineage.reflog(git_dir, "HEAD")))
+
+
+def _upstream_head(inner: Checkout, given: str, private: str) -> str | None:
+    """Another commit that the agent checked out, brought into the user's copy for later jobs."""
+    git = inner.repo.git
+    head = lineage.tips(git, inner.dot_git, "HEAD").get("HEAD", given)
+    if head == given or _has_own_commits(inner.dot_git):
+        return None
+    if not git.resolve(head):
+        lineage.fetch_from(git, inner.dot_git, head)
+        refs.update(git, refs.keep(private, head))
+    return head
 
 
 def _edits(inner: Checkout, commits: list[str], message: str) -> str | None:

@@ -25,6 +25,8 @@ class _Job(Struct, kw_only=True, tag=True):
     # Jobs that name the same checkout reuse it, one after the other.
     checkout: str
     commit: str
+    # Other branches that the checkout has, by name.
+    branches: dict[str, str] = {}
     variables: dict[str, str] = {}
     setup: str | None = None
     copy: list[str] = []
@@ -59,8 +61,6 @@ class TurnJob(_Job, kw_only=True):
     squash: bool = False
     # Set when `commit` is a merge with conflict markers, which the agent's commit replaces.
     parents: list[str] = []
-    # Other branches that the checkout has, by name.
-    branches: dict[str, str] = {}
     # The workspace's path inside the checkout, its files, and which of them is the plan.
     workspace: str
     files: dict[str, bytes] = {}

@@ -50,7 +50,10 @@ def _beyond_old_end(line: Line, spec: LineSpec) -> str | None:
         return None
     left = (node for node in line.completed if node in spec.nodes)
     last = max(left, key=line.completed.__getitem__, default=None)
-    return None if last is None or last == spec.end_node else spec.nodes[last].next_on_done
+    following = None if last is None or last == spec.end_node else spec.nodes[last].next_on_done
+    old_end = line.spec.nodes[line.node]
+    renamed = following and last != line.node and spec.nodes[following].task == old_end.task
+    return None if renamed and following == spec.end_node else following
 
 
 def _has_new_work(old: LineSpec, new: LineSpec) -> bool:

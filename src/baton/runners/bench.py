@@ -72,21 +72,27 @@ class Bench:
                 todo += [folder / tool for tool in _CACHING_TOOLS if (folder / tool).is_dir()]
         return found
 
-    def prepare(self, branch: str, branches: dict[str, str]) -> CommandRun | None:
+    def prepare(self, branch: str) -> CommandRun | None:
         """Bring the checkout to the job's commit, and set it up. Returns set-up's failure."""
         job, checkout = self.job, self.checkout
         if self.folder.stopped:
             raise StoppedError
-        checkout.reset(job.commit, to_check=isinstance(job, CheckJob))
-        checkout.attach(branch, job.commit, branches)
-        checkout.attach_submodules(branch)
-        copy = [*job.copy, *checkout.repo.hook_patterns]
-        checkout.products.copy_in(checkout.repo.worktree, copy)
-        setup = self.shell(job.setup) if job.setup else None
-        if job.setup or copy or checkout.products.made:
+        setup = self._set_up(branch, to_check=isinstance(job, CheckJob))
+        if job.setup and checkout.products.are_missing():
+            # What was kept has told set-up that there is nothing to do, so it starts from nothing.
+            checkout.products.note([])
+            setup = self._set_up(branch, to_check=False)
+        if job.setup or job.copy or checkout.repo.hook_patterns or checkout.products.made:
             checkout.note_made()
         clone.ignore(checkout.dot_git, [WORKSPACES, *checkout.products.made])
         return setup if setup and setup.code else None
+
+    def _set_up(self, branch: str, *, to_check: bool) -> CommandRun | None:
+        job, checkout, repo = self.job, self.checkout, self.checkout.repo
+        checkout.reset(job.commit, to_check=to_check)
+        checkout.attach(branch, job.commit, job.branches)
+        checkout.products.copy_in(repo.worktree, [*job.copy, *repo.hook_patterns])
+        return self.shell(job.setup) if job.setup else None
 
     def shell(
         self, command: str, *, timeout: float | None = None, stdout: Path | None = None

@@ -39,7 +39,7 @@ def _run(bench: Bench, job: CheckJob) -> CheckResult:
 
 
 def _prepare(bench: Bench) -> CommandRun | None:
-    return bench.prepare("check", {})
+    return bench.prepare("check")
 
 
 def _measure(bench: Bench, measurement: Measurement) -> str | None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from baton.git import snapshot, submodules
 from baton.git.command import GitError
-from baton.git.snapshot import Lineage
+from baton.git.lineage import Lineage, has_forgotten, is_mid_rebase, trace
 from baton.model.jobs import TurnJob, TurnResult
 from baton.runners.bench import Bench, StoppedError
 from baton.runners.folder import disk_is_full
@@ -15,23 +15,21 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
     """Fill in the result's commit. The work is committed even where it cannot land."""
     checkout, private = bench.checkout, bench.site.private_refs
     checkout.work.mkdir(exist_ok=True)
-    lineage = snapshot.trace(
-        checkout, job.commit, job.parents, job.branches.values(), private=private
-    )
+    lineage = trace(checkout, job.commit, job.parents, job.branches.values(), private=private)
     if job.squash and job.since and not lineage.rewound:
         lineage = lineage._replace(parents=[job.since], squashed=True)
     modules = submodules.follow(checkout, message, private=private)
     if modules.edited:
-        text = f"Edits in a submodule cannot land. They are kept under {private}/kept/ in:"
-        result.unlandable = "\n".join([text, *(f"- {path}" for path in modules.edited)])
+        listed = (f"- {each}" for each in modules.edited)
+        result.unlandable = "\n".join(["Edits in a submodule cannot land:", *listed])
     staged = snapshot.follow_index(checkout, job.commit) or modules.staged or lineage.squashed
     tree = snapshot.stage(checkout) or (checkout.git("write-tree") if staged else None)
     message = f"{message}\n\n{lineage.messages}".strip()
     result.commit = _commit(bench, tree, lineage, message, result) if tree else lineage.head
     result.changed, result.rewound = result.commit != job.commit, lineage.rewound
     result.strays = list(lineage.strays)
-    forgotten = snapshot.has_forgotten(checkout, job.commit, result.commit, lineage.strays)
-    if forgotten or snapshot.is_mid_rebase(checkout):
+    forgotten = has_forgotten(checkout, job.commit, result.commit, lineage.strays)
+    if forgotten or is_mid_rebase(checkout):
         result.rejection = "\n".join(
             [
                 "Its work was left in a stash, another branch or worktree, or an unfinished "
@@ -58,7 +56,10 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
             return
         rejection = f"The repository's pre-commit hook rejects its changes.\n{hook.output}"
         result.rejection = rejection if hook.code else None
-        if rewritten := snapshot.stage(checkout, new_files=False):
+        # Of the files that it has made, only those that it staged are meant for the commit.
+        added = snapshot.follow_index(checkout, since)
+        rewritten = snapshot.stage(checkout, new_files=False)
+        if rewritten := rewritten or (checkout.git("write-tree") if added else None):
             result.commit, result.changed = (
                 _commit(bench, rewritten, lineage, message, result),
                 True,

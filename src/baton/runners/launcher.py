@@ -23,7 +23,7 @@ from baton.runners.local import REQUEST_SIZE
 def serve(site: Site, requests: socket.socket) -> None:
     repo = Repository(Path(site.git_dir), Path(site.worktree))
     # Found out once here, and inherited by every fork.
-    _ = repo.settings, repo.hooks, repo.landmarks, sandbox.bubblewrap()
+    _ = repo.settings, repo.hooks, repo.hook_patterns, repo.tags, sandbox.bubblewrap()
     for kind in ("command", "claude", "codex"):
         registry.driver_class(kind)
     gc.freeze()

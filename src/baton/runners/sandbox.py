@@ -77,8 +77,8 @@ def shared_writable() -> list[Path]:
 
 def named(folders: Sequence[str], worktree: Path) -> list[Path]:
     """The places that `sandbox_write` means, with `~` and variables as a shell would read them."""
-    expanded = [os.path.expandvars(each) for each in folders]
-    return [worktree / Path(each).expanduser() for each in expanded if not each.startswith("$")]
+    expanded = [os.path.expanduser(os.path.expandvars(each)) for each in folders]  # noqa: PTH111
+    return [worktree / each for each in expanded if not each.startswith(("$", "~"))]
 
 
 def confine(

@@ -27,7 +27,7 @@ _LOST = Failure(
 def run(bench: Bench, job: TurnJob) -> TurnResult:
     result = TurnResult(outcome=Outcome(failure=_LOST))
     try:
-        setup_failure = bench.prepare(job.branch, job.branches)
+        setup_failure = bench.prepare(job.branch)
     except StoppedError:
         return TurnResult(outcome=Outcome(failure=Failure("unknown", "stopped")))
     if job.setup or (bench.checkout.work / ".gitattributes").exists():

@@ -251,7 +251,7 @@ def _for_travel(job: Job, repo: Repository) -> Job:
 
 def _commits(job: Job) -> list[str]:
     if not isinstance(job, TurnJob):
-        return [job.commit]
+        return [job.commit, *job.branches.values()]
     return [job.commit, *job.parents, *job.branches.values(), job.since or job.commit]
 
 
