@@ -85,9 +85,14 @@ def test_a_stash_of_what_setup_changed_costs_no_turn(scratch):
     assert scratch.turns() == ["a.1"]
 
 
-def test_a_new_file_that_is_left_in_a_stash_is_pointed_out(scratch):
-    run(scratch, "[ $N = 1 ] && touch new.txt && git stash -qu; work")
+def test_a_new_file_that_is_left_in_a_stash_is_pointed_out_once(scratch):
+    run(scratch, "touch new.txt; git stash -qu; work")
     assert scratch.turns() == ["a.1", "a.2"]
+
+
+def test_a_task_that_only_ever_stashes_its_work_does_not_pass_for_no_change(scratch):
+    run(scratch, "touch new.txt; git stash -qu; ok", code=1)
+    assert scratch.tasks()["a"]["phase"] == "stuck"
 
 
 def test_what_a_sparse_checkout_hides_is_not_deleted(scratch):

@@ -157,3 +157,10 @@ def test_renaming_a_closed_lines_end_does_not_run_it_again(scratch):
     scratch.board(board.replace('"e"', '"ship"').replace("nodes.e", "nodes.ship"))
     scratch.run()
     assert scratch.turns() == ["n.1", "e.1"]
+
+
+def test_a_line_whose_tree_has_a_question_says_that_it_needs_you(scratch):
+    scratch.agent("""set_plan questions '["Which colour?"]'""")
+    scratch.board(ONE.replace('"Work."', '"Work.", tree = true'))
+    scratch.run(code=1)
+    assert scratch.json("board", "job")["lines"]["x"]["status"] == "need_user"

@@ -3,13 +3,16 @@
 import random
 
 import pytest
+from msgspec.structs import replace
 
 from baton.model import events
+from baton.model.agent import Failure
 from baton.model.config import RoleConfig
 from baton.model.effects import Check, Merge, Turn
 from baton.model.plan import Plan, TaskSpec
 from baton.model.records import Attention
 from baton.model.replies import Handoff
+from baton.rules import limits
 from tests.rules.world import World
 
 
@@ -178,3 +181,61 @@ def test_a_slot_is_kept_for_a_long_chain_only_for_the_moment_that_landing_should
     world.succeed("c1")
     world.wait()
     assert [turn.task for turn in world.pending(Turn)] == ["alone"]
+
+
+def refuse(world, turn, seconds):
+    event = world.ending(turn)
+    event.result.outcome.failure = Failure("rate-limit", "Slow down.", world.now + seconds)
+    world.send(event)
+
+
+@pytest.mark.parametrize(("seconds", "width"), [(1, 2), (3600, 4)])
+def test_a_brief_retry_after_narrows_the_agent_and_a_spent_quota_does_not(seconds, width):
+    world = planned(*"abcdef", max_parallel=4)
+    for turn in world.pending(Turn)[2:]:
+        refuse(world, turn, seconds)
+    world.wait()
+    assert len(world.pending(Turn)) == width
+
+
+def test_running_again_ends_a_long_pause():
+    world = planned("a")
+    refuse(world, world.turn_of("a"), 5 * 86400)
+    assert not world.pending(Turn)
+    world.restart()
+    assert world.pending(Turn)
+
+
+def test_a_fallback_whose_tools_fail_hands_back_to_the_first_agent():
+    world = planned("a", roles={"worker": RoleConfig(fallback=["two"])})
+    world.send(world.ending(world.turn_of("a"), failure="rate-limit"))
+    assert world.turn_of("a").agent == "two"
+    fail(world, "tool-error")
+    assert world.turn_of("a").agent == "one"
+
+
+def test_a_turn_that_meets_a_budget_which_has_since_been_raised_goes_on():
+    world = planned("a", "b", "c", max_parallel=2, budget_usd=1.0)
+    world.send(world.ending(world.turn_of("a"), cost=1.1, handoff=Handoff("success")))
+    world.send(events.Answer("q1", "50"))
+    world.send(world.ending(world.turn_of("b"), cost=1.02, failure="setup"))
+    assert (list(world.state.inbox), world.state.tasks["b"].phase) == ([], "running")
+
+
+def test_a_budget_that_an_answer_raised_can_be_lowered_in_the_settings():
+    world = planned("a", "b", max_parallel=1, budget_usd=1.0)
+    world.send(world.ending(world.turn_of("a"), cost=1.5, handoff=Handoff("success")))
+    world.send(events.Answer("q1", "500"))
+    world.restart()
+    assert limits.remaining_budget(world.state) == 498.5
+    world.config = replace(world.config, budget_usd=2.0)
+    world.restart()
+    assert limits.remaining_budget(world.state) == 0.5
+
+
+def test_a_planner_whose_session_goes_on_is_told_that_its_edits_were_lost():
+    world = World(planner=True)
+    world.settle()
+    for _ in range(2):
+        fail(world, "rate-limit", "root")
+    assert [note.kind for note in world.turn_of("root").notes] == ["crash"]

@@ -14,13 +14,14 @@ from msgspec.structs import replace
 from baton.errors import InvalidFileError
 from baton.formats.plan import read_plan, write_plan
 from baton.model import events
-from baton.model.agent import FailureMode
+from baton.model.agent import FailureMode, Outcome
 from baton.model.board import Board, LineSpec, Node
 from baton.model.config import RoleConfig
 from baton.model.effects import Check, Turn
+from baton.model.jobs import TurnResult
 from baton.model.plan import Decision, Plan, TaskSpec
 from baton.model.replies import GoalStatus, Handoff, Return, Tag, Verification
-from baton.rules import plans
+from baton.rules import holds, plans
 from tests.rules.world import World, encoded
 
 NAMES, LINES, NODES, ROLES = "abcdef", ["x", "y", "z"], ["n1", "n2", "n3"], ["code", "test"]
@@ -130,6 +131,8 @@ class Runs(RuleBasedStateMachine):
     def reply(self, turn):
         rng, world = self.rng, self.world
         task, work = world.state.tasks[turn.task], rng.choice(["good"] * 4 + ["bad", "none"])
+        if turn in holds.held_turns(world.state) and rng.random() < 0.3:
+            return events.TurnEnded(turn.id, TurnResult(outcome=Outcome(), withdrawn=True))
         if rng.random() < 0.12:
             return world.ending(turn, work, failure=rng.choice(get_args(FailureMode)))
         status = rng.choice(["success"] * 6 + ["partial", "blocked", None])

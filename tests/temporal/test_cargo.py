@@ -17,7 +17,7 @@ def test_keys_programs_hooks_and_copied_files_are_the_hosts_own(scratch, fleet):
 
     scratch.agent("""
         echo "$MODEL_KEY $(cat .env) ${TEMPORAL_API_KEY:-none}" > "$NOTES/saw"
-        echo aside > aside.txt; git stash -q -u
+        [ $N = 1 ] && { echo aside > aside.txt; git stash -q -u; }
         work
     """)
     configure("host-key", str(scratch.root / "agent.sh"))

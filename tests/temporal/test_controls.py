@@ -133,3 +133,29 @@ def test_external_work_is_claimed_here_and_checked_on_a_host(scratch, fleet):
     scratch.run()
     assert scratch.files() == {"README.md", "a.txt", "b.txt"}
     assert [turn.host for turn in fleet.turns("b")] == ["build-1"]
+
+
+def test_the_andon_takes_back_turns_that_still_wait_for_a_host(scratch, fleet):
+    scratch.agent("signal begun; await go; work")
+    fleet.host("build-1").start()
+    scratch.plan(task("a"), task("b"), task("c"))
+    engine = scratch.start()
+    scratch.await_signal("begun")
+    scratch.baton("andon", "raise", "--reason=Hold", "--workspace=job")
+    eventually(lambda: [t["phase"] for t in scratch.tasks().values()].count("queued") == 2)
+    scratch.signal("go")
+    eventually(lambda: any(each["landed"] for each in scratch.tasks().values()))
+    assert len(scratch.turns()) == scratch.json("status", "job")["turns"] == 1
+    scratch.baton("andon", "clear", "--workspace=job")
+    assert engine.wait() == 0
+    assert sorted(scratch.turns()) == ["a.1", "b.1", "c.1"]
+
+
+def test_a_host_has_its_clones_tags_and_is_named_when_its_agent_cannot_work(scratch, fleet):
+    scratch.agent("git describe --tags > $NOTES/version; echo 'Not logged in' >&2; exit 1")
+    host = fleet.host("build-1")
+    host.git("tag", "v1")
+    host.start()
+    scratch.plan(task("a"))
+    assert "cannot work on build-1" in scratch.run(code=1).stdout
+    assert (scratch.notes / "version").read_text() == "v1\n"

@@ -123,3 +123,24 @@ def test_a_subplanner_is_told_what_it_must_measure(scratch):
     prompt = scratch.baton("prompt", "job", "sub").stdout
     assert "`cat README.md`" in prompt
     assert "- rows: <before> -> <after>" in prompt
+
+
+def test_guidance_is_in_every_later_prompt_of_an_agent_with_no_session(scratch):
+    scratch.configure(check="test ! -e bad")
+    scratch.agent("case $N in 1) handoff blocked ;; 2) touch bad; ok ;; *) rm bad; work ;; esac")
+    scratch.plan(task("a"))
+    scratch.run(code=1)
+    scratch.baton("answer", "job", "q1", "Use SQLite.")
+    scratch.run()
+    assert [scratch.prompt(turn).count("Use SQLite.") for turn in scratch.turns()] == [0, 1, 1]
+
+
+def test_a_rate_limit_during_a_conflict_leaves_no_markers_in_history(scratch):
+    scratch.agent("""case $T.$N in
+      a.1) await b; echo a > same ;; b.1) signal b; await c; echo b > same ;;
+      c.1) signal c ;; b.2) exit 75 ;; *) echo both > same ;;
+    esac; ok""")
+    scratch.plan(task("a"), task("b"), task("c", dependsOn=["a"]))
+    scratch.run()
+    assert "these files conflict" in scratch.prompt("b.3")
+    assert "<<<<<<<" not in scratch.git("log", "-p", "-m", "baton/job")

@@ -13,7 +13,7 @@ from baton.model.effects import Note
 from baton.model.run import Scope, Task
 from baton.model.state import State
 from baton.prompts import Prompts
-from baton.rules import limits, plans
+from baton.rules import inbox, limits, plans
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import report
@@ -54,7 +54,8 @@ class Briefing(Struct):
             for note in self.values["notes"]
             if not note["seen"]
         ]
-        return prompts.render("followup", self.values | {"notes": notes, "conflicts": conflicts})
+        news = {"notes": notes, "heard": [], "conflicts": conflicts}
+        return prompts.render("followup", self.values | news)
 
 
 def variables(state: State, task: Task | None) -> dict[str, str]:
@@ -89,6 +90,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "setup": state.setup or "",
         "check": check if check and (task.plans or check not in scope.red) else "",
         "notes": [_note(state, store, task, note) for note in notes],
+        "heard": [_heard(note) for note in task.heard],
         "conflicts": [],
         "reference": [],
         "continues": task.commit not in (None, task.contains, task.start),
@@ -183,6 +185,10 @@ def _note(state: State, store: Store, task: Task, note: Note) -> dict[str, objec
             "evidence": facts(store, subject) if note.kind != "reminder" else [],
         }
     return values
+
+
+def _heard(note: Note) -> dict[str, str]:
+    return {"question": inbox.gist(note.about) if note.kind == "answer" else "", "text": note.text}
 
 
 def _line(state: State, task: Task) -> dict[str, object]:

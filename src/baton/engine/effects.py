@@ -86,7 +86,7 @@ class Performer:
         files, result.files = result.files, {}
         reference.keep(files, *brief.folders[-2:])
         event = events.TurnEnded(turn.id, result, job.commit)
-        if result.outcome.failure:
+        if result.outcome.failure or result.withdrawn:
             return event
         if brief.template == "round":
             event.returned = read_return(result.outcome.message)

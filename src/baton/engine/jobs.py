@@ -73,6 +73,7 @@ def for_turn(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
         branch=task.branch,
         commit_message=None if task.plans else _commit_message(brief, turn),
         squash=task.unlandable is not None and not task.sync,
+        reminded="commit" in task.strikes,
         since=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),
         branches=_base_branch(state) | brief.branches,
         workspace=brief.values["workspace"],

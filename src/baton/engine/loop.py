@@ -21,7 +21,7 @@ from baton.git.repository import Repository
 from baton.model import events
 from baton.model.effects import Check, Effect, Merge, Move, Turn
 from baton.model.state import State
-from baton.rules import step
+from baton.rules import holds, step
 from baton.runners.folder import disk_is_full, require_room
 from baton.runners.runner import Runner
 from baton.store.database import Store
@@ -46,7 +46,7 @@ class Engine:
         followers: Sequence[Follower] = (),
     ) -> None:
         self.state = state
-        self._home, self._store, self._followers = home, store, followers
+        self._home, self._store, self._runner, self._followers = home, store, runner, followers
         self._performer = Performer(home, repo, store, runner)
         self._mailbox = Mailbox(home)
         self._sources: dict[str, Source] = {}
@@ -194,6 +194,8 @@ class Engine:
         records = state.records
         self._store.save(state, self._receipts)
         self._receipts = {}
+        for turn in holds.held_turns(state):
+            self._runner.withdraw(turn.id)
         for path in self._letters:
             path.unlink(missing_ok=True)
         self._workspace.note(state, records)

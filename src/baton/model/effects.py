@@ -41,6 +41,8 @@ class Note(Struct, frozen=True, omit_defaults=True):
     reply: str | None = None
     # Whether the agent's session has it already.
     seen: bool = False
+    # It only points out an edit, which every later prompt has anyway.
+    edit: bool = False
 
 
 class _Effect(Struct, kw_only=True, tag=True, omit_defaults=True):

@@ -59,6 +59,8 @@ class TurnJob(_Job, kw_only=True):
     # is skipped. `squash` makes them one commit, to replace one that could not be signed.
     since: str | None = None
     squash: bool = False
+    # Its commit has been sent back before, so what it leaves aside now is left on purpose.
+    reminded: bool = False
     # Set when `commit` is a merge with conflict markers, which the agent's commit replaces.
     parents: list[str] = []
     # The workspace's path inside the checkout, its files, and which of them is the plan.
@@ -89,6 +91,8 @@ class CommandRun(Struct, omit_defaults=True):
 class TurnResult(Struct, kw_only=True, tag=True, omit_defaults=True):
     outcome: Outcome
     host: str | None = None
+    # It was taken back before any agent had started.
+    withdrawn: bool = False
     # Holds everything that the agent left. None when edits are discarded or it never started.
     commit: str | None = None
     changed: bool = False

@@ -89,7 +89,10 @@ class Task(_Stored, kw_only=True):
     notes: list[Note] = []
     not_before: float = 0.0
     refresh: bool = False
-    fallbacks: int = 0
+    # The agents whose tools kept failing.
+    avoided: list[str] = []
+    # The guidance of earlier turns, for an agent that has no session to remember it by.
+    heard: list[Note] = []
 
     # The last turn.
     agent: str | None = None

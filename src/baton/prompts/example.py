@@ -51,6 +51,7 @@ EXAMPLE: dict[str, object] = {
         "done_when": "make test",
         "others": ["docs (write)"],
     },
+    "heard": [{"question": "Which format?", "text": "CSV."}],
     "notes": [
         {
             "kind": "decision",

@@ -8,6 +8,7 @@ from baton.model.state import State
 from baton.rules import (
     baseline,
     boards,
+    failures,
     gates,
     holds,
     inbox,
@@ -22,6 +23,12 @@ from baton.rules import (
 
 def configure(state: State, command: events.Configure) -> None:
     run = state.run
+    # What the user writes now outranks what they once answered.
+    run.raised_limits = {
+        name: value
+        for name, value in run.raised_limits.items()
+        if getattr(command.config, name) == getattr(run.config, name)
+    }
     run.config, run.options, run.agents = command.config, command.options, command.agents
     state.ready = None
     if command.fresh:
@@ -33,6 +40,9 @@ def configure(state: State, command: events.Configure) -> None:
             landing.try_again(state, scope)
         for question in inbox.of_kind(state, "agent"):
             inbox.withdraw(state, "agent", question.subject)
+        for throttle in run.throttles.values():
+            if throttle.until > state.now + failures.LONGEST_BACKOFF:
+                throttle.until = state.now
 
 
 def _recheck_if_red(state: State) -> None:

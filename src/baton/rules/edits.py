@@ -58,7 +58,7 @@ def change(state: State, task: Task, spec: TaskSpec, decided: Container[str] = (
         if task.stuck.reason == "dependency":
             tasks.move(state, task, task.stuck.was)
         else:
-            tasks.retry(state, task, "Its entry in the plan has changed.")
+            tasks.retry(state, task, "Its entry in the plan has changed.", edit=True)
 
 
 def _void_verdicts(state: State, task: Task, old: TaskSpec, decided: Container[str]) -> None:
@@ -83,7 +83,9 @@ def judge_again(state: State, verifier: Task, decided: Container[str]) -> None:
 
 def tell(state: State, task: Task, goal: str, criteria: list[str]) -> None:
     asks = "\n".join([goal, *(f"- {criterion}" for criterion in criteria)])
-    tasks.steer(state, task, Note("nudge", f"Your task has changed. It is now:\n\n{asks}"))
+    tasks.steer(
+        state, task, Note("nudge", f"Your task has changed. It is now:\n\n{asks}", edit=True)
+    )
 
 
 def _pass_down(state: State, task: Task, old: TaskSpec) -> None:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from baton.model.agent import Failure, FailureMode
+from baton.model.agent import Failure, FailureMode, Usage
 from baton.model.effects import Note, Turn
 from baton.model.run import Task
 from baton.model.state import State
@@ -24,12 +24,16 @@ POLICY: dict[FailureMode, Policy] = {
     "oom": Policy("Split it into smaller tasks, or run fewer at once."),
     "unknown": Policy("Retry it, with a smaller scope if this repeats.", retries=1),
 }
-_LONGEST_PAUSE = 900.0
+_BRIEF_PAUSE = 60.0
+LONGEST_BACKOFF = 900.0
 
 
-def on_failure(state: State, task: Task, turn: Turn, failure: Failure) -> None:
+def on_failure(state: State, task: Task, turn: Turn, failure: Failure, usage: Usage) -> None:
     policy = POLICY.get(failure.mode)
-    out_of_money = turn.budget_usd is not None and limits.remaining_budget(state) == 0
+    # The budget may have been raised since the turn was given what was left of it.
+    out_of_money = turn.budget_usd is not None and (
+        limits.remaining_budget(state) == 0 or (usage.cost_usd or 0) >= turn.budget_usd
+    )
     if policy and not out_of_money:
         _charge(state, task, turn, failure, policy)
         return
@@ -40,12 +44,17 @@ def on_failure(state: State, task: Task, turn: Turn, failure: Failure) -> None:
     elif failure.mode == "unknown-model" and _is_tasks_own_model(state, task, turn):
         _avoid_model(state, task, turn.agent, turn.model or "")
     elif not out_of_money:
-        text = f"The agent {turn.agent} cannot work: {failure.error}"
+        where = f" on {task.host}" if task.host else ""
+        text = f"The agent {turn.agent} cannot work{where}: {failure.error}"
         inbox.ask(state, "agent", turn.agent, f"{text}\n\nMend that, then answer to try again.")
         tasks.note_fault(state, task, text, "Mend that, and answer its question in `baton inbox`.")
     task.remark = f"{failure.mode}: {failure.error.partition(chr(10))[0][:200]}"
     replies.repeat_notes(task, turn.notes, seen=False)
-    tasks.queue(state, task)
+    # A planner's session would go on believing in the edits that it had made.
+    untold = task.plans and task.session and all(note.kind != "crash" for note in task.notes)
+    tasks.queue(
+        state, task, *([Note("crash", failure.error, about=failure.mode)] if untold else [])
+    )
 
 
 def _is_tasks_own_model(state: State, task: Task, turn: Turn) -> bool:
@@ -72,7 +81,8 @@ def _charge(state: State, task: Task, turn: Turn, failure: Failure, policy: Poli
         tasks.stick(state, task, "failure", f"{text}\n{policy.advice}")
         return
     task.attempts += 1
-    task.fallbacks += falls_back
+    if falls_back:
+        task.avoided = [*task.avoided, turn.agent]
     task.not_before = state.now + policy.delay * strikes**2
     state.attention(f"retrying. {text.partition(chr(10))[0]}", task)
     tasks.note_fault(state, task, text, policy.advice)
@@ -83,7 +93,8 @@ def _pause(state: State, turn: Turn, failure: Failure) -> None:
     """Pause the agent across the run, and narrow it to what it is bearing now."""
     throttle = routing.throttle(state, turn.agent)
     resets_at = failure.resets_at or 0.0
-    if resets_at <= state.now:
+    # A quota that is spent says nothing of how many turns the agent can bear at once.
+    if resets_at <= state.now + _BRIEF_PAUSE:
         bearing = max(1, routing.in_flight(state)[turn.agent])
         if throttle.width and throttle.streak:
             throttle.patience *= 2
@@ -92,9 +103,10 @@ def _pause(state: State, turn: Turn, failure: Failure) -> None:
     # Turns that were in flight together are refused together, and count as one refusal.
     if turn.at >= throttle.until or resets_at > throttle.until:
         throttle.until = resets_at if resets_at > state.now else state.now + throttle.backoff
-        throttle.backoff = min(throttle.backoff * 2, _LONGEST_PAUSE)
+        throttle.backoff = min(throttle.backoff * 2, LONGEST_BACKOFF)
         wait = round(throttle.until - state.now)
-        state.attention(f"{turn.agent} is rate-limited, and paused for {wait} s")
+        sooner = "; `baton run` tries it again at once" if wait > LONGEST_BACKOFF else ""
+        state.attention(f"{turn.agent} is rate-limited, and paused for {wait} s{sooner}")
 
 
 def on_success(state: State, task: Task, turn: Turn) -> None:

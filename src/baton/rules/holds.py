@@ -1,5 +1,6 @@
 """What holds a task back. These only look, so the rules and the reports give one answer."""
 
+from baton.model.effects import Turn
 from baton.model.run import Scope, Task
 from baton.model.state import State
 from baton.rules import inbox, limits
@@ -80,6 +81,16 @@ def waits_for_base(state: State, task: Task) -> bool:
     """Whether the task must wait for the base. The planner that gave a bad command may mend it."""
     mending = state.run.broken and task.scope is None and not inbox.asked(state, "setup", "")
     return not base_is_known(state) and not mending
+
+
+def held_turns(state: State) -> list[Turn]:
+    """Those in the outbox that would not be started now. One may still be waiting for a host."""
+    run = state.run
+    held = {question.subject for question in inbox.of_kind(state, "agent")}
+    held |= {agent for agent, throttle in run.throttles.items() if throttle.until > state.now}
+    everyone = run.raised_andon or limits.remaining_budget(state) == 0
+    effects = state.outbox.values() if everyone or held else ()
+    return [each for each in effects if isinstance(each, Turn) and (everyone or each.agent in held)]
 
 
 def halted(state: State) -> str | None:

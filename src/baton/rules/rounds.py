@@ -67,7 +67,7 @@ def _start(state: State, line: Line) -> None:
     task.turns = line.turns.get(line.node, 0)
     task.attempts = task.retries = 0
     task.returned = task.remark = task.started_at = task.reply = task.trial = None
-    task.files = []
+    task.files, task.heard = [], []
     task.notes, line.notes = line.notes + task.notes, []
     line.task = key
     if node.task or line.role or _is_nudged(task.notes):
@@ -120,7 +120,7 @@ def _retask(state: State, line: Line, task: Task) -> bool:
     if changed := bool(wanted) and wanted != task.spec.scoped_goal:
         tasks.interrupt(state, task)
         task.spec = replace(task.spec, scoped_goal=wanted)
-        tasks.queue(state, task, Note("nudge", f"This node's task is now: {wanted}"))
+        tasks.queue(state, task, Note("nudge", f"This node's task is now: {wanted}", edit=True))
     return changed
 
 

@@ -24,7 +24,7 @@ def candidates(state: State, task: Task) -> tuple[str, ...]:
     """The agents that may take the task's next turn, best first."""
     first = task.spec.agent or _role_agent(state, task)
     agents = tuple(dict.fromkeys([first, *_role(state, task).fallback]))
-    return agents[min(task.fallbacks, len(agents) - 1) :]
+    return tuple(each for each in agents if each not in task.avoided) or agents
 
 
 def role_model(state: State, task: Task, agent: str) -> str | None:

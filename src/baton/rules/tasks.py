@@ -142,15 +142,15 @@ def out_of_attempts(task: Task) -> bool:
     return task.attempts >= (task.spec.max_attempts or float("inf"))
 
 
-def retry(state: State, task: Task, guidance: str = "") -> None:
+def retry(state: State, task: Task, guidance: str = "", *, edit: bool = False) -> None:
     """Start afresh, with a new session and new allowances, from the work saved so far."""
     if task.turns:
         why = task.stuck.text if task.stuck else ""
-        task.notes = [*task.notes, Note("retry", guidance, about=why, reply=task.reply)]
+        task.notes = [*task.notes, Note("retry", guidance, about=why, reply=task.reply, edit=edit)]
         task.attempts += 1
         task.retries += 1
     elif guidance:
-        task.notes = [*task.notes, Note("nudge", guidance)]
+        task.notes = [*task.notes, Note("nudge", guidance, edit=edit)]
     if task.effect is None:
         release(state, task)
     reset(task)
@@ -167,7 +167,7 @@ def revive(state: State, task: Task) -> None:
 
 
 def reset(task: Task) -> None:
-    task.repairs = task.fallbacks = 0
+    task.repairs, task.avoided = 0, []
     task.not_before = 0.0
     task.strikes, task.waived = {}, []
     task.failure = task.overruled = task.subject = None

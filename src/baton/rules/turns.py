@@ -1,7 +1,7 @@
 """The end of a turn: keep its work, count its cost, and read what the agent said."""
 
 from baton.model.agent import Failure
-from baton.model.effects import Effect, Turn
+from baton.model.effects import Effect, Note, Turn
 from baton.model.events import TurnEnded
 from baton.model.jobs import TurnResult
 from baton.model.records import TurnRecord
@@ -20,10 +20,14 @@ from baton.rules import (
 )
 
 _SAID = 2000
+_HEARD = 20
 
 
 def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
     result = event.result
+    if result.withdrawn:
+        _take_back(state, task, turn)
+        return
     failure = result.outcome.failure or _denied(task, result)
     limits.count_usage(state, task, result.outcome)
     if result.strays:
@@ -56,16 +60,32 @@ def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
         tasks.release(state, task)
     elif failure:
         record.ending, record.outcome.failure = "failed", failure
-        failures.on_failure(state, task, turn, failure)
+        failures.on_failure(state, task, turn, failure, result.outcome.usage)
     else:
         failures.on_success(state, task, turn)
         task.reply, task.handoff, task.returned = turn.id, event.handoff, event.returned
         task.said = _last_words(event)
+        task.heard = [*task.heard, *filter(_is_guidance, turn.notes)][-_HEARD:]
         _read(state, task, turn, event)
         if task.stuck and task.stuck.reason == "handoff":
             record.ending = "no-handoff"
     if task.session is None:
         tasks.release(state, task)
+
+
+def _take_back(state: State, task: Task, turn: Turn) -> None:
+    limits.refund_turn(state)
+    task.turns -= 1
+    replies.repeat_notes(task, turn.notes, seen=False)
+    if task.session is None or task.phase != "running":
+        tasks.release(state, task)
+    if task.phase == "running":
+        tasks.queue(state, task)
+
+
+def _is_guidance(note: Note) -> bool:
+    """What a person or a planner said. News of an edit is in the task's own entry."""
+    return note.kind in ("answer", "nudge", "retry") and bool(note.text) and not note.edit
 
 
 def _last_words(event: TurnEnded) -> str:

@@ -4,6 +4,7 @@ import os
 from pathlib import Path
 
 from baton.git import snapshot, submodules
+from baton.git.checkout import Checkout
 from baton.git.command import GitError
 from baton.git.lineage import Lineage, has_forgotten, is_mid_rebase, trace
 from baton.model.jobs import TurnJob, TurnResult
@@ -24,24 +25,36 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
         result.unlandable = "\n".join(["Edits in a submodule cannot land:", *listed])
     staged = snapshot.follow_index(checkout, job.commit) or modules.staged or lineage.squashed
     tree = snapshot.stage(checkout) or (checkout.git("write-tree") if staged else None)
+    if job.parents and result.outcome.failure and not tree and lineage.head == job.commit:
+        return  # the conflict is untouched, and the next turn is given it afresh
     message = f"{message}\n\n{lineage.messages}".strip()
     result.commit = _commit(bench, tree, lineage, message, result) if tree else lineage.head
     result.changed, result.rewound = result.commit != job.commit, lineage.rewound
     result.strays = list(lineage.strays)
-    forgotten = has_forgotten(checkout, job.commit, result.commit, lineage.strays)
-    if forgotten or is_mid_rebase(checkout):
-        result.rejection = "\n".join(
-            [
-                "Its work was left in a stash, another branch or worktree, or an unfinished "
-                "rebase. It is kept in these commits; restore any files that belong:",
-                *(f"- {commit}" for commit in lineage.strays),
-            ]
-        )
-        return
-
+    result.rejection = _left_aside(checkout, job, result.commit, lineage)
     since = checkout.repo.git.resolve(job.since) if job.since and _has_hook(bench) else None
-    if since is None or since == result.commit:
-        return
+    if since and since != result.commit and not result.rejection:
+        _run_hook(bench, job, since, lineage, message, result)
+
+
+def _left_aside(checkout: Checkout, job: TurnJob, commit: str, lineage: Lineage) -> str | None:
+    """Why the agent should look again at what it left off its branch, if it should."""
+    meant = job.reminded and commit != checkout.repo.git.resolve(job.since or job.commit)
+    forgotten = not meant and has_forgotten(checkout, job.commit, commit, lineage.strays)
+    if not (forgotten or is_mid_rebase(checkout)):
+        return None
+    text = (
+        "Work was left in a stash, another branch or worktree, or an unfinished rebase. "
+        "It is kept in these commits; restore any files that belong:"
+    )
+    return "\n".join([text, *(f"- {stray}" for stray in lineage.strays)])
+
+
+def _run_hook(
+    bench: Bench, job: TurnJob, since: str, lineage: Lineage, message: str, result: TurnResult
+) -> None:
+    """Show the pre-commit hook all of the task's changes, and commit what it rewrites."""
+    checkout = bench.checkout
     result.rejection = "Its turn ended before the repository's pre-commit hook had seen its work."
     if result.outcome.failure:
         return

@@ -52,6 +52,8 @@ class JobFolder:
         self.transcript = self.path / "transcript.jsonl"
         # One line from a remote runner: "on HOST", or why the job has no host.
         self.whereabouts = self.path / "whereabouts"
+        # It is not to be given to a host, if it has none yet.
+        self.withdrawn = self.path / "withdrawn"
         self._stopped = self.path / "stopped"
         self._bell = self.path / "bell"
 
@@ -88,6 +90,11 @@ class JobFolder:
     @property
     def stopped(self) -> bool:
         return self._stopped.exists()
+
+    @property
+    def is_called_off(self) -> bool:
+        """For a job that has no host yet."""
+        return self.stopped or self.withdrawn.exists()
 
     def listen(self) -> int:
         """A descriptor that is readable once the job has been asked to stop."""

@@ -69,6 +69,9 @@ class LocalRunner:
     def stop(self, job_id: str) -> None:
         JobFolder(self._site.jobs, job_id).ask_to_stop()
 
+    def withdraw(self, job_id: str) -> None:
+        """Here, no turn waits."""
+
     def close(self) -> None:
         with self._mutex:
             self._disconnect()

@@ -17,5 +17,8 @@ class Runner(Protocol):
     def stop(self, job_id: str) -> None:
         """Ask a job to end, whether or not it has begun. Its `run` then returns."""
 
+    def withdraw(self, job_id: str) -> None:
+        """Take a turn back if it is still waiting for somewhere to run. One that runs goes on."""
+
     def close(self) -> None:
         """Let go. Jobs in flight carry on."""

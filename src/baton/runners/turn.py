@@ -115,13 +115,9 @@ def _finish(bench: Bench, job: TurnJob, result: TurnResult) -> TurnResult:
             commit_work(bench, job, job.commit_message, result)
             if leased:
                 bench.folder.write("progress", result)
-        refs.save_work(
-            bench.checkout.repo.git,
-            job.branch,
-            result.commit or job.commit,
-            private=bench.site.private_refs,
-            parent=job.commit,
-        )
+        if result.commit:
+            git, private = bench.checkout.repo.git, bench.site.private_refs
+            refs.save_work(git, job.branch, result.commit, private=private, parent=job.commit)
     if leased and result.outcome.failure:
         # Whoever claimed it cannot be stopped, and must not write into the next task's work.
         remove(bench.checkout.work)

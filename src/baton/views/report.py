@@ -214,7 +214,10 @@ def _line_status(state: State, line: Line) -> LineStatus:
     if line.paused:
         return "paused"
     if line.phase == "round":
-        return "blocked" if state.tasks[line.task or ""].stuck else "active"
+        task = state.tasks[line.task or ""]
+        below = (f"{task.key}#", f"{task.key}/")
+        asked = task.plans and any(q.subject.startswith(below) for q in state.inbox.values())
+        return "blocked" if task.stuck else "need_user" if asked else "active"
     if line.phase == "ready":
         return "idle" if waits.unmet_after(state, line) or waits.paced_until(line) else "active"
     return line.phase

@@ -290,6 +290,9 @@ def _borrow(clone: Repository, git_dir: Path) -> Repository:
             (draft / name).symlink_to(clone.git_dir / name)
         with suppress(FileNotFoundError):
             shutil.copyfile(clone.git_dir / "shallow", draft / "shallow")
+        tags = refs.under(clone.git, "refs/tags")
+        listing = "".join(f"{commit} {name}\n" for name, commit in tags.items())
+        (draft / "packed-refs").write_text(listing, errors="surrogateescape")
         draft.rename(git_dir)
     return Repository(git_dir, clone.worktree)
 

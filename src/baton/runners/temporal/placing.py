@@ -64,7 +64,7 @@ class Placer:
         self, server: Server, queues: Queues, patience: Patience, run: str, home: Path
     ) -> None:
         self._server, self._queues, self._patience, self._run = server, queues, patience, run
-        # The address of each host that has had a job of this run, by name.
+        # The address of each host that has had a job of this run.
         self._hosts = JobFolder(home, "hosts")
         self._mutex = threading.Lock()
         self._pings: dict[str, _Ping] = {}
@@ -77,17 +77,18 @@ class Placer:
         """Wait for a host to claim the job. Raises CancelledError if the job is stopped first."""
         claim = Claim(job.id, self._run, skill_for(job), hold=self._patience.pickup)
         if isinstance(job, TurnJob) and job.session and job.host:
-            host = self._hosts.read(job.host, _ADDRESS)
-            if host and self._ask_one(host, replace(claim, session=job.session.id), folder, where):
-                return Found(host, has_session=True)
+            # Two clones on one machine have the same name by default.
+            for host in (each for each in self.hosts() if each.name == job.host):
+                if self._ask_one(host, replace(claim, session=job.session.id), folder, where):
+                    return Found(host, has_session=True)
         host = self._ask_all(claim, folder, where, once=resumed)
         # That may be what an earlier engine was told: a slot that is still held, or long gone.
         if resumed and not self._ask_one(host, claim, folder, where):
             host = self._ask_all(claim, folder, where, once=False)
         with self._mutex:
-            if self._hosts.read(host.name, _ADDRESS) != host:
+            if self._hosts.read(host.id, _ADDRESS) != host:
                 self._hosts.path.mkdir(exist_ok=True)
-                self._hosts.write(host.name, host)
+                self._hosts.write(host.id, host)
         return Found(host)
 
     def _ask_one(self, host: Address, claim: Claim, folder: JobFolder, where: Whereabouts) -> bool:
@@ -133,7 +134,7 @@ class Placer:
         explain: Callable[[], str],
     ) -> Address:
         def glance() -> None:
-            if folder.stopped:
+            if folder.is_called_off:
                 answer.cancel()
                 self._server.withdraw(id)
             else:

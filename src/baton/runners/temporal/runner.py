@@ -76,7 +76,8 @@ class TemporalRunner:
         where = Whereabouts(folder)
         placement = folder.read("placement", _PLACEMENT) or self._place(job, folder, where)
         if placement is None:
-            return self._settle(job, folder, _lost(job, "stopped"))
+            withdrawn = TurnResult(outcome=Outcome(), withdrawn=True)
+            return self._settle(job, folder, _lost(job, "stopped") if folder.stopped else withdrawn)
         if receipt := self._await_receipt(folder, placement, where):
             return self._settle(job, folder, self._collect(job, folder, placement, receipt, where))
         # A host can die between pushing its result and saying so.
@@ -103,6 +104,11 @@ class TemporalRunner:
         if (placement := folder.read("placement", _PLACEMENT)) and not folder.result():
             self._tell_to_stop(placement, "cancelled")
 
+    def withdraw(self, job_id: str) -> None:
+        folder = JobFolder(self._site.jobs, job_id)
+        folder.path.mkdir(parents=True, exist_ok=True)
+        folder.withdrawn.touch()
+
     def close(self) -> None:
         self._local.close()
         if self._run.status == "done" and self._used:
@@ -125,10 +131,10 @@ class TemporalRunner:
         wait(told, timeout=_PAUSE)
 
     def _place(self, job: Job, folder: JobFolder, where: Whereabouts) -> Placement | None:
-        """Send the job, and wait for a host to claim it. None if it is stopped first."""
+        """Send the job, and wait for a host to claim it. None if it is called off first."""
 
         def glance() -> None:
-            if folder.stopped:
+            if folder.is_called_off:
                 raise CancelledError
             where.say(self._remote.trouble or "looking for a host")
 
@@ -140,8 +146,10 @@ class TemporalRunner:
                 job.id, "job", sent, _commits(sent), base=job.commit, glance=glance
             )
             host, has_session = self._placer.find(job, folder, where, resumed=resumed)
+            if folder.withdrawn.exists():
+                return None
         except CancelledError:
-            if folder.stopped:
+            if folder.is_called_off:
                 return None
             raise
         if isinstance(job, TurnJob):
