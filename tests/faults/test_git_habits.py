@@ -81,7 +81,7 @@ def test_a_stash_that_was_applied_costs_no_turn(scratch):
 
 def test_a_stash_of_what_setup_changed_costs_no_turn(scratch):
     scratch.configure(setup="echo touched >> README.md")
-    run(scratch, "git stash -q; git stash apply -q; work")
+    run(scratch, "git stash -q; work")
     assert scratch.turns() == ["a.1"]
 
 
@@ -105,7 +105,7 @@ def test_an_agent_cannot_bring_in_a_branch_that_the_run_is_not_based_on(scratch)
     scratch.git("branch", "release")
     scratch.commit({"unreleased.txt": "x"})
     scratch.git("checkout", "-q", "release")
-    run(scratch, "git checkout -qb fix main; work")
+    run(scratch, "git checkout -qb fix origin/main || exit; work")
     assert scratch.files() == {"README.md", "a.txt"}
 
 

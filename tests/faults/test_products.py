@@ -13,10 +13,13 @@ def hook(scratch, path, script):
 
 
 @pytest.mark.parametrize("then", [":", "git add -A; git commit -qm Move"])
-def test_a_copied_secret_does_not_land_when_its_folder_is_renamed(scratch, then):
+@pytest.mark.parametrize(
+    "source", [{"copy": ["api/.env"]}, {"setup": "echo secret > api/.env || :"}]
+)
+def test_a_secret_does_not_land_when_its_folder_is_renamed(scratch, source, then):
     scratch.commit({"api/main.py": "x", ".gitignore": "api/.env\n"})
     scratch.write({"api/.env": "KEY=secret"})
-    scratch.configure(copy=["api/.env"])
+    scratch.configure(**source)
     scratch.agent(f"git mv api server; {then}; ok")
     scratch.plan(task("a"))
     scratch.run()
@@ -72,6 +75,27 @@ def test_a_setup_that_one_folder_guards_still_makes_everything(scratch):
     assert scratch.turns() == ["a.1"]
 
 
+def test_a_product_that_is_rightly_gone_costs_no_install(scratch):
+    scratch.commit({"src/one": "x", ".gitignore": "node_modules\n*.out\n"})
+    install = "[ -d node_modules ] || { mkdir node_modules; echo $PWD >> $NOTES/installs; }"
+    setup = f"{install}; for f in src/*; do touch $(basename $f).out; done"
+    scratch.configure(setup=setup, check="true", max_parallel_checks=1)
+    scratch.agent("git mv src/one src/two; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert (scratch.notes / "installs").read_text().count("/check-") == 1
+
+
+def test_a_check_that_fails_for_a_swept_product_is_tried_again_from_nothing(scratch):
+    scratch.commit({"old": "x", ".gitignore": "node_modules\ngenerated\nbuilt\n"})
+    setup = "[ -d node_modules ] || { mkdir node_modules; touch generated; }; touch built"
+    scratch.configure(setup=setup, check="test -e generated", max_parallel_checks=1)
+    scratch.agent("rm old; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.turns() == ["a.1"]
+
+
 def test_a_file_that_is_deleted_from_tracked_hooks_stays_deleted(scratch):
     scratch.commit({"hooks/helper": "x", "hooks/other": "x"})
     scratch.git("config", "core.hooksPath", "hooks")
@@ -96,7 +120,7 @@ def test_no_copied_link_leads_out_of_the_checkout(scratch):
 
 def test_a_stamp_goes_with_the_product_that_it_vouches_for(scratch):
     scratch.configure(
-        setup="[ -e .done ] || { mkdir -p .venv; echo ok > .venv/tool; touch .done; }"
+        setup="mkdir -p .venv; [ -e .done ] || { echo ok > .venv/tool; touch .done; }"
     )
     scratch.agent("cp .venv/tool $T.txt; echo tampered >> .venv/tool; ok")
     scratch.plan(task("a"), task("b", dependsOn=["a"]))
@@ -117,13 +141,19 @@ def test_copy_keeps_links_and_points_them_into_the_checkout(scratch):
     assert scratch.show("b.txt") == "tool/cli\nb"
 
 
-@pytest.mark.parametrize("layout", ["husky", "dispatcher", "link"])
+@pytest.mark.parametrize("layout", ["husky", "old husky", "dispatcher", "link"])
 def test_the_pre_commit_hook_judges_the_work_however_it_is_installed(scratch, layout):
     refuse = "test ! -e bad"
     if layout == "husky":
         scratch.write({".husky/_/.gitignore": "*"})
         hook(scratch, ".husky/_/pre-commit", refuse)
         scratch.git("config", "core.hooksPath", ".husky/_")
+    elif layout == "old husky":
+        hook(scratch, ".husky/pre-commit", ". .husky/_/husky.sh")
+        scratch.git("add", ".husky")
+        scratch.commit({".gitignore": ".husky/_\n"})
+        scratch.write({".husky/_/husky.sh": refuse})
+        scratch.git("config", "core.hooksPath", ".husky")
     elif layout == "dispatcher":
         hook(scratch, ".git/hooks/pre-commit.d/one", refuse)
         hook(

@@ -207,7 +207,7 @@ def test_a_change_to_a_submodules_pointer_lands(with_submodule, change, then):
     )
     new = scratch.git("rev-parse", "HEAD", cwd=library)
     scratch.git("checkout", "-q", old, cwd=library)
-    add = f"git -c protocol.file.allow=always submodule add -q {scratch.root}/library other"
+    add = f"git -c protocol.file.allow=always submodule add -q -b main {scratch.root}/library other"
     command, after = {
         "remove": ("git rm -q vendor/lib", {}),
         "move": ("git mv vendor/lib moved", {"moved": old}),
@@ -259,15 +259,22 @@ def test_a_submodule_can_be_moved_on_to_a_commit_that_the_agent_fetches(with_sub
     assert scratch.show("b.txt") == "Newer."
 
 
-def test_a_commit_in_a_submodule_that_the_agent_added_is_not_lost(with_submodule):
+@pytest.mark.parametrize("then", [":", "git add .; git $WHO commit -qm Mine"])
+def test_edits_in_a_submodule_that_the_agent_added_are_not_lost(with_submodule, then):
     scratch = with_submodule
-    scratch.agent(f"""
+    scratch.agent(f"""WHO='-c user.name=A -c user.email=a@example.com'
       git -c protocol.file.allow=always submodule add -q {scratch.root}/library other
-      (cd other; echo precious > new; git add .
-        git -c user.name=A -c user.email=a@example.com commit -qm Mine)
+      (cd other; echo precious > new; {then})
       git add -A; git commit -qm Add; ok""")
     scratch.run(code=1)
     assert scratch.show("other/new", "orch/job/a") == "precious"
+
+
+def test_a_submodule_can_be_made_part_of_the_project(with_submodule):
+    scratch = with_submodule
+    scratch.agent("rm -rf vendor/lib/.git; : > .gitmodules; echo $T > vendor/lib/README.md; ok")
+    scratch.run()
+    assert (pointers(scratch), scratch.show("vendor/lib/README.md")) == ({}, "b")
 
 
 def test_gitmodules_is_read_as_git_reads_it(with_submodule):

@@ -39,9 +39,12 @@ class Performer:
         self._home, self._repo, self._store, self._runner = home, repo, store, runner
         self._prompts = Prompts(repo.worktree)
         self._merges = count(1)
+        self._landmarks: dict[str, str] | None = None
 
     def prepare(self, state: State, effect: Effect) -> Work:
         task = state.tasks[effect.task] if effect.task else None
+        if self._landmarks is None:
+            self._landmarks = refs.landmarks(self._repo.git, state.run.base_ref, state.root.base)
         match effect:
             case Turn():
                 assert task
@@ -69,6 +72,7 @@ class Performer:
                 return partial(self._stop, effect)
 
     def _run(self, job: Job) -> TurnResult | CheckResult:
+        job.branches = (self._landmarks or {}) | job.branches
         result = self._runner.run(job)
         if isinstance(result, Crash):
             raise BatonError(result.error)

@@ -1,6 +1,5 @@
 """Turning an effect into a job that is complete in itself."""
 
-import re
 from typing import Any
 
 from baton.agents import registry
@@ -27,20 +26,12 @@ def _surroundings(config: Config) -> dict[str, Any]:
     }
 
 
-def _base_branch(state: State) -> dict[str, str]:
-    """Where it stood when the run began, for scripts that compare with it."""
-    name = state.run.base_ref.removeprefix("refs/heads/").removeprefix("origin/")
-    is_name = re.fullmatch(r"(?!HEAD$|[0-9a-f]{7,}$)\w[\w./-]*", name)
-    return {name: state.root.base} if is_name else {}
-
-
 def for_check(state: State, task: Task | None, check: Check) -> CheckJob:
     config = state.run.config
     return CheckJob(
         id=check.id,
         checkout=f"check-{check.checkout}",
         commit=check.commit,
-        branches=_base_branch(state),
         variables=briefing.variables(state, task),
         setup=state.setup,
         **_surroundings(config),
@@ -73,9 +64,9 @@ def for_turn(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
         branch=task.branch,
         commit_message=None if task.plans else _commit_message(brief, turn),
         squash=task.unlandable is not None and not task.sync,
-        reminded="commit" in task.strikes,
+        reminded="strays" in task.strikes,
         since=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),
-        branches=_base_branch(state) | brief.branches,
+        branches=brief.branches,
         workspace=brief.values["workspace"],
         plan_file=brief.plan_file,
     )

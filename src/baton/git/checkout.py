@@ -55,7 +55,7 @@ class Checkout:
         gone = ("diff-index", "--cached", "--name-only", "--diff-filter=A", commit)
         stale = bool(to_check and self.products.made and self.git(*gone))
         self.git("read-tree", "--reset", "-u", commit)
-        self.products.sweep(self._untracked(), stale=stale)
+        self.products.sweep(self.untracked(), stale=stale)
         filled = {}
         for path, pinned in self.submodules().items():
             # A submodule or a commit that the user's checkout lacks stays empty.
@@ -85,7 +85,7 @@ class Checkout:
 
     def note_made(self) -> None:
         """Take everything untracked as set-up's own."""
-        self.products.note(self._untracked())
+        self.products.note(self.untracked())
         for inner, _ in self.filled().values():
             inner.note_made()
 
@@ -98,7 +98,7 @@ class Checkout:
         """One job has the checkout at a time, so a lock that is left belongs to a dead one."""
         self._index.with_suffix(".lock").unlink(missing_ok=True)
 
-    def _untracked(self) -> list[str]:
+    def untracked(self) -> list[str]:
         return [path.rstrip("/") for path in self.git.fields("ls-files", "-z", "-o", "--directory")]
 
     # Seeing what the job did.
@@ -111,6 +111,9 @@ class Checkout:
     def is_private(self, path: str) -> bool:
         """Whether the file is none of the agent's work, and so is never committed."""
         return path.startswith(WORKSPACES) or self.products.holds(path)
+
+    def was_disturbed(self, path: str) -> bool:
+        return path in self._disturbed
 
     def is_disturbed(self, path: str) -> bool:
         """Whether the file differs only as it did before the agent began."""
@@ -169,7 +172,7 @@ class Checkout:
         return {
             path: (inner, given[inner.folder.name])
             for path, inner in found
-            if inner and inner.folder.name in given and inner.work.is_dir()
+            if inner and inner.folder.name in given and any(inner.work.glob("*"))
         }
 
     def submodule(self, path: str) -> "Checkout | None":

@@ -83,7 +83,7 @@ def has_forgotten(checkout: Checkout, start: str, commit: str, strays: Sequence[
         untracked = git.call("ls-tree", "-r", "-z", "--name-only", f"{stray}^3", ok=(0, 128))[1]
         touched |= set(untracked.split("\0")[:-1])
     left = touched - set(changed_files(git, start, commit)) if touched else set()
-    return any(not (checkout.is_private(path) or checkout.is_disturbed(path)) for path in left)
+    return any(not (checkout.is_private(path) or checkout.was_disturbed(path)) for path in left)
 
 
 def is_mid_rebase(checkout: Checkout) -> bool:

@@ -40,11 +40,12 @@ class Products:
         draft.replace(self._manifest)
 
     def holds(self, path: str) -> bool:
-        """Whether the file is a product, an installed package's, or a copy that has been moved."""
+        """Whether the file is a product, even a moved one, or an installed package's."""
         if self._is_listed(path) or any(map(self._has_packages, _tops(path))):
             return True
         with suppress(OSError):
-            return bool(self._copied) and tuple(_stamp(self._work / path)) in self._copied
+            stamp = tuple(_stamp(self._work / path)) if self.made else ()
+            return f"/{path}".endswith(self._endings.get(stamp, ()))
         return False
 
     def _is_listed(self, path: str) -> bool:
@@ -58,30 +59,48 @@ class Products:
         )
 
     @cached_property
-    def _copied(self) -> set[tuple[int, ...]]:
-        """A move keeps a file's stamp, which no other file has."""
-        stamps = json.loads(self._copies.read_bytes()) if self._copies.exists() else []
-        return set(map(tuple, stamps))
+    def _endings(self) -> dict[tuple[int, ...], tuple[str, ...]]:
+        """How the path of a moved file must end, by its stamp, which a move keeps.
+
+        A copy stays private under any name. Set-up's own files do while only a folder above them
+        is renamed: one that is taken out and put among the sources is meant to be kept.
+        """
+        copied = set(json.loads(self._copies.read_bytes()) if self._copies.exists() else ())
+        found: dict[tuple[int, ...], tuple[str, ...]] = {}
+        for top, listing in self.made.items():
+            above = top.rfind("/") + 1
+            for path, stamp in listing.items():
+                ending = "" if path in copied else f"/{path[above:]}"
+                found[tuple(stamp)] = (*found.get(tuple(stamp), ()), ending) if stamp else ()
+        return found
 
     def sweep(self, untracked: Sequence[str], *, stale: bool) -> None:
         """Remove all but the products that are as they were made; if `stale`, the lasting ones."""
+        intact, tampered = {}, not self.made.keys() <= set(untracked)
         for top in untracked:
             lasts = not stale or self._has_packages(top) or _LASTING.search(top)
             ours = self.made.get(top, {}) if lasts else {}
             found = dict(self._walk(top)) if ours else {}
-            intact = ours and all(found.get(path) == stamp for path, stamp in ours.items())
-            for path in sorted(found.keys() - ours.keys(), reverse=True) if intact else [top]:
+            if ours and all(found.get(path) == stamp for path, stamp in ours.items()):
+                intact[top] = found
+            else:
+                tampered |= bool(ours) and Path(top).name != "__pycache__"
+                remove(self._work / top)
+        for top, found in intact.items():
+            # A lone file may be the stamp that tells set-up not to make the rest again.
+            void = tampered and found[top]
+            for path in [top] if void else sorted(found.keys() - self.made[top], reverse=True):
                 remove(self._work / path)
 
     def are_missing(self) -> bool:
-        """Whether set-up has failed to make again one that was swept."""
+        """Whether one that was swept has not been made again."""
         needed = (top for top in self.made if Path(top).name != "__pycache__")
         return not all(os.path.lexists(self._work / top) for top in needed)
 
     def copy_in(self, worktree: Path, patterns: Sequence[str]) -> None:
         """Copy ignored files from the user's checkout. A tracked file stays as it is committed."""
         sources = [each for pattern in patterns for each in worktree.glob(pattern)]
-        stamps = []
+        copied = []
         for file in (f for each in sources for f in (each.rglob("*") if each.is_dir() else [each])):
             path = file.relative_to(worktree)
             target = self._work / path
@@ -94,16 +113,19 @@ class Products:
                 if link:
                     target.symlink_to(link)
                 else:
-                    stamps.append(_stamp(shutil.copy2(file, target)))
-        if stamps or self._copies.exists():
-            self._copies.write_text(json.dumps(stamps))
+                    shutil.copy2(file, target)
+                    copied.append(str(path))
+        if copied or self._copies.exists():
+            self._copies.write_text(json.dumps(copied))
 
     def _link_for(self, file: Path, worktree: Path, sources: list[Path]) -> str | None:
-        """A link stays one if the checkout has what it leads to. None may lead out."""
+        """A link stays one if the checkout has what it leads to, or that is a folder elsewhere."""
         if not file.is_symlink():
             return None
         place = Path(os.path.normpath(file.parent / file.readlink()))
-        there = place.is_relative_to(worktree) and (
+        if not place.is_relative_to(worktree):
+            return str(place) if place.is_dir() else None
+        there = (
             any(map(place.is_relative_to, sources))
             or (self._work / place.relative_to(worktree)).exists()
         )

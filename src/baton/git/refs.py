@@ -1,11 +1,14 @@
 """Moving Baton's branches without ever losing a commit or moving the user's HEAD."""
 
 import os
+import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from baton.git.command import Git, GitError
+
+_MAINS = ("main", "master", "trunk")
 
 
 class Branch(NamedTuple):
@@ -80,6 +83,19 @@ def land(git: Git, branch: str, old: str | None, new: str, *, private: str) -> L
             if last_try:
                 raise
     return Landing(moves or now.commit == new, foreign)
+
+
+def landmarks(git: Git, base_ref: str, base: str) -> dict[str, str]:
+    """The branches that projects' scripts compare with: the base's, and the main one.
+
+    Each stands where the base left it, so that none brings in work that the run does not have.
+    """
+    name = base_ref.removeprefix("refs/heads/").removeprefix("origin/")
+    found = {name: base} if re.fullmatch(r"(?!HEAD$|[0-9a-f]{7,}$)\w[\w./-]*", name) else {}
+    for main in () if name in _MAINS else _MAINS:
+        if (tip := git.resolve(main)) and (fork := git.merge_base(tip, base)):
+            found[main] = fork
+    return found
 
 
 def under(git: Git, *prefixes: str) -> dict[str, str]:

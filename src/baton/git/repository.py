@@ -68,12 +68,12 @@ class Repository:
 
     @cached_property
     def hook_patterns(self) -> list[str]:
-        """For `copy`: the working tree's folder of hooks if it is not tracked, as with Husky."""
+        """For `copy`: the untracked files in a working tree's folder of hooks, as with Husky."""
         folder = Path(self.settings.get("core.hookspath", ""))
         inside = folder.parts and not folder.is_absolute() and not {"..", ".git"} & {*folder.parts}
-        if not inside or self.user_git("ls-files", "--", f":(literal){folder}"):
-            return []
-        return [re.sub(r"([*?[])", r"[\1]", str(folder))]
+        query = ("ls-files", "-z", "-o", "--", f":(literal){folder}")
+        files = self.user_git.fields(*query) if inside else []
+        return [re.sub(r"([*?[])", r"[\1]", file) for file in files]
 
     @cached_property
     def tags(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ from baton.git.checkout import Checkout, pointers
 from baton.git.command import Git
 
 # The entries of a reflog that make no commit.
-_ONLY_MOVES = re.compile(r"\t(clone|checkout|reset): |: Fast-forward$")
+_ONLY_MOVES = re.compile(r"\t(branch|checkout|clone|reset): |: Fast-forward$")
 
 
 class Followed(NamedTuple):
@@ -25,7 +25,12 @@ def follow(checkout: Checkout, message: str, *, private: str) -> Followed:
     ours, index = checkout.submodules(), checkout.agents_index()
     declared, filled = checkout.declared(), checkout.filled()
     theirs = pointers(index) if index else ours
-    wanted = {path: commit for path, commit in theirs.items() if path in declared or path in ours}
+    # An undeclared pointer with files behind it has been made part of the project.
+    wanted = {
+        path: commit
+        for path, commit in theirs.items()
+        if path in declared or not any((checkout.work / path).glob("*"))
+    }
     edited = []
     for path in list(wanted):
         if path in filled:
@@ -36,7 +41,7 @@ def follow(checkout: Checkout, message: str, *, private: str) -> Followed:
                 refs.update(inner.repo.git, refs.keep(private, edits))
                 wanted[path] = given
                 edited.append(f"{path}: kept in your copy of it, under {private}/kept/")
-        elif _has_own_commits(checkout.dot_git / "modules" / declared.get(path, path)):
+        elif _was_added_and_edited(checkout, path, declared.get(path, path)):
             del wanted[path]
             edited.append(f"{path}: kept as plain files on the task's branch")
     changed = {
@@ -44,6 +49,16 @@ def follow(checkout: Checkout, message: str, *, private: str) -> Followed:
     }
     _point(checkout.git, changed, ours)
     return Followed(bool(changed), edited)
+
+
+def _was_added_and_edited(checkout: Checkout, path: str, name: str) -> bool:
+    """The user has no copy of it to compare with, but its own index knows how its files were."""
+    git_dir, work = checkout.dot_git / "modules" / name, checkout.work / path
+    if not ((git_dir / "index").is_file() and (work / ".git").exists()):
+        return False
+    git = checkout.repo.git_in(work, GIT_WORK_TREE=str(work), GIT_INDEX_FILE=str(git_dir / "index"))
+    query = ("ls-files", "-m", "-d", "-o", "--exclude-standard")
+    return _has_own_commits(git_dir) or bool(git.call(*query, ok=(0, 128))[1])
 
 
 def _has_own_commits(git_dir: Path) -> bool:

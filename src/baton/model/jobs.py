@@ -59,7 +59,7 @@ class TurnJob(_Job, kw_only=True):
     # is skipped. `squash` makes them one commit, to replace one that could not be signed.
     since: str | None = None
     squash: bool = False
-    # Its commit has been sent back before, so what it leaves aside now is left on purpose.
+    # It has been sent back for work left aside, so what it leaves now is left on purpose.
     reminded: bool = False
     # Set when `commit` is a merge with conflict markers, which the agent's commit replaces.
     parents: list[str] = []

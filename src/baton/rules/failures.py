@@ -93,9 +93,10 @@ def _pause(state: State, turn: Turn, failure: Failure) -> None:
     """Pause the agent across the run, and narrow it to what it is bearing now."""
     throttle = routing.throttle(state, turn.agent)
     resets_at = failure.resets_at or 0.0
-    # A quota that is spent says nothing of how many turns the agent can bear at once.
-    if resets_at <= state.now + _BRIEF_PAUSE:
-        bearing = max(1, routing.in_flight(state)[turn.agent])
+    # A spent quota, or one refused alone, says nothing of how many it can bear at once.
+    others = routing.in_flight(state)[turn.agent]
+    if resets_at <= state.now + (_BRIEF_PAUSE if others else 0):
+        bearing = max(1, others)
         if throttle.width and throttle.streak:
             throttle.patience *= 2
         throttle.width = min(bearing, throttle.width or bearing)

@@ -31,7 +31,6 @@ def begin(state: State, task: Task) -> None:
         tasks.stick(state, task, "commit", task.unlandable)
         return
     if "commit" not in task.waived and task.rejection is not None:
-        task.strike("commit")
         fail(state, task, "commit", task.rejection)
         return
     scope, amendable = state.scope_of(task), task.phase == "stuck" and task.turns > 0

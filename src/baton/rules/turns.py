@@ -33,6 +33,8 @@ def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
     if result.strays:
         strays = ", ".join(commit[:12] for commit in result.strays[:5])
         state.attention(f"left commits in a stash or on another branch, now kept: {strays}", task)
+        if result.rejection:
+            task.strike("strays")
     if turn.start == task.commit != event.start:
         task.contains = None  # the user has changed its branch
     _keep_work(state, task, turn, result, failed=failure is not None)

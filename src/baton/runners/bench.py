@@ -32,6 +32,7 @@ class Bench:
         self.checkout = Checkout(repo, Path(site.checkouts, job.checkout))
         self.confined = job.sandbox and sandbox.bubblewrap() is not None
         self._logs = 0
+        self._incomplete = False
 
     @cached_property
     def variables(self) -> dict[str, str]:
@@ -77,22 +78,32 @@ class Bench:
         job, checkout = self.job, self.checkout
         if self.folder.stopped:
             raise StoppedError
-        setup = self._set_up(branch, to_check=isinstance(job, CheckJob))
-        if job.setup and checkout.products.are_missing():
-            # What was kept has told set-up that there is nothing to do, so it starts from nothing.
-            checkout.products.note([])
-            setup = self._set_up(branch, to_check=False)
+        setup, was_idle = self._set_up(branch)
+        if was_idle:
+            setup, _ = self._set_up(branch)
         if job.setup or job.copy or checkout.repo.hook_patterns or checkout.products.made:
             checkout.note_made()
         clone.ignore(checkout.dot_git, [WORKSPACES, *checkout.products.made])
         return setup if setup and setup.code else None
 
-    def _set_up(self, branch: str, *, to_check: bool) -> CommandRun | None:
+    def _set_up(self, branch: str) -> tuple[CommandRun | None, bool]:
+        """Also says whether set-up made nothing, although some of its products had been swept.
+
+        What was kept may tell set-up that there is nothing to do. So after any try that leaves a
+        product missing, the job's next one starts from nothing.
+        """
         job, checkout, repo = self.job, self.checkout, self.checkout.repo
-        checkout.reset(job.commit, to_check=to_check)
+        if self._incomplete:
+            checkout.products.note([])
+        checkout.reset(job.commit, to_check=isinstance(job, CheckJob))
         checkout.attach(branch, job.commit, job.branches)
         checkout.products.copy_in(repo.worktree, [*job.copy, *repo.hook_patterns])
-        return self.shell(job.setup) if job.setup else None
+        if not job.setup:
+            return None, False
+        kept = checkout.untracked() if checkout.products.are_missing() else None
+        setup = self.shell(job.setup)
+        self._incomplete = kept is not None and checkout.products.are_missing()
+        return setup, self._incomplete and checkout.untracked() == kept
 
     def shell(
         self, command: str, *, timeout: float | None = None, stdout: Path | None = None
