@@ -14,7 +14,7 @@ from baton.api.run import Run
 from baton.errors import BatonError
 from baton.model.effects import Check, Merge, Move, Turn
 from baton.model.records import Evidence, RoundRecord, TurnRecord
-from baton.model.run import Phase, RunStatus, Task
+from baton.model.run import IN_GATES, Phase, RunStatus, Task
 from baton.model.state import State
 from baton.rules import holds
 from baton.runners.folder import JobFolder
@@ -331,6 +331,6 @@ def _is_settled(state: State, turn: Turn) -> bool:
     if turn.id in state.outbox:
         return False
     phase, external = _gated(state, state.tasks[turn.task or ""]).phase, _external_turns(state)
-    if phase not in ("gating", "verifying", "landing") or (phase == "verifying" and external):
+    if phase not in IN_GATES or (phase == "verifying" and external):
         return True
     return len(state.outbox) == len(external) and state.run.wake_at is None

@@ -7,7 +7,6 @@ from pathlib import Path
 from baton.api.reading import RunReader
 from baton.errors import BatonError
 from baton.model.records import TurnRecord
-from baton.model.run import Task
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
 from baton.views import handoffs
@@ -34,16 +33,17 @@ def turn_prompt(run: RunReader, turn: str) -> str:
 
 def turn_handoff(run: RunReader, turn: str) -> str:
     """The final message of one turn, whole, or an account of how it died."""
-    with run.loaded() as (state, store):
+    with closing(Store.open(run.home.database)) as store:
         record = store.turn(turn)
     if record is None:
         raise BatonError(f"{run.slug} has no finished turn {turn}.")
-    return handoff_of(run, state.tasks[record.task or ""], record)
+    return handoff_of(run, record)
 
 
-def handoff_of(run: RunReader, task: Task, turn: TurnRecord) -> str:
+def handoff_of(run: RunReader, turn: TurnRecord) -> str:
     if turn.outcome.failure:
-        return handoffs.failure_report(task, turn)
+        with run.loaded() as (state, _):
+            return handoffs.failure_report(state.tasks[turn.task or ""], turn)
     whole = _folder(run, turn.id).reply
     return whole.read_bytes().decode(errors="replace") if whole.exists() else turn.outcome.message
 

@@ -179,7 +179,7 @@ class RunReader:
                 turn = rounds[-1] if rounds else None
             if turn is None:
                 raise BatonError(f"{found.key} has no handoff yet: it {report.why(state, found)}.")
-        return handoff_of(self, found, turn)
+        return handoff_of(self, turn)
 
     def prompt(self, task: str) -> str:
         """The prompt as it would be sent now; for a task with no turn to come, its last one."""

@@ -35,10 +35,7 @@ class Checkout:
 
     @cached_property
     def git(self) -> Git:
-        return self._git_on(self._index)
-
-    def _git_on(self, index: Path) -> Git:
-        return self.repo.git_in(self.work, GIT_WORK_TREE=str(self.work), GIT_INDEX_FILE=str(index))
+        return self.repo.git_on(self.work, self._index)
 
     # Getting ready for a job.
 
@@ -56,10 +53,10 @@ class Checkout:
         stale = bool(to_check and self.products.made and self.git(*gone))
         self.git("read-tree", "--reset", "-u", commit)
         self.products.sweep(self.untracked(), stale=stale)
-        filled = {}
+        filled, copies = {}, self._copies()
         for path, pinned in self.submodules().items():
             # A submodule or a commit that the user's checkout lacks stays empty.
-            inner = self.submodule(path)
+            inner = copies.get(path)
             if inner and inner.repo.git.resolve(pinned):
                 inner.reset(pinned, to_check=to_check)
                 filled[inner.folder.name] = pinned
@@ -137,7 +134,7 @@ class Checkout:
             or (index.stat().st_mtime_ns, index.stat().st_ino) == self._given
         ):
             return None
-        git = self._git_on(index)
+        git = self.repo.git_on(self.work, index)
         return None if git.call("ls-files", "--unmerged", ok=(0, 128))[0] else git
 
     def linked_worktrees(self) -> dict[Path, Path]:
@@ -168,24 +165,25 @@ class Checkout:
     def filled(self) -> dict[str, tuple["Checkout", str]]:
         """The submodules that the job was given, by their present path, each with its commit."""
         given = _read_table(self._filled)
-        found = ((path, self.submodule(path)) for path in (self.declared() if given else ()))
         return {
             path: (inner, given[inner.folder.name])
-            for path, inner in found
-            if inner and inner.folder.name in given and any(inner.work.glob("*"))
+            for path, inner in (self._copies() if given else {}).items()
+            if inner.folder.name in given and any(inner.work.glob("*"))
         }
 
-    def submodule(self, path: str) -> "Checkout | None":
-        """Its files, checked out from the user's own copy, which has the same name if not path."""
-        name, home = self.declared().get(path), self.repo.worktree
-        copies = (home / at for at, each in _declared(self.repo.git, home).items() if each == name)
-        source = next((each for each in copies if (each / ".git").exists()), None)
-        work = self.work / path
-        if source is None or not work.resolve().is_relative_to(self.work.resolve()):
-            return None
-        folder = self.folder / "modules" / sha1(os.fsencode(name or "")).hexdigest()
-        folder.mkdir(parents=True, exist_ok=True)
-        return Checkout(Repository.discover(source), folder, work)
+    def _copies(self) -> dict[str, "Checkout"]:
+        """Each submodule's files, from the user's own copy, which has the same name if not path."""
+        declared, home = self.declared(), self.repo.worktree
+        theirs = _declared(self.repo.git, home) if declared else {}
+        sources = {name: home / at for at, name in theirs.items() if (home / at / ".git").exists()}
+        found = {}
+        for path, name in declared.items():
+            work = self.work / path
+            if name in sources and work.resolve().is_relative_to(self.work.resolve()):
+                folder = self.folder / "modules" / sha1(os.fsencode(name)).hexdigest()
+                folder.mkdir(parents=True, exist_ok=True)
+                found[path] = Checkout(Repository.discover(sources[name]), folder, work)
+        return found
 
 
 def _declared(git: Git, top: Path) -> dict[str, str]:

@@ -95,13 +95,19 @@ def _write_git_dir(
     files = {
         "HEAD": f"ref: refs/heads/{branch}\n",
         "objects/info/alternates": f"{repo.git_dir / 'objects'}\n",
-        "packed-refs": "".join(f"{commit} {name}\n" for name, commit in refs.items()),
         "config": "".join(_config_entry(key, value) for key, value in settings.items()),
     }
     for name, text in files.items():
         (path / name).write_text(text, errors="surrogateescape")
+    write_refs(repo, path, refs)
+
+
+def write_refs(repo: Repository, git_dir: Path, refs: Mapping[str, str]) -> None:
+    """Give a new git folder that borrows the repository's objects these refs, and its depth."""
+    listing = "".join(f"{commit} {name}\n" for name, commit in refs.items())
+    (git_dir / "packed-refs").write_text(listing, errors="surrogateescape")
     with suppress(FileNotFoundError):
-        shutil.copyfile(repo.git_dir / "shallow", path / "shallow")
+        shutil.copyfile(repo.git_dir / "shallow", git_dir / "shallow")
 
 
 def _config_entry(key: str, value: str) -> str:

@@ -61,6 +61,10 @@ class Repository:
         }
         return Git(folder, {"GIT_DIR": str(self.git_dir), **identity, **env})
 
+    def git_on(self, work: Path, index: Path, **env: str) -> Git:
+        """For a working tree and an index that are not the user's."""
+        return self.git_in(work, GIT_WORK_TREE=str(work), GIT_INDEX_FILE=str(index), **env)
+
     @cached_property
     def hooks(self) -> list[Path]:
         found = (self.git_dir / "hooks").glob("*")

@@ -56,7 +56,7 @@ def _was_added_and_edited(checkout: Checkout, path: str, name: str) -> bool:
     git_dir, work = checkout.dot_git / "modules" / name, checkout.work / path
     if not ((git_dir / "index").is_file() and (work / ".git").exists()):
         return False
-    git = checkout.repo.git_in(work, GIT_WORK_TREE=str(work), GIT_INDEX_FILE=str(git_dir / "index"))
+    git = checkout.repo.git_on(work, git_dir / "index")
     query = ("ls-files", "-m", "-d", "-o", "--exclude-standard")
     return _has_own_commits(git_dir) or bool(git.call(*query, ok=(0, 128))[1])
 

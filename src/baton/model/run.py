@@ -28,6 +28,7 @@ Phase = Literal[
     "cancelled",
     "dropped",  # removed from the plan
 ]
+IN_GATES: tuple[Phase, ...] = ("gating", "verifying", "landing")
 ENDED: frozenset[Phase] = frozenset({"done", "carried", "cancelled", "dropped"})
 
 # "waiting": nothing can move without a person. "failed": the set-up is broken.

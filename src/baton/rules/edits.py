@@ -7,12 +7,11 @@ from msgspec.structs import replace
 
 from baton.model.effects import Note
 from baton.model.plan import TaskSpec
-from baton.model.run import Task
+from baton.model.run import IN_GATES, Task
 from baton.model.state import State
 from baton.rules import gates, holds, tasks
 
-_IN_GATES = ("gating", "verifying", "landing")
-_UNDER_WAY = ("running", "asleep", "judged", *_IN_GATES)
+_UNDER_WAY = ("running", "asleep", "judged", *IN_GATES)
 
 
 def revives(task: Task, spec: TaskSpec) -> bool:
@@ -42,7 +41,7 @@ def change(state: State, task: Task, spec: TaskSpec, decided: Container[str] = (
         if task.stuck:
             tasks.move(state, task, phase)
         tell(state, task, *_asks(spec))
-    elif phase in _IN_GATES:
+    elif phase in IN_GATES:
         if _terms(spec) != _terms(old):
             gates.begin_again(state, task)
     elif task.stuck and spec.name in decided:

@@ -1,7 +1,7 @@
 """What holds a task back. These only look, so the rules and the reports give one answer."""
 
 from baton.model.effects import Turn
-from baton.model.run import Scope, Task
+from baton.model.run import IN_GATES, Scope, Task
 from baton.model.state import State
 from baton.rules import inbox, limits
 
@@ -63,9 +63,7 @@ def catching_up(state: State, planner: Task) -> list[Task]:
 def is_sealed(state: State, scope: Scope) -> bool:
     """Whether a subplanner has handed its branch off, so that nothing more may land there."""
     planner = state.tasks[scope.key] if scope.key else None
-    return planner is not None and (
-        planner.ended or planner.phase in ("gating", "verifying", "landing")
-    )
+    return planner is not None and (planner.ended or planner.phase in IN_GATES)
 
 
 def base_commands(state: State) -> list[str | None]:

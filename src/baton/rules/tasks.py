@@ -3,7 +3,7 @@
 from baton.model.effects import Check, Move, Note, Stop, Turn
 from baton.model.plan import TaskSpec
 from baton.model.records import LineFault
-from baton.model.run import Phase, Scope, Stuck, Task, task_key
+from baton.model.run import IN_GATES, Phase, Scope, Stuck, Task, task_key
 from baton.model.state import State
 from baton.rules import holds, inbox
 from baton.rules.inbox import gist
@@ -114,7 +114,7 @@ def steer(state: State, task: Task, note: Note) -> None:
     # A request to restate says to do no more work.
     task.notes = [*(each for each in task.notes if each.kind != "restate"), note]
     state.touch(task)
-    handed_off = task.phase in ("gating", "verifying", "landing", "judged")
+    handed_off = task.phase in (*IN_GATES, "judged")
     # An ordinary round leaves it for the line's next.
     if handed_off and (task.plans or not task.line) and not is_landing_now(state, task):
         interrupt(state, task)

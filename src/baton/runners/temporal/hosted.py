@@ -1,6 +1,5 @@
 """One run as a host sees it: a repository and a site of its own, and the jobs that it was sent."""
 
-import shutil
 import threading
 import time
 from collections.abc import Mapping
@@ -14,7 +13,7 @@ from msgspec.structs import replace
 
 from baton.errors import BatonError
 from baton.git import refs
-from baton.git.clone import remove
+from baton.git.clone import remove, write_refs
 from baton.git.command import Git
 from baton.git.remotes import FETCH
 from baton.git.repository import Repository
@@ -288,11 +287,7 @@ def _borrow(clone: Repository, git_dir: Path) -> Repository:
             (clone.git_dir / "lfs").mkdir(exist_ok=True)
         for name in ("hooks", "info", "lfs"):
             (draft / name).symlink_to(clone.git_dir / name)
-        with suppress(FileNotFoundError):
-            shutil.copyfile(clone.git_dir / "shallow", draft / "shallow")
-        tags = refs.under(clone.git, "refs/tags")
-        listing = "".join(f"{commit} {name}\n" for name, commit in tags.items())
-        (draft / "packed-refs").write_text(listing, errors="surrogateescape")
+        write_refs(clone, draft, refs.under(clone.git, "refs/tags"))
         draft.rename(git_dir)
     return Repository(git_dir, clone.worktree)
 
