@@ -8,8 +8,8 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from baton.api import creation
 from baton.git.repository import Repository
+from baton.lifecycle import creation
 from baton.model.plan import Plan, TaskSpec
 from baton.model.run import Options
 from baton.rules import tasks

@@ -139,7 +139,7 @@ class Episode:
         if victim == "engine":
             # A keeper would bring a background engine back, so it goes too.
             found = self.scratch.processes(
-                lambda c: "baton.api.keeper" in c or c[-2:] == ["run", "job"]
+                lambda c: "baton.background.engine_restarter" in c or c[-2:] == ["run", "job"]
             )
         elif victim == "supervisor":
             found = self.scratch.processes(lambda command: "baton.runners.launcher" in command)

@@ -156,7 +156,7 @@ def test_a_background_engine_that_crashes_comes_back(scratch):
     esac""")
     scratch.baton("kickoff", "job: Go")
     eventually(scratch.turns)
-    keepers = scratch.processes(lambda command: "baton.api.keeper" in command)
+    keepers = scratch.processes(lambda command: "baton.background.engine_restarter" in command)
     _, engine, *_ = sorted(keepers, key=lambda each: (each.create_time(), each.pid))
     engine.kill()
     scratch.signal("go")

@@ -12,7 +12,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baton.agents.external_desk import Desk, Offer
+from baton.agents.external_offer import Desk, Offer
 from baton.model.config import AgentConfig
 from tests.agents import contract
 from tests.agents.supervised import running, wait_until

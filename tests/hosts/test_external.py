@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from baton.agents.external_desk import Offer
+from baton.agents.external_offer import Offer
 from tests.harness import BATON, eventually, task, verifier
 from tests.hosts.host import SUCCESS, VERDICT, publish, returns, write
 
@@ -124,7 +124,7 @@ def test_a_person_claims_and_reports_though_the_engine_dies(scratch, host, tmp_p
     assert f"cd {claim['checkout']}" in text
     assert claim["prompt"] in text
     write(claim, "a.txt")
-    kill(scratch, "baton.api.keeper")
+    kill(scratch, "baton.background.engine_restarter")
 
     assert "empty" in scratch.baton("report", "job", claim["id"], stdin=" \n", code=2).stderr
     assert claim["id"] in host.refused({"id": "../nothing"})

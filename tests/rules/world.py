@@ -16,7 +16,7 @@ from baton.model.effects import Check, Merge, Move, Turn
 from baton.model.jobs import CheckResult, CommandRun, TurnResult
 from baton.model.plan import Plan
 from baton.model.replies import Handoff, Return
-from baton.model.run import Options, Run
+from baton.model.run import Options, RunInfo
 from baton.rules import plans, promises, runs, step
 from baton.store.database import Store
 
@@ -32,7 +32,7 @@ class World:
         self.commits = {"base": frozenset()}
         self.names = count(1)
         self.store = Store.in_memory()
-        run = Run(
+        run = RunInfo(
             id="r",
             slug="job",
             shape=shape,

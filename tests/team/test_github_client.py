@@ -5,9 +5,9 @@ from contextlib import closing
 
 import pytest
 
-from baton.api import creation
 from baton.errors import BatonError
 from baton.git.repository import Repository
+from baton.lifecycle import creation
 from baton.model.plan import Plan
 from baton.model.run import Options
 from baton.team.github import target

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from baton.api.creation import slug_for
+from baton.lifecycle.creation import slug_for
 from tests.harness import eventually
 
 TWO_WORKERS = """root.1) add_tasks '[{"name": "a"}, {"name": "b"}]'; echo Planned. ;;"""

@@ -15,7 +15,7 @@ from acp.connection import Connection, StreamEvent, StreamObserver
 from acp.stdio import spawn_stdio_connection
 
 from baton.agents.acp_updates import Updates
-from baton.agents.bridge import Turn, serve
+from baton.agents.bridge import BridgeTurn, serve
 from baton.agents.failures import classify
 from baton.model.agent import Failure, Request
 
@@ -24,7 +24,7 @@ _UNATTENDED_MODES = ("yolo", "bypassPermissions", "agent-full-access")
 _CAPS = ("max_tokens", "max_turn_requests")
 
 
-async def main(turn: Turn) -> None:
+async def main(turn: BridgeTurn) -> None:
     updates = Updates(turn)
 
     def observe(event: StreamEvent) -> None:
@@ -96,7 +96,7 @@ async def _open(connection: Connection, request: Request) -> dict[str, Any]:
     return {**(said or {}), **known, "loadable": loadable}
 
 
-async def _prompt(connection: Connection, turn: Turn, updates: Updates) -> Failure | None:
+async def _prompt(connection: Connection, turn: BridgeTurn, updates: Updates) -> Failure | None:
     session = await _open(connection, turn.request)
 
     async def ask(method: str, **params: Any) -> Any:

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from baton.agents.bridge import Turn
+from baton.agents.bridge import BridgeTurn
 from baton.agents.driver import describe_tool
 from baton.agents.failures import ToolStreak
 from baton.model.agent import Session, Usage
 
 
 class Updates:
-    def __init__(self, turn: Turn) -> None:
+    def __init__(self, turn: BridgeTurn) -> None:
         self.tools = ToolStreak()
         self._turn = turn
         self._session_id: str | None = None

@@ -14,7 +14,7 @@ from pydantic_ai.providers import infer_provider
 
 from baton.agents import api_tools
 from baton.agents.api import SESSIONS_VARIABLE
-from baton.agents.bridge import Turn, serve
+from baton.agents.bridge import BridgeTurn, serve
 from baton.agents.driver import describe_tool
 from baton.agents.failures import ToolStreak, classify
 from baton.model.agent import Failure, FailureMode, Request, Session, Usage
@@ -38,7 +38,7 @@ _MODES: dict[type[Exception], FailureMode] = {
 }
 
 
-async def main(turn: Turn) -> None:
+async def main(turn: BridgeTurn) -> None:
     if not turn.request.model:
         advice = 'the api agent has no model: set model = "PROVIDER:NAME" in its table or its role'
         turn.outcome.failure = Failure("setup", advice)
@@ -61,7 +61,7 @@ async def main(turn: Turn) -> None:
         turn.outcome.failure = _failure(error, turn)
 
 
-async def _converse(agent: Agent[Any, str], turn: Turn) -> None:
+async def _converse(agent: Agent[Any, str], turn: BridgeTurn) -> None:
     request = turn.request
     folder = Path(os.environ[SESSIONS_VARIABLE])
     history = None
@@ -88,7 +88,7 @@ async def _converse(agent: Agent[Any, str], turn: Turn) -> None:
     turn.outcome.session = _save(folder, run.result.all_messages_json())
 
 
-def _tell(turn: Turn, response: ModelResponse) -> None:
+def _tell(turn: BridgeTurn, response: ModelResponse) -> None:
     for part in response.parts:
         if isinstance(part, TextPart):
             turn.tell("text", part.content)
@@ -96,7 +96,7 @@ def _tell(turn: Turn, response: ModelResponse) -> None:
             turn.tell("tool", describe_tool(part.tool_name, part.args_as_dict()))
 
 
-def _count(turn: Turn, usage: Any) -> None:
+def _count(turn: BridgeTurn, usage: Any) -> None:
     if usage.input_tokens:
         cost = None if usage.cost is None else float(usage.cost)
         turn.outcome.usage = Usage(usage.input_tokens, usage.output_tokens, cost)
@@ -116,7 +116,7 @@ def _save(folder: Path, messages: bytes) -> Session:
     return session
 
 
-def _failure(error: exceptions.AgentRunError, turn: Turn) -> Failure:
+def _failure(error: exceptions.AgentRunError, turn: BridgeTurn) -> Failure:
     budget, cost = turn.request.budget_usd, turn.outcome.usage.cost_usd
     if isinstance(error, exceptions.UsageLimitExceeded) and budget and cost and cost >= budget:
         return Failure("setup", f"the turn reached its budget of ${budget:.2f}")

@@ -23,7 +23,7 @@ from baton.agents.failures import crashed
 from baton.model.agent import Activity, Failure, Outcome, Request
 
 
-class Line(Struct, omit_defaults=True):
+class BridgeMessage(Struct, omit_defaults=True):
     """One line of a bridge's output."""
 
     activity: Activity | None = None
@@ -43,7 +43,7 @@ class BridgeDriver(Driver):
         return [sys.executable, "-P", "-m", self.module, msgspec.json.encode(request).decode()]
 
     def read(self, line: bytes) -> Iterable[Activity]:
-        event = msgspec.json.decode(line, type=Line)
+        event = msgspec.json.decode(line, type=BridgeMessage)
         self._outcome = event.outcome or self._outcome
         self.finished |= event.final
         return [event.activity] if event.activity else []
@@ -63,7 +63,7 @@ class ListingBridgeDriver(BridgeDriver):
         return msgspec.json.decode(answer, type=list[str])
 
 
-class Turn:
+class BridgeTurn:
     """A bridge's side: the request and prompt, and the outcome that it fills in as it goes."""
 
     def __init__(self, request: Request, prompt: str) -> None:
@@ -73,15 +73,15 @@ class Turn:
 
     def tell(self, kind: Literal["text", "tool", "log"], text: str) -> None:
         """Add a line to the transcript, which also counts as a sign of life."""
-        _print(Line(activity=Activity(kind, text)))
+        _print(BridgeMessage(activity=Activity(kind, text)))
 
     def save(self) -> None:
         """Report the outcome so far. Call it when the session or the usage changes."""
-        _print(Line(outcome=self.outcome))
+        _print(BridgeMessage(outcome=self.outcome))
 
     def beat(self) -> None:
         """Give a sign of life, and nothing else."""
-        _print(Line())
+        _print(BridgeMessage())
 
     def die_like(self, code: int) -> NoReturn:
         """End as the bridged program did, with no result, for the runner to judge."""
@@ -94,7 +94,7 @@ class Turn:
 
 
 def serve(
-    main: Callable[[Turn], Awaitable[None]],
+    main: Callable[[BridgeTurn], Awaitable[None]],
     models: Callable[[Request], Coroutine[None, None, list[str]]] | None = None,
 ) -> None:
     """Run a bridge. SIGTERM cancels `main`, which has a moment to tidy up before SIGKILL."""
@@ -104,7 +104,7 @@ def serve(
     if models and sys.argv[2:] == ["models"]:
         sys.stdout.buffer.write(msgspec.json.encode(asyncio.run(models(request))))
         return
-    turn = Turn(request, sys.stdin.buffer.read().decode(errors="replace"))
+    turn = BridgeTurn(request, sys.stdin.buffer.read().decode(errors="replace"))
 
     async def cancellable() -> None:
         task = asyncio.ensure_future(main(turn))
@@ -115,11 +115,11 @@ def serve(
             turn.outcome.failure = Failure("unknown", "the agent was ended by SIGTERM")
 
     asyncio.run(cancellable())
-    _print(Line(outcome=turn.outcome, final=True))
+    _print(BridgeMessage(outcome=turn.outcome, final=True))
     # Unloading a heavy library takes longer than a short turn.
     os._exit(0)
 
 
-def _print(line: Line) -> None:
+def _print(line: BridgeMessage) -> None:
     sys.stdout.buffer.write(msgspec.json.encode(line) + b"\n")
     sys.stdout.buffer.flush()

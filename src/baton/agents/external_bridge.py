@@ -8,8 +8,8 @@ from pathlib import Path
 
 import msgspec
 
-from baton.agents.bridge import Turn, serve
-from baton.agents.external_desk import Desk, Offer
+from baton.agents.bridge import BridgeTurn, serve
+from baton.agents.external_offer import Desk, Offer
 from baton.model.agent import Failure
 from baton.model.config import seconds
 
@@ -18,7 +18,7 @@ _SHARED = ("ROLE", "TASK", "TURN", "LINE", "NODE", "PORT", "WORKSPACE")
 _BEAT = 1.0
 
 
-async def main(turn: Turn) -> None:
+async def main(turn: BridgeTurn) -> None:
     request = turn.request
     desk = Desk(Path(request.scratch, request.attempt))
     with desk.attended(request.checkout) as bell:
@@ -30,7 +30,7 @@ async def main(turn: Turn) -> None:
         turn.tell("text", turn.outcome.message)
 
 
-def _variables(turn: Turn, desk: Desk) -> dict[str, str]:
+def _variables(turn: BridgeTurn, desk: Desk) -> dict[str, str]:
     names = (f"BATON_{name}" for name in _SHARED)
     variables = {name: os.environ[name] for name in names if name in os.environ}
     if plan := os.environ.get("BATON_PLAN"):
@@ -38,7 +38,7 @@ def _variables(turn: Turn, desk: Desk) -> dict[str, str]:
     return variables
 
 
-async def _wait(turn: Turn, desk: Desk, bell: int) -> Failure | None:
+async def _wait(turn: BridgeTurn, desk: Desk, bell: int) -> Failure | None:
     """Until the report. The monotonic clock leaves out the time that the machine sleeps."""
     agent, rung = turn.request.agent, asyncio.Event()
     asyncio.get_running_loop().add_reader(bell, rung.set)
@@ -65,7 +65,7 @@ def _heard(bell: int) -> bool:
     return False
 
 
-def _expiry(turn: Turn, claimed: bool) -> str:
+def _expiry(turn: BridgeTurn, claimed: bool) -> str:
     agent, task = turn.request.agent, os.environ.get("BATON_TASK", "the turn")
     if claimed:
         return (

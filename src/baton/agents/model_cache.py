@@ -1,12 +1,12 @@
 """The models that each agent last listed. Asking can take seconds, so a run never does."""
 
-import os
 import re
 from hashlib import sha256
 from pathlib import Path
 
 import msgspec
 
+from baton.files import replace_file
 from baton.model.config import AgentConfig
 
 # The names go into planners' prompts, from a folder that agents can write to.
@@ -28,11 +28,7 @@ def recall(agent: AgentConfig) -> list[str]:
 
 
 def remember(agent: AgentConfig, models: list[str]) -> None:
-    path = _path(agent)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_suffix(f".{os.urandom(4).hex()}")
-    draft.write_bytes(msgspec.json.encode(models))
-    draft.replace(path)
+    replace_file(_path(agent), msgspec.json.encode(models))
 
 
 def _path(agent: AgentConfig) -> Path:

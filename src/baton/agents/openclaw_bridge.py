@@ -14,7 +14,7 @@ from typing import Any
 
 import msgspec
 
-from baton.agents.bridge import Turn, serve
+from baton.agents.bridge import BridgeTurn, serve
 from baton.agents.failures import ToolStreak, classify
 from baton.model.agent import Failure, Usage
 
@@ -25,7 +25,7 @@ _CHATTER = re.compile(rb"\[[\w/:.-]+\] ")
 _NO_DEADLINE = 14 * 86400
 
 
-async def main(turn: Turn) -> None:
+async def main(turn: BridgeTurn) -> None:
     request = turn.request
     prompt, answer = Path(request.scratch, "message.md"), Path(request.scratch, "answer.json")
     prompt.write_text(turn.prompt, encoding="utf-8")
@@ -60,7 +60,7 @@ async def main(turn: Turn) -> None:
     turn.outcome.failure = _failure(result, cause)
 
 
-async def _follow(log: asyncio.StreamReader, turn: Turn) -> str:
+async def _follow(log: asyncio.StreamReader, turn: BridgeTurn) -> str:
     """Pass the log on, less its chatter, and return the provider's own last error."""
     cause = ""
     async for line in log:

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 from msgspec import Struct
 
-from baton.api import takeover
 from baton.api.project import Project, explained
 from baton.api.run import Run
 from baton.errors import BatonError
@@ -16,6 +15,7 @@ from baton.formats.state import StateFile, TaskRow, read_state
 from baton.git import remotes
 from baton.git.command import GitError
 from baton.git.repository import Repository
+from baton.plugin_import import takeover
 from baton.team.redaction import redact
 from baton.team.snapshots import branch_of
 from baton.views import state_file

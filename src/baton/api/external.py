@@ -9,7 +9,7 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from baton.agents import registry
-from baton.agents.external_desk import Desk, Offer, Stage
+from baton.agents.external_offer import Desk, Offer, Stage
 from baton.api.run import Run
 from baton.errors import BatonError
 from baton.model.effects import Check, Merge, Move, Turn

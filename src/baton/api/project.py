@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-from baton.api import driving
 from baton.api.run import Run
 from baton.errors import BatonError
 from baton.git.command import GitError
 from baton.git.repository import Repository
+from baton.lifecycle import driving
 from baton.model.run import Options
 from baton.store.database import Store
 from baton.store.home import Home
@@ -44,7 +44,7 @@ class Project:
         """The repository at a path or a URL. A URL is cloned into Baton's data folder."""
         if Path(place).exists() or ":" not in place:
             return cls(place)
-        from baton.api.creation import clone
+        from baton.lifecycle.creation import clone
 
         with explained():
             return cls(clone(place))
@@ -84,7 +84,7 @@ class Project:
             raise BatonError(
                 f"{name} is not a run, or a folder with a plan.json or board.toml.{known}"
             )
-        from baton.api.creation import home_for
+        from baton.lifecycle.creation import home_for
 
         return Run(self.repo, home_for(self.repo, folder), unstarted=folder)
 
@@ -106,7 +106,7 @@ class Project:
         An unfinished run with the same goal is adopted instead (`Run.adopted`), unless `force`.
         `model` is the root planner's. With `lines`, the planner drafts a board.
         """
-        from baton.api import creation
+        from baton.lifecycle import creation
 
         options = Options(agent, model, pull_request, slack_channel)
         with explained():

@@ -50,8 +50,8 @@ class RunReader:
                 state.now = time.time()
                 yield state, store
             return
-        from baton.api.creation import from_workspace
         from baton.engine import settings
+        from baton.lifecycle.creation import from_workspace
 
         state = from_workspace(self.repo, self._unstarted, Options(), to_read=True)
         state.run.config = settings.read(self.repo.worktree)

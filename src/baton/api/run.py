@@ -4,10 +4,10 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from baton.api import driving
 from baton.api.reading import RunReader
 from baton.errors import BatonError
 from baton.git.command import GitError
+from baton.lifecycle import driving
 from baton.model import events
 from baton.model.plan import TaskSpec
 from baton.model.run import Options
@@ -15,7 +15,7 @@ from baton.model.state import State
 from baton.views.report import Report, TaskReport
 
 if TYPE_CHECKING:
-    from baton.api.cleaning import Cleaned
+    from baton.lifecycle.cleaning import Cleaned
 
 
 class Run(RunReader):
@@ -33,8 +33,8 @@ class Run(RunReader):
 
     def prepare(self, *, pull_request: bool = False, slack_channel: str | None = None) -> None:
         """Check that the run can start, store it if it is new, and fill in `notices`."""
-        from baton.api import creation
-        from baton.api.preflight import preflight
+        from baton.lifecycle import creation
+        from baton.lifecycle.preflight import preflight
 
         try:
             if self._unstarted and not self.started:
@@ -225,6 +225,6 @@ class Run(RunReader):
 
     def clean(self) -> "Cleaned":
         """Remove idle checkouts and, once the run is done, the task branches that have landed."""
-        from baton.api.cleaning import Cleaned, clean
+        from baton.lifecycle.cleaning import Cleaned, clean
 
         return clean(self.home, self.repo) if self.started else Cleaned(self.slug)

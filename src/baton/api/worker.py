@@ -50,7 +50,7 @@ class Worker:
 
         With no `agents`, it offers every agent that can run here. `say` gets a line for each event.
         """
-        from baton.api.preflight import unconfined
+        from baton.lifecycle.preflight import unconfined
 
         config = settings.read(self._clone.worktree)
         with self._alone(), explained():

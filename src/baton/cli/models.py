@@ -9,7 +9,7 @@ from baton.cli import arguments
 from baton.cli.output import say, show_json, warn
 
 if TYPE_CHECKING:
-    from baton.api.models import Offering, Proof
+    from baton.onboarding.models import Offering, Proof
 
 
 def _listing(offering: "Offering") -> str:
@@ -42,8 +42,8 @@ def models(agents: tuple[str, ...], check: bool, as_json: bool) -> None:
 
     With no AGENTS, those in baton.toml. With --check, exits 1 if a configured model fails.
     """
-    from baton.api.models import Models
     from baton.api.project import Project
+    from baton.onboarding.models import Models
 
     found = Models(Project(), agents)
     offerings, proofs = found.ask(), []

@@ -15,8 +15,8 @@ from baton.errors import InvalidFileError
 @arguments.as_json
 def init(force: bool, as_json: bool) -> None:
     """Write a baton.toml, with a proposed set-up and check."""
-    from baton.api import setup
     from baton.api.project import Project
+    from baton.onboarding import setup
 
     wrote = setup.init(Project(), force=force)
     found = {"agent": wrote.agent, "setup": wrote.setup, "check": wrote.check}
@@ -30,7 +30,7 @@ def init(force: bool, as_json: bool) -> None:
 @arguments.as_json
 def doctor(as_json: bool) -> None:
     """Check that a run could start here. Exits 2 if not."""
-    from baton.api import setup
+    from baton.onboarding import setup
 
     findings = setup.doctor()
     tell(as_json, findings, table([(each.level, each.subject, each.message) for each in findings]))
@@ -78,7 +78,7 @@ def validate(file: str, as_json: bool) -> None:
 
     Exits 2 for a file that it would refuse.
     """
-    from baton.api import validation
+    from baton.onboarding import validation
 
     try:
         found = validation.validate(file)

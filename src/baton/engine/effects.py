@@ -11,6 +11,7 @@ from itertools import count
 from baton.engine import briefing, jobs, reference
 from baton.engine.briefing import Briefing
 from baton.errors import BatonError, InvalidFileError
+from baton.files import replace_file
 from baton.formats.board import read_board
 from baton.formats.handoff import read_handoff
 from baton.formats.plan import read_plan
@@ -27,7 +28,6 @@ from baton.runners.folder import JobFolder
 from baton.runners.runner import Runner
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.views.files import replace_file
 
 Work = Callable[[], events.Finished]
 # Thousands of loose refs slow every git command down.
@@ -152,7 +152,7 @@ class Performer:
                 event.amended, commit = found if found != commit else None, found
             # A batch's commits have been through their gates, and are known to add something.
             join = merge.merge if effect.task else merge.merge_commit
-            merged = merge.Merge(commit, [])
+            merged = merge.MergeResult(commit, [])
             if event.merged or event.amended or not effect.forward:
                 merged = join(self._repo, event.commit, commit, f"Merge {branches[key]}")
             if merged.conflicts:

@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from baton.errors import BatonError
 from baton.git.repository import Repository
 from baton.model.jobs import Site
-from baton.model.run import Run
+from baton.model.run import RunInfo
 from baton.model.state import State
 from baton.runners.local import LocalRunner
 from baton.runners.runner import Runner
@@ -13,7 +13,7 @@ from baton.store.home import Home
 from baton.store.mailbox import Mailbox
 
 
-def runner_for(home: Home, repo: Repository, run: Run) -> Runner:
+def runner_for(home: Home, repo: Repository, run: RunInfo) -> Runner:
     site = Site(
         git_dir=str(repo.git_dir),
         worktree=str(repo.worktree),

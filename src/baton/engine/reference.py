@@ -4,7 +4,8 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from baton.views.files import OWN_FILES, replace_file
+from baton.files import replace_file
+from baton.views.files import OWN_FILES
 
 _MOST_BYTES = 16 << 20
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from baton.agents import registry
 from baton.errors import BatonError
+from baton.files import replace_file
 from baton.formats.board import read_board
 from baton.formats.plan import read_plan, write_plan
 from baton.model.events import EditBoard, EditPlan
@@ -13,7 +14,6 @@ from baton.model.run import Scope
 from baton.model.state import State
 from baton.rules import plans
 from baton.store.home import Home
-from baton.views.files import replace_file
 
 _READ_AT_MOST = 17 << 20
 

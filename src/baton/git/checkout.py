@@ -15,8 +15,8 @@ from pathlib import Path
 
 from baton.git.clone import remove, write_clone
 from baton.git.command import Git
-from baton.git.products import Products
 from baton.git.repository import Repository
+from baton.git.setup_output import SetupOutput
 
 WORKSPACES = ".orchestrate/"
 
@@ -27,7 +27,7 @@ class Checkout:
         self.folder = folder
         self.work = work or folder / "work"
         self.dot_git = self.work / ".git"
-        self.products = Products(self.work, folder / "made.json")
+        self.setup_output = SetupOutput(self.work, folder / "made.json")
         self._index = folder / "index"
         self._differing = folder / "disturbed.json"
         self._filled = folder / "filled.json"
@@ -50,9 +50,9 @@ class Checkout:
         self._filled.unlink(missing_ok=True)
         remove(self.dot_git)
         gone = ("diff-index", "--cached", "--name-only", "--diff-filter=A", commit)
-        stale = bool(to_check and self.products.made and self.git(*gone))
+        stale = bool(to_check and self.setup_output.made and self.git(*gone))
         self.git("read-tree", "--reset", "-u", commit)
-        self.products.sweep(self.untracked(), stale=stale)
+        self.setup_output.sweep(self.untracked(), stale=stale)
         filled, copies = {}, self._copies()
         for path, pinned in self.submodules().items():
             # A submodule or a commit that the user's checkout lacks stays empty.
@@ -82,7 +82,7 @@ class Checkout:
 
     def note_made(self) -> None:
         """Take everything untracked as set-up's own."""
-        self.products.note(self.untracked())
+        self.setup_output.note(self.untracked())
         for inner, _ in self.filled().values():
             inner.note_made()
 
@@ -107,7 +107,7 @@ class Checkout:
 
     def is_private(self, path: str) -> bool:
         """Whether the file is none of the agent's work, and so is never committed."""
-        return path.startswith(WORKSPACES) or self.products.holds(path)
+        return path.startswith(WORKSPACES) or self.setup_output.holds(path)
 
     def was_disturbed(self, path: str) -> bool:
         return path in self._disturbed

@@ -10,28 +10,28 @@ from baton.git.repository import Repository
 _MARKER = r"^(<{7}|>{7}) "
 
 
-class Merge(NamedTuple):
+class MergeResult(NamedTuple):
     # With conflicts, this commit has the markers in it.
     commit: str
     conflicts: list[str]
 
 
-def merge(repo: Repository, onto: str, commit: str, message: str) -> Merge:
+def merge(repo: Repository, onto: str, commit: str, message: str) -> MergeResult:
     """Merge `commit` into `onto`, making a new commit only where one is needed."""
     base = repo.git.merge_base(onto, commit)
     if base in (onto, commit):
-        return Merge(commit if base == onto else onto, [])
+        return MergeResult(commit if base == onto else onto, [])
     return merge_commit(repo, onto, commit, message)
 
 
-def merge_commit(repo: Repository, onto: str, commit: str, message: str) -> Merge:
+def merge_commit(repo: Repository, onto: str, commit: str, message: str) -> MergeResult:
     # Attributes, such as merge drivers, are read from a working tree.
     git = repo.git_in(repo.worktree, GIT_WORK_TREE=str(repo.worktree))
     query = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", onto, commit)
     code, output = git.call(*query, ok=(0, 1))
     tree, *files = output.split("\0")[:-1]
     conflicts = [printable(name) for name in dict.fromkeys(files)] or ["(a folder)"] * code
-    return Merge(repo.commit(tree, [onto, commit], message, sign=not conflicts), conflicts)
+    return MergeResult(repo.commit(tree, [onto, commit], message, sign=not conflicts), conflicts)
 
 
 def as_amended(repo: Repository, branch: str, commit: str, *, private: str, behind: bool) -> str:

@@ -217,7 +217,7 @@ class Scope(_Stored, kw_only=True):
 
 
 class Line(_Stored, kw_only=True):
-    """A line's place on its track. Times are ticks of `Run.completions`."""
+    """A line's place on its track. Times are ticks of `RunInfo.completions`."""
 
     name: str
     spec: LineSpec
@@ -297,7 +297,7 @@ class Options(_Stored):
     slack_channel: str | None = None
 
 
-class Run(_Stored, kw_only=True):
+class RunInfo(_Stored, kw_only=True):
     """What is true of the run as a whole."""
 
     id: str

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from baton.model.effects import Effect, Turn
 from baton.model.records import Attention, Record
-from baton.model.run import ROOT, Line, Phase, Question, Run, Scope, Task
+from baton.model.run import ROOT, Line, Phase, Question, RunInfo, Scope, Task
 
 T = TypeVar("T")
 # Dicts serve as ordered sets, so that the same events always give the same run.
@@ -33,7 +33,7 @@ class Table(dict[str, T]):
 class State:
     """Everything that the rules know. The cost of a step must not grow with its size."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: RunInfo) -> None:
         self.run = run
         self.tasks: Table[Task] = Table()
         self.scopes: Table[Scope] = Table()

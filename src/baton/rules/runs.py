@@ -1,12 +1,12 @@
 """The first state of a run."""
 
 from baton.model.plan import Plan, TaskSpec
-from baton.model.run import ROOT, Run, Scope, Task
+from baton.model.run import ROOT, RunInfo, Scope, Task
 from baton.model.state import State
 from baton.rules import tasks
 
 
-def begin(run: Run, plan: Plan, base: str, *, planner: bool) -> State:
+def begin(run: RunInfo, plan: Plan, base: str, *, planner: bool) -> State:
     """A run with no tasks yet, but for the root planner if it has one."""
     state = State(run)
     state.now = run.created_at

@@ -4,48 +4,49 @@ from msgspec.structs import replace
 
 from baton.model.jobs import CheckJob, CheckResult, CommandRun
 from baton.model.plan import Measurement
-from baton.runners.bench import TIMED_OUT, Bench, StoppedError
+from baton.runners.job_context import TIMED_OUT, JobContext, StoppedError
+from baton.runners.preparation import prepare
 
 _MEASUREMENT_SECONDS = 300
 
 
-def run(bench: Bench, job: CheckJob) -> CheckResult:
+def run(context: JobContext, job: CheckJob) -> CheckResult:
     try:
-        return _run(bench, job)
+        return _run(context, job)
     except StoppedError:
         return CheckResult(lost=True)
 
 
-def _run(bench: Bench, job: CheckJob) -> CheckResult:
+def _run(context: JobContext, job: CheckJob) -> CheckResult:
     """A failure is rerun before it counts, from a clean start so that it cannot help itself."""
-    result = CheckResult(setup_failure=_prepare(bench) and _prepare(bench))
+    result = CheckResult(setup_failure=_prepare(context) and _prepare(context))
     for command in job.commands:
         if result.setup_failure:
             return result
-        first = outcome = bench.shell(command)
+        first = outcome = context.shell(command)
         if first.code:
-            result.setup_failure = _prepare(bench)
+            result.setup_failure = _prepare(context)
             for earlier in result.runs:
-                bench.shell(earlier.command)  # it may have built what this one needs
-            outcome = bench.shell(command)
+                context.shell(earlier.command)  # it may have built what this one needs
+            outcome = context.shell(command)
             if not outcome.code:
                 outcome = replace(outcome, flaky=True, output=first.output)
         result.runs.append(outcome)
         if outcome.code and not job.exhaustive:
             return result
     if not result.setup_failure:
-        result.values = {each.name: _measure(bench, each) for each in job.measurements}
+        result.values = {each.name: _measure(context, each) for each in job.measurements}
     return result
 
 
-def _prepare(bench: Bench) -> CommandRun | None:
-    return bench.prepare("check")
+def _prepare(context: JobContext) -> CommandRun | None:
+    return prepare(context, "check")
 
 
-def _measure(bench: Bench, measurement: Measurement) -> str | None:
+def _measure(context: JobContext, measurement: Measurement) -> str | None:
     from baton.runners.measure import measured_value
 
-    stdout = bench.folder.path / "measured"
-    code = bench.shell(measurement.command, timeout=_MEASUREMENT_SECONDS, stdout=stdout).code
+    stdout = context.folder.path / "measured"
+    code = context.shell(measurement.command, timeout=_MEASUREMENT_SECONDS, stdout=stdout).code
     # Any other code is fine: grep exits 1 for a true count of none.
     return None if code in (TIMED_OUT, 126, 127) else measured_value(measurement.parser, stdout)

@@ -8,13 +8,13 @@ from baton.git.checkout import Checkout
 from baton.git.command import GitError
 from baton.git.lineage import Lineage, has_forgotten, is_mid_rebase, trace
 from baton.model.jobs import TurnJob, TurnResult
-from baton.runners.bench import Bench, StoppedError
 from baton.runners.folder import disk_is_full
+from baton.runners.job_context import JobContext, StoppedError
 
 
-def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) -> None:
+def commit_work(context: JobContext, job: TurnJob, message: str, result: TurnResult) -> None:
     """Fill in the result's commit. The work is committed even where it cannot land."""
-    checkout, private = bench.checkout, bench.site.private_refs
+    checkout, private = context.checkout, context.site.private_refs
     checkout.work.mkdir(exist_ok=True)
     lineage = trace(checkout, job.commit, job.parents, job.branches.values(), private=private)
     if job.squash and job.since and not lineage.rewound:
@@ -28,13 +28,13 @@ def commit_work(bench: Bench, job: TurnJob, message: str, result: TurnResult) ->
     if job.parents and result.outcome.failure and not tree and lineage.head == job.commit:
         return  # the conflict is untouched, and the next turn is given it afresh
     message = f"{message}\n\n{lineage.messages}".strip()
-    result.commit = _commit(bench, tree, lineage, message, result) if tree else lineage.head
+    result.commit = _commit(context, tree, lineage, message, result) if tree else lineage.head
     result.changed, result.rewound = result.commit != job.commit, lineage.rewound
     result.strays = list(lineage.strays)
     result.rejection = _left_aside(checkout, job, result.commit, lineage)
-    since = checkout.repo.git.resolve(job.since) if job.since and _has_hook(bench) else None
+    since = checkout.repo.git.resolve(job.since) if job.since and _has_hook(context) else None
     if since and since != result.commit and not result.rejection:
-        _run_hook(bench, job, since, lineage, message, result)
+        _run_hook(context, job, since, lineage, message, result)
 
 
 def _left_aside(checkout: Checkout, job: TurnJob, commit: str, lineage: Lineage) -> str | None:
@@ -51,20 +51,25 @@ def _left_aside(checkout: Checkout, job: TurnJob, commit: str, lineage: Lineage)
 
 
 def _run_hook(
-    bench: Bench, job: TurnJob, since: str, lineage: Lineage, message: str, result: TurnResult
+    context: JobContext,
+    job: TurnJob,
+    since: str,
+    lineage: Lineage,
+    message: str,
+    result: TurnResult,
 ) -> None:
     """Show the pre-commit hook all of the task's changes, and commit what it rewrites."""
-    checkout = bench.checkout
+    checkout = context.checkout
     result.rejection = "Its turn ended before the repository's pre-commit hook had seen its work."
     if result.outcome.failure:
         return
     # The hook needs a fresh .git, which ends the agent's. Its work must be safe by then.
-    bench.folder.write("progress", result)
+    context.folder.write("progress", result)
     # A formatter fails when it changes a file, and passes when it is run again.
     for _ in range(2):
         checkout.attach(job.branch, since, job.branches)
         try:
-            hook = bench.shell("git hook run pre-commit")
+            hook = context.shell("git hook run pre-commit")
         except StoppedError:
             return
         rejection = f"The repository's pre-commit hook rejects its changes.\n{hook.output}"
@@ -74,15 +79,17 @@ def _run_hook(
         rewritten = snapshot.stage(checkout, new_files=False)
         if rewritten := rewritten or (checkout.git("write-tree") if added else None):
             result.commit, result.changed = (
-                _commit(bench, rewritten, lineage, message, result),
+                _commit(context, rewritten, lineage, message, result),
                 True,
             )
         if not (hook.code and rewritten):
             return
 
 
-def _commit(bench: Bench, tree: str, lineage: Lineage, message: str, result: TurnResult) -> str:
-    repo = bench.checkout.repo
+def _commit(
+    context: JobContext, tree: str, lineage: Lineage, message: str, result: TurnResult
+) -> str:
+    repo = context.checkout.repo
     try:
         return repo.commit(tree, lineage.parents, message)
     except GitError as error:
@@ -92,7 +99,7 @@ def _commit(bench: Bench, tree: str, lineage: Lineage, message: str, result: Tur
         return repo.commit(tree, lineage.parents, message, sign=False)
 
 
-def _has_hook(bench: Bench) -> bool:
-    repo = bench.checkout.repo
+def _has_hook(context: JobContext) -> bool:
+    repo = context.checkout.repo
     hooks = Path(repo.settings.get("core.hookspath") or repo.git_dir / "hooks").expanduser()
-    return os.access(bench.checkout.work / hooks / "pre-commit", os.X_OK)
+    return os.access(context.checkout.work / hooks / "pre-commit", os.X_OK)

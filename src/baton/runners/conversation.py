@@ -12,7 +12,7 @@ from baton.agents import registry
 from baton.agents.driver import Driver
 from baton.agents.failures import classify
 from baton.model.agent import Failure, Outcome, Request
-from baton.runners.process import Command, Exit, tail_of
+from baton.runners.process import Exit, StartedCommand, tail_of
 from baton.runners.transcript import ENTRY_LIMIT, Stream, Transcript
 
 MESSAGE_LIMIT = 1 << 20
@@ -58,7 +58,7 @@ def converse(
         else:
             stdout = Stream(out, transcript, partial(_read, driver, transcript), _EVENT_LIMIT)
         try:
-            command = Command(
+            command = StartedCommand(
                 confine(argv, state),
                 cwd=Path(request.checkout),
                 env={**driver.env, **driver.environment()},

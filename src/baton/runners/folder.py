@@ -14,6 +14,7 @@ from typing import TypeVar
 
 import msgspec
 
+from baton.files import replacing
 from baton.model.jobs import Job, Result
 from baton.signals import is_locked, listen, ring
 
@@ -58,9 +59,8 @@ class JobFolder:
         self._bell = self.path / "bell"
 
     def write(self, name: str, value: object) -> None:
-        draft = self.path / f"{name}.new"
-        draft.write_bytes(msgspec.json.encode(value))
-        draft.replace(self.path / f"{name}.json")
+        with replacing(self.path / f"{name}.json") as file:
+            file.write(msgspec.json.encode(value))
 
     def read(self, name: str, decoder: msgspec.json.Decoder[T]) -> T | None:
         try:

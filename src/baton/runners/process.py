@@ -79,7 +79,7 @@ def run_logged(
         err = files.enter_context(log.open("ab"))
         out = files.enter_context(stdout.open("wb")) if stdout else err
         try:
-            command = Command(argv, cwd=cwd, env=env, stdout=out, stderr=err)
+            command = StartedCommand(argv, cwd=cwd, env=env, stdout=out, stderr=err)
         except OSError as error:
             err.write(os.fsencode(f"cannot run {argv[0]}: {error}\n"))
             return Exit(127)
@@ -96,7 +96,7 @@ def tail_of(path: Path, limit: int) -> str:
         return ""
 
 
-class Command:
+class StartedCommand:
     """A started command. `wait` sees it and all of its descendants to their end."""
 
     def __init__(

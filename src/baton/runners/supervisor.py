@@ -10,8 +10,8 @@ from baton.git.command import GitKilledError
 from baton.git.repository import Repository
 from baton.model.jobs import CheckJob, CheckResult, Crash, Result, Site
 from baton.runners import checks, process, turn
-from baton.runners.bench import Bench
 from baton.runners.folder import JobFolder, disk_is_full
+from baton.runners.job_context import JobContext
 
 
 def supervise(site: Site, repo: Repository, job_id: str) -> None:
@@ -39,14 +39,14 @@ def _carry_out(site: Site, repo: Repository, folder: JobFolder) -> Result:
     stop = folder.listen()
     signal.signal(signal.SIGTERM, lambda *_: os.write(stop, b"!"))
 
-    bench = Bench(site, repo, job, folder, stop)
-    bench.checkout.folder.mkdir(parents=True, exist_ok=True)
-    with (bench.checkout.folder / "lock").open("ab") as lock:
+    context = JobContext(site, repo, job, folder, stop)
+    context.checkout.folder.mkdir(parents=True, exist_ok=True)
+    with (context.checkout.folder / "lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
             if isinstance(job, CheckJob):
-                return CheckResult(lost=True) if lost else checks.run(bench, job)
-            return turn.salvage(bench, job) if lost else turn.run(bench, job)
+                return CheckResult(lost=True) if lost else checks.run(context, job)
+            return turn.salvage(context, job) if lost else turn.run(context, job)
         except Exception as error:
             if disk_is_full(error) or isinstance(error, GitKilledError):
                 raise

@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from baton.errors import BatonError
-from baton.views.files import replace_file
+from baton.files import replace_file
 
 SOURCE = Path(__file__).with_name("orchestrate")
 # The digest of each file as Baton wrote it, which is how an old version differs from an edit.

@@ -16,7 +16,7 @@ import msgspec
 from baton.errors import BatonError
 from baton.model.effects import Effect
 from baton.model.records import Record, TurnRecord
-from baton.model.run import Line, Question, Run, Scope, Task
+from baton.model.run import Line, Question, RunInfo, Scope, Task
 from baton.model.state import State, Table
 
 R = TypeVar("R", bound=Record)
@@ -110,8 +110,10 @@ class Store:
         """A number that changes whenever another connection has saved."""
         return int(self._db.execute("PRAGMA data_version").fetchone()[0])
 
-    def run(self) -> Run:
-        return msgspec.json.decode(self._db.execute("SELECT data FROM run").fetchone()[0], type=Run)
+    def run(self) -> RunInfo:
+        return msgspec.json.decode(
+            self._db.execute("SELECT data FROM run").fetchone()[0], type=RunInfo
+        )
 
     def load(self) -> State:
         with self._db:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from baton.model.run import Run
+from baton.model.run import RunInfo
 from baton.signals import is_locked
 
 
@@ -25,23 +25,23 @@ class Home:
         return [cls(git_dir, each.parent.name) for each in sorted(git_dir.glob("baton/*/store.db"))]
 
     # Both are stored as relative paths, so that the repository can be moved.
-    def worktree(self, run: Run) -> Path:
+    def worktree(self, run: RunInfo) -> Path:
         """Where the run was started. If that linked worktree is gone, the main one."""
         started = Path(os.path.normpath(self.git_dir / run.worktree))
         return started if (started / ".git").exists() else self.git_dir.parent
 
-    def workspace(self, run: Run, slug: str | None = None) -> Path:
+    def workspace(self, run: RunInfo, slug: str | None = None) -> Path:
         """The run's workspace, or that of the subplanner with this slug."""
         own = Path(os.path.normpath(self.worktree(run) / run.workspace))
         return own if slug in (None, run.slug) else own.with_name(slug or "")
 
-    def records(self, run: Run) -> Path:
+    def records(self, run: RunInfo) -> Path:
         """Where a board's view, memory and errors go. `records_dir` starts at the repository."""
         if run.records_dir is None:
             return self.workspace(run)
         return self.worktree(run) / Path(run.records_dir).expanduser()
 
-    def checkouts(self, run: Run) -> Path:
+    def checkouts(self, run: RunInfo) -> Path:
         """Outside the repository, where its tools will not find them."""
         from platformdirs import user_cache_path
 
@@ -66,10 +66,10 @@ class Home:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
-    def note_rest(self, run: Run) -> None:
+    def note_rest(self, run: RunInfo) -> None:
         (self.path / "resting").write_text(str(run.finished_at))
 
-    def rests(self, run: Run) -> bool:
+    def rests(self, run: RunInfo) -> bool:
         """Whether an engine has reported this ending of the run, and stays only to listen."""
         note = self.path / "resting"
         return note.exists() and note.read_text() == str(run.finished_at)

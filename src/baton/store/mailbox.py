@@ -10,6 +10,7 @@ from pathlib import Path
 
 import msgspec
 
+from baton.files import replace_file
 from baton.model.events import AnyCommand, Command, agent_may_send
 from baton.signals import listen, ring
 from baton.store.home import Home
@@ -30,9 +31,7 @@ class Mailbox:
         """Leave a command, and return the id of its receipt."""
         folder = self.for_agents if from_agent else self._operator
         letter = f"{time.time_ns()}-{os.urandom(4).hex()}"
-        draft = folder / f"{letter}.new"
-        draft.write_bytes(msgspec.json.encode(command))
-        draft.replace(folder / f"{letter}.json")
+        replace_file(folder / f"{letter}.json", msgspec.json.encode(command))
         self.ring()
         return letter
 

@@ -17,7 +17,7 @@ from baton.model.state import State
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.team import slack
-from baton.team.dormant import Dormant
+from baton.team.lazy_follower import LazyFollower
 
 
 def announce(repo: Repository, state: State) -> list[str]:
@@ -98,10 +98,12 @@ def followers(home: Home, repo: Repository, state: State) -> list[Follower]:
         return follower
 
     return [
-        Dormant(state, _keeps_state, lambda: make("snapshots", "Snapshots")),
-        Dormant(state, slack.is_on, lambda: make("slack.follower", "SlackFollower")),
-        Dormant(state, _wants_pulls, lambda: make("github.pulls", "PullRequests")),
-        Dormant(state, lambda live: live.run.config.notify, lambda: make("notify", "Notifier")),
+        LazyFollower(state, _keeps_state, lambda: make("snapshots", "Snapshots")),
+        LazyFollower(state, slack.is_on, lambda: make("slack.follower", "SlackFollower")),
+        LazyFollower(state, _wants_pulls, lambda: make("github.pulls", "PullRequests")),
+        LazyFollower(
+            state, lambda live: live.run.config.notify, lambda: make("notify", "Notifier")
+        ),
     ]
 
 

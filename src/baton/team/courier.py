@@ -14,7 +14,14 @@ def start(home: Home) -> None:
     if _MARK not in os.environ:
         with home.log.open("ab") as log:
             subprocess.run(
-                [sys.executable, "-P", "-m", "baton.api.delivery", str(home.git_dir), home.slug],
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "baton.background.team_updater",
+                    str(home.git_dir),
+                    home.slug,
+                ],
                 cwd="/",
                 env={**os.environ, _MARK: "1"},
                 stdin=subprocess.DEVNULL,

@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 import msgspec
 
-from baton.views.files import replace_file
+from baton.files import replace_file
 
 T = TypeVar("T", bound=msgspec.Struct)
 

@@ -1,7 +1,5 @@
-"""The names that Baton uses in a workspace, and how it writes there."""
+"""The names that Baton uses in a workspace."""
 
-import os
-import threading
 from pathlib import Path
 
 VIEWS = (
@@ -14,14 +12,6 @@ VIEWS = (
     ".gitignore",
 )
 OWN_FILES = frozenset({*VIEWS, "plan.json", "board.toml", "MEMORY.md"})
-
-
-def replace_file(path: Path, content: bytes) -> None:
-    """Write a file so that no reader ever sees half of it."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{os.getpid()}-{threading.get_ident()}.draft")
-    draft.write_bytes(content)
-    draft.replace(path)
 
 
 def make_workspace(folder: Path) -> None:

@@ -4,6 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
+from baton.files import replacing
 from baton.formats.state import timestamp
 from baton.model.records import TurnRecord
 from baton.model.run import Task
@@ -25,8 +26,7 @@ def write(folder: Path, task: Task, agent_id: str, turn: TurnRecord, reply: Path
         if found and found[1] == turn.id:
             return
         shutil.copyfile(path, path.with_suffix(f".{found[1] if found else 'earlier'}.md"))
-    draft = folder / ".handoff.draft"
-    with draft.open("wb") as file:
+    with replacing(path) as file:
         file.write(header(task, agent_id, turn).encode())
         if failure:
             file.write(failure_report(task, turn).encode())
@@ -35,7 +35,6 @@ def write(folder: Path, task: Task, agent_id: str, turn: TurnRecord, reply: Path
                 shutil.copyfileobj(whole, file)
         else:
             file.write(turn.outcome.message.encode())
-    draft.replace(path)
 
 
 def header(task: Task, agent_id: str, turn: TurnRecord) -> str:

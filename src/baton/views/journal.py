@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from baton.files import replace_file
 from baton.formats.state import timestamp
 from baton.model.records import LineFault, Record, RoundRecord
 from baton.model.state import State
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import report
-from baton.views.files import replace_file
 
 _MEMORY_BYTES = 8192
 _BEGIN, _END = b"<!-- baton:begin -->", b"<!-- baton:end -->"

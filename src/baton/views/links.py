@@ -5,7 +5,7 @@ from pathlib import Path
 from urllib.parse import quote
 from zlib import crc32
 
-from baton.views.files import replace_file
+from baton.files import replace_file
 
 
 def _port_file(git_dir: Path) -> Path:

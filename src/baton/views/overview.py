@@ -35,7 +35,7 @@ class TaskOverview(TaskReport, kw_only=True):
     turn_started_at: float | None
 
 
-class Stop(Struct):
+class TrackNode(Struct):
     """One node of a line."""
 
     name: str
@@ -48,7 +48,7 @@ class Stop(Struct):
 class LineOverview(LineReport, kw_only=True):
     group: Group
     # The nodes in the order of travel; then any that only a detour reaches.
-    track: list[Stop]
+    track: list[TrackNode]
 
 
 class QuestionOverview(QuestionReport):
@@ -130,7 +130,7 @@ def _line(line: Line, plain: LineReport) -> LineOverview:
     nodes = line.spec.nodes
     order = dict.fromkeys([*line.spec.onward(next(iter(nodes))), *nodes])
     track = [
-        Stop(
+        TrackNode(
             name,
             nodes[name].owner,
             nodes[name].task[:_GOAL_LENGTH],

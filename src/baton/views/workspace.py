@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 
+from baton.files import replace_file
 from baton.formats.state import AttentionEntry, timestamp, write_state
 from baton.model.records import Attention, Record, TurnRecord
 from baton.model.state import State
@@ -15,7 +16,7 @@ from baton.runners.folder import JobFolder
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import handoffs, state_file
-from baton.views.files import make_workspace, replace_file
+from baton.views.files import make_workspace
 from baton.views.journal import Journal
 
 # Views may take this share of the engine's time, however large the run.

@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 
-from baton.api.lookout import Lookout, Sighting
 from baton.api.project import Project
 from baton.views.report import Report
+from baton.web.run_watcher import RunWatcher, Sighting
 
 _INTERVAL = 0.03
 
@@ -18,7 +18,7 @@ class Feed:
     """One lookout for all requests, on the one thread that its stores allow."""
 
     def __init__(self, project: Project) -> None:
-        self._lookout = Lookout(project)
+        self._lookout = RunWatcher(project)
         self._thread = ThreadPoolExecutor(1, "lookout")
         self._looked_at = 0.0
         self._sighting = Sighting({}, {}, {})

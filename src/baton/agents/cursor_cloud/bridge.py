@@ -10,14 +10,14 @@ from importlib.resources import files
 from pathlib import Path
 from uuid import uuid4
 
-from baton.agents.bridge import Turn, serve
+from baton.agents.bridge import BridgeTurn, serve
 from baton.agents.cursor_cloud.client import Client, CloudRun
-from baton.agents.cursor_cloud.courier import Courier
 from baton.agents.cursor_cloud.driver import KEY_VARIABLE, state_folder
 from baton.agents.cursor_cloud.errors import CloudError, from_git
 from baton.agents.cursor_cloud.flight import Flight
 from baton.agents.cursor_cloud.remote import BRANCHES, find_remote, planned_url
-from baton.agents.cursor_cloud.stream import Follower
+from baton.agents.cursor_cloud.stream import RunStream
+from baton.agents.cursor_cloud.transfer import CodeTransfer
 from baton.agents.failures import classify
 from baton.errors import BatonError
 from baton.git.command import Git, GitError
@@ -30,7 +30,7 @@ _VARIABLES = ("BATON_ROLE", "BATON_TASK", "BATON_TURN", "BATON_LINE", "BATON_NOD
 
 
 class CloudTurn:
-    def __init__(self, turn: Turn, client: Client) -> None:
+    def __init__(self, turn: BridgeTurn, client: Client) -> None:
         self.turn, self.client = turn, client
         workspace, self.work = Path(os.environ["BATON_WORKSPACE"]), Path(turn.request.checkout)
         repo = Repository.discover(next(filter(Path.is_dir, (workspace, *workspace.parents))))
@@ -40,9 +40,9 @@ class CloudTurn:
         # A retry may get another checkout, but always has the task's branch.
         self.name = ref.removeprefix("refs/heads/").split("/", 1)[-1]
         self.folder = state_folder(turn.request) / sha256(ref.encode()).hexdigest()[:16]
-        self.courier = Courier(repo, remote, self.work, start, self.folder)
+        self.transfer = CodeTransfer(repo, remote, self.work, start, self.folder)
         # A planner's news is in its workspace. Others' workspaces change with every note.
-        self.subject = self.courier.tree() if "BATON_PLAN" in os.environ else start_tree
+        self.subject = self.transfer.tree() if "BATON_PLAN" in os.environ else start_tree
         self.flight = Flight.load(self.folder)
 
     async def take(self) -> None:
@@ -91,7 +91,7 @@ class CloudTurn:
         flight = self.flight = Flight(
             agent=agent,
             branch=same.branch if same else f"{BRANCHES}/{self.name}-{agent[-8:]}",
-            parcel=self.courier.pack(same.parcel, same.tip) if same else self.courier.pack(),
+            parcel=self.transfer.pack(same.parcel, same.tip) if same else self.transfer.pack(),
             attempt=self.turn.request.attempt,
             subject=self.subject,
             key=str(uuid4()),
@@ -99,8 +99,8 @@ class CloudTurn:
             totals=session.totals if session else Usage(),
         )
         flight.save(self.folder)
-        self.turn.tell("log", f"Pushing {flight.branch} to {self.courier.remote.name}.")
-        self.courier.send(flight.parcel, flight.branch)
+        self.turn.tell("log", f"Pushing {flight.branch} to {self.transfer.remote.name}.")
+        self.transfer.send(flight.parcel, flight.branch)
         try:
             await self._start(flight)
         except CloudError:
@@ -139,7 +139,7 @@ class CloudTurn:
         body |= {
             "agentId": flight.agent,
             "name": f"Baton: {self.name}"[:100],
-            "repos": [{"url": self.courier.remote.address, "startingRef": flight.branch}],
+            "repos": [{"url": self.transfer.remote.address, "startingRef": flight.branch}],
             "workOnCurrentBranch": True,
             "autoCreatePR": False,
         }
@@ -157,7 +157,7 @@ class CloudTurn:
         self.turn.outcome.session = Session(flight.agent, flight.totals)
         self.turn.save()
         try:
-            run = await Follower(self.turn, self.client, flight.agent, flight.run).follow()
+            run = await RunStream(self.turn, self.client, flight.agent, flight.run).follow()
         except CloudError as error:
             if error.status != 404:
                 raise
@@ -188,14 +188,14 @@ class CloudTurn:
                 self.turn.save()
                 flight.save(self.folder)
         # From here on nothing is awaited, so SIGTERM cannot leave it half done.
-        tips = self.courier.fetch([flight.branch, *reversed(run.branches)])
+        tips = self.transfer.fetch([flight.branch, *reversed(run.branches)])
         # An agent that left Baton's branch alone may have pushed one of its own, which stays.
-        news = (name for name, tip in tips.items() if not self.courier.holds(flight.parcel, tip))
+        news = (name for name, tip in tips.items() if not self.transfer.holds(flight.parcel, tip))
         branch = next(news, None)
         flight.tip = tips[branch] if branch else flight.tip
         try:
             if flight.tip:
-                self.courier.unpack(flight.parcel, flight.tip, branch or flight.branch)
+                self.transfer.unpack(flight.parcel, flight.tip, branch or flight.branch)
         except CloudError:
             self._close(flight, None if branch == flight.branch else tips.get(flight.branch))
             raise
@@ -209,7 +209,7 @@ class CloudTurn:
         flight.save(self.folder)
         try:
             if tip:
-                self.courier.delete(flight.branch, tip)
+                self.transfer.delete(flight.branch, tip)
         except GitError as error:
             self.turn.tell("log", f"{flight.branch} could not be deleted: {error}")
         flight.over = True
@@ -236,7 +236,7 @@ class CloudTurn:
         return Failure("cap-hit" if run.status == "EXPIRED" else "unknown", text)
 
 
-async def main(turn: Turn) -> None:
+async def main(turn: BridgeTurn) -> None:
     turn.outcome.session = turn.request.session
     try:
         client = Client(os.environ)

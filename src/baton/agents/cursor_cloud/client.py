@@ -19,12 +19,12 @@ _URL = "https://api.cursor.com"
 _TIMEOUT = httpx.Timeout(120, connect=15)
 
 
-class Branch(Struct):
+class PushedBranch(Struct):
     branch: str | None = None
 
 
 class Pushed(Struct):
-    branches: list[Branch] = []
+    branches: list[PushedBranch] = []
 
 
 class CloudRun(Struct):

@@ -1,11 +1,11 @@
 """The record of a task's latest cloud run. It is on disk before the run is asked for."""
 
-import os
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
+from baton.files import replace_file
 from baton.model.agent import Usage
 
 
@@ -37,8 +37,4 @@ class Flight(Struct, kw_only=True):
         return msgspec.json.decode(path.read_bytes(), type=Flight) if path.exists() else None
 
     def save(self, folder: Path) -> None:
-        with (folder / "flight.new").open("wb") as draft:
-            draft.write(msgspec.json.encode(self))
-            draft.flush()
-            os.fsync(draft.fileno())
-        (folder / "flight.new").replace(folder / "flight.json")
+        replace_file(folder / "flight.json", msgspec.json.encode(self), durable=True)

@@ -12,14 +12,14 @@ from baton.git.repository import Repository
 BRANCHES = "baton-cloud"
 
 
-class Remote(NamedTuple):
+class CloudRemote(NamedTuple):
     name: str
     # As git has it, which may be with a password. Only git is given it.
     url: str
     address: str
 
 
-def find_remote(repo: Repository, repo_url: str | None) -> Remote:
+def find_remote(repo: Repository, repo_url: str | None) -> CloudRemote:
     """The remote that `repo_url` names, else origin, else the only one.
 
     Code goes only to a remote that the user has configured, whatever a plan says.
@@ -47,7 +47,7 @@ def find_remote(repo: Repository, repo_url: str | None) -> Remote:
             f"Cursor cannot reach the remote {name}, which has no web address: point it at a "
             "hosted repository, or set `repoUrl` in the plan."
         )
-    return Remote(name, urls[name], address)
+    return CloudRemote(name, urls[name], address)
 
 
 def planned_url(workspace: Path) -> str | None:

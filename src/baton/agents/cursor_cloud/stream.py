@@ -9,7 +9,7 @@ import msgspec
 from httpx_sse import ServerSentEvent
 from msgspec import Struct
 
-from baton.agents.bridge import Turn
+from baton.agents.bridge import BridgeTurn
 from baton.agents.cursor_cloud.client import Client, CloudRun
 from baton.agents.cursor_cloud.errors import CloudError
 from baton.agents.driver import describe_tool
@@ -24,10 +24,10 @@ class _Payload(Struct, rename="camel"):
     args: Any = None
 
 
-class Follower:
+class RunStream:
     """Never gives up on the network: the run goes on regardless, and the turn has deadlines."""
 
-    def __init__(self, turn: Turn, client: Client, agent: str, run: str) -> None:
+    def __init__(self, turn: BridgeTurn, client: Client, agent: str, run: str) -> None:
         self._turn, self._client, self._agent, self._run = turn, client, agent, run
         self._after = ""
         self._streams = True

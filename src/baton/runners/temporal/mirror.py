@@ -9,6 +9,7 @@ from pathlib import Path
 
 import msgspec
 
+from baton.files import replace_file
 from baton.model.agent import Activity
 from baton.runners.folder import JobFolder
 from baton.runners.temporal.messages import Excerpt, Follow, News, Patience
@@ -30,9 +31,7 @@ def extend(transcript: Path, excerpt: Excerpt) -> None:
 def post(mailbox: Path, letters: Mapping[str, bytes]) -> None:
     """A letter keeps its name, so the engine applies it once however often it comes."""
     for name, letter in letters.items():
-        draft = mailbox / f"{name}.{threading.get_ident()}.new"
-        draft.write_bytes(letter)
-        draft.replace(mailbox / name)
+        replace_file(mailbox / name, letter)
 
 
 class Mirror:

@@ -11,6 +11,7 @@ from typing import NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import replace
 
+from baton.files import replace_file
 from baton.model.jobs import Job, TurnJob
 from baton.runners.folder import JobFolder
 from baton.runners.temporal.messages import Address, Claim, Patience, Queues, skill_for
@@ -42,9 +43,7 @@ class Whereabouts:
     def say(self, text: str) -> None:
         line = " ".join(text.split())[:300]
         if line != self._line:
-            draft = self._path.with_suffix(".new")
-            draft.write_text(f"{line}\n", encoding="utf-8")
-            draft.replace(self._path)
+            replace_file(self._path, f"{line}\n".encode())
             self._line = line
 
 

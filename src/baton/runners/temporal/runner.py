@@ -15,7 +15,7 @@ from baton.git.repository import Repository
 from baton.model.agent import Failure, Outcome
 from baton.model.config import AgentConfig, TemporalConfig
 from baton.model.jobs import CheckResult, Crash, Job, Result, Site, TurnJob, TurnResult
-from baton.model.run import Run
+from baton.model.run import RunInfo
 from baton.runners.folder import JobFolder
 from baton.runners.local import LocalRunner
 from baton.runners.temporal import mirror
@@ -49,7 +49,7 @@ _DELIVERY = msgspec.json.Decoder(Delivery)
 
 
 class TemporalRunner:
-    def __init__(self, site: Site, run: Run, config: TemporalConfig) -> None:
+    def __init__(self, site: Site, run: RunInfo, config: TemporalConfig) -> None:
         self._site, self._run = site, run
         self._repo = Repository(Path(site.git_dir), Path(site.worktree))
         self._queues, self._patience = Queues(config), Patience(config)

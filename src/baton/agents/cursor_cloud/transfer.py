@@ -14,7 +14,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from baton.agents.cursor_cloud.errors import CloudError
-from baton.agents.cursor_cloud.remote import Remote
+from baton.agents.cursor_cloud.remote import CloudRemote
 from baton.git import remotes
 from baton.git.checkout import WORKSPACES, Checkout
 from baton.git.repository import Repository
@@ -36,9 +36,9 @@ def uninterrupted() -> Iterator[None]:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-class Courier:
+class CodeTransfer:
     def __init__(
-        self, repo: Repository, remote: Remote, work: Path, start: str, folder: Path
+        self, repo: Repository, remote: CloudRemote, work: Path, start: str, folder: Path
     ) -> None:
         self.remote = remote
         self._start = start
@@ -55,7 +55,9 @@ class Courier:
         shutil.copy2(work / ".git/index", index)
         self._git("read-tree", "--reset", start)
         made = {
-            path for paths in Checkout(repo, work.parent).products.made.values() for path in paths
+            path
+            for paths in Checkout(repo, work.parent).setup_output.made.values()
+            for path in paths
         }
         found = self._git.fields("ls-files", "-z", "-o", "-c", "--", WORKSPACES)
         listing = "".join(f"{path}\0" for path in found if path not in made)

@@ -15,6 +15,8 @@ from typing import Literal, cast
 import msgspec
 from msgspec import Struct
 
+from baton.files import replace_file
+
 Stage = Literal["open", "claimed", "reported", "closed"]
 
 
@@ -98,9 +100,7 @@ class Desk:
             return stage
 
     def _set(self, stage: Stage) -> None:
-        draft = self._stage.with_suffix(".new")
-        draft.write_text(stage)
-        draft.replace(self._stage)
+        replace_file(self._stage, stage.encode())
 
     @contextmanager
     def _locked(self) -> Iterator[tuple[Stage, int | None]]:

@@ -30,9 +30,9 @@ def _engine(home: Home, *, driving: bool) -> Iterator["Engine | None"]:
             yield None
             return
         from baton import team
-        from baton.api.preflight import configure
         from baton.engine import hosts, watchdog
         from baton.engine.loop import Engine
+        from baton.lifecycle.preflight import configure
 
         store = stack.enter_context(closing(Store.open(home.database, write=True)))
         state = store.load()
@@ -50,7 +50,7 @@ def _engine(home: Home, *, driving: bool) -> Iterator["Engine | None"]:
         if not driving:
             team.catch_up(home, repo, state)
         elif state.run.status == "done":
-            from baton.api.cleaning import tidy
+            from baton.lifecycle.cleaning import tidy
 
             tidy(home, repo, state.run)
 
@@ -106,7 +106,7 @@ def start_in_background(home: Home) -> bool:
                     sys.executable,
                     "-P",
                     "-m",
-                    "baton.api.keeper",
+                    "baton.background.engine_restarter",
                     str(home.git_dir),
                     home.slug,
                     str(tell),

@@ -33,8 +33,8 @@ def keep(git_dir: Path, slug: str, ready: int | None) -> None:
 def _serve(git_dir: Path, slug: str, ready: int | None) -> int:
     """Run one engine. `ready` is closed once it has taken a step, or is told why it could not."""
     # The keeper stays small, and each engine starts from fresh code.
-    from baton.api.driving import drive
     from baton.errors import BatonError
+    from baton.lifecycle.driving import drive
     from baton.store.home import Home
 
     def started() -> None:

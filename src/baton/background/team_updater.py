@@ -15,9 +15,9 @@ _WAIT_FOR_FLOOR = 30.0
 
 def deliver(git_dir: Path, slug: str) -> None:
     # Imported after the fork, which the process that started this one waits for.
-    from baton.api.driving import send
     from baton.git.command import GitError
     from baton.git.repository import Repository
+    from baton.lifecycle.driving import send
     from baton.store.database import Store
     from baton.store.home import Home
     from baton.team import slack

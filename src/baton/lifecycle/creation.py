@@ -14,8 +14,6 @@ from typing import Literal
 from platformdirs import user_data_path
 
 from baton import team
-from baton.api import takeover
-from baton.api.preflight import preflight
 from baton.engine.source import Source, read_bytes
 from baton.errors import BatonError
 from baton.formats.board import read_board
@@ -23,10 +21,12 @@ from baton.formats.plan import read_plan
 from baton.git import refs
 from baton.git.command import Git
 from baton.git.repository import Repository
+from baton.lifecycle.preflight import preflight
 from baton.model.events import EditBoard, EditPlan, Tick
 from baton.model.plan import Dispatcher, Plan
-from baton.model.run import Options, Run
+from baton.model.run import Options, RunInfo
 from baton.model.state import State
+from baton.plugin_import import takeover
 from baton.rules import runs, step
 from baton.store.database import Store
 from baton.store.home import Home
@@ -83,7 +83,7 @@ def begin(
         raise BatonError(f"{repo.worktree} has no commits yet. Commit something first.")
     if base is None:
         raise BatonError(f"The base {ref} is not a branch, tag or commit in {repo.worktree}.")
-    run = Run(
+    run = RunInfo(
         id=os.urandom(4).hex(),
         slug=plan.root_slug,
         shape=shape,

@@ -10,12 +10,12 @@ from typing import Literal
 from msgspec import Struct
 
 from baton.agents import registry
-from baton.api import creation
-from baton.api.preflight import unconfined
 from baton.api.project import Project
 from baton.engine import hosts, settings
 from baton.errors import BatonError
 from baton.git.command import GitError
+from baton.lifecycle import creation
+from baton.lifecycle.preflight import unconfined
 from baton.model.events import Configure
 from baton.model.plan import Plan
 from baton.model.run import Options

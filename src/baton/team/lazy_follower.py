@@ -7,7 +7,7 @@ from baton.engine.follower import Follower
 from baton.model.state import State
 
 
-class Dormant:
+class LazyFollower:
     """A plan edit, a planner or a second `baton run` can bring the need at any time."""
 
     def __init__(

@@ -33,7 +33,7 @@ class Sighting(Struct):
     activity: dict[str, Activity]
 
 
-class Lookout:
+class RunWatcher:
     """Use it from one thread only, and close it there."""
 
     def __init__(self, project: Project) -> None:

@@ -1,15 +1,14 @@
-"""What turns and checks share: a prepared checkout, its variables, and confined commands."""
+"""What turns and checks share: a checkout, its variables, and confined commands."""
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from baton.git import clone
-from baton.git.checkout import WORKSPACES, Checkout
+from baton.git.checkout import Checkout
 from baton.git.repository import Repository
-from baton.model.jobs import CheckJob, CommandRun, Job, Site
+from baton.model.jobs import CommandRun, Job, Site
 from baton.runners import ports, sandbox
 from baton.runners.environment import command_environment
 from baton.runners.excerpt import excerpt
@@ -24,7 +23,7 @@ class StoppedError(Exception):
     """The job was asked to stop."""
 
 
-class Bench:
+class JobContext:
     def __init__(
         self, site: Site, repo: Repository, job: Job, folder: JobFolder, stop: int
     ) -> None:
@@ -32,7 +31,6 @@ class Bench:
         self.checkout = Checkout(repo, Path(site.checkouts, job.checkout))
         self.confined = job.sandbox and sandbox.bubblewrap() is not None
         self._logs = 0
-        self._incomplete = False
 
     @cached_property
     def variables(self) -> dict[str, str]:
@@ -73,40 +71,13 @@ class Bench:
                 todo += [folder / tool for tool in _CACHING_TOOLS if (folder / tool).is_dir()]
         return found
 
-    def prepare(self, branch: str) -> CommandRun | None:
-        """Bring the checkout to the job's commit, and set it up. Returns set-up's failure."""
-        job, checkout = self.job, self.checkout
-        if self.folder.stopped:
-            raise StoppedError
-        setup, was_idle = self._set_up(branch)
-        if was_idle:
-            setup, _ = self._set_up(branch)
-        if job.setup or job.copy or checkout.repo.hook_patterns or checkout.products.made:
-            checkout.note_made()
-        clone.ignore(checkout.dot_git, [WORKSPACES, *checkout.products.made])
-        return setup if setup and setup.code else None
-
-    def _set_up(self, branch: str) -> tuple[CommandRun | None, bool]:
-        """Also says whether set-up made nothing, although some of its products had been swept.
-
-        What was kept may tell set-up that there is nothing to do. So after any try that leaves a
-        product missing, the job's next one starts from nothing.
-        """
-        job, checkout, repo = self.job, self.checkout, self.checkout.repo
-        if self._incomplete:
-            checkout.products.note([])
-        checkout.reset(job.commit, to_check=isinstance(job, CheckJob))
-        checkout.attach(branch, job.commit, job.branches)
-        checkout.products.copy_in(repo.worktree, [*job.copy, *repo.hook_patterns])
-        if not job.setup:
-            return None, False
-        kept = checkout.untracked() if checkout.products.are_missing() else None
-        setup = self.shell(job.setup)
-        self._incomplete = kept is not None and checkout.products.are_missing()
-        return setup, self._incomplete and checkout.untracked() == kept
-
     def shell(
-        self, command: str, *, timeout: float | None = None, stdout: Path | None = None
+        self,
+        command: str,
+        *,
+        timeout: float | None = None,
+        stdout: Path | None = None,
+        variables: Mapping[str, str] = {},
     ) -> CommandRun:
         """Run a command on the checkout's code, with no keys in reach."""
         self._logs += 1
@@ -116,7 +87,9 @@ class Bench:
         end = run_logged(
             self.confine(["/bin/sh", "-c", command]),
             cwd=self.checkout.work,
-            env=command_environment(os.environ, self.job.pass_env) | self.variables,
+            env=command_environment(os.environ, self.job.pass_env)
+            | self.variables
+            | dict(variables),
             log=log,
             timeout=timeout,
             stop=self.stop,

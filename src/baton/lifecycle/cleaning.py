@@ -9,7 +9,7 @@ from msgspec import Struct
 from baton.git import refs
 from baton.git.clone import remove
 from baton.git.repository import Repository
-from baton.model.run import Run
+from baton.model.run import RunInfo
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
 from baton.store.home import Home
@@ -37,7 +37,7 @@ def _remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
         folder.rmdir()
 
 
-def tidy(home: Home, repo: Repository, run: Run) -> None:
+def tidy(home: Home, repo: Repository, run: RunInfo) -> None:
     """A run that is done needs neither checkouts nor pins."""
     _remove_checkouts(home.checkouts(run), set(), Cleaned(run.slug))
     if pins := refs.under(repo.git, f"{home.private_refs}/pins"):

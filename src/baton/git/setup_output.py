@@ -11,6 +11,7 @@ from itertools import accumulate
 from pathlib import Path
 from stat import S_ISDIR
 
+from baton.files import replace_file
 from baton.git.clone import remove
 
 # A path, and the modification time, size and inode of the file there. A folder has none.
@@ -23,10 +24,11 @@ _LASTING = re.compile(
 )
 
 
-class Products:
+class SetupOutput:
     def __init__(self, work: Path, manifest: Path) -> None:
         self._work, self._manifest = work, manifest
         self._copies = manifest.with_name("copied.json")
+        self.incomplete = False
 
     @cached_property
     def made(self) -> dict[str, Listing]:
@@ -35,9 +37,7 @@ class Products:
 
     def note(self, untracked: Sequence[str]) -> None:
         self.made = {top: dict(self._walk(top)) for top in untracked}
-        draft = self._manifest.with_suffix(".new")
-        draft.write_text(json.dumps(self.made))
-        draft.replace(self._manifest)
+        replace_file(self._manifest, json.dumps(self.made).encode())
 
     def holds(self, path: str) -> bool:
         """Whether the file is a product, even a moved one, or an installed package's."""

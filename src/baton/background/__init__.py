@@ -1,0 +1,1 @@
+"""The processes that Baton leaves running in the background."""

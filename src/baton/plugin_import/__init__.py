@@ -1,0 +1,1 @@
+"""Reading the workspaces that the orchestrate plugin left, and carrying on from them."""
