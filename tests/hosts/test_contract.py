@@ -3,16 +3,19 @@
 No model takes part, so the tests that need one have their counterparts here.
 """
 
+import asyncio
 import os
 import tempfile
-import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from baton.agents import external_bridge
 from baton.agents.external_offer import Desk, Offer
+from baton.model.agent import Outcome
 from baton.model.config import AgentConfig
 from tests.agents import contract
 from tests.agents.supervised import running, wait_until
@@ -67,17 +70,32 @@ class TestExternal:
             wait_until(lambda path=path, before=before: path.stat().st_mtime_ns > before)
         assert desk.stage() == "open"
 
-    def test_a_renewal_starts_the_lease_again(self, start):
-        turn = start(agent=AgentConfig("external", lease=1))
-        desk = desk_of(turn)
-        desk.claim()
-        time.sleep(0.4)  # so that a lease that ran from the claim would end too soon
-        renewed = desk.renew() == "claimed"
-        outcome = turn.outcome()
-        assert outcome.failure.mode == "setup"
-        assert renewed == any("renewed" in each.text for each in turn.transcript())
-        ended = (turn.folder / "outcome.json").stat().st_mtime
-        assert ended - turn.transcript()[-1].at >= 0.9
+
+def test_a_renewal_starts_the_lease_again(tmp_path, monkeypatch):
+    """The waiting loop runs here, on a clock that moves ten seconds with each of its beats."""
+    desk, clock, told = Desk(tmp_path / "attempt"), SimpleNamespace(now=0), []
+    moves = {10: desk.claim, 50: desk.renew}
+
+    def beat():
+        clock.now += 10
+        if move := moves.get(clock.now):
+            move()
+
+    request = SimpleNamespace(
+        agent=AgentConfig("external", lease=60), scratch=tmp_path, attempt="attempt", checkout="."
+    )
+    turn = SimpleNamespace(
+        request=request,
+        outcome=Outcome(),
+        beat=beat,
+        tell=lambda _, text: told.append((clock.now, text)),
+    )
+    monkeypatch.setattr(external_bridge, "time", SimpleNamespace(monotonic=lambda: clock.now))
+    monkeypatch.setattr(external_bridge, "_BEAT", 0)
+    asyncio.run(external_bridge.main(turn))
+    assert told[1:] == [(10, "claimed"), (50, "the lease was renewed")]
+    assert (clock.now, turn.outcome.failure.mode) == (50 + 60, "setup")
+    assert desk.renew() == "closed"
 
 
 @given(st.lists(st.sampled_from(["claim", "renew", "report", "expire"]), max_size=8))

@@ -199,3 +199,9 @@ def test_kickoff_has_a_planner_draft_the_board(scratch):
     assert scratch.turns() == ["root.1", "root.2", "build.1", "test.1"]
     assert (scratch.workspace() / "board.toml").read_text() == CHAIN
     assert scratch.json("board", started["workspace"])["status"] == "done"
+
+
+def test_a_return_whose_report_has_a_status_is_still_a_return(scratch):
+    header = "tag: autopilot\nline: x\nnode: n\ngoal_status: partial\nnext_role: none\n"
+    scratch.write({"reply.md": f"{header}\n## Status\npartial\n"})
+    assert scratch.json("validate", "reply.md")["kind"] == "return"

@@ -239,3 +239,52 @@ def test_a_blocked_root_planner_is_woken_by_a_new_goal(scratch):
     edit(scratch, "job", lambda plan: plan.update(goal="Easier"))
     scratch.run()
     assert "a.txt" in scratch.files()
+
+
+def test_an_edit_that_cannot_take_effect_is_pointed_out(scratch):
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.plan(task("a", scopedGoal="Something else"))
+    assert "a: has landed, so its new goal is ignored" in scratch.run().stderr
+    assert scratch.turns() == ["a.1"]
+
+
+def test_a_task_removed_during_a_planners_turn_stays_removed(scratch):
+    scratch.agent("""case $T.$N in
+      root.1) add_tasks '[{"name": "a"}, {"name": "danger", "dependsOn": ["a"]}]' ;;
+      root.2) signal planning; await mine
+        set_plan decisions '[{"task": "a", "action": "retry"}]' ;;
+      a.1) handoff blocked ;;
+      *) signal $T; work ;;
+    esac""")
+    scratch.baton("kickoff", "job: The goal")
+    scratch.await_signal("planning")
+
+    def replace_danger(plan):
+        plan["tasks"][1:] = [task("mine")]
+
+    edit(scratch, "job", replace_danger, once_it_has='"danger"')
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "mine.txt"}
+
+
+def test_a_subplanners_plan_can_be_edited(scratch):
+    scratch.agent("""case $T.$N in
+      sub.1) add_tasks '[{"name": "a"}]' ;; a.1) await mine; work ;; *) signal $T; work ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner"))
+    engine = scratch.start()
+    edit(scratch, "job--sub", lambda plan: plan["tasks"].append(task("mine")), once_it_has='"a"')
+    assert engine.wait() == 0
+    assert scratch.files() == {"README.md", "a.txt", "mine.txt"}
+
+
+def test_a_broken_agent_that_no_task_needs_any_more_holds_nothing_up(scratch):
+    broken = scratch.agent("echo 'HTTP 401 Unauthorized' >&2; exit 1", "broken")
+    scratch.configure(agents={"broken": broken})
+    scratch.agent("[ $T = b ] && await go; [ $T = a ] && signal go; work")
+    scratch.plan(task("a", agent="broken"), task("b"))
+    engine = scratch.start()
+    eventually(lambda: scratch.json("inbox", "job"))
+    scratch.plan(task("a"), task("b"))
+    assert engine.wait() == 0

@@ -290,3 +290,11 @@ def test_an_agent_with_no_default_model_is_refused_before_anything_starts(scratc
     refusal = scratch.kickoff("job: The goal", "--agent", "api", code=2).stderr
     assert "The agent api has no model for root" in refusal
     assert not scratch.workspace().exists()
+
+
+def test_a_task_check_that_never_passed_blames_nobody(scratch):
+    scratch.configure(check="test ! -e bad", task_check="false")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    scratch.run()
+    assert scratch.turns() == ["a.1", "b.1"]
+    assert "`check` gates each task in its place" in scratch.attention()
