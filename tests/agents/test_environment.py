@@ -1,6 +1,7 @@
 """Which variables reach agents and checks."""
 
-from baton.runners.environment import SECRET_VARIABLES, agent_environment, command_environment
+from baton.runners.environment import agent_environment, command_environment
+from baton.secrets import SECRET_VARIABLES
 
 SYSTEM = {"PATH": "/bin", "HOME": "/h", "LC_ALL": "C", "https_proxy": "p", "CARGO_HOME": "/c"}
 KEYS = {
@@ -16,6 +17,9 @@ INHERITED = [
     "GIT_INDEX_FILE",
     "VIRTUAL_ENV",
     "CLAUDECODE",
+    "CLAUDE_PID",
+    "CLAUDE_CODE_MESSAGING_SOCKET",
+    "CLAUDE_CODE_MESSAGING_TOKEN",
 ]
 USER = SYSTEM | KEYS | dict.fromkeys([*SECRET_VARIABLES, *INHERITED], "x")
 

@@ -1,7 +1,9 @@
 """No token leaves the process that was given it, and text stays text."""
 
 import json
+import random
 import re
+import string
 import subprocess
 import sys
 
@@ -9,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from baton.team.redaction import redact
+from baton.secrets import file_secrets, keys_in, mask, redact, variable_secrets
 from baton.team.slack.messages import quoted
 from tests.harness import eventually, task
 from tests.team.fakes import GITHUB_TOKEN, SLACK_TOKEN, check_run
@@ -72,6 +74,100 @@ def test_ordinary_words_are_left_alone():
         "The token: expired. sk-learn-upgrade-to-the-next-version, https://a.b:80/c, Bearer tokens"
     )
     assert redact(text) == text
+
+
+def drawn(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(alphabet, k=length))
+
+
+def pem(body):
+    return f"-----BEGIN EC PRIVATE KEY-----\n{body}\n-----END EC PRIVATE KEY-----"
+
+
+@pytest.mark.parametrize(
+    ("kind", "key"),
+    [
+        ("a GitHub token", f"ghp_{drawn(36)}"),
+        ("a GitHub token", f"github_pat_{drawn(22)}_{drawn(59)}"),
+        ("an Anthropic key", f"sk-ant-api03-{drawn(95)}"),
+        ("an OpenAI key", f"sk-proj-{drawn(120)}"),
+        (
+            "a Slack token",
+            f"xoxb-{drawn(12, string.digits)}-7204817592-{drawn(24)}",
+        ),
+        ("an AWS access key", "AKIA" + drawn(16, string.ascii_uppercase)),
+        ("a private key", pem(f"{drawn(64)}\n{drawn(7)}=")),
+        ("a private key", pem(f"{drawn(64)}\n{drawn(7)}=").replace("\n", "\\n")),
+    ],
+)
+def test_a_real_key_is_found_and_its_kind_named(kind, key):
+    assert list(keys_in(f'key = "{key}"\n')) == [(kind, key)]
+    assert mask(f'key = "{key}"\n') == 'key = "[redacted]"\n'
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "AKIAIOSFODNN7EXAMPLE",
+        "ghp_" + "x" * 36,
+        "ghp_" + "aB3" * 12,
+        "sk-ant-api03-your-key-goes-here",
+        "sk-SK-Slovak-locale-of-the-date-picker",
+        "xoxb-not-a-real-token",
+        "ASIAPACIFICREGIONSUM",
+        f"sha512-{drawn(20)}/AKIA{drawn(60, string.ascii_uppercase)}",
+        'if line == "-----BEGIN PRIVATE KEY-----":',
+        pem("..."),
+        f"eyJ{drawn(20)}.eyJ{drawn(30)}.{drawn(43)}",
+    ],
+)
+def test_an_example_or_a_likeness_is_not_taken_for_a_key(text):
+    assert not list(keys_in(text))
+
+
+def test_only_the_secret_values_of_a_file_of_settings_are_found():
+    text = f"""
+        PORT=8000
+        API_URL=https://api.shop.test/v1
+        export SESSION_SECRET="{drawn(20)}"  # rotate it
+        DATABASE_URL=postgres://app:{drawn(14)}@db/shop
+        TEST_URL=postgres://postgres:postgres@localhost/test
+        NEXT_PUBLIC_MAP_KEY={drawn(21)}
+        TLS_KEY=/etc/shop/server.key
+        JWT_SECRET=change-me-in-production
+        OTHER_TOKEN=${{SESSION_SECRET}}
+        //registry.shop.test/:_authToken={drawn(22)}
+        {{"apiKey": "{drawn(23)}", "region": "europe-north-1"}}
+    """
+    assert dict(file_secrets(text)) == {
+        "SESSION_SECRET": drawn(20),
+        "DATABASE_URL": drawn(14),
+        "_authToken": drawn(22),
+        "apiKey": drawn(23),
+    }
+    assert file_secrets(f"{drawn(32)}\n") == [("a key file", drawn(32))]
+
+
+def test_a_secret_variable_is_found_by_its_name():
+    variables = {"MY_API_KEY": drawn(20), "GH_TOKEN": drawn(6), "A_KEY": "short", "ID": drawn(30)}
+    assert dict(variable_secrets(variables)) == {"MY_API_KEY": drawn(20), "GH_TOKEN": drawn(6)}
+
+
+def test_masking_leaves_code_that_only_speaks_of_secrets():
+    text = 'login(password="hunter22") at postgres://postgres:postgres@localhost, token=next_token'
+    assert mask(text) == text
+
+
+@pytest.mark.parametrize(
+    "piece", ["sk-", "eyJ-", "a=", 'a="', " ", "-", "://a:", "SECRET", "xoxb-1-", "T/B", "A"]
+)
+def test_no_text_takes_quadratic_time(piece):
+    # Quadratic work on this much text would outlast the test's time limit many times over.
+    for start in ("", "-----BEGIN PRIVATE KEY-----", "hooks.slack.com/services/", "xapp-1-"):
+        text = start + piece * (150_000 // len(piece))
+        assert len(redact(text)) <= 2 * len(text)
+        assert not list(keys_in(text))
+        assert len(file_secrets(text)) <= len(text)
 
 
 PIECES = [

@@ -13,9 +13,9 @@ from baton.errors import BatonError
 from baton.model.records import Commented
 from baton.model.state import State
 from baton.model.team import LONGEST_COMMENT, Comment, CommentElsewhere
+from baton.secrets import clip
 from baton.store.database import Store
 from baton.team import slack
-from baton.team.redaction import clip
 from baton.team.slack.thread import LARGEST_UPLOAD, ledger_of, upload_of
 
 # "logged": the run has no Slack channel, so the comment is only in attention.log.

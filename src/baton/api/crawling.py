@@ -16,7 +16,7 @@ from baton.git import remotes
 from baton.git.command import GitError
 from baton.git.repository import Repository
 from baton.plugin_import import takeover
-from baton.team.redaction import redact
+from baton.secrets import redact
 from baton.team.snapshots import branch_of
 from baton.views import state_file
 

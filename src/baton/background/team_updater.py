@@ -18,11 +18,11 @@ def deliver(git_dir: Path, slug: str) -> None:
     from baton.git.command import GitError
     from baton.git.repository import Repository
     from baton.lifecycle.driving import send
+    from baton.secrets import redact
     from baton.store.database import Store
     from baton.store.home import Home
     from baton.team import slack
     from baton.team.reader import Reader
-    from baton.team.redaction import redact
     from baton.team.slack.thread import floor
     from baton.team.snapshots import StateBranch
 

@@ -8,9 +8,9 @@ import tempfile
 import msgspec
 
 from baton.model.state import State
+from baton.secrets import redact
 from baton.team.ledger import Ledger
 from baton.team.reader import Reader
-from baton.team.redaction import redact
 from baton.team.watcher import Watcher
 from baton.views import report, words
 

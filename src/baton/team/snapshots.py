@@ -16,11 +16,11 @@ from baton.git.repository import Repository
 from baton.model.records import Attention, TurnRecord
 from baton.model.state import State
 from baton.rules import plans
+from baton.secrets import redact
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.team.ledger import Ledger
 from baton.team.reader import Reader
-from baton.team.redaction import redact
 from baton.team.watcher import Watcher
 from baton.views import handoffs, state_file
 from baton.views.workspace import one_line

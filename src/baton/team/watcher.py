@@ -10,11 +10,11 @@ from baton.git.repository import Repository
 from baton.model.events import Command, Remark
 from baton.model.state import State
 from baton.runners.folder import disk_is_full
+from baton.secrets import clip
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.store.mailbox import Mailbox
 from baton.team.reader import Reader
-from baton.team.redaction import clip
 
 
 class Watcher(ABC):

@@ -11,8 +11,8 @@ from msgspec.structs import replace
 from baton.model.records import RoundRecord
 from baton.model.run import Task
 from baton.model.state import State
+from baton.secrets import clip
 from baton.store.database import Store
-from baton.team.redaction import clip
 from baton.views import evidence, report, words
 
 _TASKS_SHOWN = 100

@@ -15,13 +15,13 @@ from baton.model.run import Task
 from baton.model.state import State
 from baton.model.team import CiFailed, PullOpened
 from baton.rules.team import mender
+from baton.secrets import redact
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.team.github import description, target
 from baton.team.github.client import GitHub, GitHubError
 from baton.team.github.ledger import Pull, ledger_of
 from baton.team.reader import Reader
-from baton.team.redaction import redact
 from baton.team.watcher import Watcher
 
 # After a push: how long CI has to show up, and how long to finish.

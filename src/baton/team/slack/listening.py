@@ -13,7 +13,7 @@ from baton.model.events import Answer, Command, SetAndon
 from baton.model.plan import SlackRef
 from baton.model.run import Andon
 from baton.model.state import State
-from baton.team.redaction import clip, redact
+from baton.secrets import clip, redact
 from baton.team.slack.client import NotYetError, Slack, SlackError
 from baton.team.slack.messages import ANDON, FROM_SLACK, quoted
 from baton.team.slack.thread import Thread

@@ -7,7 +7,7 @@ from zlib import crc32
 
 from baton.model.run import Line, Task
 from baton.model.state import State
-from baton.team.redaction import redact
+from baton.secrets import redact
 from baton.views import report, words
 
 ANDON = "ANDON RAISED"

@@ -17,10 +17,10 @@ from baton.model.records import Commented
 from baton.model.run import Andon
 from baton.model.state import State
 from baton.model.team import Posted
+from baton.secrets import clip, redact
 from baton.store.home import Home
 from baton.team.github import ledger as github
 from baton.team.reader import Reader
-from baton.team.redaction import clip, redact
 from baton.team.slack import channel, messages
 from baton.team.slack.client import POST, UPDATE, UPLOAD, NotYetError, Slack, SlackError
 from baton.team.slack.listening import SIREN, Listener
