@@ -1,5 +1,7 @@
 """The work that a runner carries out. A job is complete in itself, so any host can run it."""
 
+from typing import ClassVar, Literal
+
 from msgspec import Struct
 
 from baton.model.agent import Outcome, Session
@@ -76,6 +78,30 @@ class CheckJob(_Job, kw_only=True):
     measurements: list[Measurement] = []
     # Run the remaining commands after one has failed.
     exhaustive: bool = False
+    # Which of `commands` is the project's check. Only that one has a test report.
+    check: str | None = None
+    # If there are any, the check gets these in place of `variables`.
+    check_variables: dict[str, str] = {}
+    # A glob for the JUnit XML that the check writes. Without one, pytest is asked for a report.
+    test_report: str | None = None
+    # Start from an empty checkout, with nothing that an earlier job left in it.
+    fresh: bool = False
+
+
+TestOutcome = Literal["passed", "failed", "skipped"]
+
+
+class TestReport(Struct, omit_defaults=True):
+    """What became of each test in one run of the check."""
+
+    __test__: ClassVar[bool] = False  # pytest would take it for a class of tests
+
+    # By an id that is the same in every checkout. Tests that share one get their worst outcome.
+    outcomes: dict[str, TestOutcome] = {}
+    # Why the first few failures failed.
+    messages: dict[str, str] = {}
+    # A sentence on why there is no usable report. With one, there are no outcomes.
+    problem: str | None = None
 
 
 class CommandRun(Struct, omit_defaults=True):
@@ -86,6 +112,10 @@ class CommandRun(Struct, omit_defaults=True):
     output: str = ""
     seconds: float = 0.0
     flaky: bool = False
+    # None when no report was expected and none appeared.
+    tests: TestReport | None = None
+    # Tracked files whose content, mode or presence this command changed.
+    rewritten: list[str] = []
 
 
 class TurnResult(Struct, kw_only=True, tag=True, omit_defaults=True):

@@ -2,9 +2,12 @@
 
 from msgspec.structs import replace
 
+from baton.git.checkout import Checkout
+from baton.git.clone import remove
 from baton.model.jobs import CheckJob, CheckResult, CommandRun
 from baton.model.plan import Measurement
 from baton.runners.job_context import TIMED_OUT, JobContext, StoppedError
+from baton.runners.observing import observe
 from baton.runners.preparation import prepare
 
 _MEASUREMENT_SECONDS = 300
@@ -19,16 +22,16 @@ def run(context: JobContext, job: CheckJob) -> CheckResult:
 
 def _run(context: JobContext, job: CheckJob) -> CheckResult:
     """A failure is rerun before it counts, from a clean start so that it cannot help itself."""
-    result = CheckResult(setup_failure=_prepare(context) and _prepare(context))
+    result = CheckResult(setup_failure=_prepare(context, job) and _prepare(context, job))
     for command in job.commands:
         if result.setup_failure:
             return result
-        first = outcome = context.shell(command)
+        first = outcome = observe(context, job, command)
         if first.code:
-            result.setup_failure = _prepare(context)
+            result.setup_failure = _prepare(context, job)
             for earlier in result.runs:
-                context.shell(earlier.command)  # it may have built what this one needs
-            outcome = context.shell(command)
+                observe(context, job, earlier.command)  # it may have built what this one needs
+            outcome = observe(context, job, command)
             if not outcome.code:
                 outcome = replace(outcome, flaky=True, output=first.output)
         result.runs.append(outcome)
@@ -39,8 +42,18 @@ def _run(context: JobContext, job: CheckJob) -> CheckResult:
     return result
 
 
-def _prepare(context: JobContext) -> CommandRun | None:
+def _prepare(context: JobContext, job: CheckJob) -> CommandRun | None:
+    if job.fresh:
+        context.checkout = _emptied(context.checkout)
     return prepare(context, "check")
+
+
+def _emptied(checkout: Checkout) -> Checkout:
+    """Removes its files and all that Baton noted about them, but not the lock that we hold."""
+    for path in checkout.folder.iterdir():
+        if path.name != "lock":
+            remove(path)
+    return Checkout(checkout.repo, checkout.folder)
 
 
 def _measure(context: JobContext, measurement: Measurement) -> str | None:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from baton.git.checkout import Checkout
 from baton.git.repository import Repository
-from baton.model.jobs import CommandRun, Job, Site
+from baton.model.jobs import CheckJob, CommandRun, Job, Site
 from baton.runners import ports, sandbox
 from baton.runners.environment import command_environment
 from baton.runners.excerpt import excerpt
@@ -32,10 +32,16 @@ class JobContext:
         self.confined = job.sandbox and sandbox.bubblewrap() is not None
         self._logs = 0
 
-    @cached_property
+    @property
     def variables(self) -> dict[str, str]:
+        return self.job.variables | self._own_variables
+
+    @cached_property
+    def _own_variables(self) -> dict[str, str]:
         port, self._port_lock = ports.reserve()
-        return {**self.job.variables, "BATON_PORT": str(port), "BATON_ATTEMPT": self.job.id}
+        # Some test runners wait for edits unless CI is set.
+        unattended = {"CI": "true"} if isinstance(self.job, CheckJob) else {}
+        return {"BATON_PORT": str(port), "BATON_ATTEMPT": self.job.id, **unattended}
 
     @property
     def writable(self) -> list[Path]:
@@ -77,19 +83,23 @@ class JobContext:
         *,
         timeout: float | None = None,
         stdout: Path | None = None,
-        variables: Mapping[str, str] = {},
+        variables: Mapping[str, str] | None = None,
+        writable: Sequence[Path] = (),
     ) -> CommandRun:
-        """Run a command on the checkout's code, with no keys in reach."""
+        """Run a command on the checkout's code, with no keys in reach.
+
+        `variables` take the place of the job's, and `writable` opens more folders in the sandbox.
+        """
         self._logs += 1
         log = self.folder.path / f"command-{self._logs}.log"
         timeout = timeout or self.job.check_timeout
         began = time.monotonic()
         end = run_logged(
-            self.confine(["/bin/sh", "-c", command]),
+            self.confine(["/bin/sh", "-c", command], writable),
             cwd=self.checkout.work,
             env=command_environment(os.environ, self.job.pass_env)
-            | self.variables
-            | dict(variables),
+            | dict(self.job.variables if variables is None else variables)
+            | self._own_variables,
             log=log,
             timeout=timeout,
             stop=self.stop,
