@@ -7,7 +7,6 @@ report = run.wait()
 print(report.status, report.branch)
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -30,8 +29,16 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """Import on first use, so that a command or a supervisor loads only what it needs."""
-    if name not in __all__:
-        raise AttributeError(f"module 'baton' has no attribute {name!r}")
-    module = {"Project": "api.project", "Run": "api.run"}.get(name)
-    module = module or ("errors" if name.endswith("Error") else "views.report")
-    return getattr(import_module(f"baton.{module}"), name)
+    module: object
+    match name:
+        case "Project":
+            from baton.api import project as module
+        case "Run":
+            from baton.api import run as module
+        case "BatonError" | "InvalidFileError":
+            from baton import errors as module
+        case "LineReport" | "QuestionReport" | "Report" | "TaskReport":
+            from baton.views import report as module
+        case _:
+            raise AttributeError(f"module 'baton' has no attribute {name!r}")
+    return getattr(module, name)

@@ -1,15 +1,18 @@
 """Finding an agent by name, and saying why one cannot run."""
 
+import shutil
 import subprocess
 import sys
-from typing import get_args
+from pathlib import Path
 
 import pytest
 
+import baton
 from baton.agents import registry
 from baton.agents.models import offered
 from baton.errors import BatonError
-from baton.model.config import AgentConfig, AgentKind
+from baton.model.config import AgentConfig
+from tests.harness import task
 
 
 def install(folder, name, script="exit 1"):
@@ -54,14 +57,45 @@ def test_an_agent_that_cannot_list_its_models_falls_back_to_its_table(tmp_path, 
 
 
 def test_no_driver_brings_a_heavy_library_into_the_supervisor():
-    script = f"""
+    script = """
 import sys
-from contextlib import suppress
-from baton.errors import BatonError
-from baton.runners.conversation import registry
-for kind in {get_args(AgentKind)}:
-    with suppress(BatonError):
-        registry.driver_class(kind)
-print(*{{"asyncio", "httpx", "psutil", "pydantic"}} & set(sys.modules), end="")
+import baton.runners.supervisor
+assert baton.agents.registry.kinds()
+print(*{"asyncio", "httpx", "psutil", "pydantic"} & set(sys.modules), end="")
 """
     assert subprocess.check_output([sys.executable, "-c", script]) == b""
+
+
+NEW_KIND = """
+from pathlib import Path
+
+from baton.agents.bridge import BridgeDriver, serve
+
+
+class ParrotDriver(BridgeDriver):
+    kind = "parrot"
+
+
+async def main(turn):
+    Path(turn.request.checkout, "parrot.txt").write_text("Hello")
+    turn.outcome.message = "## Status\\nsuccess\\n"
+
+
+if __name__ == "__main__":
+    serve(main)
+"""
+
+
+def test_a_new_kind_is_one_file_and_one_line(scratch):
+    scratch.configure(agent="polly", agents={"polly": {"kind": "parrot"}})
+    scratch.plan(task("a"))
+    refusal = scratch.run(code=2).stderr
+    assert "baton.toml" in refusal and "$.agents.polly.kind: must be one of acp, api" in refusal
+
+    source = scratch.root / "source"
+    agents = shutil.copytree(Path(baton.__file__).parent, source / "baton") / "agents"
+    (agents / "parrot.py").write_text(NEW_KIND)
+    with (agents / "registry.py").open("a") as file:
+        file.write("import baton.agents.parrot\n")
+    scratch.baton("run", "job", env={"PYTHONPATH": str(source)})
+    assert scratch.show("parrot.txt") == "Hello"

@@ -98,7 +98,7 @@ def test_a_turn_that_is_lost_rejoins_its_cloud_run(scratch, cloud, victims, sand
         process.wait()
         process = scratch.start()
     else:
-        module = "baton.agents.cursor_cloud.bridge"
+        module = "baton.agents.cursor_cloud.driver"
         [bridge] = scratch.processes(lambda command: module in command)
         bridge.parent().kill()
     eventually(lambda: cloud.calls["stream"] > 1)

@@ -1,12 +1,13 @@
 import pytest
 
+from baton.agents.registry import kinds
 from baton.errors import InvalidFileError
 from baton.formats.config import read_config
 from baton.model.config import AgentConfig, Config
 
 
 def read(user="", project=""):
-    return read_config([("user.toml", user.encode()), ("baton.toml", project.encode())])
+    return read_config([("user.toml", user.encode()), ("baton.toml", project.encode())], kinds())
 
 
 def test_no_file_gives_the_defaults():
@@ -41,6 +42,8 @@ def test_a_later_layer_overrides_key_by_key_and_replaces_lists():
         ('[agents.mine]\nkind = "command"', "$.agents.mine.command: is missing"),
         ('[agents.mine]\nkind = "command"\ncommand = "x -y"', "must be a list"),
         ('[agents.mine]\nmodel = "m"', "$.agents.mine.kind: is missing; give one of"),
+        ('[agents.mine]\nkind = "cluade"', 'not "cluade"; did you mean "claude"?'),
+        ('[agents.mine]\nkind = ""', "$.agents.mine.kind: must be one of acp, api, claude"),
         ('[roles.worker]\ncheck = "make"', "move it above the first [table]"),
     ],
 )

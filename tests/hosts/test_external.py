@@ -185,7 +185,7 @@ def test_a_cancel_or_a_killed_process_ends_the_claim_and_keeps_its_work(scratch,
     scratch.plan(task("a"))
     first = host.claim()
     write(first, "one.txt")
-    kill(scratch, "baton.agents.external_bridge")
+    kill(scratch, "baton.agents.external")
     assert "has ended" in host.refused(first)
 
     second = host.claim("--wait")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from baton.agents.bridge import ListingBridgeDriver
+from baton.agents.bridge import ListingBridgeDriver, serve
 
 # Where well-known agents keep state, by a word in their command: (variable, default, subfolder).
 _STATE = {
@@ -18,7 +18,9 @@ _STATE = {
 
 
 class AcpDriver(ListingBridgeDriver):
-    module = "baton.agents.acp_bridge"
+    kind = "acp"
+    needs_command = True
+    library = "acp"
 
     def environment(self) -> dict[str, str]:
         # Every checkout is a folder that Gemini CLI has not seen, and nobody is there to trust it.
@@ -32,3 +34,9 @@ class AcpDriver(ListingBridgeDriver):
             if agent in names
             for variable, default, subfolder in places
         ]
+
+
+if __name__ == "__main__":
+    from baton.agents.acp_bridge import main, models
+
+    serve(main, models)

@@ -15,7 +15,7 @@ from acp.connection import Connection, StreamEvent, StreamObserver
 from acp.stdio import spawn_stdio_connection
 
 from baton.agents.acp_updates import Updates
-from baton.agents.bridge import BridgeTurn, serve
+from baton.agents.bridge import BridgeTurn
 from baton.agents.failures import classify
 from baton.model.agent import Failure, Request
 
@@ -140,7 +140,3 @@ def _failure(error: RequestError) -> Failure:
     if error.code == _AUTH_REQUIRED:
         return classify(text, 401)
     return classify(text, error.code if 400 <= error.code < 600 else None)
-
-
-if __name__ == "__main__":
-    serve(main, models)

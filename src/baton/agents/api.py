@@ -1,12 +1,12 @@
 """Baton's own small agent, for a bare API key or a local server."""
 
-from baton.agents.bridge import ListingBridgeDriver
-
-SESSIONS_VARIABLE = "BATON_API_SESSIONS"
+from baton.agents.api_sessions import SESSIONS_VARIABLE
+from baton.agents.bridge import ListingBridgeDriver, serve
 
 
 class ApiDriver(ListingBridgeDriver):
-    module = "baton.agents.api_bridge"
+    kind = "api"
+    library = "pydantic_ai"
     counts_cost = True
     needs_model = True
 
@@ -15,3 +15,9 @@ class ApiDriver(ListingBridgeDriver):
 
     def state_paths(self) -> list[str]:
         return [str(self.folder("XDG_STATE_HOME", ".local/state") / "baton" / "api-sessions")]
+
+
+if __name__ == "__main__":
+    from baton.agents.api_bridge import main, models
+
+    serve(main, models)

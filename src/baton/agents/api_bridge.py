@@ -2,29 +2,20 @@
 
 import os
 import time
-import uuid
-from contextlib import suppress
 from decimal import Decimal
-from pathlib import Path
 from typing import Any
 
 from pydantic_ai import Agent, Tool, UsageLimits, exceptions
 from pydantic_ai.messages import ModelMessagesTypeAdapter, ModelResponse, TextPart, ToolCallPart
 from pydantic_ai.providers import infer_provider
 
-from baton.agents import api_tools
-from baton.agents.api import SESSIONS_VARIABLE
-from baton.agents.bridge import BridgeTurn, serve
+from baton.agents import api_sessions, api_tools, templates
+from baton.agents.bridge import BridgeTurn
 from baton.agents.driver import describe_tool
 from baton.agents.failures import ToolStreak, classify
-from baton.model.agent import Failure, FailureMode, Request, Session, Usage
+from baton.model.agent import Failure, FailureMode, Request, Usage
 
-_INSTRUCTIONS = """\
-You are a software engineer at work in a git repository, which is the current directory.
-Nobody is watching, so ask no questions: look, decide, make the change and check it with your tools.
-A message without a tool call ends your turn, and is the only one that will be read."""
 _MAX_REQUESTS = 500
-_KEEP_SESSIONS = 30 * 86400
 _MODES: dict[type[Exception], FailureMode] = {
     exceptions.ModelQuotaExceededError: "setup",
     exceptions.ModelAuthenticationError: "setup",
@@ -46,7 +37,7 @@ async def main(turn: BridgeTurn) -> None:
     try:
         agent = Agent(
             turn.request.model,
-            instructions=_INSTRUCTIONS,
+            instructions=templates.fill("api-instructions").strip(),
             tools=[Tool(tool, sequential=True) for tool in api_tools.TOOLS],
             retries=ToolStreak.LIMIT - 1,
             model_settings={"cache": True},
@@ -63,10 +54,9 @@ async def main(turn: BridgeTurn) -> None:
 
 async def _converse(agent: Agent[Any, str], turn: BridgeTurn) -> None:
     request = turn.request
-    folder = Path(os.environ[SESSIONS_VARIABLE])
     history = None
     if request.session:
-        saved = folder / f"{request.session.id}.json"
+        saved = api_sessions.file_of(request.session)
         if not saved.exists():
             turn.outcome.failure = Failure("unknown", f"the session's file {saved} is gone")
             return
@@ -85,7 +75,7 @@ async def _converse(agent: Agent[Any, str], turn: BridgeTurn) -> None:
             _count(turn, run.usage)
     assert run.result
     turn.outcome.message = run.result.output
-    turn.outcome.session = _save(folder, run.result.all_messages_json())
+    turn.outcome.session = api_sessions.save(run.result.all_messages_json())
 
 
 def _tell(turn: BridgeTurn, response: ModelResponse) -> None:
@@ -101,19 +91,6 @@ def _count(turn: BridgeTurn, usage: Any) -> None:
         cost = None if usage.cost is None else float(usage.cost)
         turn.outcome.usage = Usage(usage.input_tokens, usage.output_tokens, cost)
         turn.save()
-
-
-def _save(folder: Path, messages: bytes) -> Session:
-    folder.mkdir(parents=True, exist_ok=True)
-    for old in folder.glob("*.json"):
-        with suppress(FileNotFoundError):
-            if old.stat().st_mtime < time.time() - _KEEP_SESSIONS:
-                old.unlink()
-    session = Session(uuid.uuid4().hex)
-    path = folder / f"{session.id}.json"
-    path.touch(0o600)
-    path.write_bytes(messages)
-    return session
 
 
 def _failure(error: exceptions.AgentRunError, turn: BridgeTurn) -> Failure:
@@ -135,7 +112,3 @@ async def models(request: Request) -> list[str]:
         for provider in providers
         async for model in infer_provider(provider).client.models.list()
     ]
-
-
-if __name__ == "__main__":
-    serve(main, models)

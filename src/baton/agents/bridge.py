@@ -1,10 +1,15 @@
 """Kinds that need a heavy library run it in a bridge: a program that prints JSON lines.
 
-A bridge is a module that ends with `serve(main)`. It is started like any other agent, so it gets
-the same sandbox, deadline and clean-up. Its driver only names it:
+A bridge is started like any other agent, so it gets the same sandbox, deadline and clean-up. The
+program is the driver's own module, which imports the heavy part only when it is run:
 
     class MineDriver(BridgeDriver):
-        module = "baton.agents.mine_bridge"
+        kind = "mine"
+
+    if __name__ == "__main__":
+        from baton.agents.mine_bridge import main
+
+        serve(main)
 """
 
 import os
@@ -12,7 +17,7 @@ import signal
 import sys
 from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
-from typing import ClassVar, Literal, NoReturn
+from typing import Literal, NoReturn
 
 import msgspec
 from msgspec import Struct
@@ -33,14 +38,14 @@ class BridgeMessage(Struct, omit_defaults=True):
 
 
 class BridgeDriver(Driver):
-    module: ClassVar[str]
     _outcome: Outcome | None = None
 
     def command(self) -> list[str]:
-        # The table's `env` may hold keys. The bridge has them in its environment, not in `ps`.
+        # The agent's `env` may hold keys, so it is kept off the command line, which `ps` shows.
         request = replace(self.request, model=self.model, agent=replace(self.request.agent, env={}))
         # -P keeps the checkout's modules from shadowing Baton's.
-        return [sys.executable, "-P", "-m", self.module, msgspec.json.encode(request).decode()]
+        program = [sys.executable, "-P", "-m", self.__module__]
+        return [*program, msgspec.json.encode(request).decode()]
 
     def read(self, line: bytes) -> Iterable[Activity]:
         event = msgspec.json.decode(line, type=BridgeMessage)
@@ -80,11 +85,11 @@ class BridgeTurn:
         _print(BridgeMessage(outcome=self.outcome))
 
     def beat(self) -> None:
-        """Give a sign of life, and nothing else."""
+        """Show that the turn is alive, so that it is not ended for silence."""
         _print(BridgeMessage())
 
     def die_like(self, code: int) -> NoReturn:
-        """End as the bridged program did, with no result, for the runner to judge."""
+        """Exit with the bridged program's code or signal, so that the runner can tell the cause."""
         self.save()
         if code < 0:
             with suppress(OSError):

@@ -19,6 +19,8 @@ _MODEL_INPUT = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens
 
 
 class ClaudeDriver(Driver):
+    kind = "claude"
+    program = "claude"
     counts_cost = True
     # On Linux its sandbox is bubblewrap, so it is there only when Baton's is.
     has_sandbox = sys.platform == "darwin"

@@ -11,6 +11,8 @@ from baton.model.agent import Activity, Failure, Outcome, Session, Usage
 
 
 class CodexDriver(Driver):
+    kind = "codex"
+    program = "codex"
     has_sandbox = True
     # Codex refuses a prompt of more characters than this.
     prompt_limit = 1 << 20

@@ -8,6 +8,8 @@ from baton.model.agent import Outcome
 
 
 class CommandDriver(Driver):
+    kind = "command"
+    needs_command = True
     plain = True
 
     def command(self) -> list[str]:

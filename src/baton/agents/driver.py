@@ -7,6 +7,8 @@ from typing import ClassVar
 
 from baton.model.agent import Activity, Outcome, Request
 
+DRIVERS: dict[str, type["Driver"]] = {}
+
 _SUBJECTS = ("command", "file_path", "filePath", "path", "pattern", "url", "query", "description")
 
 
@@ -22,8 +24,19 @@ class Driver(ABC):
 
     A driver starts nothing itself. The runner starts the command in the checkout with the prompt
     on stdin, so deadlines, the sandbox and clean-up are the same for every agent.
+
+    A subclass that names a `kind` is entered in `DRIVERS` when `registry` imports it.
     """
 
+    # What `kind` says in baton.toml.
+    kind: ClassVar[str]
+    # The program to start when the agent's table has no `command`.
+    program: ClassVar[str | None] = None
+    needs_command: ClassVar[bool] = False
+    # A module that it needs, which is installed by the extra that has the kind's name.
+    library: ClassVar[str | None] = None
+    # An environment variable that it cannot run without.
+    key_variable: ClassVar[str | None] = None
     counts_cost: ClassVar[bool] = False
     has_sandbox: ClassVar[bool] = False
     # Whether stdout is the final message itself, rather than lines for `read`.
@@ -40,6 +53,10 @@ class Driver(ABC):
     tidies: ClassVar[float] = 0.0
     # Bytes. The agent is told to read a longer prompt from a file.
     prompt_limit: ClassVar[int | None] = None
+
+    def __init_subclass__(cls) -> None:
+        if "kind" in vars(cls):
+            DRIVERS[cls.kind] = cls
 
     def __init__(self, request: Request, env: Mapping[str, str]) -> None:
         self.request = request

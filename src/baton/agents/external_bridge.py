@@ -8,7 +8,7 @@ from pathlib import Path
 
 import msgspec
 
-from baton.agents.bridge import BridgeTurn, serve
+from baton.agents.bridge import BridgeTurn
 from baton.agents.external_offer import Desk, Offer
 from baton.model.agent import Failure
 from baton.model.config import seconds
@@ -80,7 +80,3 @@ def _expiry(turn: BridgeTurn, claimed: bool) -> str:
 
 def _length(duration: str | float) -> str:
     return duration if isinstance(duration, str) else f"{duration:g}s"
-
-
-if __name__ == "__main__":
-    serve(main)

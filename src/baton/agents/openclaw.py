@@ -2,11 +2,12 @@
 
 import msgspec
 
-from baton.agents.bridge import BridgeDriver
+from baton.agents.bridge import BridgeDriver, serve
 
 
 class OpenClawDriver(BridgeDriver):
-    module = "baton.agents.openclaw_bridge"
+    kind = "openclaw"
+    program = "openclaw"
     counts_cost = True
 
     def state_paths(self) -> list[str]:
@@ -17,3 +18,9 @@ class OpenClawDriver(BridgeDriver):
 
     def models(self, answer: bytes) -> list[str]:
         return [model["key"] for model in msgspec.json.decode(answer)["models"]]
+
+
+if __name__ == "__main__":
+    from baton.agents.openclaw_bridge import main
+
+    serve(main)

@@ -14,7 +14,7 @@ from typing import Any
 
 import msgspec
 
-from baton.agents.bridge import BridgeTurn, serve
+from baton.agents.bridge import BridgeTurn
 from baton.agents.failures import ToolStreak, classify
 from baton.model.agent import Failure, Usage
 
@@ -94,7 +94,3 @@ def _failure(result: dict[str, Any], cause: str) -> Failure | None:
     ):
         return Failure("tool-error", f"all {tools['calls']} tool calls failed")
     return None
-
-
-if __name__ == "__main__":
-    serve(main)

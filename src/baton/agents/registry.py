@@ -1,37 +1,26 @@
 """The kinds of agent, the built-in agents, and whether one can run here."""
 
+# ruff: noqa: F401
+
 import os
 import shutil
 from collections.abc import Mapping
-from importlib import import_module
 from importlib.util import find_spec
 
-from msgspec import Struct
 from msgspec.structs import replace
 
-from baton.agents.driver import Driver
+# One line for each kind of agent. Importing a driver enters it in DRIVERS.
+import baton.agents.acp
+import baton.agents.api
+import baton.agents.claude
+import baton.agents.codex
+import baton.agents.command
+import baton.agents.cursor_cloud.driver
+import baton.agents.external
+import baton.agents.openclaw
+from baton.agents.driver import DRIVERS, Driver
 from baton.errors import BatonError
 from baton.model.config import AgentConfig
-
-
-class _Kind(Struct, frozen=True):
-    driver: str  # "module:class" in this package
-    program: str | None = None  # the default command
-    needs_command: bool = False
-    library: str | None = None  # brought by the extra that has the kind's name
-    key: str | None = None  # a variable that it cannot run without
-
-
-_KINDS = {
-    "claude": _Kind("claude:ClaudeDriver", program="claude"),
-    "codex": _Kind("codex:CodexDriver", program="codex"),
-    "acp": _Kind("acp:AcpDriver", needs_command=True, library="acp"),
-    "openclaw": _Kind("openclaw:OpenClawDriver", program="openclaw"),
-    "cursor-cloud": _Kind("cursor_cloud.driver:CursorCloudDriver", key="CURSOR_API_KEY"),
-    "api": _Kind("api:ApiDriver", library="pydantic_ai"),
-    "command": _Kind("command:CommandDriver", needs_command=True),
-    "external": _Kind("external:ExternalDriver"),
-}
 
 # In the order that `first_installed` prefers them.
 BUILT_IN: dict[str, AgentConfig] = {
@@ -62,20 +51,24 @@ def resolve(name: str, defined: Mapping[str, AgentConfig]) -> AgentConfig:
         return agent
     if built_in and built_in.kind == agent.kind:
         return replace(agent, command=built_in.command)
-    kind = _kind(agent.kind)
-    if kind.needs_command:
+    driver = driver_class(agent.kind)
+    if driver.needs_command:
         raise BatonError(
             f'[agents.{name}] is of kind "{agent.kind}", so it needs a command, '
             'such as command = ["./my-agent"]'
         )
-    return replace(agent, command=[kind.program]) if kind.program else agent
+    return replace(agent, command=[driver.program]) if driver.program else agent
 
 
 def driver_class(kind: str) -> type[Driver]:
-    """The driver of a kind, imported on first use."""
-    module, _, name = _kind(kind).driver.partition(":")
-    driver: type[Driver] = getattr(import_module(f"baton.agents.{module}"), name)
-    return driver
+    if kind not in DRIVERS:
+        choices = ", ".join(kinds())
+        raise BatonError(f'there is no driver for the kind "{kind}": use one of {choices}')
+    return DRIVERS[kind]
+
+
+def kinds() -> list[str]:
+    return sorted(DRIVERS)
 
 
 def missing(agent: AgentConfig, env: Mapping[str, str]) -> str | None:
@@ -88,9 +81,10 @@ def missing(agent: AgentConfig, env: Mapping[str, str]) -> str | None:
             if os.access(program, os.F_OK):
                 return f"{program} is not an executable file: run chmod +x on it"
             return f"{program} does not exist: correct `command` in baton.toml"
-    if (key := _kind(agent.kind).key) and not {**env, **agent.env}.get(key, "").strip():
+    driver = driver_class(agent.kind)
+    if (key := driver.key_variable) and not {**env, **agent.env}.get(key, "").strip():
         return f"{key} is not set: export it"
-    if (library := _kind(agent.kind).library) and not find_spec(library):
+    if driver.library and not find_spec(driver.library):
         return (
             f'agents of kind "{agent.kind}" need an extra that is not installed: '
             f"install Baton again with [{agent.kind}] or [all]"
@@ -102,11 +96,3 @@ def first_installed(env: Mapping[str, str]) -> str | None:
     """The first built-in agent whose program is here and can run."""
     local = (name for name, agent in BUILT_IN.items() if agent.command and not missing(agent, env))
     return next(local, None)
-
-
-def _kind(kind: str) -> _Kind:
-    if kind not in _KINDS:
-        raise BatonError(
-            f'there is no driver for the kind "{kind}": use one of {", ".join(_KINDS)}'
-        )
-    return _KINDS[kind]

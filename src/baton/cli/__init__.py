@@ -2,74 +2,73 @@
 
 import os
 import sys
-from importlib import import_module
+from types import ModuleType
 from typing import Any
 
 import click
 
 from baton.errors import BatonError
 
-# Heading, then each command with its module in this package.
+# The headings of `baton --help`, and the commands under each.
 COMMANDS = {
-    "Start": {"kickoff": "start", "run": "start", "resume": "start", "demo": "demo"},
-    "Look": {
-        "status": "look",
-        "tree": "look",
-        "list": "look",
-        "board": "lines",
-        "handoff": "task",
-        "evidence": "task",
-        "prompt": "task",
-        "diff": "task",
-        "tail": "task",
-        "inspect": "task",
-        "crawl": "team",
-    },
-    "Steer": {
-        "inbox": "steer",
-        "answer": "steer",
-        "nudge": "steer",
-        "spawn": "steer",
-        "respawn": "steer",
-        "accept": "steer",
-        "sync": "steer",
-        "line": "lines",
-        "comment": "team",
-    },
-    "Stop": {
-        "cancel": "stop",
-        "kill": "stop",
-        "kill-tree": "team",
-        "andon": "stop",
-        "clean": "stop",
-    },
-    "Set up": {
-        "init": "setup",
-        "doctor": "setup",
-        "validate": "setup",
-        "models": "models",
-        "skill": "skill",
-    },
-    "Other fronts": {
-        "ui": "ui",
-        "mcp": "mcp",
-        "claim": "external",
-        "report": "external",
-        "worker": "worker",
-    },
+    "Start": "kickoff run resume demo",
+    "Look": "status tree list board handoff evidence prompt diff tail inspect crawl",
+    "Steer": "inbox answer nudge spawn respawn accept sync line comment",
+    "Stop": "cancel kill kill-tree andon clean",
+    "Set up": "init doctor validate models skill",
+    "Other fronts": "ui mcp claim report worker",
 }
 _INTERRUPTED = 130
 
 
+def _module_of(command: str) -> ModuleType | None:
+    """Import the one module that defines a command."""
+    module: ModuleType
+    match command:
+        case "kickoff" | "run" | "resume":
+            from baton.cli import start as module
+        case "demo":
+            from baton.cli import demo as module
+        case "status" | "tree" | "list":
+            from baton.cli import look as module
+        case "board" | "line":
+            from baton.cli import lines as module
+        case "handoff" | "evidence" | "prompt" | "diff" | "tail" | "inspect":
+            from baton.cli import task as module
+        case "inbox" | "answer" | "nudge" | "spawn" | "respawn" | "accept" | "sync":
+            from baton.cli import steer as module
+        case "cancel" | "kill" | "andon" | "clean":
+            from baton.cli import stop as module
+        case "crawl" | "comment" | "kill-tree":
+            from baton.cli import team as module
+        case "init" | "doctor" | "validate":
+            from baton.cli import setup as module
+        case "models":
+            from baton.cli import models as module
+        case "skill":
+            from baton.cli import skill as module
+        case "ui":
+            from baton.cli import ui as module
+        case "mcp":
+            from baton.cli import mcp as module
+        case "claim" | "report":
+            from baton.cli import external as module
+        case "worker":
+            from baton.cli import worker as module
+        case _:
+            return None
+    return module
+
+
 class _Baton(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return [name for section in COMMANDS.values() for name in section]
+        return [name for section in COMMANDS.values() for name in section.split()]
 
     def get_command(self, ctx: click.Context, name: str) -> click.Command | None:
-        module = next((each[name] for each in COMMANDS.values() if name in each), None)
+        module = _module_of(name)
         if module is None:
             return None
-        found = vars(import_module(f"baton.cli.{module}")).values()
+        found = vars(module).values()
         return next(each for each in found if isinstance(each, click.Command) and each.name == name)
 
     def resolve_command(self, ctx: click.Context, args: list[str]) -> Any:
@@ -83,7 +82,7 @@ class _Baton(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, names in COMMANDS.items():
-            commands = ((name, self.get_command(ctx, name)) for name in names)
+            commands = ((name, self.get_command(ctx, name)) for name in names.split())
             with formatter.section(heading):
                 formatter.write_dl(
                     [(n.ljust(9), c.get_short_help_str(66)) for n, c in commands if c]

@@ -3,16 +3,18 @@
 import shlex
 import sys
 from pathlib import Path
-from typing import BinaryIO, NoReturn
+from typing import TYPE_CHECKING, BinaryIO, NoReturn
 
 import click
 import msgspec
 
-from baton.api.external import Claim, Claims, Reported, Standing
 from baton.api.project import open_run
 from baton.cli import arguments
 from baton.cli.output import tell, warn
 from baton.views import words
+
+if TYPE_CHECKING:
+    from baton.api.external import Claim, Claims, Reported, Standing
 
 _NOT_YET = 100
 _timeout = click.option(
@@ -20,26 +22,31 @@ _timeout = click.option(
 )
 
 
-def _instructions(claimed: Claim) -> str:
-    # A path, so that the commands work from inside the checkout too.
-    workspace = shlex.quote(claimed.variables["BATON_WORKSPACE"])
-    variables = " ".join(f"{name}={shlex.quote(text)}" for name, text in claimed.variables.items())
-    lease = words.duration(claimed.lease_seconds)
-    return "\n".join(
-        [
-            f"Claimed {claimed.id}: {claimed.task}, as {claimed.role}",
-            f"  cd {shlex.quote(claimed.checkout)}",
-            f"  export {variables}",
-            f"Within {lease}, run one of:",
-            f"  baton report {workspace} {claimed.id} --file REPLY",
-            f"  baton claim {workspace} --renew {claimed.id}",
-            "",
-            claimed.prompt,
-        ]
+def _claims(ws: str) -> "Claims":
+    from baton.api.external import Claims
+
+    return Claims(open_run(ws))
+
+
+def _instructions(claimed: "Claim") -> str:
+    from baton.agents import templates
+
+    variables = claimed.variables
+    steps = templates.fill(
+        "claim",
+        id=claimed.id,
+        task=claimed.task,
+        role=claimed.role,
+        checkout=shlex.quote(claimed.checkout),
+        variables=" ".join(f"{name}={shlex.quote(text)}" for name, text in variables.items()),
+        lease=words.duration(claimed.lease_seconds),
+        # Unlike the slug, the path also works from inside the checkout.
+        workspace=shlex.quote(variables["BATON_WORKSPACE"]),
     )
+    return f"{steps}\n{claimed.prompt}"
 
 
-def _nothing(standing: Standing) -> list[str]:
+def _nothing(standing: "Standing") -> list[str]:
     slug = standing.run
     if standing.status != "running":
         how = {"waiting": "needs you", "failed": "cannot start"}
@@ -53,7 +60,7 @@ def _nothing(standing: Standing) -> list[str]:
 
 
 def _conclude(
-    claims: Claims, claimed: Claim | None, reported: Reported | None, as_json: bool
+    claims: "Claims", claimed: "Claim | None", reported: "Reported | None", as_json: bool
 ) -> NoReturn:
     for notice in claims.run.notices:
         warn(notice)
@@ -97,7 +104,7 @@ def claim(
 
     Exits 0 with a claim, or when the run is done; 1 if it needs you; 100 if there is nothing yet.
     """
-    claims = Claims(open_run(ws))
+    claims = _claims(ws)
     if renew is not None:
         _conclude(claims, claims.renew(renew), None, as_json)
     _conclude(claims, claims.claim(agent=agent, wait=wait, max_seconds=timeout_sec), None, as_json)
@@ -117,7 +124,7 @@ def report(
 
     Exits 2, having changed nothing, if the claim has ended or has been reported already.
     """
-    claims = Claims(open_run(ws))
+    claims = _claims(ws)
     if file.isatty():
         warn("Type the reply, then Ctrl-D.")
     reply = file.read().decode("utf-8-sig", errors="replace")

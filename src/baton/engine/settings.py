@@ -22,7 +22,8 @@ def config_files(worktree: Path) -> list[Path]:
 
 
 def read(worktree: Path) -> Config:
-    config = read_config([(str(path), path.read_bytes()) for path in config_files(worktree)])
+    layers = [(str(path), path.read_bytes()) for path in config_files(worktree)]
+    config = read_config(layers, registry.kinds())
     for pattern in config.copy:
         if not Path(pattern).parts or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
             raise BatonError(

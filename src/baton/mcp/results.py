@@ -5,6 +5,7 @@ from typing import Any
 
 import msgspec
 
+from baton.agents import templates
 from baton.api.external import Claim, Reported, Standing
 from baton.runners.transcript import cut
 from baton.views import words
@@ -83,7 +84,7 @@ def claimed(standing: Standing, claim: Claim | None, reported: Reported | None =
     }
     if claim and len(claim.prompt) > PAGE:
         # Half a prompt would be followed as if it were whole.
-        result["prompt"] = f"The prompt is too long to send. Read all of {claim.prompt_file}."
+        result["prompt"] = templates.fill("long-prompt", path=claim.prompt_file).strip()
     if reported:
         result["reported"] = msgspec.to_builtins(reported) | {
             "outcome": cut(reported.outcome, 2 * _LINE),

@@ -11,9 +11,6 @@ Duration = (
 )
 Count = Annotated[int, Meta(ge=1)]
 Dollars = Annotated[float, Meta(gt=0)]
-AgentKind = Literal[
-    "claude", "codex", "acp", "openclaw", "cursor-cloud", "api", "command", "external"
-]
 
 
 def seconds(duration: str | float) -> float:
@@ -30,7 +27,8 @@ class Toml(Struct, forbid_unknown_fields=True, omit_defaults=True):
 class AgentConfig(Toml):
     """One `[agents.NAME]` table, or a built-in agent."""
 
-    kind: AgentKind
+    # One of the kinds in `agents/registry.py`.
+    kind: str
     command: list[str] = []
     args: list[str] = []
     env: dict[str, str] = {}

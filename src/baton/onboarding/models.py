@@ -11,7 +11,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
-from baton.agents import model_cache, registry
+from baton.agents import model_cache, registry, templates
 from baton.agents.models import offered
 from baton.api.project import Project
 from baton.engine import settings
@@ -23,7 +23,6 @@ from baton.runners import ports, sandbox
 from baton.runners.conversation import converse
 from baton.runners.environment import agent_environment
 
-_PROMPT = "This only checks the connection. Use no tools, and reply with the one word: ok\n"
 _DEADLINE = 180.0
 
 
@@ -109,7 +108,7 @@ class Models:
         work, scratch, prompt = folder / "work", folder / "scratch", folder / "prompt.md"
         Git(folder)("init", "-q", "--template=", str(work))
         scratch.mkdir()
-        prompt.write_text(_PROMPT)
+        prompt.write_text(templates.fill("connection-check"))
         confined = config.sandbox == "auto" and sandbox.bubblewrap() is not None
         writable = [scratch, *sandbox.named(config.sandbox_write, repo.worktree)]
 

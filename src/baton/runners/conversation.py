@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
-from baton.agents import registry
+from baton.agents import registry, templates
 from baton.agents.driver import Driver
 from baton.agents.failures import classify
 from baton.model.agent import Failure, Outcome, Request
@@ -93,8 +93,7 @@ def _pointer(prompt: Path, scratch: Path) -> Path:
     """A short prompt that sends the agent to the whole one."""
     whole = shutil.copyfile(prompt, scratch / "prompt.md")
     pointer = scratch / "pointer.md"
-    text = f"Your instructions are too long to send. Read all of {whole}, then follow them.\n"
-    pointer.write_text(text, encoding="utf-8")
+    pointer.write_text(templates.fill("long-prompt", path=whole), encoding="utf-8")
     return pointer
 
 

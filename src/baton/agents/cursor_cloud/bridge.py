@@ -6,15 +6,15 @@ import shlex
 import sys
 from contextlib import suppress
 from hashlib import sha256
-from importlib.resources import files
 from pathlib import Path
 from uuid import uuid4
 
-from baton.agents.bridge import BridgeTurn, serve
+from baton.agents import templates
+from baton.agents.bridge import BridgeTurn
 from baton.agents.cursor_cloud.client import Client, CloudRun
-from baton.agents.cursor_cloud.driver import KEY_VARIABLE, state_folder
 from baton.agents.cursor_cloud.errors import CloudError, from_git
-from baton.agents.cursor_cloud.flight import Flight
+from baton.agents.cursor_cloud.flight import Flight, state_folder
+from baton.agents.cursor_cloud.key import KEY_VARIABLE
 from baton.agents.cursor_cloud.remote import BRANCHES, find_remote, planned_url
 from baton.agents.cursor_cloud.stream import RunStream
 from baton.agents.cursor_cloud.transfer import CodeTransfer
@@ -219,8 +219,8 @@ class CloudTurn:
         values = {name: shlex.quote(os.environ[name]) for name in _VARIABLES if name in os.environ}
         if plan := os.environ.get("BATON_PLAN"):
             values["BATON_PLAN"] = '"$PWD"/' + shlex.quote(os.path.relpath(plan, self.work))
-        template = files(__package__).joinpath("preamble.md").read_text(encoding="utf-8")
-        return template.format(
+        return templates.fill(
+            "cloud-preamble",
             branch=shlex.quote(flight.branch),
             parcel=flight.parcel,
             exports="\n".join(f"export {name}={value}" for name, value in values.items()),
@@ -256,7 +256,3 @@ async def models(request: Request) -> list[str]:
         return await Client(os.environ).models()
     except (BatonError, CloudError) as error:
         sys.exit(str(error))
-
-
-if __name__ == "__main__":
-    serve(main, models)

@@ -9,8 +9,8 @@ import msgspec
 from httpx_sse import EventSource, ServerSentEvent
 from msgspec import Struct
 
-from baton.agents.cursor_cloud.driver import api_key
 from baton.agents.cursor_cloud.errors import CloudError, from_response
+from baton.agents.cursor_cloud.key import api_key
 from baton.model.agent import Failure, Usage
 
 T = TypeVar("T")

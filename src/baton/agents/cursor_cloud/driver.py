@@ -4,17 +4,16 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import ClassVar
 
-from baton.agents.bridge import ListingBridgeDriver
+from baton.agents.bridge import ListingBridgeDriver, serve
+from baton.agents.cursor_cloud.flight import state_folder
+from baton.agents.cursor_cloud.key import KEY_VARIABLE, api_key
 from baton.agents.cursor_cloud.remote import BRANCHES, find_remote
-from baton.errors import BatonError
 from baton.git.repository import Repository
-from baton.model.agent import Request
-
-KEY_VARIABLE = "CURSOR_API_KEY"
 
 
 class CursorCloudDriver(ListingBridgeDriver):
-    module = "baton.agents.cursor_cloud.bridge"
+    kind = "cursor-cloud"
+    key_variable = KEY_VARIABLE
     reattaches = True
     untriable = "a turn would start a cloud machine on your remote"
     # Time to cancel the cloud run and fetch its work.
@@ -37,15 +36,7 @@ class CursorCloudDriver(ListingBridgeDriver):
         return [str(state_folder(self.request))]
 
 
-def state_folder(request: Request) -> Path:
-    """Beside the run's checkouts: it outlives a turn and a reboot, and is removed with them."""
-    return Path(request.checkout).parents[1] / "cursor-cloud"
+if __name__ == "__main__":
+    from baton.agents.cursor_cloud.bridge import main, models
 
-
-def api_key(env: Mapping[str, str]) -> str:
-    key = env.get(KEY_VARIABLE, "").strip()
-    # An HTTP library would refuse any other character, and quote the key in its error.
-    if not (key and key.isascii() and key.isprintable()):
-        fault = "has characters that no key has" if key else "is not set"
-        raise BatonError(f"{KEY_VARIABLE} {fault}: export a key from Cursor's dashboard.")
-    return key
+    serve(main, models)

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from baton.files import replace_file
-from baton.model.agent import Usage
+from baton.model.agent import Request, Usage
 
 
 class Flight(Struct, kw_only=True):
@@ -38,3 +38,8 @@ class Flight(Struct, kw_only=True):
 
     def save(self, folder: Path) -> None:
         replace_file(folder / "flight.json", msgspec.json.encode(self), durable=True)
+
+
+def state_folder(request: Request) -> Path:
+    """Beside the run's checkouts: it outlives a turn and a reboot, and is removed with them."""
+    return Path(request.checkout).parents[1] / "cursor-cloud"
