@@ -65,6 +65,10 @@ PROGRAMS = {
     "cursor-sdk": [pypi("cursor-sdk==1.1.0", "cursor_sdk")],
     "qwen": [npm("@qwen-code/qwen-code@0.24.4", ".bin/qwen")],
     "clawhub": [npm("clawhub@0.23.3", ".bin/clawhub")],
+    "vitest": [npm("vitest@5.1.2", ".bin/vitest")],
+    "go": [conda("go-nocgo=1.26.3", "go")],
+    "gotestsum": [system("gotestsum", "gotestsum")],
+    "ctest": [conda("cmake=4.4.4", "ctest")],
     "temporal": [conda("temporalio-cli=1.7.0", "temporal")],
 }
 OPT_IN = {"gemini", "qwen"}
