@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
+from pathlib import PurePosixPath
 from typing import Any
 
 from baton.errors import InvalidFileError
@@ -57,7 +58,22 @@ def _reach(values: Any, where: Where) -> int:
     return len(where)
 
 
+def _check_report_glob(pattern: str) -> Iterator[Problem]:
+    import bracex
+
+    try:
+        paths = [PurePosixPath(each) for each in bracex.expand(pattern.strip())]
+    except bracex.ExpansionLimitException:
+        paths = []
+    inside = all(path.parts and not path.is_absolute() and ".." not in path.parts for path in paths)
+    if not (paths and inside) or pattern.startswith("~") or "\0" in pattern:
+        message = f'must name files in the checkout, such as "build/*.xml", not {show(pattern)}'
+        yield Problem(("test_report",), message)
+
+
 def _check_config(kinds: Sequence[str], config: Config) -> Iterator[Problem]:
+    if config.test_report is not None:
+        yield from _check_report_glob(config.test_report)
     for key in ("check_timeout", "turn_timeout", "silence_timeout"):
         yield from check_duration((key,), getattr(config, key))
     for name, agent in config.agents.items():

@@ -83,6 +83,10 @@ class JUnitReader:
             if tag != "skipped" and test not in messages and len(messages) < _MAX_MESSAGES:
                 self._explaining, messages[test] = test, ""
                 self._explain(f"{attributes.get('message', '')}\n")
+        elif tag == "system-out" and test in self.report.messages:
+            # ctest says only "Failed", and puts the reason here.
+            self._explaining = test
+            self._explain("\n")
         self._open.append((tag, test))
 
     def _end(self, tag: str) -> None:

@@ -74,6 +74,7 @@ class Config(Toml):
     max_parallel: Count = 4
     setup: str | None = None
     check: str | None = None
+    test_report: str | None = None
     task_check: str | None = None
     check_timeout: Duration = "30m"
     max_parallel_checks: Count | None = None
