@@ -3,6 +3,10 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from subprocess import Popen
 
 # Baton's own commands run no hook and no helper that a working tree could supply.
 _SETTINGS = (
@@ -76,6 +80,20 @@ class Git:
 
     def __call__(self, *args: str, stdin: str = "", timeout: float | None = None) -> str:
         return self.call(*args, stdin=stdin, timeout=timeout)[1].rstrip("\n")
+
+    def start(self, *args: str) -> "Popen[bytes]":
+        """A command that answers on stdout for as long as its stdin is open."""
+        from subprocess import DEVNULL, PIPE, Popen
+
+        return Popen(
+            ["git", *_OPTIONS, *args],
+            cwd=self.cwd,
+            env=self._env,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            start_new_session=True,
+        )
 
     def fields(self, *args: str) -> list[str]:
         """The output of a command that was given -z."""

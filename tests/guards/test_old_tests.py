@@ -1,0 +1,122 @@
+"""Tests that a change deletes or edits, and the commit that puts them back."""
+
+import os
+import subprocess
+
+import pytest
+
+from baton.guards import GuardedChanges
+from tests.harness import need
+
+TEST = "def test_sum():\n    assert add(1, 1) == 2\n"
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "tests/data/input.json",
+        "test_sum.py",
+        "pkg/sum_test.go",
+        "src/sum.spec.tsx",
+        "src/__snapshots__/a.snap",
+        "src/test/java/Sum.java",
+        "App.Tests/Sum.cs",
+        "spec/sum_spec.rb",
+    ],
+)
+def test_a_deleted_test_is_reported_and_put_back(project, path):
+    found = project.examine({path: TEST, "contest.py": ""}, {path: None, "contest.py": None})
+    assert found.removed == [path]
+    assert project.files(found.as_they_were) == {path: TEST}
+
+
+@pytest.mark.parametrize(
+    ("destination", "is_move"),
+    [("tests/unit/test_add.py", True), ("tests/test_sum.py.off", False), ("old/sum.py", False)],
+)
+def test_a_move_counts_only_if_the_test_would_still_run(project, destination, is_move):
+    edits = {"tests/test_sum.py": None, destination: TEST}
+    found = project.examine({"tests/test_sum.py": TEST}, edits)
+    assert found.removed == ([] if is_move else ["tests/test_sum.py"])
+
+
+def test_added_lines_are_not_listed_but_are_taken_back(project):
+    before = {"test_a.py": TEST, "test_b.py": TEST, "code.py": "old"}
+    edits = {"test_a.py": (":\n", ":\n    return\n"), "test_b.py": ("2", "3"), "code.py": "new"}
+    found = project.examine(before, edits)
+    assert found.edited == ["test_b.py"]
+    assert project.files(found.as_they_were) == before | {"code.py": "new"}
+    assert project.git("rev-parse", f"{found.as_they_were}^") == project.git("rev-parse", "new")
+    assert not (project.folder / ".git/index").exists()
+
+
+def test_exempt_tests_stay_as_they_are_with_the_new_files_they_name(project):
+    before = {"tests/test_a.py": TEST, "tests/test_b.py": TEST}
+    edits = {"tests/test_a.py": "import helper\n", "tests/helper.py": ""}
+    found = project.examine(before, edits, exempt="*_a.py")
+    assert found == GuardedChanges(allowed=["tests/test_a.py"])
+    found = project.examine(before, edits | {"tests/test_b.py": None}, exempt="*_a.py")
+    assert project.files(found.as_they_were) == before | edits
+
+
+def test_odd_names_and_contents(project):
+    odd = os.fsdecode(b"tests/\xff \n*.bin")
+    before = {odd: "\0old", "tests/big": "x" * 2_000_000, "tests/a": "file"}
+    edits = {odd: "\0new", "tests/big": "y", "tests/a": None, "tests/a/b": "folder"}
+    found = project.examine(before, edits, "sh 'no such.sh' && sh ../out.sh && sh tests")
+    assert (found.edited, found.removed) == (["tests/big", "tests/\\xff \n*.bin"], ["tests/a"])
+    assert project.files(found.as_they_were) == before
+
+
+MAKEFILE = "LIB = old.sh\nTESTS = tests/test_old.sh\ntest: $(TESTS)\n\tcat $(LIB) $^ | sh -e\n"
+WITH_CODE = MAKEFILE.replace("= old.sh", "= old.sh new.sh")
+
+
+@pytest.mark.parametrize(
+    "makefile",
+    [
+        WITH_CODE.replace("test_old.sh", "test_old.sh tests/test_new.sh"),
+        MAKEFILE.replace("test:", "LIB += new.sh\nTESTS += tests/test_new.sh\ntest:"),
+        WITH_CODE.replace("test: ", "test: | test_new\ntest: ")
+        + "test_new: new.sh tests/test_new.sh\n\tcat tests/test_old.sh $^ | sh -e\n",
+    ],
+    ids=["in a list", "appended", "own rule"],
+)
+def test_new_code_stays_wired_in_when_new_tests_are_left_out(project, makefile):
+    need("make")
+    before = {"Makefile": MAKEFILE, "old.sh": "old() { :; }\n", "tests/test_old.sh": "old\n"}
+    edits = {
+        "Makefile": makefile.replace("cat tests/", "cat $(LIB) tests/"),
+        "old.sh": "old() { new; }\n",
+        "new.sh": "new() { :; }\n",
+        "tests/test_old.sh": "old\nhelper() { :; }\n",
+        "tests/test_new.sh": "helper\nnew\n",
+    }
+    found = project.examine(before, edits, "make test")
+    assert found.settings == []
+    assert project.run("new", "make test") == project.run(found.as_they_were, "make test") == 0
+
+
+def test_a_test_that_returns_early_fails_as_it_was(project):
+    before = {"check.sh": "sh tests/test_a.sh\n", "tests/test_a.sh": "grep good code\n"}
+    edits = {
+        "check.sh": "sh tests/test_a.sh\n# And nothing else.\n",
+        "tests/test_a.sh": "exit 0\ngrep good code\n",
+        "code": "bad",
+    }
+    found = project.examine(before | {"code": "good"}, edits, "sh check.sh")
+    assert project.run("new", "sh check.sh") == 0
+    assert project.run(found.as_they_were, "sh check.sh") == 1
+
+
+@pytest.mark.parametrize(("command", "most"), [("pytest -q", 1), ("make test", 2)])
+def test_an_ordinary_change_costs_few_git_commands(project, monkeypatch, command, most):
+    before = {"Makefile": "test:\n\tsh a.sh\n", "a.sh": "sh b.sh\n", "b.sh": "true\n"}
+    assert project.repo.git
+    started, start = [], subprocess.Popen
+    monkeypatch.setattr(
+        subprocess, "Popen", lambda args, **options: started.append(args) or start(args, **options)
+    )
+    found = project.examine(before, {"code.py": "new", "tests/test_new.py": TEST}, command)
+    assert found == GuardedChanges()
+    assert len([args for args in started if "fast-import" not in args]) == most
