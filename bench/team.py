@@ -16,7 +16,7 @@ from baton.rules import tasks
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.team.reader import Reader
-from baton.team.slack.mirror import Mirror
+from baton.team.slack.mirror import SlackMirror
 from baton.team.snapshots import StateBranch
 
 
@@ -40,7 +40,7 @@ def main(size: int) -> None:
         repo, home = finished_run(Path(folder), size)
         with closing(Store.open(home.database)) as store:
             reader, branch = Reader(store), StateBranch(home, repo)
-            mirror = Mirror(home, repo, lambda _: None, listens=False)
+            mirror = SlackMirror(home, repo, lambda _: None, listens=False)
             passes: dict[str, Callable[[], object]] = {
                 "read the store": reader.state,
                 "read it, unchanged": reader.state,

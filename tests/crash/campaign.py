@@ -137,7 +137,7 @@ class Episode:
 
     def kill(self, victim, engine):
         if victim == "engine":
-            # A keeper would bring a background engine back, so it goes too.
+            # Its restarter would bring a background engine back, so it goes too.
             found = self.scratch.processes(
                 lambda c: "baton.background.engine_restarter" in c or c[-2:] == ["run", "job"]
             )

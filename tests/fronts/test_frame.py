@@ -11,7 +11,7 @@ from rich.cells import cell_len
 from baton import Project, QuestionReport
 from baton.cli.feed import News
 from baton.cli.live.frame import Frame
-from baton.cli.live.rows import Outline
+from baton.cli.live.rows import RowOutline
 from baton.cli.output import harmless
 from tests.harness import Scratch, task
 
@@ -61,7 +61,7 @@ def test_a_frame_fills_the_screen_and_no_more(sample, shape, words, questions, w
         inbox=[QuestionReport(f"q{n}", words, "line", "", "job", 0) for n in range(questions)],
     )
     news = [News(0, words, "notable")] * questions
-    frame = Frame(report, Outline(report), news, lambda _: words, "Ctrl-C", report.finished_at)
+    frame = Frame(report, RowOutline(report), news, lambda _: words, "Ctrl-C", report.finished_at)
     lines = ["".join(text for text, _ in line) for line in frame.draw(width, height)]
     assert len(lines) == height
     assert all(harmless(line) == line and "\n" not in line and "\t" not in line for line in lines)
@@ -74,7 +74,7 @@ def test_a_frame_fills_the_screen_and_no_more(sample, shape, words, questions, w
 @given(shape=st.lists(st.tuples(PHASES, st.integers(0, 3)), max_size=40), room=st.integers(0, 30))
 def test_every_task_is_shown_below_its_parent_or_counted(sample, shape, room):
     report = replace(sample.report, tasks=tasks_like(sample.task, shape))
-    shown, hidden = Outline(report).fit(room)
+    shown, hidden = RowOutline(report).fit(room)
     keys = [row.key for _, row in shown]
     assert len(keys) <= room
     assert len(keys) + hidden.total() == len(shape)
@@ -88,7 +88,7 @@ def test_cost_is_shown_for_the_run_and_each_task_and_unknown_is_not_zero(sample)
     known, unknown = tasks_like(sample.task, [("done", 0), ("done", 0)])
     known.cost_usd = 1.5
     report = replace(sample.report, tasks=[known, unknown], cost_usd=1.5, uncounted_turns=1)
-    frame = Frame(report, Outline(report), [], str, "", report.finished_at)
+    frame = Frame(report, RowOutline(report), [], str, "", report.finished_at)
     lines = ["".join(text for text, _ in line) for line in frame.draw(80, 24)]
     assert lines[0].endswith("$1.50 plus 1 turn of unknown cost")
     assert [line.split()[-1] for line in lines[4:6]] == ["$1.50", "?"]

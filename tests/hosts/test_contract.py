@@ -1,4 +1,4 @@
-"""The parts of the drivers' contract that apply to `external`, and its desk.
+"""The parts of the drivers' contract that apply to `external`, and its lease.
 
 No model takes part, so the tests that need one have their counterparts here.
 """
@@ -14,7 +14,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baton.agents import external_bridge
-from baton.agents.external_offer import Desk, Offer
+from baton.agents.external_offer import Lease, Offer
 from baton.model.agent import Outcome
 from baton.model.config import AgentConfig
 from tests.agents import contract
@@ -23,8 +23,8 @@ from tests.agents.supervised import running, wait_until
 EXTERNAL = AgentConfig("external")
 
 
-def desk_of(turn):
-    return Desk(wait_until(lambda: Offer.read(turn.folder / "stdout.log")).desk)
+def lease_of(turn):
+    return Lease(wait_until(lambda: Offer.read(turn.folder / "stdout.log")).folder)
 
 
 class TestExternal:
@@ -43,10 +43,10 @@ class TestExternal:
 
     def test_edits_and_replies_after_a_large_prompt(self, start, stage):
         turn = start(prompt="héllo $(y) {{z}} 中文\n" * 50_000)
-        desk = desk_of(turn)
-        assert desk.claim() == "open"
-        (desk.checkout / "greeting.txt").write_text("hello\n")
-        assert desk.report(contract.REPLY) == "claimed"
+        lease = lease_of(turn)
+        assert lease.claim() == "open"
+        (lease.checkout / "greeting.txt").write_text("hello\n")
+        assert lease.report(contract.REPLY) == "claimed"
         outcome = turn.outcome()
         assert (outcome.failure, outcome.message, outcome.session) == (None, contract.REPLY, None)
         assert outcome.usage.cost_usd is None
@@ -54,27 +54,27 @@ class TestExternal:
 
     def test_a_cancel_closes_the_desk_and_leaves_no_process(self, start, stage):
         turn = start()
-        desk = desk_of(turn)
-        desk.claim()
+        lease = lease_of(turn)
+        lease.claim()
         assert turn.cancel().failure.error == "stopped"
-        assert desk.report("late") == "closed"
+        assert lease.report("late") == "closed"
         assert not running(stage.checkout)
 
     def test_waiting_is_not_silence(self, start):
         turn = start()
-        desk = desk_of(turn)
+        lease = lease_of(turn)
         # The supervisor goes by output, and the engine by the transcript's time.
         wait_until(turn.transcript)
         for path in (turn.folder / "stdout.log", turn.folder / "transcript.jsonl"):
             before = path.stat().st_mtime_ns
             wait_until(lambda path=path, before=before: path.stat().st_mtime_ns > before)
-        assert desk.stage() == "open"
+        assert lease.stage() == "open"
 
 
 def test_a_renewal_starts_the_lease_again(tmp_path, monkeypatch):
     """The waiting loop runs here, on a clock that moves ten seconds with each of its beats."""
-    desk, clock, told = Desk(tmp_path / "attempt"), SimpleNamespace(now=0), []
-    moves = {10: desk.claim, 50: desk.renew}
+    lease, clock, told = Lease(tmp_path / "attempt"), SimpleNamespace(now=0), []
+    moves = {10: lease.claim, 50: lease.renew}
 
     def beat():
         clock.now += 10
@@ -95,26 +95,26 @@ def test_a_renewal_starts_the_lease_again(tmp_path, monkeypatch):
     asyncio.run(external_bridge.main(turn))
     assert told[1:] == [(10, "claimed"), (50, "the lease was renewed")]
     assert (clock.now, turn.outcome.failure.mode) == (50 + 60, "setup")
-    assert desk.renew() == "closed"
+    assert lease.renew() == "closed"
 
 
 @given(st.lists(st.sampled_from(["claim", "renew", "report", "expire"]), max_size=8))
 def test_a_desk_has_one_claimer_and_one_ending_in_any_order(moves):
     with tempfile.TemporaryDirectory() as folder:
-        desk, won = Desk(Path(folder, "desk")), []
-        with desk.attended(folder) as bell:
+        lease, won = Lease(Path(folder, "lease")), []
+        with lease.offered(folder) as pipe:
             for number, move in enumerate(moves):
-                if move == "claim" and desk.claim() == "open":
+                if move == "claim" and lease.claim() == "open":
                     won.append("claim")
-                elif move == "report" and desk.report(str(number)) == "claimed":
+                elif move == "report" and lease.report(str(number)) == "claimed":
                     won.append("report")
                     reply = str(number)
                 elif move == "renew":
-                    assert (desk.renew() == "claimed") == (won == ["claim"])
-                elif move == "expire" and desk.expire(bell):
+                    assert (lease.renew() == "claimed") == (won == ["claim"])
+                elif move == "expire" and lease.expire(pipe):
                     won += ["expire"] if "expire" not in won else []
-                elif move == "expire" and desk.stage() != "reported":
-                    os.read(bell, 100)
+                elif move == "expire" and lease.stage() != "reported":
+                    os.read(pipe, 100)
         assert won in ([], ["expire"], ["claim"], ["claim", "expire"], ["claim", "report"])
-        assert desk.stage() == ("reported" if "report" in won else "closed")
-        assert "report" not in won or desk.reply() == reply
+        assert lease.stage() == ("reported" if "report" in won else "closed")
+        assert "report" not in won or lease.reply() == reply

@@ -8,8 +8,8 @@ from itertools import pairwise
 from baton.api.project import Project
 from baton.store.database import Store
 from baton.team.reader import Reader
-from baton.team.slack.mirror import Mirror
-from baton.team.slack.thread import floor
+from baton.team.slack.mirror import SlackMirror
+from baton.team.slack.thread import posting_lock
 from baton.views.links import task_url
 from tests.harness import eventually, task
 
@@ -17,18 +17,21 @@ ASKS = "if grep -q 'use blue' $NOTES/prompt.$T.$N; then work; else handoff block
 
 
 def quiet(scratch):
-    eventually(lambda: not scratch.processes(), "the engine and its courier to exit")
+    eventually(lambda: not scratch.processes(), "the engine and its updater to exit")
 
 
 def deliver_quickly(scratch, monkeypatch):
-    """Take the courier's place, on a clock that skips every wait. The fake keeps the same clock."""
+    """Take the updater's place, on a clock that skips every wait. The fake keeps the same clock."""
     run = Project(scratch.repo).open("job")
     for name in ("SLACK_BOT_TOKEN", "SLACK_API_URL"):
         monkeypatch.setenv(name, scratch.env[name])
-    with floor(run.home, lambda: False), closing(Store.open(run.home.database)) as store:
+    with posting_lock(run.home, lambda: False), closing(Store.open(run.home.database)) as store:
         clock, skipped, commands = time.time, [0.0], []
         monkeypatch.setattr(time, "time", lambda: clock() + skipped[0])
-        mirror, reader = Mirror(run.home, run.repo, commands.append, listens=False), Reader(store)
+        mirror, reader = (
+            SlackMirror(run.home, run.repo, commands.append, listens=False),
+            Reader(store),
+        )
         mirror.plan(reader, now=True)
         while mirror.backlog or mirror.owes_comments:
             skipped[0] += mirror.step(reader, now=True)
@@ -94,7 +97,7 @@ def test_a_hundred_tasks_stay_within_the_limits(scratch, slack, monkeypatch):
     slack.faults["chat.postMessage"] = [2]
     scratch.plan(*(task(f"t{n}") for n in range(100)))
     scratch.run()
-    eventually(lambda: slack.texts("job: done"), "the courier to bring the ending")
+    eventually(lambda: slack.texts("job: done"), "the updater to bring the ending")
     deliver_quickly(scratch, monkeypatch)
     assert len(slack.texts(" completed")) == 100
     assert len(slack.messages) == 102

@@ -8,10 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from baton.git.repository import Repository
-from baton.runners.temporal.checkouts import Checkouts
 from baton.runners.temporal.messages import Excerpt, Ticket
 from baton.runners.temporal.mirror import extend
 from baton.runners.temporal.remote import RefusedError, Remote
+from baton.temporal_host.checkouts import Checkouts
 
 SLOTS = 3
 

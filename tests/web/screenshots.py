@@ -13,10 +13,10 @@ from tests.harness import Scratch
 from tests.web import scene
 from tests.web.dashboard import Dashboard, chromium
 
-DESK = {"width": 1380, "height": 900}
+DESKTOP = {"width": 1380, "height": 900}
 LOOKS = {
-    "light": {"viewport": DESK, "color_scheme": "light"},
-    "dark": {"viewport": DESK, "color_scheme": "dark"},
+    "light": {"viewport": DESKTOP, "color_scheme": "light"},
+    "dark": {"viewport": DESKTOP, "color_scheme": "dark"},
     "phone": {"viewport": {"width": 375, "height": 812}, "is_mobile": True},
 }
 RUN = "runs/currencies"
@@ -52,7 +52,7 @@ def main(folder):
             dashboard = Dashboard(scratch)
             photograph(browser, dashboard, folder, "empty", ["", "inbox"])
             scene.busy(scratch, dashboard)
-            sharp = {"": {"viewport": {**DESK, "height": 850}, "device_scale_factor": 1.5}}
+            sharp = {"": {"viewport": {**DESKTOP, "height": 850}, "device_scale_factor": 1.5}}
             photograph(browser, dashboard, folder, "readme", [f"{RUN}/graph"], sharp)
             next(folder.glob("readme-*.png")).replace(folder / "readme.png")
             photograph(browser, dashboard, folder, "busy", BUSY)

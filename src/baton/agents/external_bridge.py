@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 
 from baton.agents.bridge import BridgeTurn
-from baton.agents.external_offer import Desk, Offer
+from baton.agents.external_offer import Lease, Offer
 from baton.model.agent import Failure
 from baton.model.config import seconds
 
@@ -20,48 +20,50 @@ _BEAT = 1.0
 
 async def main(turn: BridgeTurn) -> None:
     request = turn.request
-    desk = Desk(Path(request.scratch, request.attempt))
-    with desk.attended(request.checkout) as bell:
-        offer = Offer(str(desk.folder), _variables(turn, desk), seconds(request.agent.lease))
+    lease = Lease(Path(request.scratch, request.attempt))
+    with lease.offered(request.checkout) as pipe:
+        offer = Offer(str(lease.folder), _variables(turn, lease), seconds(request.agent.lease))
         print(msgspec.json.encode(offer).decode(), flush=True)
-        turn.outcome.failure = await _wait(turn, desk, bell)
+        turn.outcome.failure = await _wait(turn, lease, pipe)
     if not turn.outcome.failure:
-        turn.outcome.message = desk.reply()
+        turn.outcome.message = lease.reply()
         turn.tell("text", turn.outcome.message)
 
 
-def _variables(turn: BridgeTurn, desk: Desk) -> dict[str, str]:
+def _variables(turn: BridgeTurn, lease: Lease) -> dict[str, str]:
     names = (f"BATON_{name}" for name in _SHARED)
     variables = {name: os.environ[name] for name in names if name in os.environ}
     if plan := os.environ.get("BATON_PLAN"):
-        variables["BATON_PLAN"] = str(desk.checkout / Path(plan).relative_to(turn.request.checkout))
+        variables["BATON_PLAN"] = str(
+            lease.checkout / Path(plan).relative_to(turn.request.checkout)
+        )
     return variables
 
 
-async def _wait(turn: BridgeTurn, desk: Desk, bell: int) -> Failure | None:
-    """Until the report. The monotonic clock leaves out the time that the machine sleeps."""
-    agent, rung = turn.request.agent, asyncio.Event()
-    asyncio.get_running_loop().add_reader(bell, rung.set)
+async def _wait(turn: BridgeTurn, lease: Lease, pipe: int) -> Failure | None:
+    """Wait for the report. The monotonic clock leaves out the time that the machine sleeps."""
+    agent, woken = turn.request.agent, asyncio.Event()
+    asyncio.get_running_loop().add_reader(pipe, woken.set)
     turn.tell("log", "waiting for `baton claim`")
     deadline, claimed = time.monotonic() + seconds(agent.claim_timeout), False
     while True:
         with suppress(TimeoutError):
             async with asyncio.timeout(min(_BEAT, deadline - time.monotonic())):
-                await rung.wait()
-        rung.clear()
-        if _heard(bell):
-            if desk.stage() == "reported":
+                await woken.wait()
+        woken.clear()
+        if _heard(pipe):
+            if lease.stage() == "reported":
                 return None
             turn.tell("log", "the lease was renewed" if claimed else "claimed")
             deadline, claimed = time.monotonic() + seconds(agent.lease), True
-        elif time.monotonic() >= deadline and desk.expire(bell):
+        elif time.monotonic() >= deadline and lease.expire(pipe):
             return Failure("setup", _expiry(turn, claimed))
         turn.beat()
 
 
-def _heard(bell: int) -> bool:
+def _heard(pipe: int) -> bool:
     with suppress(BlockingIOError):
-        return bool(os.read(bell, 4096))
+        return bool(os.read(pipe, 4096))
     return False
 
 

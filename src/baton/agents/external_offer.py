@@ -1,6 +1,6 @@
 """Where an external turn's waiting process meets whoever claims the turn and reports on it.
 
-A desk goes from open to claimed to reported, or is closed on the way. Each move is made under a
+A lease goes from open to claimed to reported, or is closed on the way. Each move is made under a
 lock, so one claimer wins, and a report and an expiry exclude each other.
 """
 
@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal, cast
 
 import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from baton.files import replace_file
 
@@ -21,9 +21,10 @@ Stage = Literal["open", "claimed", "reported", "closed"]
 
 
 class Offer(Struct):
-    """The first line that the waiting process prints, which is how a claimer finds its desk."""
+    """The first line that the waiting process prints, which is how a claimer finds the lease."""
 
-    desk: str
+    # A running turn may have printed its offer before an upgrade, so the stored name stays.
+    folder: str = field(name="desk")
     variables: dict[str, str]
     lease: float
 
@@ -37,7 +38,9 @@ class Offer(Struct):
         return None
 
 
-class Desk:
+class Lease:
+    """A folder that both sides open. The claimer wakes the waiting process through a pipe."""
+
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
         # Checkouts are reused. This link ends with the turn, so a late worker finds nothing
@@ -45,28 +48,28 @@ class Desk:
         self.checkout = self.folder / "checkout"
         self._stage = self.folder / "stage"
         self._reply = self.folder / "reply"
-        self._bell = self.folder / "bell"
+        self._pipe = self.folder / "bell"
 
     # The waiting process's side.
 
     @contextmanager
-    def attended(self, checkout: str) -> Iterator[int]:
-        """Open the desk. Yields a descriptor that has a byte for each claim, renewal and report."""
+    def offered(self, checkout: str) -> Iterator[int]:
+        """Open it to claims. Yields a pipe that gets a byte for each claim, renewal and report."""
         self.folder.mkdir()
         self.checkout.symlink_to(checkout)
         self._set("open")
-        os.mkfifo(self._bell)
-        bell = os.open(self._bell, os.O_RDWR | os.O_NONBLOCK)
+        os.mkfifo(self._pipe)
+        pipe = os.open(self._pipe, os.O_RDWR | os.O_NONBLOCK)
         try:
-            yield bell
+            yield pipe
         finally:
-            os.close(bell)
+            os.close(pipe)
             self.checkout.unlink(missing_ok=True)
 
-    def expire(self, bell: int) -> bool:
-        """Close the desk, unless someone has rung at the last moment."""
+    def expire(self, pipe: int) -> bool:
+        """Close it, unless a claim, renewal or report has come at the last moment."""
         with self._locked():
-            if select.select([bell], [], [], 0)[0]:
+            if select.select([pipe], [], [], 0)[0]:
                 return False
             self._set("closed")
             return True
@@ -90,13 +93,13 @@ class Desk:
         return self._move("claimed", "reported", reply)
 
     def _move(self, before: Stage, after: Stage, reply: str | None = None) -> Stage:
-        with self._locked() as (stage, bell):
-            if stage == before and bell is not None:
+        with self._locked() as (stage, pipe):
+            if stage == before and pipe is not None:
                 if reply is not None:
                     self._reply.write_bytes(reply.encode(errors="replace"))
                 self._set(after)
                 with suppress(BlockingIOError, BrokenPipeError):
-                    os.write(bell, b"!")
+                    os.write(pipe, b"!")
             return stage
 
     def _set(self, stage: Stage) -> None:
@@ -104,15 +107,15 @@ class Desk:
 
     @contextmanager
     def _locked(self) -> Iterator[tuple[Stage, int | None]]:
-        """The stage, and the bell if anyone still listens to it."""
+        """The stage, and the pipe if the waiting process still reads it."""
         with ExitStack() as stack:
             stage: Stage = "closed"
-            bell = None
+            pipe = None
             with suppress(FileNotFoundError):  # the checkout has gone on to its next turn
                 lock = stack.enter_context((self.folder / "lock").open("ab"))
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 stage = cast(Stage, self._stage.read_text())
                 with suppress(OSError):  # a pipe with no reader cannot be opened
-                    bell = os.open(self._bell, os.O_WRONLY | os.O_NONBLOCK)
-                    stack.callback(os.close, bell)
-            yield (stage if bell is not None or stage == "reported" else "closed"), bell
+                    pipe = os.open(self._pipe, os.O_WRONLY | os.O_NONBLOCK)
+                    stack.callback(os.close, pipe)
+            yield (stage if pipe is not None or stage == "reported" else "closed"), pipe

@@ -1,140 +1,27 @@
-"""Reading a whole tree from state files, whichever tool wrote them, and stopping it."""
+"""Reading and stopping a whole tree, whether it is a run here or only state files in git."""
 
-import os
-import re
-from collections.abc import Callable, Iterator
 from contextlib import suppress
 
-from msgspec import Struct
-
-from baton.api.project import Project, explained
+from baton.api.project import Project
 from baton.api.run import Run
 from baton.errors import BatonError
-from baton.formats.handoff import branch_name
-from baton.formats.state import StateFile, TaskRow, read_state
-from baton.git import remotes
-from baton.git.command import GitError
-from baton.git.repository import Repository
+from baton.formats.state import StateFile, TaskRow
+from baton.lifecycle.repositories import explained
 from baton.plugin_import import takeover
-from baton.secrets import redact
 from baton.team.snapshots import branch_of
+from baton.team.state_trees import StateBranches, Stopped, Tree, walk
 from baton.views import state_file
-
-_FETCH_SECONDS = 120
-_UNFINISHED = ("pending", "running")
-_CLOUD_AGENT = re.compile(r"bc-[\w-]+")
-
-
-class Node(TaskRow, kw_only=True):
-    """A row of a state.json, with its place in the tree."""
-
-    key: str
-    depth: int
-
-
-class Tree(Struct, rename="camel"):
-    """Each task comes before those below it. `problems` says what could not be read."""
-
-    root_slug: str
-    tasks: list[Node] = []
-    problems: list[str] = []
-
-    def under(self, agent_id: str | None) -> list[Node]:
-        """An agent's own task, and everything below it by `parentAgentId`."""
-        if agent_id is None:
-            return self.tasks
-        above, found = {agent_id}, []
-        for node in self.tasks:
-            if agent_id == node.agent_id or node.parent_agent_id in above:
-                found.append(node)
-                above.add(node.agent_id or agent_id)
-        if not found:
-            raise BatonError(f"{self.root_slug} has no agent {agent_id}. `baton crawl` lists them.")
-        return found
-
-
-class Stopped(Struct):
-    """The keys of the tasks that were stopped, and why any others were not."""
-
-    stopped: list[str] = []
-    problems: list[str] = []
-
-
-# Given a plan's state and one of its subplanners, that subplanner's state.
-Below = Callable[[StateFile, TaskRow], StateFile | None]
-
-
-def _walk(file: StateFile, below: Below, above: tuple[str, ...] = ()) -> Iterator[Node]:
-    for row in file.tasks:
-        fields = {name: getattr(row, name) for name in row.__struct_fields__}
-        yield Node(**fields, key="/".join((*above, row.name)), depth=len(above))
-        if row.type == "subplanner" and (own := below(file, row)):
-            yield from _walk(own, below, (*above, row.name))
-
-
-class _Branches:
-    """State files on branches, here or on the remote. What cannot be read goes in `problems`."""
-
-    def __init__(self, repo: Repository, problems: list[str], *, fetch: bool) -> None:
-        self._git, self._problems = repo.user_git, problems
-        self._remote, self._fetch = remotes.default(repo), fetch
-        self._seen: set[tuple[str, str]] = set()
-
-    def tip(self, branch: str) -> str | None:
-        """The newer of the local branch and the remote's; where they differ, the remote's."""
-        if self._remote is None:
-            return self._git.resolve(branch)
-        branch = branch.removeprefix(f"{self._remote}/")
-        tracking = f"refs/remotes/{self._remote}/{branch}"
-        if self._fetch and self._git.call("check-ref-format", tracking, ok=(0, 1))[0] == 0:
-            try:
-                wanted = f"+refs/heads/{branch}:{tracking}"
-                self._git(*remotes.FETCH, "--", self._remote, wanted, timeout=_FETCH_SECONDS)
-            except GitError as error:
-                if "couldn't find remote ref" not in str(error):
-                    self._fetch = False
-                    self._problems.append(f"This may be out of date. {redact(str(error))}")
-        ours, theirs = self._git.resolve(branch), self._git.resolve(tracking)
-        if ours and theirs and self._git.merge_base(ours, theirs) == theirs:
-            return ours
-        return theirs or ours
-
-    def read(self, commit: str | None, slug: str) -> StateFile | None:
-        """Each file is read once, so a tree that refers to itself has an end."""
-        if commit is None or (commit, slug) in self._seen:
-            return None
-        self._seen.add((commit, slug))
-        path = f".orchestrate/{slug}/state.json"
-        code, text = self._git.call("cat-file", "blob", f"{commit}:{path}", ok=(0, 128))
-        return None if code else read_state(os.fsencode(text), f"{path} in {commit[:12]}")
-
-    def below(self, commit: str | None) -> Below:
-        """Baton keeps a subplanner's state beside its parent's; the plugin, on its own branch."""
-
-        def find(parent: StateFile, row: TaskRow) -> StateFile | None:
-            try:
-                found = self.read(commit, f"{parent.root_slug}--{row.name}")
-                if not found and row.status != "pending" and (branch := branch_name(row.branch)):
-                    found = self.read(self.tip(branch), row.name)
-            except BatonError as error:
-                self._problems.append(str(error))
-                return None
-            if not found and row.agent_id:
-                self._problems.append(f"No state was found for the subplanner {row.name}.")
-            return found
-
-        return find
 
 
 def crawl(project: Project, branch: str, slug: str, *, fetch: bool = True) -> Tree:
     """The tree whose state is on `branch`, or else on its own state branch."""
     tree = Tree(slug)
     with explained():
-        branches = _Branches(project.repo, tree.problems, fetch=fetch)
+        branches = StateBranches(project.repo, tree.problems, fetch=fetch)
         for name in dict.fromkeys([branch, branch_of(slug)]):
             commit = branches.tip(name)
             if root := branches.read(commit, slug):
-                tree.tasks = list(_walk(root, branches.below(commit)))
+                tree.tasks = list(walk(root, branches.below(commit)))
                 return tree
     missing = f"There is no .orchestrate/{slug}/state.json on {branch} or {branch_of(slug)}."
     advice = "Another clone sees a run only if its plan has syncStateToGit: true."
@@ -147,8 +34,8 @@ def crawl_run(run: Run, *, fetch: bool = True) -> Tree:
     with explained(), run.loaded() as (state, _):
         earlier = None if run.started else takeover.earlier_state(run.home.workspace(state.run))
         if earlier:
-            below = _Branches(run.repo, tree.problems, fetch=fetch).below(None)
-            tree.tasks = list(_walk(earlier, below))
+            below = StateBranches(run.repo, tree.problems, fetch=fetch).below(None)
+            tree.tasks = list(walk(earlier, below))
             return tree
         leaders = (state.tasks[key] for key in state.scopes if key)
         led = {(state.scope_of(t).slug, t.spec.name): state.scopes[t.key] for t in leaders}
@@ -157,7 +44,7 @@ def crawl_run(run: Run, *, fetch: bool = True) -> Tree:
             scope = led.get((parent.root_slug, row.name))
             return state_file.of_scope(state, scope, []) if scope else None
 
-        tree.tasks = list(_walk(state_file.of_scope(state, state.scopes[run.scope], []), own))
+        tree.tasks = list(walk(state_file.of_scope(state, state.scopes[run.scope], []), own))
     return tree
 
 
@@ -182,37 +69,3 @@ def kill_run(run: Run, agent_id: str | None = None) -> Stopped:
     if task is None:
         raise BatonError(f"{run.slug} has no agent {agent_id}. `baton crawl` lists them.")
     return Stopped([] if task.ended else [each.key for each in run.cancel(task.key)])
-
-
-def kill_tree(tree: Tree, agent_id: str | None = None) -> Stopped:
-    """Stop a tree that no engine here drives. Only Cursor's cloud agents can be reached."""
-    open_nodes = [node for node in tree.under(agent_id) if node.status in _UNFINISHED]
-    running = [node for node in open_nodes if node.status == "running" and node.agent_id]
-    begun = (node.agent_id for node in tree.tasks if node.agent_id)
-    if open_nodes and not all(map(_CLOUD_AGENT.fullmatch, begun)):
-        raise BatonError(
-            f"{tree.root_slug} is driven from another clone. Run `baton kill-tree "
-            f"{tree.root_slug}` there."
-        )
-    result = Stopped(problems=list(tree.problems))
-    if running:
-        import asyncio
-
-        asyncio.run(_cancel_in_cloud(running, result))
-    return result
-
-
-async def _cancel_in_cloud(nodes: list[Node], result: Stopped) -> None:
-    """Planners come first, so that none is left to start a task again."""
-    from baton.agents.cursor_cloud.client import Client
-    from baton.agents.cursor_cloud.errors import CloudError
-
-    client = Client(os.environ)
-    for node in nodes:
-        agent = node.agent_id or ""
-        try:
-            if latest := await client.latest_run(agent):
-                await client.cancel(agent, latest)
-                result.stopped.append(node.key)
-        except CloudError as error:
-            result.problems.append(f"{node.key} was not stopped: {error}")

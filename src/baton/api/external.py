@@ -4,26 +4,32 @@ import time
 from collections.abc import Iterator
 from math import inf
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
-from baton.agents import registry
-from baton.agents.external_offer import Desk, Offer, Stage
+from baton.agents.external_offer import Lease, Stage
 from baton.api.run import Run
 from baton.errors import BatonError
-from baton.model.effects import Check, Merge, Move, Turn
+from baton.lifecycle.external_turns import (
+    ExternalTurn,
+    external_agents,
+    external_turns,
+    gated_task,
+    in_flight,
+    is_about_to_dispatch,
+    is_settled,
+    on_hold,
+)
+from baton.model.effects import Turn
 from baton.model.records import Evidence, RoundRecord, TurnRecord
-from baton.model.run import IN_GATES, Phase, RunStatus, Task
+from baton.model.run import Phase, RunStatus
 from baton.model.state import State
-from baton.rules import holds
-from baton.runners.folder import JobFolder
 from baton.views import report as reports
 from baton.views.evidence import describe
 from baton.views.report import QuestionReport
 
 
-class Claim(Struct, rename="camel", kw_only=True):
+class ClaimedTurn(Struct, rename="camel", kw_only=True):
     """One turn, which is the claimer's alone until it is reported or its lease runs out."""
 
     id: str
@@ -55,7 +61,7 @@ class Reported(Struct, rename="camel", kw_only=True):
     trouble: bool
 
 
-class Standing(Struct, rename="camel", kw_only=True):
+class ClaimsOverview(Struct, rename="camel", kw_only=True):
     """What a claimer needs to know of the run."""
 
     run: str
@@ -64,35 +70,6 @@ class Standing(Struct, rename="camel", kw_only=True):
     unclaimed: int
     claimed: dict[str, str]
     inbox: list[QuestionReport]
-
-
-class _Work(NamedTuple):
-    """An external turn in flight. It has no offer while its checkout is being prepared."""
-
-    turn: Turn
-    task: Task
-    folder: JobFolder
-    offer: Offer | None
-
-    def stage(self) -> Stage | None:
-        if self.offer:
-            return Desk(self.offer.desk).stage()
-        return "closed" if self.folder.result() else None
-
-    def claim(self) -> Claim:
-        assert self.offer
-        return Claim(
-            id=self.turn.id,
-            task=self.task.key,
-            role=self.task.role,
-            agent=self.turn.agent,
-            model=self.turn.model,
-            checkout=str(Desk(self.offer.desk).checkout),
-            variables=self.offer.variables,
-            lease_seconds=self.offer.lease,
-            prompt_file=str(self.folder.prompt),
-            prompt=self.folder.prompt.read_bytes().decode(),
-        )
 
 
 class Claims:
@@ -106,7 +83,7 @@ class Claims:
 
     def claim(
         self, *, agent: str | None = None, wait: bool = False, max_seconds: float | None = None
-    ) -> Claim | None:
+    ) -> ClaimedTurn | None:
         """Take the turn that has waited longest, of any external agent or of `agent`.
 
         A turn that is just being prepared is waited for. With `wait`, so is any turn, for as long
@@ -115,11 +92,11 @@ class Claims:
         self._require_external(agent)
         return self._claim(agent, wait=wait, until=_deadline(max_seconds))
 
-    def renew(self, claim: str) -> Claim:
+    def renew(self, claim: str) -> ClaimedTurn:
         """Start the claim's lease again, and return the claim."""
-        work, desk = self._held(claim)
-        _require_claimed(claim, desk.renew())
-        return work.claim()
+        work, lease = self._held(claim)
+        _require_claimed(claim, lease.renew())
+        return _claim_of(work)
 
     def report(
         self,
@@ -129,23 +106,23 @@ class Claims:
         source: Path | None = None,
         claim_next: bool = True,
         max_seconds: float | None = None,
-    ) -> tuple[Reported, Claim | None]:
+    ) -> tuple[Reported, ClaimedTurn | None]:
         """End a claim with the worker's final message, wait for the gates, and claim the next turn.
 
         That is the task's own repair if it needs one, else the turn that has waited longest.
         `source` is the file that the reply was read from.
         """
-        work, desk = self._held(claim)
-        if source and source.resolve().is_relative_to(desk.checkout.resolve()):
+        work, lease = self._held(claim)
+        if source and source.resolve().is_relative_to(lease.checkout.resolve()):
             raise BatonError(
                 f"{source} is in the checkout, so it would be committed. Move it out, and report."
             )
         if not reply.strip():
             raise BatonError("The reply is empty. Give the final message that the prompt asks for.")
         until, since = _deadline(max_seconds), self.run.last_event()
-        _require_claimed(claim, desk.report(reply))
+        _require_claimed(claim, lease.report(reply))
         for state in self._watch(until):
-            if settled := _is_settled(state, work.turn):
+            if settled := is_settled(state, work.turn):
                 break
         reported = self._reported(state, work.turn, since, settled)
         if not (claim_next and settled):
@@ -154,10 +131,10 @@ class Claims:
         again = None if self._round(reported.task, since) else reported.task
         return reported, self._claim(work.turn.agent, wait=False, until=until, first=again)
 
-    def standing(self) -> Standing:
+    def standing(self) -> ClaimsOverview:
         state = self._state()
-        stages = [(work, work.stage()) for work in self._in_flight(state)]
-        return Standing(
+        stages = [(work, work.stage()) for work in in_flight(self.run.home, state)]
+        return ClaimsOverview(
             run=self.run.slug,
             status=state.run.status,
             unclaimed=sum(stage in (None, "open") for _, stage in stages),
@@ -167,17 +144,19 @@ class Claims:
 
     def _claim(
         self, agent: str | None, *, wait: bool, until: float, first: str | None = None
-    ) -> Claim | None:
+    ) -> ClaimedTurn | None:
         for state in self._watch(until):
-            turns = [work for work in self._in_flight(state) if agent in (None, work.turn.agent)]
+            turns = [
+                work for work in in_flight(self.run.home, state) if agent in (None, work.turn.agent)
+            ]
             turns = [work for work in turns if work.task.key == first] or turns
             for work in turns:
-                if work.offer and Desk(work.offer.desk).claim() == "open":
-                    return work.claim()
-            # One that has closed is about to be retried, or to reach the inbox.
+                if work.offer and Lease(work.offer.folder).claim() == "open":
+                    return _claim_of(work)
+            # A turn that has closed is about to be retried or to reach the inbox, so wait for it.
             soon = any(work.stage() in (None, "open", "closed") for work in turns)
-            soon = soon or _is_about_to_dispatch(state)
-            if state.run.status != "running" or not (soon or (wait and not _on_hold(state, agent))):
+            soon = soon or is_about_to_dispatch(state)
+            if state.run.status != "running" or not (soon or (wait and not on_hold(state, agent))):
                 break
         return None
 
@@ -186,7 +165,7 @@ class Claims:
         if not self.run.started:
             self.run.start()
         for changed in self.run.changes(0.02):
-            # Looked at first: an engine that has just gone has saved its last step.
+            # The lock is read before the state, so a departed engine's last step is seen.
             orphaned = not self.run.home.is_live()
             if changed or orphaned:
                 state = self._state()
@@ -201,19 +180,10 @@ class Claims:
         with self.run.loaded() as (state, _):
             return state
 
-    def _in_flight(self, state: State) -> list[_Work]:
-        """Oldest first."""
-        found = []
-        for turn in _external_turns(state):
-            task, folder = state.tasks[turn.task or ""], JobFolder(self.run.home.jobs, turn.id)
-            if task.phase == "running":
-                found.append(_Work(turn, task, folder, Offer.read(folder.path / "stdout.log")))
-        return sorted(found, key=lambda work: work.turn.at)
-
     def _require_external(self, agent: str | None) -> None:
-        """A claim must not start a run that has nothing for it, and spends tokens."""
+        """Refuse early, or a claim would start a run that spends tokens and offers no turn."""
         state = self._state()
-        external = _external_agents(state)
+        external = external_agents(state)
         if not external:
             raise BatonError(
                 f"{self.run.slug} has no external agent, so it has nothing to claim. "
@@ -224,18 +194,20 @@ class Claims:
                 f"{agent} is not an external agent. Choose from: {', '.join(external)}."
             )
 
-    def _held(self, claim: str) -> tuple[_Work, Desk]:
+    def _held(self, claim: str) -> tuple[ExternalTurn, Lease]:
         with self.run.loaded() as (state, store):
             past = store.turn(claim)
-        if work := next((each for each in self._in_flight(state) if each.turn.id == claim), None):
+        if work := next(
+            (each for each in in_flight(self.run.home, state) if each.turn.id == claim), None
+        ):
             if work.offer:
-                return work, Desk(work.offer.desk)
+                return work, Lease(work.offer.folder)
             raise _refused(claim, _NOT_CLAIMED["open"])
         if past and past.outcome.failure and past.ending == "failed":
             raise _refused(claim, f"has ended: {past.outcome.failure.error.removesuffix('.')}")
         if past and past.ending != "cancelled":
             raise _refused(claim, _NOT_CLAIMED["reported"])
-        if past or any(turn.id == claim for turn in _external_turns(state)):
+        if past or any(turn.id == claim for turn in external_turns(state)):
             raise _refused(claim, "was cancelled, so stop working on it")
         out = ", ".join(self.standing().claimed) or "none"
         raise _refused(claim, f"is not a claim of {self.run.slug} (its claims now: {out})")
@@ -256,7 +228,7 @@ class Claims:
             outcome = f"{'landed' if ended_round.landed else 'did not land'}; {ended_round.then}"
         elif task.phase in ("queued", "running") and task.turn_id != turn.id:
             outcome = f"needs another turn; {outcome}"
-        gated = (task.key, _gated(state, task).key)
+        gated = (task.key, gated_task(state, task).key)
         evidence = (each for _, each in self.run.history(Evidence, after=since))
         return Reported(
             id=turn.id,
@@ -276,6 +248,22 @@ _NOT_CLAIMED = {
 }
 
 
+def _claim_of(work: ExternalTurn) -> ClaimedTurn:
+    assert work.offer
+    return ClaimedTurn(
+        id=work.turn.id,
+        task=work.task.key,
+        role=work.task.role,
+        agent=work.turn.agent,
+        model=work.turn.model,
+        checkout=str(Lease(work.offer.folder).checkout),
+        variables=work.offer.variables,
+        lease_seconds=work.offer.lease,
+        prompt_file=str(work.folder.prompt),
+        prompt=work.folder.prompt.read_bytes().decode(),
+    )
+
+
 def _require_claimed(claim: str, found: Stage) -> None:
     if found != "claimed":
         raise _refused(claim, _NOT_CLAIMED[found])
@@ -287,50 +275,3 @@ def _refused(claim: str, reason: str) -> BatonError:
 
 def _deadline(seconds: float | None) -> float:
     return time.monotonic() + (inf if seconds is None else seconds)
-
-
-def _is_external(state: State, name: str) -> bool:
-    agent = state.run.config.agents.get(name) or registry.BUILT_IN.get(name)
-    return agent is not None and registry.driver_class(agent.kind).leased
-
-
-def _external_agents(state: State) -> list[str]:
-    config = state.run.config
-    named = [config.agent, state.run.options.agent, *config.agents]
-    named += [name for role in config.roles.values() for name in (role.agent, *role.fallback)]
-    named += [task.spec.agent for task in state.tasks.values()]
-    return sorted(name for name in set(named) if name and _is_external(state, name))
-
-
-def _on_hold(state: State, agent: str | None) -> bool:
-    held = {question.subject for question in state.inbox.values() if question.kind == "agent"}
-    return bool(held) and held.issuperset([agent] if agent else _external_agents(state))
-
-
-def _external_turns(state: State) -> list[Turn]:
-    turns = (each for each in state.outbox.values() if isinstance(each, Turn))
-    return [turn for turn in turns if _is_external(state, turn.agent)]
-
-
-def _is_about_to_dispatch(state: State) -> bool:
-    """Whether turns wait only for a new engine's first step, for git, or for the base's check."""
-    if not state.outbox:
-        return state.run.wake_at is None and not holds.halted(state)
-    return any(
-        isinstance(each, Merge | Move) or (isinstance(each, Check) and each.purpose == "base")
-        for each in state.outbox.values()
-    )
-
-
-def _gated(state: State, task: Task) -> Task:
-    return state.target(task) if task.spec.verifies else task
-
-
-def _is_settled(state: State, turn: Turn) -> bool:
-    """Whether the gates have gone as far as they can without another claim or an answer."""
-    if turn.id in state.outbox:
-        return False
-    phase, external = _gated(state, state.tasks[turn.task or ""]).phase, _external_turns(state)
-    if phase not in IN_GATES or (phase == "verifying" and external):
-        return True
-    return len(state.outbox) == len(external) and state.run.wake_at is None

@@ -6,10 +6,8 @@ from pathlib import Path
 
 from baton.api.reading import RunReader
 from baton.errors import BatonError
-from baton.model.records import TurnRecord
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
-from baton.views import handoffs
 from baton.views.timeline import Timeline, of_run
 
 
@@ -37,15 +35,7 @@ def turn_handoff(run: RunReader, turn: str) -> str:
         record = store.turn(turn)
     if record is None:
         raise BatonError(f"{run.slug} has no finished turn {turn}.")
-    return handoff_of(run, record)
-
-
-def handoff_of(run: RunReader, turn: TurnRecord) -> str:
-    if turn.outcome.failure:
-        with run.loaded() as (state, _):
-            return handoffs.failure_report(state.tasks[turn.task or ""], turn)
-    whole = _folder(run, turn.id).reply
-    return whole.read_bytes().decode(errors="replace") if whole.exists() else turn.outcome.message
+    return run.handoff_of(record)
 
 
 def _folder(run: RunReader, turn: str) -> JobFolder:

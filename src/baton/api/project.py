@@ -1,43 +1,22 @@
 """A repository, and the runs in it."""
 
 import os
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from pathlib import Path
 
 from baton.api.run import Run
 from baton.errors import BatonError
-from baton.git.command import GitError
-from baton.git.repository import Repository
-from baton.lifecycle import driving
+from baton.lifecycle.repositories import explained, find_repository
 from baton.model.run import Options
 from baton.store.database import Store
 from baton.store.home import Home
-
-
-@contextmanager
-def explained() -> Iterator[None]:
-    """Users of the API catch one kind of error."""
-    try:
-        yield
-    except GitError as error:
-        raise BatonError(str(error)) from None
 
 
 class Project:
     """The git repository that `path` is in. Raises `BatonError` if there is none."""
 
     def __init__(self, path: str | os.PathLike[str] = ".") -> None:
-        folder = Path(path).absolute()
-        if not folder.is_dir():
-            raise BatonError(f"{folder} is not a folder.")
-        try:
-            self.repo = Repository.discover(folder)
-        except GitError as error:
-            cause = str(error).removeprefix("git rev-parse: fatal: ")
-            if cause.startswith("not a git repository"):
-                cause = "it is not a git repository. Go to one, or run `git init` and commit."
-            raise BatonError(f"Baton cannot work in {folder}: {cause}") from None
+        self.repo = find_repository(path)
 
     @classmethod
     def at(cls, place: str) -> "Project":
@@ -106,6 +85,7 @@ class Project:
         An unfinished run with the same goal is adopted instead (`Run.adopted`), unless `force`.
         `model` is the root planner's. With `lines`, the planner drafts a board.
         """
+        from baton.background import engine_restarter
         from baton.lifecycle import creation
 
         options = Options(agent, model, pull_request, slack_channel)
@@ -126,7 +106,7 @@ class Project:
                 if agent or model or ref:
                     kept = "It keeps its own agent, model and base; --force starts another."
                     run.notices = [f"Adopted {run.slug}. {kept}", *run.notices]
-            driving.start_in_background(home)
+            engine_restarter.start(home)
         return run
 
     def resume(self) -> list[Run]:
@@ -151,7 +131,7 @@ def open_run(workspace: str | os.PathLike[str]) -> Run:
     # In an agent's checkout, a slug or a relative path stands for the run that the agent is in.
     if inside and Path(workspace).name.partition("--")[0] == Path(inside).name.partition("--")[0]:
         if Path(inside).parent.name == ".baton-relay":
-            from baton.api.worker import RelayedRun
+            from baton.api.relayed_run import RelayedRun
 
             return RelayedRun(Path(inside))
         workspace = Path(inside).with_name(Path(workspace).name)

@@ -92,7 +92,7 @@ class RunReader:
 
     def report(self) -> Report:
         """Where everything stands."""
-        # Looked at first: an engine that has just gone has saved its last step.
+        # The lock is read before the state, so a departed engine's last step is seen.
         live = self.home.is_live()
         with self.loaded() as (state, _):
             folder = self.home.workspace(state.run, state.scopes[self.scope].slug)
@@ -167,8 +167,6 @@ class RunReader:
 
     def handoff(self, task: str) -> str:
         """The final message of the task's last turn, whole, or an account of how that turn died."""
-        from baton.api.history import handoff_of
-
         with self.loaded() as (state, store):
             found = self._find(state, task)
             last = store.turn(found.turn_id)
@@ -179,7 +177,20 @@ class RunReader:
                 turn = rounds[-1] if rounds else None
             if turn is None:
                 raise BatonError(f"{found.key} has no handoff yet: it {report.why(state, found)}.")
-        return handoff_of(self, turn)
+        return self.handoff_of(turn)
+
+    def handoff_of(self, turn: TurnRecord) -> str:
+        """As `handoff`, for one of the records that `turns` returns."""
+        from baton.runners.folder import JobFolder
+        from baton.views import handoffs
+
+        if turn.outcome.failure:
+            with self.loaded() as (state, _):
+                return handoffs.failure_report(state.tasks[turn.task or ""], turn)
+        whole = JobFolder(self.home.jobs, turn.id).reply
+        if not whole.exists():
+            return turn.outcome.message
+        return whole.read_bytes().decode(errors="replace")
 
     def prompt(self, task: str) -> str:
         """The prompt as it would be sent now; for a task with no turn to come, its last one."""

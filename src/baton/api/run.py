@@ -77,7 +77,12 @@ class Run(RunReader):
             return False
         if not self._prepared:
             self.prepare()
-        return driving.start_in_background(self.home)
+        return self._start_engine()
+
+    def _start_engine(self) -> bool:
+        from baton.background import engine_restarter
+
+        return engine_restarter.start(self.home)
 
     def wait(self, *, max_seconds: float | None = None) -> Report:
         """Block until nothing can move without a person. Takes over if the engine goes away."""
@@ -115,7 +120,7 @@ class Run(RunReader):
             self.prepare()
         driving.send(self.home, command)
         if resume and self.status() == "running":
-            driving.start_in_background(self.home)
+            self._start_engine()
 
     def _key(self, task: str) -> str:
         return self.task(task).key

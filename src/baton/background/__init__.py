@@ -1,1 +1,1 @@
-"""The processes that Baton leaves running in the background."""
+"""Keeping an engine running after the command that started it has exited."""

@@ -6,12 +6,42 @@ import sys
 import time
 import traceback
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from baton.errors import BatonError
+
+if TYPE_CHECKING:
+    from baton.store.home import Home
 
 _GIVE_UP_AFTER = 5
 _CRASHED = 70
 
 
-def keep(git_dir: Path, slug: str, ready: int | None) -> None:
+def start(home: "Home") -> bool:
+    """Give the run an engine that outlives this process. Returns False if it has one."""
+    if home.is_live():
+        return False
+    import subprocess
+
+    ready, tell = os.pipe()
+    with home.log.open("ab") as log, os.fdopen(ready, "rb") as report:
+        with os.fdopen(tell, "wb"):
+            subprocess.run(
+                [sys.executable, "-P", "-m", __name__, str(home.git_dir), home.slug, str(tell)],
+                cwd="/",
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[tell],
+                start_new_session=True,
+                check=True,
+            )
+        if problem := report.read().decode(errors="replace"):
+            raise BatonError(problem)
+    return True
+
+
+def _run_engines(git_dir: Path, slug: str, ready: int | None) -> None:
     failures = 0
     while failures < _GIVE_UP_AFTER:
         began = time.monotonic()
@@ -24,16 +54,15 @@ def keep(git_dir: Path, slug: str, ready: int | None) -> None:
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
         if code in (0, -signal.SIGTERM, -signal.SIGINT):
             return
-        # A bug that strikes at once will strike again. A kill from outside is always retried.
+        # Only quick crashes count towards giving up. A kill from outside is always retried.
         failures = failures + 1 if code == _CRASHED and time.monotonic() - began < 60 else 0
         print(f"The engine ended with {code}; starting another.", flush=True)
         time.sleep(0.05 + failures)
 
 
 def _serve(git_dir: Path, slug: str, ready: int | None) -> int:
-    """Run one engine. `ready` is closed once it has taken a step, or is told why it could not."""
-    # The keeper stays small, and each engine starts from fresh code.
-    from baton.errors import BatonError
+    """Run one engine. The pipe `ready` is closed after its first step, or gets its error."""
+    # Importing after the fork keeps the parent small, and gives each engine the installed code.
     from baton.lifecycle.driving import drive
     from baton.store.home import Home
 
@@ -56,4 +85,4 @@ def _serve(git_dir: Path, slug: str, ready: int | None) -> int:
 
 if __name__ == "__main__" and os.fork() == 0:
     os.set_inheritable(int(sys.argv[3]), False)
-    keep(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))
+    _run_engines(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))

@@ -14,7 +14,7 @@ from baton.cli.output import tell, warn
 from baton.views import words
 
 if TYPE_CHECKING:
-    from baton.api.external import Claim, Claims, Reported, Standing
+    from baton.api.external import ClaimedTurn, Claims, ClaimsOverview, Reported
 
 _NOT_YET = 100
 _timeout = click.option(
@@ -28,7 +28,7 @@ def _claims(ws: str) -> "Claims":
     return Claims(open_run(ws))
 
 
-def _instructions(claimed: "Claim") -> str:
+def _instructions(claimed: "ClaimedTurn") -> str:
     from baton.agents import templates
 
     variables = claimed.variables
@@ -46,7 +46,7 @@ def _instructions(claimed: "Claim") -> str:
     return f"{steps}\n{claimed.prompt}"
 
 
-def _nothing(standing: "Standing") -> list[str]:
+def _nothing(standing: "ClaimsOverview") -> list[str]:
     slug = standing.run
     if standing.status != "running":
         how = {"waiting": "needs you", "failed": "cannot start"}
@@ -60,7 +60,7 @@ def _nothing(standing: "Standing") -> list[str]:
 
 
 def _conclude(
-    claims: "Claims", claimed: "Claim | None", reported: "Reported | None", as_json: bool
+    claims: "Claims", claimed: "ClaimedTurn | None", reported: "Reported | None", as_json: bool
 ) -> NoReturn:
     for notice in claims.run.notices:
         warn(notice)

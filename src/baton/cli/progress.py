@@ -67,4 +67,4 @@ def showing(
     view = View(run, feed, hint)
     with view.screen.held(), _meanwhile(view.follow):
         yield feed.remark
-    view.leave_keepsake()
+    view.print_parting_lines()

@@ -108,6 +108,7 @@ def kill_tree(
 ) -> None:
     """Stop a whole tree, or the part under one agent."""
     from baton.api import crawling
+    from baton.team import state_trees
 
     question = f"Stop every task {f'under {agent_id} ' if agent_id else ''}in {place[-1]}?"
     project = Project.at(place[0]) if len(place) == 3 else None
@@ -121,7 +122,7 @@ def kill_tree(
         else:
             tree = crawling.crawl_run(open_run(place[0]), fetch=not no_fetch)
         confirm(question, yes)
-        result = crawling.kill_tree(tree, agent_id)
+        result = state_trees.kill_tree(tree, agent_id)
     stopped = "\n".join(words.section("Stopped", result.stopped))
     tell(as_json, result, stopped or ("" if result.problems else "Nothing was left to stop."))
     for problem in result.problems:

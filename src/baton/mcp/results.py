@@ -6,7 +6,7 @@ from typing import Any
 import msgspec
 
 from baton.agents import templates
-from baton.api.external import Claim, Reported, Standing
+from baton.api.external import ClaimedTurn, ClaimsOverview, Reported
 from baton.runners.transcript import cut
 from baton.views import words
 from baton.views.report import QuestionReport, Report
@@ -74,7 +74,9 @@ def following(offset: int, total: int) -> Result:
     return {"nextOffset": offset, "total": total} if offset < total else {}
 
 
-def claimed(standing: Standing, claim: Claim | None, reported: Reported | None = None) -> Result:
+def claimed(
+    standing: ClaimsOverview, claim: ClaimedTurn | None, reported: Reported | None = None
+) -> Result:
     result: Result = {
         "status": standing.status,
         "unclaimed": standing.unclaimed,

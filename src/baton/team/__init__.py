@@ -3,18 +3,14 @@
 Each part is imported only by a run that uses it.
 """
 
-from contextlib import closing, suppress
-from importlib import import_module
 from importlib.util import find_spec
 
 from baton.engine.follower import Follower
 from baton.errors import BatonError
 from baton.git import remotes
-from baton.git.command import GitError
 from baton.git.repository import Repository
 from baton.model.plan import Dispatcher
 from baton.model.state import State
-from baton.store.database import Store
 from baton.store.home import Home
 from baton.team import slack
 from baton.team.lazy_follower import LazyFollower
@@ -91,30 +87,42 @@ def _keeps_state(state: State) -> bool:
 
 
 def followers(home: Home, repo: Repository, state: State) -> list[Follower]:
-    """They are closed last to first, so the final snapshot has what the others recorded."""
+    """The followers are closed last to first, so the final snapshot has what the others record."""
+    from baton.team import updater
 
-    def make(module: str, name: str) -> Follower:
-        follower: Follower = getattr(import_module(f"baton.team.{module}"), name)(home, repo, state)
-        return follower
+    def snapshots() -> Follower:
+        from baton.team.snapshots import Snapshots
+
+        return Snapshots(home, repo, state)
+
+    def slack_thread() -> Follower:
+        from baton.team.slack.follower import SlackFollower
+
+        return SlackFollower(home, repo, state, hand_over=updater.start)
+
+    def pull_requests() -> Follower:
+        from baton.team.github.pulls import PullRequests
+
+        return PullRequests(home, repo, state)
+
+    def notifier() -> Follower:
+        from baton.team.notify import Notifier
+
+        return Notifier(home, repo, state)
 
     return [
-        LazyFollower(state, _keeps_state, lambda: make("snapshots", "Snapshots")),
-        LazyFollower(state, slack.is_on, lambda: make("slack.follower", "SlackFollower")),
-        LazyFollower(state, _wants_pulls, lambda: make("github.pulls", "PullRequests")),
-        LazyFollower(
-            state, lambda live: live.run.config.notify, lambda: make("notify", "Notifier")
-        ),
+        LazyFollower(state, _keeps_state, snapshots),
+        LazyFollower(state, slack.is_on, slack_thread),
+        LazyFollower(state, _wants_pulls, pull_requests),
+        LazyFollower(state, lambda live: live.run.config.notify, notifier),
     ]
 
 
 def catch_up(home: Home, repo: Repository, state: State) -> None:
     """Show the team what a command has changed while no engine ran. Waits for no network."""
-    from baton.team import courier
-    from baton.team.snapshots import StateBranch
+    from baton.team import updater
+    from baton.team.snapshots import take_snapshot
 
-    if _keeps_state(state):
-        # The next engine meets the same trouble, and reports it.
-        with suppress(GitError), closing(Store.open(home.database)) as store:
-            StateBranch(home, repo).take(state, store, store.last_sequence())
+    take_snapshot(home, repo, state)
     if slack.is_on(state) or state.root.plan.sync_state_to_git:
-        courier.start(home)
+        updater.start(home)

@@ -4,6 +4,7 @@ import os
 import time
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import closing, suppress
 from hashlib import sha256
 
 from msgspec import Struct
@@ -173,3 +174,11 @@ class Snapshots(Watcher):
 
     def finish(self, reader: Reader) -> None:
         self.look(reader)
+
+
+def take_snapshot(home: Home, repo: Repository, state: State) -> None:
+    """Record what a command has changed while no engine ran."""
+    if state.root.plan.sync_state_to_git is not False:
+        # The next engine meets the same error, and reports it.
+        with suppress(GitError), closing(Store.open(home.database)) as store:
+            StateBranch(home, repo).take(state, store, store.last_sequence())

@@ -18,7 +18,7 @@ from baton.errors import BatonError
 from baton.git.command import GitError
 from baton.web import commands, reads
 from baton.web.access import Access
-from baton.web.feed import Feed
+from baton.web.feed import UpdateStream
 from baton.web.guard import Guard
 from baton.web.wire import body, refusal, reply
 
@@ -35,7 +35,7 @@ def _explain(_: Request, error: Exception) -> Response:
     return refusal(500 if isinstance(error, OSError | sqlite3.Error) else 409, str(error))
 
 
-def create_app(project: Project, access: Access, feed: Feed) -> ASGIApp:
+def create_app(project: Project, access: Access, feed: UpdateStream) -> ASGIApp:
     async def unlock(request: Request) -> Response:
         token = access.redeem((await body(request, Unlock)).ticket)
         return reply({"token": token}) if token else refusal(401, "The ticket is used or too old.")

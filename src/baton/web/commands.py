@@ -18,11 +18,11 @@ Words = Annotated[str, Meta(pattern=r"\S")]
 _SENDER = "dashboard"
 
 
-class Nothing(Struct, forbid_unknown_fields=True):
+class EmptyBody(Struct, forbid_unknown_fields=True):
     pass
 
 
-class Kickoff(Nothing):
+class KickoffBody(EmptyBody):
     goal: str
     ref: str | None = None
     agent: str | None = None
@@ -30,28 +30,28 @@ class Kickoff(Nothing):
     lines: bool = False
 
 
-class Message(Nothing):
+class TextBody(EmptyBody):
     text: Words
 
 
-class Cascade(Nothing):
+class CascadeBody(EmptyBody):
     cascade: bool = False
 
 
-class Reason(Nothing):
+class ReasonBody(EmptyBody):
     reason: str
 
 
-class Note(Nothing):
+class NoteBody(EmptyBody):
     note: str = ""
 
 
-class Destination(Nothing):
+class NodeBody(EmptyBody):
     node: str
 
 
 async def kickoff(request: Request) -> Response:
-    asked = await body(request, Kickoff)
+    asked = await body(request, KickoffBody)
     run = await run_in_threadpool(
         project_of(request).kickoff,
         asked.goal,
@@ -79,25 +79,27 @@ def _command(path: str, shape: type[T], apply: Callable[[Run, str, T], object]) 
 
 ROUTES = [
     Route("/runs", kickoff, methods=["POST"]),
-    _command("resume", Nothing, lambda run, _, __: run.start()),
-    _command("kill", Nothing, lambda run, _, __: run.kill()),
-    _command("andon/raise", Reason, lambda run, _, b: run.raise_andon(b.reason, sender=_SENDER)),
-    _command("andon/clear", Note, lambda run, _, b: run.clear_andon(b.note, sender=_SENDER)),
-    _command("inbox/{name}/answer", Message, lambda run, name, b: run.answer(name, b.text)),
-    _command("tasks/{name:path}/nudge", Message, lambda run, name, b: run.nudge(name, b.text)),
-    _command("tasks/{name:path}/accept", Nothing, lambda run, name, _: run.accept(name)),
+    _command("resume", EmptyBody, lambda run, _, __: run.start()),
+    _command("kill", EmptyBody, lambda run, _, __: run.kill()),
     _command(
-        "tasks/{name:path}/cancel", Cascade, lambda run, name, b: run.kill(name, cascade=b.cascade)
+        "andon/raise", ReasonBody, lambda run, _, b: run.raise_andon(b.reason, sender=_SENDER)
+    ),
+    _command("andon/clear", NoteBody, lambda run, _, b: run.clear_andon(b.note, sender=_SENDER)),
+    _command("inbox/{name}/answer", TextBody, lambda run, name, b: run.answer(name, b.text)),
+    _command("tasks/{name:path}/nudge", TextBody, lambda run, name, b: run.nudge(name, b.text)),
+    _command("tasks/{name:path}/accept", EmptyBody, lambda run, name, _: run.accept(name)),
+    _command(
+        "tasks/{name:path}/cancel",
+        CascadeBody,
+        lambda run, name, b: run.kill(name, cascade=b.cascade),
     ),
     _command(
         "tasks/{name:path}/respawn",
-        Cascade,
+        CascadeBody,
         lambda run, name, b: run.respawn(name, cascade=b.cascade, source=_SENDER),
     ),
-    _command("lines/{name}/pause", Nothing, lambda run, name, _: run.steer(name, "pause")),
-    _command("lines/{name}/resume", Nothing, lambda run, name, _: run.steer(name, "resume")),
-    _command("lines/{name}/stop", Nothing, lambda run, name, _: run.steer(name, "stop")),
-    _command(
-        "lines/{name}/goto", Destination, lambda run, name, b: run.steer(name, "goto", b.node)
-    ),
+    _command("lines/{name}/pause", EmptyBody, lambda run, name, _: run.steer(name, "pause")),
+    _command("lines/{name}/resume", EmptyBody, lambda run, name, _: run.steer(name, "resume")),
+    _command("lines/{name}/stop", EmptyBody, lambda run, name, _: run.steer(name, "stop")),
+    _command("lines/{name}/goto", NodeBody, lambda run, name, b: run.steer(name, "goto", b.node)),
 ]

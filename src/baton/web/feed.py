@@ -9,30 +9,30 @@ import msgspec
 
 from baton.api.project import Project
 from baton.views.report import Report
-from baton.web.run_watcher import RunWatcher, Sighting
+from baton.web.run_watcher import ProjectView, RunWatcher
 
 _INTERVAL = 0.03
 
 
-class Feed:
-    """One lookout for all requests, on the one thread that its stores allow."""
+class UpdateStream:
+    """Serves all requests from one watcher, on one thread because SQLite requires it."""
 
     def __init__(self, project: Project) -> None:
-        self._lookout = RunWatcher(project)
-        self._thread = ThreadPoolExecutor(1, "lookout")
+        self._watcher = RunWatcher(project)
+        self._thread = ThreadPoolExecutor(1, "watcher")
         self._looked_at = 0.0
-        self._sighting = Sighting({}, {}, {})
+        self._view = ProjectView({}, {}, {})
         #: Set to end every stream, which would otherwise keep the server from stopping.
         self.ending = False
 
-    async def look(self, *, max_age: float = 0.0) -> Sighting:
+    async def look(self, *, max_age: float = 0.0) -> ProjectView:
         return await asyncio.wrap_future(self._thread.submit(self._look, max_age))
 
-    def _look(self, max_age: float) -> Sighting:
+    def _look(self, max_age: float) -> ProjectView:
         if time.monotonic() - self._looked_at >= max_age:
-            self._sighting = self._lookout.look()
+            self._view = self._watcher.look()
             self._looked_at = time.monotonic()
-        return self._sighting
+        return self._view
 
     async def events(self, slug: str | None) -> AsyncIterator[bytes]:
         """Updates on all runs, and on every task of the run `slug`."""
@@ -47,12 +47,12 @@ class Feed:
             await asyncio.sleep(max(_INTERVAL, time.monotonic() - began))
 
     def close(self) -> None:
-        self._thread.submit(self._lookout.close)
+        self._thread.submit(self._watcher.close)
         self._thread.shutdown()
 
 
 def _changes(
-    before: Sighting | None, now: Sighting, slug: str | None
+    before: ProjectView | None, now: ProjectView, slug: str | None
 ) -> Iterator[tuple[str, object]]:
     cards = [each.card for each in now.runs.values()]
     if before is None or cards != [each.card for each in before.runs.values()]:

@@ -9,12 +9,12 @@ from baton.api import history
 from baton.api.run import Run
 from baton.errors import BatonError
 from baton.model.records import Attention
-from baton.web.feed import Feed
+from baton.web.feed import UpdateStream
 from baton.web.wire import number, project_of, reply, run_of
 
 
-def _feed(request: Request) -> Feed:
-    feed: Feed = request.app.state.feed
+def _feed(request: Request) -> UpdateStream:
+    feed: UpdateStream = request.app.state.feed
     return feed
 
 

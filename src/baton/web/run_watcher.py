@@ -23,7 +23,7 @@ _TAIL_BYTES = 70_000
 _ACTIVITY_LENGTH = 200
 
 
-class Sighting(Struct):
+class ProjectView(Struct):
     """A project at one moment. An overview that has not changed is the same object as before."""
 
     runs: dict[str, Overview]
@@ -40,11 +40,11 @@ class RunWatcher:
         self._project = project
         self._watches: dict[str, _Watch] = {}
 
-    def look(self) -> Sighting:
+    def look(self) -> ProjectView:
         runs = {run.slug: run for run in self._project.runs()}
         for slug in self._watches.keys() - runs.keys():
             self._watches.pop(slug).close()
-        seen = Sighting({}, {}, {})
+        seen = ProjectView({}, {}, {})
         for slug, run in runs.items():
             watch = self._watches[slug] = self._watches.get(slug) or _Watch(run)
             try:

@@ -15,7 +15,7 @@ from baton.views import links
 from baton.web import ports
 from baton.web.access import Access, load_token, private_folder
 from baton.web.app import create_app
-from baton.web.feed import Feed
+from baton.web.feed import UpdateStream
 
 
 class Opened(Struct):
@@ -36,7 +36,9 @@ class Opened(Struct):
 
 
 class _Server(uvicorn.Server):
-    def __init__(self, config: uvicorn.Config, feed: Feed, ready: Callable[[], None]) -> None:
+    def __init__(
+        self, config: uvicorn.Config, feed: UpdateStream, ready: Callable[[], None]
+    ) -> None:
         super().__init__(config)
         self._feed, self._ready = feed, ready
 
@@ -70,7 +72,11 @@ def serve(project: Project, port: int | None, announce: Callable[[Opened], None]
     if ports.served_with(folder, usual) is None:
         links.remember_port(git_dir, opened.port)
         opened.moved_from = usual if opened.port != usual and project.runs() else None
-    with listener, ports.serving(folder, opened.port, fingerprint), closing(Feed(project)) as feed:
+    with (
+        listener,
+        ports.serving(folder, opened.port, fingerprint),
+        closing(UpdateStream(project)) as feed,
+    ):
         config = uvicorn.Config(
             create_app(project, access, feed),
             log_level="error",

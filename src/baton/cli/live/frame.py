@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.text import Text
 
 from baton.cli.feed import News
-from baton.cli.live.rows import MOODS, Mood, Outline, Row
+from baton.cli.live.rows import MOODS, Mood, Row, RowOutline
 from baton.cli.output import harmless
 from baton.views import words
 from baton.views.report import Report
@@ -78,7 +78,7 @@ def _counts(moods: Counter[Mood]) -> str:
 @dataclass
 class Frame:
     report: Report
-    outline: Outline
+    outline: RowOutline
     news: Sequence[News]
     # What the agent of a turn is doing, by the turn's id.
     activity: Callable[[str], str]
@@ -100,7 +100,7 @@ class Frame:
         gap: list[Line] = [()] * (room + 1 - len(body))
         return [*top, *body, *gap, self._foot(width)][:height]
 
-    def keepsake(self, width: int) -> list[Line]:
+    def parting_lines(self, width: int) -> list[Line]:
         """What stays on the terminal afterwards, above the summary: the latest news."""
         return [line for each in self._news(min(width, _WIDEST) - 1) for line in each]
 

@@ -75,7 +75,7 @@ def _of_line(name: str, line: LineReport, task: TaskReport | None) -> Row:
     return Row(line.task or name, None, name, role, mood, line.why, present, _track(line))
 
 
-class Outline:
+class RowOutline:
     """Every row of a run, each after its parent."""
 
     def __init__(self, report: Report) -> None:

@@ -12,7 +12,7 @@ import click
 from baton.api.run import Run
 from baton.cli.feed import Feed, News
 from baton.cli.live.frame import MOST_NEWS, Frame
-from baton.cli.live.rows import Outline
+from baton.cli.live.rows import RowOutline
 from baton.cli.live.screen import Screen
 
 _FRAME_SECONDS = 0.125
@@ -71,13 +71,13 @@ class View:
         finally:
             self.screen.close()
 
-    def leave_keepsake(self) -> None:
+    def print_parting_lines(self) -> None:
         """Leave the latest news on the ordinary screen, as plain output would have."""
         self._notices = []
         frame = self._read()
         with suppress(OSError):
             width, _ = self.screen.size()
-            if lines := frame.keepsake(width):
+            if lines := frame.parting_lines(width):
                 self.screen.print([*lines, ()], width)
 
     def _read(self) -> Frame:
@@ -88,7 +88,7 @@ class View:
         news = sorted([*self._notices, *self._news], key=lambda each: each.at)
         turns = {task.run_id for task in report.tasks if task.phase == "running"}
         self._tails = {turn: tail for turn, tail in self._tails.items() if turn in turns}
-        return Frame(report, Outline(report), news, self._activity, self._hint, time.time())
+        return Frame(report, RowOutline(report), news, self._activity, self._hint, time.time())
 
     def _activity(self, turn: str) -> str:
         offset, text = self._tails.get(turn, (-_TAIL_BYTES, ""))

@@ -60,7 +60,7 @@ class Address(Struct, frozen=True):
     id: Name
 
 
-class Claim(Struct):
+class SlotRequest(Struct):
     job: Name
     run: Name
     skill: str
@@ -88,7 +88,7 @@ class Receipt(Struct):
     error: str | None = None
 
 
-class Stop(Struct):
+class StopRequest(Struct):
     ticket: Ticket
     # After the last two, the engine takes no result: it has moved on, or found it on the remote.
     reason: StopReason = "cancelled"
@@ -108,7 +108,7 @@ class Excerpt(Struct):
     lines: bytes = b""
 
 
-class News(Struct):
+class HostNews(Struct):
     transcripts: dict[Name, Excerpt] = {}
     # Comments and Andons from the run's agents, by file name.
     letters: dict[Name, bytes] = {}

@@ -12,7 +12,7 @@ import msgspec
 from baton.files import replace_file
 from baton.model.agent import Activity
 from baton.runners.folder import JobFolder
-from baton.runners.temporal.messages import Excerpt, Follow, News, Patience
+from baton.runners.temporal.messages import Excerpt, Follow, HostNews, Patience
 from baton.runners.temporal.server import Server, UnansweredError
 
 _INTERVAL = 0.5
@@ -34,7 +34,7 @@ def post(mailbox: Path, letters: Mapping[str, bytes]) -> None:
         replace_file(mailbox / name, letter)
 
 
-class Mirror:
+class HostMirror:
     """Follows one host. One activity at a time brings the news of all of the run's jobs there."""
 
     def __init__(
@@ -75,18 +75,18 @@ class Mirror:
                 with suppress(UnansweredError, OSError):
                     taken = self._take(self._ask(Follow(self._run, offsets, taken)))
 
-    def _ask(self, follow: Follow) -> News:
+    def _ask(self, follow: Follow) -> HostNews:
         return self._server.ask(
             "follow",
             follow,
-            News,
+            HostNews,
             id=f"{self._run}/follow/{self._queue}",
             queue=self._queue,
             pickup=self._patience.pickup,
             heartbeat=self._patience.heartbeat,
         ).result()
 
-    def _take(self, news: News) -> list[str]:
+    def _take(self, news: HostNews) -> list[str]:
         self.trouble = news.trouble
         with self._mutex:
             for job, excerpt in news.transcripts.items():

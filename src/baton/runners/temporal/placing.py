@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from baton.files import replace_file
 from baton.model.jobs import Job, TurnJob
 from baton.runners.folder import JobFolder
-from baton.runners.temporal.messages import Address, Claim, Patience, Queues, skill_for
+from baton.runners.temporal.messages import Address, Patience, Queues, SlotRequest, skill_for
 from baton.runners.temporal.server import Server, UnansweredError
 
 T = TypeVar("T")
@@ -74,7 +74,7 @@ class Placer:
 
     def find(self, job: Job, folder: JobFolder, where: Whereabouts, *, resumed: bool) -> Found:
         """Wait for a host to claim the job. Raises CancelledError if the job is stopped first."""
-        claim = Claim(job.id, self._run, skill_for(job), hold=self._patience.pickup)
+        claim = SlotRequest(job.id, self._run, skill_for(job), hold=self._patience.pickup)
         if isinstance(job, TurnJob) and job.session and job.host:
             # Two clones on one machine have the same name by default.
             for host in (each for each in self.hosts() if each.name == job.host):
@@ -90,7 +90,9 @@ class Placer:
                 self._hosts.write(host.id, host)
         return Found(host)
 
-    def _ask_one(self, host: Address, claim: Claim, folder: JobFolder, where: Whereabouts) -> bool:
+    def _ask_one(
+        self, host: Address, claim: SlotRequest, folder: JobFolder, where: Whereabouts
+    ) -> bool:
         id, seconds = f"{claim.job}/claim/{host.id}", self._patience.heartbeat
         queue = self._queues.host(host)
         answer = self._server.ask(
@@ -101,7 +103,7 @@ class Placer:
         return False
 
     def _ask_all(
-        self, claim: Claim, folder: JobFolder, where: Whereabouts, *, once: bool
+        self, claim: SlotRequest, folder: JobFolder, where: Whereabouts, *, once: bool
     ) -> Address:
         def explain() -> str:
             listening = self._is_listening(claim.skill)

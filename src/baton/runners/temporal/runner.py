@@ -25,8 +25,8 @@ from baton.runners.temporal.messages import (
     Patience,
     Queues,
     Receipt,
-    Stop,
     StopReason,
+    StopRequest,
     Ticket,
     skill_for,
 )
@@ -60,7 +60,7 @@ class TemporalRunner:
         home = Path(site.jobs).parent
         self._placer = Placer(self._server, self._queues, self._patience, run.id, home)
         self._mutex = threading.Lock()
-        self._mirrors: dict[Address, mirror.Mirror] = {}
+        self._mirrors: dict[Address, mirror.HostMirror] = {}
         self._used = False
 
     def run(self, job: Job) -> Result:
@@ -213,10 +213,10 @@ class TemporalRunner:
             return Crash(f"on {name}: {delivery.result.error}")
         return delivery.result
 
-    def _mirror(self, host: Address) -> mirror.Mirror:
+    def _mirror(self, host: Address) -> mirror.HostMirror:
         with self._mutex:
             if host not in self._mirrors:
-                self._mirrors[host] = mirror.Mirror(
+                self._mirrors[host] = mirror.HostMirror(
                     self._server,
                     self._queues.host(host),
                     self._run.id,
@@ -243,7 +243,7 @@ class TemporalRunner:
     def _tell_to_stop(self, placement: Placement, reason: StopReason) -> None:
         self._server.tell(
             "stop",
-            Stop(placement.ticket, reason),
+            StopRequest(placement.ticket, reason),
             id=f"{placement.ticket.job}/{reason}",
             queue=self._queues.host(placement.host),
         ).result()

@@ -26,7 +26,7 @@ class GitHubError(Exception):
         self.retry_in = retry_in
 
 
-class Check(NamedTuple):
+class CiCheck(NamedTuple):
     """One check run or commit status."""
 
     name: str
@@ -96,7 +96,7 @@ class GitHub:
     def describe(self, number: int, body: str) -> None:
         self._call("PATCH", f"/pulls/{number}", json={"body": body})
 
-    def checks(self, commit: str) -> list[Check]:
+    def checks(self, commit: str) -> list[CiCheck]:
         """A token may be allowed to read only some of these. Raises if it can read none."""
         runs = self._pages(f"/commits/{commit}/check-runs", "check_runs")
         statuses = self._pages(f"/commits/{commit}/status", "statuses")
@@ -107,16 +107,16 @@ class GitHub:
             return [*map(_of_status, statuses)]
         return found + (_if_allowed(map(_of_status, statuses)) or [])
 
-    def _jobs(self, commit: str) -> Iterator[Check]:
+    def _jobs(self, commit: str) -> Iterator[CiCheck]:
         """The check runs of GitHub Actions, by way of its own API."""
         for run in self._pages("/actions/runs", "workflow_runs", head_sha=commit):
             if run["status"] != "completed":
-                yield Check(run["name"], "pending", "")
+                yield CiCheck(run["name"], "pending", "")
             elif run["conclusion"] != "success":
                 for job in self._pages(f"/actions/runs/{run['id']}/jobs", "jobs"):
                     yield _of_run(job)._replace(job=job["id"])
 
-    def evidence(self, failed: list[Check]) -> str:
+    def evidence(self, failed: list[CiCheck]) -> str:
         shown = failed[:_FAILURES_SHOWN]
         parts = ((f"{c.name}:", c.details[:2000], self._log(c.job) if c.job else "") for c in shown)
         return "\n\n".join("\n".join(filter(None, part)) for part in parts)
@@ -134,7 +134,7 @@ class GitHub:
         return ""
 
 
-def _if_allowed(checks: Iterator[Check]) -> list[Check] | None:
+def _if_allowed(checks: Iterator[CiCheck]) -> list[CiCheck] | None:
     try:
         return list(checks)
     except GitHubError as error:
@@ -143,23 +143,25 @@ def _if_allowed(checks: Iterator[Check]) -> list[Check] | None:
         return None
 
 
-def _of_run(run: Any) -> Check:
+def _of_run(run: Any) -> CiCheck:
     output = run.get("output") or {}
     said = (output.get("title"), output.get("summary"), output.get("text"), run.get("html_url"))
     details = "\n".join(filter(None, said))
     if run["status"] != "completed":
-        return Check(run["name"], "pending", details)
+        return CiCheck(run["name"], "pending", details)
     # A cancelled or skipped run says nothing against the code.
     failed = run["conclusion"] in ("failure", "timed_out")
     job = run["id"] if (run.get("app") or {}).get("slug") == "github-actions" else None
-    return Check(run["name"], "failed" if failed else "passed", details, job)
+    return CiCheck(run["name"], "failed" if failed else "passed", details, job)
 
 
-def _of_status(status: Any) -> Check:
+def _of_status(status: Any) -> CiCheck:
     details = "\n".join(filter(None, (status.get("description"), status.get("target_url"))))
     if status["state"] == "pending":
-        return Check(status["context"], "pending", details)
-    return Check(status["context"], "passed" if status["state"] == "success" else "failed", details)
+        return CiCheck(status["context"], "pending", details)
+    return CiCheck(
+        status["context"], "passed" if status["state"] == "success" else "failed", details
+    )
 
 
 def _refusal(response: httpx.Response) -> GitHubError:

@@ -1,20 +1,20 @@
-"""The mirror inside an engine. What the engine leaves undone, a courier finishes."""
+"""The mirror inside an engine. What it leaves unsent is handed over to another process."""
 
 import time
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from baton.git.repository import Repository
 from baton.model.state import State
 from baton.store.home import Home
-from baton.team import courier
 from baton.team.reader import Reader
-from baton.team.slack.thread import floor
+from baton.team.slack.thread import posting_lock
 from baton.team.watcher import Watcher
 
 if TYPE_CHECKING:
-    from baton.team.slack.mirror import Mirror
+    from baton.team.slack.mirror import SlackMirror
 
-# An engine that is exiting gives a prompt Slack this long, if that is enough to finish.
+# An exiting engine waits this long for Slack, if Slack answers quickly and little is left to send.
 _GRACE = 6.0
 _STALLED = 1.5
 _LISTENS_FOR = 12 * 3600.0
@@ -23,9 +23,12 @@ _LISTENS_FOR = 12 * 3600.0
 class SlackFollower(Watcher):
     name = "Slack"
 
-    def __init__(self, home: Home, repo: Repository, live: State) -> None:
+    def __init__(
+        self, home: Home, repo: Repository, live: State, *, hand_over: Callable[[Home], None]
+    ) -> None:
         super().__init__(home, repo, live)
-        self._mirror: Mirror | None = None
+        self._hand_over = hand_over
+        self._mirror: SlackMirror | None = None
         self._marked_at = time.monotonic()
         self._backlog = 0
         self._finished = False
@@ -52,11 +55,11 @@ class SlackFollower(Watcher):
 
     def look(self, reader: Reader) -> float:
         if self._mirror is None:
-            from baton.team.slack.mirror import Mirror
+            from baton.team.slack.mirror import SlackMirror
 
-            if not self.held.enter_context(floor(self.home, self.closing.is_set)):
+            if not self.held.enter_context(posting_lock(self.home, self.closing.is_set)):
                 return 0.0
-            self._mirror = Mirror(self.home, self.repo, self.send, listens=True)
+            self._mirror = SlackMirror(self.home, self.repo, self.send, listens=True)
         pause = self._mirror.step(reader, now=self.settled)
         self._mirror.plan(reader, now=self.settled)
         before, self._backlog = (
@@ -77,4 +80,4 @@ class SlackFollower(Watcher):
             self.patience = 0.0
         super().close()
         if not self._finished:
-            courier.start(self.home)
+            self._hand_over(self.home)

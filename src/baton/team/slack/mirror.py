@@ -37,8 +37,8 @@ _RECORD_EVERY = 10.0
 _SHORT_QUEUE = 5
 
 
-class Mirror:
-    """Its user holds the floor. One that `listens` may also answer questions and pull the Andon."""
+class SlackMirror:
+    """Use it under `posting_lock`. If it `listens`, it also takes answers and the Andon."""
 
     def __init__(
         self, home: Home, repo: Repository, send: Callable[[Command], None], *, listens: bool

@@ -80,10 +80,13 @@ def _lock(descriptor: int, mode: int) -> bool:
 
 
 @contextmanager
-def floor(home: Home, give_up: Callable[[], bool]) -> Iterator[Callable[[], bool] | None]:
-    """Wait for the right to speak. Yields a test of whether another process is waiting for it."""
+def posting_lock(home: Home, give_up: Callable[[], bool]) -> Iterator[Callable[[], bool] | None]:
+    """Wait for the sole right to post, or yield None on giving up.
+
+    Yields a function that says whether another process is waiting for that right.
+    """
     with (
-        (home.path / "slack.lock").open("ab") as speaking,
+        (home.path / "slack.lock").open("ab") as posting,
         (home.path / "slack-queue.lock").open("ab") as queue,
     ):
 
@@ -93,7 +96,7 @@ def floor(home: Home, give_up: Callable[[], bool]) -> Iterator[Callable[[], bool
             return not alone
 
         fcntl.flock(queue, fcntl.LOCK_SH)
-        while not (mine := _lock(speaking.fileno(), fcntl.LOCK_EX)) and not give_up():
+        while not (mine := _lock(posting.fileno(), fcntl.LOCK_EX)) and not give_up():
             time.sleep(0.05)
         fcntl.flock(queue, fcntl.LOCK_UN)
         yield wanted if mine else None

@@ -21,17 +21,17 @@ from baton.model.config import AgentConfig, TemporalConfig
 from baton.model.jobs import Job, Result, Site, TurnJob, TurnResult
 from baton.runners.folder import JobFolder, disk_is_full
 from baton.runners.local import LocalRunner
-from baton.runners.temporal.checkouts import Checkouts
 from baton.runners.temporal.messages import (
     Address,
     Delivery,
     Excerpt,
     Follow,
-    News,
+    HostNews,
     Receipt,
     Ticket,
 )
 from baton.runners.temporal.remote import RefusedError, Remote
+from baton.temporal_host.checkouts import Checkouts
 
 # A workspace in a folder of this name is a mailbox, whose letters are passed on to the engine.
 RELAY = ".baton-relay"
@@ -46,7 +46,7 @@ _RECEIPT = msgspec.json.Decoder(Receipt)
 _CHECKOUTS = msgspec.json.Decoder(Checkouts)
 
 
-class Premises(Struct, frozen=True):
+class Resources(Struct, frozen=True):
     """What a host has to offer."""
 
     address: Address
@@ -60,48 +60,48 @@ class Premises(Struct, frozen=True):
     checkouts: Path
 
 
-def unfinished(premises: Premises) -> list[Ticket]:
+def unfinished(resources: Resources) -> list[Ticket]:
     """The jobs that an earlier worker started, and whose results have not left."""
-    marks = premises.runs.glob("*/jobs/*/started")
+    marks = resources.runs.glob("*/jobs/*/started")
     folders = (JobFolder(mark.parents[1], mark.parent.name) for mark in marks)
     waiting = (each for each in folders if not each.read("receipt", _RECEIPT))
     return [ticket for each in waiting if (ticket := each.read("ticket", _TICKET))]
 
 
-def known_checkouts(premises: Premises, run: str) -> Checkouts:
-    return JobFolder(premises.runs, run).read("checkouts", _CHECKOUTS) or Checkouts()
+def known_checkouts(resources: Resources, run: str) -> Checkouts:
+    return JobFolder(resources.runs, run).read("checkouts", _CHECKOUTS) or Checkouts()
 
 
-def remove_checkouts(premises: Premises, run: str) -> None:
+def remove_checkouts(resources: Resources, run: str) -> None:
     """All but those with work that could not be committed."""
-    for checkout in (premises.checkouts / run).glob("*"):
+    for checkout in (resources.checkouts / run).glob("*"):
         if not checkout.name.startswith("unsaved-"):
             remove(checkout)
     with suppress(OSError):
-        (premises.checkouts / run).rmdir()
+        (resources.checkouts / run).rmdir()
 
 
 class HostedRun:
     """Its methods block, and are called from a thread for each job."""
 
-    def __init__(self, premises: Premises, run: str, slug: str) -> None:
-        self._premises, self._slug = premises, slug
-        self._folder = JobFolder(premises.runs, run)
+    def __init__(self, resources: Resources, run: str, slug: str) -> None:
+        self._resources, self._slug = resources, slug
+        self._folder = JobFolder(resources.runs, run)
         self._mailbox = self._folder.path / RELAY / slug
         self._mailbox.mkdir(parents=True, exist_ok=True)
-        self._repo = _borrow(premises.clone, self._folder.path / "repository")
-        self._remote = Remote(self._repo, premises.config.remote, run)
+        self._repo = _borrow(resources.clone, self._folder.path / "repository")
+        self._remote = Remote(self._repo, resources.config.remote, run)
         self._site = Site(
             git_dir=str(self._repo.git_dir),
             worktree=str(self._repo.worktree),
             jobs=str(self._folder.path / "jobs"),
-            checkouts=str(premises.checkouts / run),
+            checkouts=str(resources.checkouts / run),
             private_refs=f"refs/baton/{slug}",
             mailbox=str(self._mailbox),
         )
         self._runner = LocalRunner(self._site)
         self._mutex = threading.Lock()
-        self._checkouts = known_checkouts(premises, run)
+        self._checkouts = known_checkouts(resources, run)
         self._busy: set[str] = set()
         # How much of each running job's transcript the engine is known to have.
         self._mirrored: dict[str, int] = {}
@@ -153,13 +153,13 @@ class HostedRun:
         if not (isinstance(result, TurnResult) and result.changed):
             return None
         ref = f"refs/baton/{self._slug}/unsent/{job}"
-        self._premises.clone.git(*FETCH, self._site.git_dir, f"+{result.commit}:{ref}")
+        self._resources.clone.git(*FETCH, self._site.git_dir, f"+{result.commit}:{ref}")
         return ref
 
-    def news(self, follow: Follow, running: list[str]) -> News:
+    def news(self, follow: Follow, running: list[str]) -> HostNews:
         for name in follow.taken:
             (self._mailbox / name).unlink(missing_ok=True)
-        news = News(letters=self._letters(), trouble=self.trouble)
+        news = HostNews(letters=self._letters(), trouble=self.trouble)
         room = _NEWS_BYTES
         # The shortest first, so that one flood cannot starve the rest.
         for job in sorted(running, key=lambda each: follow.offsets.get(each, 0)):
@@ -201,7 +201,7 @@ class HostedRun:
         """Put this host's agent, checkout and paths in place of the engine's."""
         session = None
         if isinstance(job, TurnJob):
-            agent = self._premises.agents.get(job.agent_name)
+            agent = self._resources.agents.get(job.agent_name)
             if agent is None:
                 raise BatonError(f"This host no longer has the agent {job.agent_name}.")
             variables = job.variables | {"BATON_WORKSPACE": str(self._mailbox)}
@@ -210,7 +210,7 @@ class HostedRun:
         with self._mutex:
             if isinstance(job, TurnJob) and not self._checkouts.holding(session, self._busy):
                 job.session = None
-            kind, most = job.checkout.partition("-")[0], 2 * self._premises.slots
+            kind, most = job.checkout.partition("-")[0], 2 * self._resources.slots
             job.checkout = self._checkouts.take(kind, session, self._busy, most)
             self._busy.add(job.checkout)
             self._folder.write("checkouts", self._checkouts)

@@ -23,20 +23,20 @@ from temporalio.worker import (
 )
 
 from baton.errors import BatonError
-from baton.runners.temporal.host import Host
-from baton.runners.temporal.hosted import Premises
 from baton.runners.temporal.messages import (
     CHECKS,
     Address,
-    Claim,
     Follow,
     Name,
     Queues,
-    Stop,
+    SlotRequest,
+    StopRequest,
     Ticket,
     agent_skill,
 )
 from baton.runners.temporal.server import connect_checked
+from baton.temporal_host.host import Host
+from baton.temporal_host.hosted_run import Resources
 
 Activity = Callable[[bytes], Awaitable[bytes]]
 Wish = Literal["serve", "drain", "leave"]
@@ -46,11 +46,11 @@ _FAREWELL_SECONDS = 5
 _UNBOUNDED = FixedSizeSlotSupplier(10_000)
 
 
-def run(premises: Premises, wish: Callable[[], Wish], say: Callable[[str], None]) -> None:
+def run(resources: Resources, wish: Callable[[], Wish], say: Callable[[str], None]) -> None:
     """As `asyncio.run`, which would wait for ever for a poller that ignores being cancelled."""
     with closing(asyncio.new_event_loop()) as loop:
         try:
-            loop.run_until_complete(_serve(premises, wish, say))
+            loop.run_until_complete(_serve(resources, wish, say))
         finally:
             if left := asyncio.all_tasks(loop):
                 for task in left:
@@ -58,16 +58,18 @@ def run(premises: Premises, wish: Callable[[], Wish], say: Callable[[str], None]
                 loop.run_until_complete(asyncio.wait(left, timeout=_FAREWELL_SECONDS))
 
 
-async def _serve(premises: Premises, wish: Callable[[], Wish], say: Callable[[str], None]) -> None:
+async def _serve(
+    resources: Resources, wish: Callable[[], Wish], say: Callable[[str], None]
+) -> None:
     """Take jobs until `wish` says to drain and the last has ended, or says to leave."""
-    client = await connect_checked(premises.config, premises.clone.worktree)
-    host = Host(premises, say)
+    client = await connect_checked(resources.config, resources.clone.worktree)
+    host = Host(resources, say)
     host.recover()
-    own, shared = _workers(client, premises, host)
+    own, shared = _workers(client, resources, host)
     polling = [asyncio.create_task(each.run()) for each in (own, *shared)]
     say(
-        f"{premises.address.name} is listening at {premises.config.address} with {premises.slots} "
-        f"slots, for {', '.join([*premises.agents, 'checks'])}."
+        f"{resources.address.name} is listening at {resources.config.address} with "
+        f"{resources.slots} slots, for {', '.join([*resources.agents, 'checks'])}."
     )
     shutdowns: list[asyncio.Task[None]] = []
     try:
@@ -91,13 +93,13 @@ async def _serve(premises: Premises, wish: Callable[[], Wish], say: Callable[[st
         host.close()
 
 
-def _workers(client: Client, premises: Premises, host: Host) -> tuple[Worker, list[Worker]]:
+def _workers(client: Client, resources: Resources, host: Host) -> tuple[Worker, list[Worker]]:
     """The poller of the host's own queue, and those of the queues that it shares."""
 
-    async def claim(message: Claim) -> Address:
+    async def claim(message: SlotRequest) -> Address:
         if address := await host.claim(message):
             return address
-        raise _routine(f"{premises.address.name} cannot take it")
+        raise _routine(f"{resources.address.name} cannot take it")
 
     async def ping(_: None) -> bool:
         return True
@@ -109,7 +111,7 @@ def _workers(client: Client, premises: Premises, host: Host) -> tuple[Worker, li
             client,
             task_queue=queue,
             activities=activities,
-            identity=premises.address.name,
+            identity=resources.address.name,
             tuner=WorkerTuner.create_composite(
                 workflow_supplier=_UNBOUNDED,
                 activity_supplier=gate or _UNBOUNDED,
@@ -121,19 +123,19 @@ def _workers(client: Client, premises: Premises, host: Host) -> tuple[Worker, li
             graceful_shutdown_timeout=timedelta(seconds=_FAREWELL_SECONDS),
         )
 
-    queues, claims = Queues(premises.config), _activity("claim", Claim, claim)
+    queues, claims = Queues(resources.config), _activity("claim", SlotRequest, claim)
     shared = []
-    for skill in (CHECKS, *map(agent_skill, premises.agents)):
+    for skill in (CHECKS, *map(agent_skill, resources.agents)):
         shared.append(poll(queues.claims(skill), [claims], _WhileThereIsRoom(host, skill)))
         shared.append(poll(queues.pings(skill), [_activity("ping", None, ping)]))
     own = [
         claims,
         _activity("run", Ticket, host.run),
-        _activity("stop", Stop, host.stop),
+        _activity("stop", StopRequest, host.stop),
         _activity("follow", Follow, host.follow),
         _activity("tidy", Name, host.tidy),
     ]
-    return poll(queues.host(premises.address), own), shared
+    return poll(queues.host(resources.address), own), shared
 
 
 def _activity(name: str, takes: Any, answer: Callable[[Any], Awaitable[object]]) -> Activity:

@@ -8,19 +8,19 @@ from concurrent.futures import Future
 from typing import NamedTuple, TypeVar
 
 from baton.git.command import GitError
-from baton.runners.temporal import hosted
-from baton.runners.temporal.hosted import HostedRun, Premises
 from baton.runners.temporal.messages import (
     CHECKS,
     FOLLOW_SECONDS,
     Address,
-    Claim,
     Follow,
-    News,
+    HostNews,
     Receipt,
-    Stop,
+    SlotRequest,
+    StopRequest,
     Ticket,
 )
+from baton.temporal_host import hosted_run
+from baton.temporal_host.hosted_run import HostedRun, Resources
 
 T = TypeVar("T")
 _GLANCE = 0.25
@@ -38,9 +38,9 @@ class Host:
     Turns and checks have separate slots, so that a check never waits behind hour-long turns.
     """
 
-    def __init__(self, premises: Premises, say: Callable[[str], None]) -> None:
+    def __init__(self, resources: Resources, say: Callable[[str], None]) -> None:
         self.draining = False
-        self._premises, self._say = premises, say
+        self._resources, self._say = resources, say
         self._runs: dict[str, HostedRun] = {}
         self._last_used: dict[str, float] = {}
         # Claimed and not yet sent, each with its skill and the time at which the claim lapses.
@@ -51,7 +51,7 @@ class Host:
 
     def recover(self) -> None:
         """Take up the jobs of the worker before this one. Their agents did not notice."""
-        for ticket in hosted.unfinished(self._premises):
+        for ticket in hosted_run.unfinished(self._resources):
             self._open(ticket).hold_checkout(ticket.job)
             self._accept(ticket)
 
@@ -85,28 +85,28 @@ class Host:
 
     # What engines ask.
 
-    async def claim(self, claim: Claim) -> Address | None:
+    async def claim(self, claim: SlotRequest) -> Address | None:
         """A job that continues a session is taken even when the host is full, and goes next."""
         if claim.session:
-            checkouts = hosted.known_checkouts(self._premises, claim.run)
-            offered = claim.skill.removeprefix("agent/") in self._premises.agents
+            checkouts = hosted_run.known_checkouts(self._resources, claim.run)
+            offered = claim.skill.removeprefix("agent/") in self._resources.agents
             if self.draining or not (offered and checkouts.holding(claim.session, set())):
                 return None
         elif claim.job not in self._promised and not self.has_room(claim.skill):
             return None
         self._promised[claim.job] = claim.skill, time.monotonic() + claim.hold
-        return self._premises.address
+        return self._resources.address
 
     async def run(self, ticket: Ticket) -> Receipt:
         try:
             if ticket.stopped:
-                await self.stop(Stop(ticket))
+                await self.stop(StopRequest(ticket))
             accepted = self._accepted.get(ticket.job) or self._accept(ticket)
             return await asyncio.shield(accepted.task)
         except (GitError, OSError) as error:
             return Receipt(error=str(error))
 
-    async def stop(self, stop: Stop) -> None:
+    async def stop(self, stop: StopRequest) -> None:
         run, job = self._open(stop.ticket), stop.ticket.job
         run.stop(job, unwanted=stop.reason != "cancelled")
         self._note_change()
@@ -119,13 +119,13 @@ class Host:
             kept = f" Its work is kept as {ref}." if ref else ""
             self._say(f"{stop.ticket.slug} {job}: superseded while this host was away.{kept}")
 
-    async def follow(self, follow: Follow) -> News:
+    async def follow(self, follow: Follow) -> HostNews:
         """Wait for something to tell, and tell it."""
         deadline = time.monotonic() + FOLLOW_SECONDS
         while True:
             jobs = self._jobs_of(follow.run)
-            news = self._runs[follow.run].news(follow, jobs) if jobs else News()
-            if news != News() or not jobs or time.monotonic() > deadline:
+            news = self._runs[follow.run].news(follow, jobs) if jobs else HostNews()
+            if news != HostNews() or not jobs or time.monotonic() > deadline:
                 return news
             await asyncio.sleep(_GLANCE)
 
@@ -134,7 +134,7 @@ class Host:
         await self.until(lambda: not self._jobs_of(run))
         self._close(run)
         # On the loop, so that no job of a run that has been taken up again starts meanwhile.
-        hosted.remove_checkouts(self._premises, run)
+        hosted_run.remove_checkouts(self._resources, run)
 
     # Carrying jobs out.
 
@@ -169,15 +169,15 @@ class Host:
     def _fits(self, skill: str, others: list[str]) -> bool:
         checks = others.count(CHECKS)
         if skill == CHECKS:
-            return checks < self._premises.check_slots
-        return len(others) - checks < self._premises.slots
+            return checks < self._resources.check_slots
+        return len(others) - checks < self._resources.slots
 
     def _jobs_of(self, run: str) -> list[str]:
         return [job for job, each in self._accepted.items() if each.ticket.run == run]
 
     def _open(self, ticket: Ticket) -> HostedRun:
         if ticket.run not in self._runs:
-            self._runs[ticket.run] = HostedRun(self._premises, ticket.run, ticket.slug)
+            self._runs[ticket.run] = HostedRun(self._resources, ticket.run, ticket.slug)
         self._last_used[ticket.run] = time.monotonic()
         return self._runs[ticket.run]
 
