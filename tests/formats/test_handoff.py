@@ -1,5 +1,6 @@
 import json
 import re
+from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -12,13 +13,14 @@ from baton.model.replies import Claim, Handoff, Status, Verification
 BRANCH = "orch/shop/my_export"
 
 
-def test_every_labelled_case_reads_as_labelled(corpus):
-    cases = json.loads((corpus.parent / "cases" / "handoffs.json").read_bytes())
-    assert cases
-    for case in cases:
-        read = read_handoff(case["text"])
-        for key in ("status", "branch", "verification"):
-            assert getattr(read, key) == case[key], case["name"]
+CASES_FILE = Path(__file__).with_name("model_labelled_handoffs.json")
+
+
+@pytest.mark.parametrize("case", json.loads(CASES_FILE.read_bytes()), ids=lambda case: case["name"])
+def test_a_model_labelled_case_reads_as_labelled(case):
+    read = read_handoff(case["text"])
+    for key in ("status", "branch", "verification"):
+        assert getattr(read, key) == case[key]
 
 
 def test_every_real_handoff_reads_as_its_undecorated_lines_say(corpus):
@@ -68,7 +70,7 @@ VALUES = [
     '"{}"',
     "- [x] {}",
 ]
-REMARKS = ["", ".", "  ", " (see the notes)", " — it is not live-ui-verified", "（见下文）", " ✅"]
+ENDINGS = ["", ".", "  ", "!", "。", "！", " ✅"]
 CASES = [str, str.upper, str.title]
 WRAPPERS = [
     str,
@@ -95,7 +97,7 @@ def test_any_mix_of_decoration_reads_like_the_clean_handoff(status, verification
         return data.draw(st.sampled_from(options))
 
     def section(title, value):
-        return pick(TITLES).format(pick(CASES)(title), pick(VALUES).format(value) + pick(REMARKS))
+        return pick(TITLES).format(pick(CASES)(title), pick(VALUES).format(value) + pick(ENDINGS))
 
     sections = [
         section("Status", pick(CASES)(status)),
@@ -105,7 +107,8 @@ def test_any_mix_of_decoration_reads_like_the_clean_handoff(status, verification
     ]
     text = pick(WRAPPERS)("\n\n".join([*data.draw(st.permutations(sections)), pick(NOTES)]))
     text = text.replace("\n", pick(["\n", "\r\n"]))
-    assert read_handoff(text) == Handoff(status, BRANCH, verification)
+    disagree = (status, verification) == ("success", "verifier-failed")
+    assert read_handoff(text) == Handoff(None if disagree else status, BRANCH, verification)
 
 
 @pytest.mark.parametrize(
@@ -113,25 +116,33 @@ def test_any_mix_of_decoration_reads_like_the_clean_handoff(status, verification
     [
         ("\x1b[1m## Status\x1b[0m\n\x1b[32msuccess\x1b[0m", "success"),
         ("Done. ## Status\nsuccess", "success"),
-        ("Ran `make`## Status\nsuccess", "success"),
+        ("Ran `make`## Status\nsuccess", None),
         ("- **Status**: success\n- **Branch**: x", "success"),
         ("| Field | Value |\n|---|---|\n| Status | success |", "success"),
-        ("| Status | Branch |\n|---|---|\n| success | x |", "success"),
+        ("| Status | Branch |\n|---|---|\n| success | x |", None),
         ("## Status\nStatus: success", "success"),
         ("## Status `success`", "success"),
-        ("## Status\n~~success~~ partial", "partial"),
-        ("## Status\n- [ ] success\n- [x] partial\n- [ ] blocked", "partial"),
+        ("## Status\n~~success~~ partial", None),
+        ("## Status\n- [ ] success\n- [x] partial\n- [ ] blocked", None),
         ("## Status\nblocked on a missing key", "blocked"),
-        ("## Status\nsuccess - partial refunds now work", "success"),
-        ("## Status\nsuccess\n\nBlocked users now see a notice.", "success"),
-        ("Status: all done\n```\n## Status\nsuccess\n```", "success"),
-        ("After the earlier failure, here is my handoff:\n```\n## Status\nsuccess\n```", "success"),
+        ("## Status\nsuccess - partial refunds now work", None),
+        ("## Status\nsuccess\n\nBlocked users now see a notice.", None),
+        ("Status: all done\n```\n## Status\nsuccess\n```", None),
+        ("After the earlier failure, here is my handoff:\n```\n## Status\nsuccess\n```", None),
         ("**Status:** blocked\n\n```\n## Status\nsuccess\n```", None),
-        ("Log:\n```\n## Status\nsuccess\n```\n## Status\nblocked", "blocked"),
+        ("Log:\n```\n## Status\nsuccess\n```\n## Status\nblocked", None),
         (
             "```\n## Status\nblocked\n## Notes\nIt had:\n```\n## Status\nsuccess\n```\n```",
             "blocked",
         ),
+        ("Status: success\n\n```\n## Status\nblocked\n```", None),
+        ("Status: success\nbut 3 tests fail", None),
+        ("Status: success\nSummary: a button\n\nIt exports.", "success"),
+        ("## Status (failed)\nsuccess", None),
+        ("## Status\nsuccess\n### Except the tests", None),
+        ("## Status\nsuccess\n## Verification\nverifier-failed", None),
+        ("## Status\nsuccess\n## Notes\nStatus: blocked", None),
+        ("## Status\nｓｕｃｃｅｓｓ．", "success"),
         ("```\n## Status\nblocked\n## Notes\nSee.\n```\n## Status\nsuccess\n```\n```", None),
         ("I gave up. The task before mine said:\n```\n## Status\nsuccess\n```", None),
         ("```\n## Status\nsuccess\n```\nSorry.\n\nStatus: not a success", None),
@@ -151,6 +162,13 @@ def test_the_status_is_the_replys_own(text, status):
     [
         "unsuccessful",
         "no success",
+        "Success: not yet, 3 tests still fail",
+        "success (see the notes)",
+        "success（见下文）",
+        "success\n\n3 tests still fail.",
+        "success 0/12",
+        "success ⚠️",
+        "!success",
         "success?",
         "success (?)",
         "Success: no",
@@ -179,6 +197,16 @@ def test_a_denied_doubted_or_echoed_status_is_unreadable(value):
 @pytest.mark.parametrize(
     ("text", "verification"),
     [
+        ("## Verdict\nPassed: 0, Failed: 12", None),
+        ("## Verdict\nPassed: 0", None),
+        ("## Verification\nunit-test-verified: FAILED", None),
+        ("## Verification\nunit-test-verified\n## Verdict\nPassed: 0, Failed: 12", None),
+        ("## Verification\nunit-test-verified\n## Verdict\ninconclusive", None),
+        ("## Verification\nverifier-failed: 3 tests fail", "verifier-failed"),
+        ("## Verification\nunit-test-verified\n\nRan 40 tests.", "unit-test-verified"),
+        ("## Verification\nunit-test-verified\nbut 3 tests fail", None),
+        ("## Verification\nunit-test-verified\n\nFAILED", None),
+        ("## Verification\nunit-test-verified\n\nverifier-failed: 3 tests", None),
         ("## Verdict\n**FAIL**", "verifier-failed"),
         ("Verdict: inconclusive", "verifier-blocked"),
         ("## Verification\nunit-test-verified\n## Verdict\npass", "unit-test-verified"),
@@ -186,7 +214,7 @@ def test_a_denied_doubted_or_echoed_status_is_unreadable(value):
         ("## Verification\nnot unit-test-verified", None),
         ("## Verification\nNot verified.", "not-verified"),
         ("## Verification\nunit\u2011test\u2011verified", "unit-test-verified"),
-        ("## Verification\nunit-test-verified\n## Verdict\nAll is met.", "unit-test-verified"),
+        ("## Verification\nunit-test-verified\n## Verdict\nAll is met.", None),
         ("## Verification\nunit-test-verified\n## Verdict\n❌ FAILED", None),
         ("## Verification\nunit-test-verified: 3 tests fail, so verifier-failed", None),
         ("## Verdict\n❌ FAILED", "verifier-failed"),

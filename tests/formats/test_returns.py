@@ -41,7 +41,7 @@ FIELDS = [
     "**{}: {}**",
     "`{}: {}`",
     "- `{}`: **{}**",
-    "1. {}: {} (as dispatched)",
+    "1. {}: {}。",
     "| {} | {} |",
     '  "{}": "{}",',
     "## {}\n{}\n",
@@ -81,14 +81,10 @@ def test_any_mix_of_decoration_and_language_reads_like_the_clean_return(tag, goa
     "text",
     [
         "All done." + header(),
-        header().replace("\n", " | "),
-        header().replace("\n", ", "),
-        f"| {' | '.join(CLEAN)} |\n|{'---|' * 5}\n| {' | '.join(CLEAN.values())} |",
         header() + "\nGoal: x\nRisk:\n- Node: v22 is needed\n- line: 40 is slow\ntag: v1.0",
         header() + "\nI cut a release.\n\n- Tag: v1.0\n- Node: v22",
-        f"```\n{header()}```\nGoal: x\n```\n{header(tag='done')}```",
-        f"The previous round said:\n```\n{header(tag='done')}```\n{header()}",
         header() + "Goal: x\n" + header(),
+        f"{header()}Goal: x\n```\n{header(tag='done')}```",
     ],
 )
 def test_the_header_is_the_replys_own(text):
@@ -108,6 +104,9 @@ def test_the_header_is_the_replys_own(text):
         ("goal_status", "partial | complete | waiting | blocked"),
         ("tag", "autopilot/done"),
         ("tag", "done_for_now"),
+        ("tag", "done: not yet"),
+        ("tag", "autopilot (as dispatched)"),
+        ("goal_status", "complete, except for the tests"),
         ("line", "<line name>"),
         ("node", "n1 or n2"),
         ("next_role", "any role, or user, or none"),
@@ -128,6 +127,28 @@ def test_two_headers_that_disagree_are_not_chosen_between():
     read = read_return(header() + "Goal: x\n" + header(tag="done"))
     assert read.tag is None
     assert '"autopilot" and also "done"' in read.problems[0]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        header().replace("\n", " | "),
+        header().replace("\n", ", "),
+        f"| {' | '.join(CLEAN)} |\n|{'---|' * 5}\n| {' | '.join(CLEAN.values())} |",
+        f"```\n{header()}```\nGoal: x\n```\n{header(tag='done')}```",
+        f"The previous round said:\n```\n{header(tag='done')}```\n{header()}",
+        header() + "Goal: x\ntag: blocked",
+    ],
+)
+def test_a_header_that_is_run_together_or_contradicted_has_no_tag(text):
+    read = read_return(text)
+    assert read.tag is None
+    assert read.problems[0].startswith("`tag` is")
+
+
+def test_bad_news_may_give_its_reason():
+    read = read_return(header(tag="blocked (no key)", goal_status="partial: 2 of 3"))
+    assert (read.tag, read.goal_status) == ("blocked", "partial")
 
 
 def test_prose_has_five_problems():

@@ -2,22 +2,14 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
+from itertools import groupby
 from typing import TypeVar, get_args
 
-from baton.formats.markup import (
-    ITEM,
-    LABEL,
-    Mark,
-    Outline,
-    agreed,
-    choice,
-    plain,
-    without_bullet,
-    words,
-)
+from baton.formats.choices import agreed, choice
+from baton.formats.markup import ITEM, Mark, Outline, bare, free_text, own, plain, words
 from baton.formats.problems import show
-from baton.model.replies import GoalStatus, Return, Tag
+from baton.model.replies import MAX_TESTS_CHANGED, GoalStatus, Return, Tag
 
 _TAGS: tuple[Tag, ...] = get_args(Tag)
 _GOAL_STATUSES: tuple[GoalStatus, ...] = get_args(GoalStatus)
@@ -36,15 +28,10 @@ _SECTIONS = {
 }
 _TITLES = {
     spelling.replace(" ", "").replace("_", ""): title
-    for title in (*_HEADERS, *_SECTIONS)
+    for title in (*_HEADERS, *_SECTIONS, "tests changed", "commit message")
     for spelling in (title, *_SECTIONS.get(title, "").split("|"))
     if spelling
 }
-_RUN_ON = re.compile(
-    r"[,;|，；]?\s(?=[*`\"]{0,3}(?:line|node|goal_status|next_role)[*`\"]{0,3}[:：])"
-)
-_TAG_LABEL = re.compile(r"\W{0,8}tag\W{0,3}[:：]", re.IGNORECASE)
-_GLUED_TAG = re.compile(rf"(?<=\D[.!。！]) ?(?=\**tag\W{{1,5}}(?:{'|'.join(_TAGS)})\b)")
 _NAME_END = re.compile(r"[(（;；，。]|,\s(?!or\b)|\s[-–—#]\s|—|\.\s")
 _FIXED_ROLES = {"user": "user", "用户": "user", "none": "none", "无": "none"}
 _NOTHING = {"", "none", "n a", "null", "nil", "tbd", "todo", "unknown", "pending", "无"}
@@ -54,40 +41,47 @@ V = TypeVar("V", bound=str)
 
 def read_return(text: str) -> Return:
     """What a return says. `problems` tells the agent why each required header is None."""
-    outline = Outline("\n".join(map(_one_header_a_line, text.splitlines())), _title)
+    outline = Outline(text, _title)
     header = _header(outline)
+    report = own([mark for mark in outline.marks if mark.title not in _HEADERS])
+    fields = list(outline.fields(sorted([*header, *report])))
     said: defaultdict[str, list[list[str]]] = defaultdict(list)
-    for section in outline.sections(header):
-        said[section.mark.title].append(section.filled[:1])
+    for field in fields:
+        if field.mark.title in _HEADERS and (value := field.value):
+            said[field.mark.title].append(value)
     problems: list[str] = []
 
-    def optional(key: str, read: Callable[[str], V | None]) -> V | None:
-        return agreed([read(lines[0]) if lines else None for lines in said[key]])
+    def optional(key: str, read: Callable[[list[str]], V | None]) -> V | None:
+        return agreed(map(read, said[key]))
 
-    def required(key: str, read: Callable[[str], V | None], wanted: str) -> V | None:
-        value = optional(key, read)
-        if value is None:
-            given = list(dict.fromkeys(plain(lines[0]) for lines in said[key] if lines))
+    def required(key: str, read: Callable[[list[str]], V | None], wanted: str) -> V | None:
+        if (value := optional(key, read)) is None:
+            given = list(dict.fromkeys(plain(" ".join(lines)) for lines in said[key]))
             fault = f"is {' and also '.join(map(show, given[:3]))}" if given else "is missing"
             problems.append(f"`{key}` {fault}; it must be {wanted}.")
         return value
 
+    def one_of(key: str, values: tuple[V, ...]) -> V | None:
+        wanted = f"one of {', '.join(values)}, and nothing more"
+        return required(key, lambda lines: choice(lines, values), wanted)
+
+    sections: defaultdict[str, list[str]] = defaultdict(list)
+    for field in fields:
+        if field.mark.title in _SECTIONS:
+            sections[field.mark.title].append(field.text)
     return Return(
-        tag=required("tag", lambda v: choice([v], _TAGS), f"one of {', '.join(_TAGS)}"),
+        tag=one_of("tag", _TAGS),
         line=required("line", _identifier, "the name of your line"),
         node=required("node", _identifier, "the name of your node"),
-        goal_status=required(
-            "goal_status",
-            lambda v: choice([v], _GOAL_STATUSES),
-            f"one of {', '.join(_GOAL_STATUSES)}",
-        ),
+        goal_status=one_of("goal_status", _GOAL_STATUSES),
         next_role=required("next_role", _role, "one role, or user, or none"),
         waiting_on=optional("waiting_on", _wait),
-        proof_target=optional("proof_target", _free_text),
-        proof_id=optional("proof_id", _free_text),
-        proof_location=optional("proof_location", _free_text),
-        sections=_report(outline, header),
+        proof_target=optional("proof_target", _proof),
+        proof_id=optional("proof_id", _proof),
+        proof_location=optional("proof_location", _proof),
+        sections={title: "\n".join(texts).strip() for title, texts in sections.items()},
         problems=problems,
+        tests_changed=free_text(fields, "tests changed")[:MAX_TESTS_CHANGED],
     )
 
 
@@ -99,81 +93,27 @@ def _title(key: str) -> str | None:
     return agreed([_TITLES.get(half) for half in halves]) if not key.isascii() else None
 
 
-def _one_header_a_line(line: str) -> str:
-    talk = ""
-    if glued := _GLUED_TAG.search(line):
-        talk, line = f"{line[: glued.start()]}\n", line[glued.end() :]
-    return talk + (_RUN_ON.sub("\n", line) if _TAG_LABEL.match(line) else line)
-
-
-def _blocks(outline: Outline) -> Iterator[list[Mark]]:
-    """Runs of header lines. A report's `Node: v22` or `Line: 40` is a run of its own."""
-    block: list[Mark] = []
-    for mark in outline.marks:
-        if block and mark.title:
-            between = outline.lines[block[-1].row + 1 : mark.row]
-            talk = sum(bool(words(line.text)) for line in between if not line.is_fence)
-            again = between and any(mark.title == other.title for other in block[:9])
-            if mark.title in _SECTIONS or mark.depth != block[-1].depth or talk > 1 or again:
-                yield block
-                block = []
-        if mark.title in _HEADERS:
-            block.append(mark)
-    if block:
-        yield block
-
-
 def _header(outline: Outline) -> list[Mark]:
-    """The reply's own header lines, and not those that it quotes."""
-    blocks = list(_blocks(outline))
+    """The reply's own header lines. A report's `Node: v22` or `Line: 40` is not one of them."""
+    titled = [mark for mark in outline.marks if mark.title]
+    runs = groupby(titled, lambda mark: (mark.title in _HEADERS, mark.depth, mark.level == ITEM))
+    blocks = [list(run) for (is_header, *_), run in runs if is_header]
     # A report may well speak of a tag, a line and a node, but not of these two.
-    full = [b for b in blocks if any(mark.title in ("goal_status", "next_role") for mark in b)]
-    full = full or blocks[:1]
-    if not full:
-        return []
-    # Between a header and the end, what is fenced more deeply than the report is a quotation.
-    report = next(
-        (m for m in outline.marks if m.title in _SECTIONS and m.row > full[0][0].row), None
-    )
-    if report:
-        full = [b for b in full if b[0].row < report.row or b[0].depth <= report.depth]
-    depth = min(block[0].depth for block in full)
-    own = {mark for block in full if block[0].depth == depth for mark in block}
+    whole = [b for b in blocks if any(mark.title in ("goal_status", "next_role") for mark in b)]
+    header = {mark for block in whole or blocks[:1] for mark in block}
+    depth = min(header).depth if header else 0
 
-    def is_stray(mark: Mark) -> bool:
-        """An optional header that stands in the report. "Waiting on: ..." there is only prose."""
-        exact = mark.title == "waiting_on" and "waiting_on" in outline.lines[mark.row].text
-        return (exact or mark.title in _PROOF) and mark.depth <= depth
+    def counts_anywhere(mark: Mark) -> bool:
+        if mark.title == "waiting_on":  # "Waiting on: CI" is only prose.
+            return "waiting_on" in outline.lines[mark.row]
+        return mark.title in _PROOF or (mark.title == "tag" and bool(choice([mark.rest], _TAGS)))
 
-    return [mark for mark in outline.marks if mark in own or is_stray(mark)]
+    return [m for m in titled if m.depth <= depth and (m in header or counts_anywhere(m))]
 
 
-def _report(outline: Outline, header: Sequence[Mark]) -> dict[str, str]:
-    titled = [mark for mark in outline.marks if mark.title in _SECTIONS]
-    depth = min((mark.depth for mark in titled), default=0)
-    stops = set(header)
-    marks: list[Mark] = []
-    inside = ITEM
-    headed = {mark.title for mark in titled if mark.depth == depth and mark.level < LABEL}
-    for mark in outline.marks:
-        if mark in stops or (mark.depth == depth and not mark.title):
-            marks.append(mark)
-        elif mark.depth == depth and mark.title in _SECTIONS:
-            # Under a heading, `- Next: ...` is a line of that section.
-            nested = mark.level == ITEM or (mark.level == LABEL and mark.title in headed)
-            if not (nested and inside < mark.level):
-                marks.append(mark)
-                inside = mark.level
-    parts: defaultdict[str, list[str]] = defaultdict(list)
-    for section in outline.sections(marks):
-        if section.mark.title in _SECTIONS:
-            parts[section.mark.title].append(section.body)
-    return {title: "\n".join(texts).strip() for title, texts in parts.items()}
-
-
-def _name(value: str) -> str | None:
+def _name(lines: list[str]) -> str | None:
     """The name that a value opens with, unless it is a placeholder or a list of options."""
-    name = _NAME_END.split(plain(without_bullet(value)).lstrip("(（"))[0]
+    name = _NAME_END.split(bare(lines[0][:1000]).lstrip("(（"))[0]
     name = name.strip(" \t*\"'“”.,|@)）")
     if name.startswith("_") and name.endswith("_"):
         name = name.strip("_")
@@ -181,25 +121,25 @@ def _name(value: str) -> str | None:
     return name if usable else None
 
 
-def _identifier(value: str) -> str | None:
-    name = _name(value)
+def _identifier(lines: list[str]) -> str | None:
+    name = _name(lines)
     return name if name and " " not in name else None
 
 
-def _role(value: str) -> str | None:
-    name = _name(value)
+def _role(lines: list[str]) -> str | None:
+    name = _name(lines)
     if name is None or "/" in name or re.match(r"any role|not? ", name, re.IGNORECASE):
         return None
     return _FIXED_ROLES.get(name.lower(), name)
 
 
-def _wait(value: str) -> str | None:
-    name = _identifier(value.replace(" / ", "/"))
+def _wait(lines: list[str]) -> str | None:
+    name = _identifier([lines[0].replace(" / ", "/")])
     return name if name and words(name) not in _NOTHING else None
 
 
-def _free_text(value: str) -> str | None:
-    text = plain(value).rstrip(",").strip('"')
+def _proof(lines: list[str]) -> str | None:
+    text = plain(lines[0]).rstrip(",").strip('"')
     if text.startswith("<") and text.endswith(">"):
         text = text[1:-1] if "://" in text else ""
     return text if words(text) not in _NOTHING else None

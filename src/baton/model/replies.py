@@ -15,6 +15,12 @@ Verification = Literal[
 ]
 Tag = Literal["autopilot", "done", "idle", "blocked", "handoff", "need_user"]
 GoalStatus = Literal["partial", "complete", "waiting", "blocked"]
+# The values of a reply's fields on which no work lands as finished. The rest are good news.
+BAD_NEWS = {
+    *("partial", "blocked", "waiting", "idle", "need_user"),
+    *("verifier-blocked", "verifier-failed", "not-verified", "fail", "failed", "inconclusive"),
+}
+MAX_TESTS_CHANGED = 2000
 
 
 class Claim(Struct, frozen=True):
@@ -33,6 +39,8 @@ class Handoff(Struct, omit_defaults=True):
     branch: str | None = None
     verification: Verification | None = None
     measurements: list[Claim] | None = None
+    # The agent's account of the existing tests that it changed.
+    tests_changed: str = ""
 
 
 class Return(Struct, omit_defaults=True):
@@ -51,3 +59,5 @@ class Return(Struct, omit_defaults=True):
     sections: dict[str, str] = {}
     # Why a required header is None, in words that the agent can act on.
     problems: list[str] = []
+    # The agent's account of the existing tests that it changed.
+    tests_changed: str = ""
