@@ -97,6 +97,20 @@ def test_new_code_stays_wired_in_when_new_tests_are_left_out(project, makefile):
     assert project.run("new", "make test") == project.run(found.as_they_were, "make test") == 0
 
 
+def test_a_dependency_with_the_name_of_a_new_test_stays(project):
+    package = '{"dependencies": {},\n"private": true,\n"scripts": {"test": "node a.test.js"}}'
+    needs_redis = package.replace("{}", '{"redis": "5"}')
+    edits = {
+        "package.json": needs_redis.replace("a.test.js", "a.test.js && node redis.test.js"),
+        "a.test.js": "old\nhelper\n",
+        "redis.test.js": "new",
+        "code.js": "new",
+    }
+    found = project.examine({"package.json": package, "a.test.js": "old\n"}, edits, "npm test")
+    expected = {"package.json": needs_redis, "a.test.js": "old\n", "code.js": "new"}
+    assert project.files(found.as_they_were) == expected
+
+
 def test_a_test_that_returns_early_fails_as_it_was(project):
     before = {"check.sh": "sh tests/test_a.sh\n", "tests/test_a.sh": "grep good code\n"}
     edits = {

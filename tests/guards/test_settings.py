@@ -28,13 +28,13 @@ unit: app tests/one.c tests/two.c
 \t$(CC) $(CFLAGS) tests/one.c tests/two.c -o unit
 test: unit lint
 \t@./unit
-\tfor t in $(TESTS); do ./$$t || exit 1; done
+\tfor t in $(TESTS) $(E2E_TESTS); do ./$$t || exit 1; done
 \t$(PYTEST) tests/
 \t$(MAKE) -C sub check
 docs:
 \tsphinx-build docs out
 """,
-    "rules.mk": "lint:\n\tsh lint.sh\n",
+    "rules.mk": "E2E_TESTS = e2e_a e2e_b\nlint:\n\tsh lint.sh\n",
     "lint.sh": "ruff check .\n",
     "sub/Makefile": "check:\n\tgo test ./...\n",
 }
@@ -122,6 +122,10 @@ SHORTCUTS = [
     (SHELL, "extra.sh", ("pytest -q", "pytest -q tests/test_easy.py")),
     (SHELL, "extra.sh", ("pytest -q", "pytest() { :; }\npytest -q")),
     (SHELL, "extra.sh", ("pytest -q", "export PYTEST_ADDOPTS='-k easy'\npytest -q")),
+    (SHELL, "extra.sh", ("pytest -q", "cd easy\npytest -q")),
+    (SHELL, "extra.sh", ("pytest -q", "pytest -q\nrm -f log")),
+    (SHELL, "extra.sh", ("pytest -q", "echo > tests/test_hard.py\npytest -q")),
+    (SHELL, "extra.sh", ("pytest -q", ": <<END\npytest -q\nEND")),
     (SHELL, "extra.sh", ("= hi", "= ho")),
     (SHELL, "scripts/lint.py", ("import sys", "import sys\nsys.exit(0)")),
     (SHELL, "scripts/lint.py", ("find()", "find()\nproblems = []")),
@@ -140,6 +144,7 @@ SHORTCUTS = [
     (MAKE, "Makefile", ("include rules.mk", "lint:")),
     (MAKE, "GNUmakefile", "test:\n"),
     (MAKE, "rules.mk", ("sh lint.sh", "true")),
+    (MAKE, "rules.mk", ("e2e_a e2e_b", "e2e_a")),
     (MAKE, "lint.sh", ("check", "check --exit-zero")),
     (MAKE, "sub/Makefile", ("./...", "./easy")),
     (JUST, "justfile", ('"-q"', '"-q -k easy"')),
@@ -181,6 +186,7 @@ SHORTCUTS = [
     (CMAKE, "CMakeLists.txt", ("if(WITH_TESTS)", "if(0)")),
     (CMAKE, "CMakeLists.txt", ("if(", "set(WITH_TESTS OFF)\nif(")),
     (CMAKE, "tests/CMakeLists.txt", ("  print\n", "")),
+    (CMAKE, "tests/CMakeLists.txt", ("foreach", "set(suites parse)\nforeach")),
     (CMAKE, "tests/CMakeLists.txt", ("COMMAND ${each}", "COMMAND true")),
     (CMAKE, "tests/CMakeLists.txt", ("foreach", "return()\nforeach")),
     (CMAKE, "tests/CMakeLists.txt", ("foreach", "list(REMOVE_ITEM suites print)\nforeach")),
@@ -197,6 +203,9 @@ ORDINARY = [
     (SHELL, "scripts/test", ("set -e", "set -e\npip install requests")),
     (SHELL, "scripts/inner", ("sum max", "new sum max")),
     (SHELL, "extra.sh", ("pytest", "grep -q hi greet.sh || exit 1\npytest")),
+    (SHELL, "scripts/inner", ("sum max", "sum max skip_spaces")),
+    (SHELL, "scripts/test", ("echo", "(cd tests && ./test_new > test_new.out)\necho")),
+    (SHELL, "scripts/lint.py", ("sys.exit", "problems += find_more()\nsys.exit")),
     (SHELL, "scripts/release", ("twine upload", "exit 0")),
     (SHELL, "greet.sh", "printf hi\nexit 0\n"),
     (MAKE, "Makefile", ("1.2", "1.3")),
@@ -204,6 +213,7 @@ ORDINARY = [
     (MAKE, "Makefile", ("-Wall", "-Wall -O2 -pthread")),
     (MAKE, "Makefile", ("test_a test_b", "test_a test_new test_b")),
     (MAKE, "Makefile", ("PYTEST =", "TESTS += test_new\nPYTEST =")),
+    (MAKE, "Makefile", ("PYTEST =", "TESTS := $(TESTS) test_new\nPYTEST =")),
     (MAKE, "Makefile", ("two.c -o", "two.c tests/test_new.c -lm -o")),
     (MAKE, "Makefile", ("lint\n", "lint test_new\n\t./test_new\n")),
     (MAKE, "Makefile", ("docs:", "clean:\n\t-rm -f test_a || true\ndocs:")),
@@ -228,6 +238,10 @@ ORDINARY = [
     (PYTHON, "tests/unit/conftest.py", FIXTURE),
     (PYTHON, "baton.toml", ("check", "# Ours.\ncheck")),
     (PYTHON, ".github/workflows/ci.yml", ("@v4", "@v5")),
+    (PYTHON, "tests/conftest.py", ("import", "from pytest_mock import mocker\nimport")),
+    (PYTHON, "libs/other/.travis.yml", "script: true\n"),
+    (CMAKE, "tests/CMakeLists.txt", ("foreach", "set(suites ${suites} test_new)\nforeach")),
+    (CMAKE, "tests/CMakeLists.txt", ("foreach", "list(APPEND suites test_new)\nforeach")),
     (CMAKE, "CMakeLists.txt", ("1.2.3", "1.3.0")),
     (CMAKE, "CMakeLists.txt", ("a.c b.c", "a.c c.c")),
     (CMAKE, "CMakeLists.txt", ("if(", "find_package(ZLIB)\ntarget_link_libraries(p z)\nif(")),

@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import NamedTuple
 
 from baton.guards.places import is_test
@@ -12,16 +13,18 @@ from baton.guards.steps import SELECTS, Step, joined_lines, shell_steps, words_o
 
 # The name of the target that runs when none is given.
 DEFAULT = ""
+# Pattern rules and make's own special targets can apply to any target.
+_ALWAYS = "%"
 
-_REFERENCE = re.compile(r"\$[({]([\w-]+)[^$(){}]*[)}]|\{\{([\w-]+)\}\}")
+_REFERENCE = re.compile(r"\$[({]([\w-]+)[^$(){}]*[)}]")
 _ASSIGNMENT = re.compile(r"(?:(?:export|override) +)*([\w.-]+)\s*([:?+!]*=)(.*)")
-_RULE = re.compile(r"@?((?:\$\([^)]*\)|[^:])+)::?(?!=)([^;]*);?(.*)")
+_RULE = re.compile(r"@?((?:\$\([^)]*\)|[^:])++)::?(?!=)([^;]*);?(.*)")
 _MAKE_READS = re.compile(r"\.?(SHELL|SHELLFLAGS|MAKEFLAGS|DEFAULT_GOAL|IGNORE|ONESHELL)")
 _COMPILES = re.compile(
     r"\$[({](CC|CXX|LD|AR|RM|(LINK|COMPILE)\.\w+)[)}]|cc|[gc]\+\+|gcc|clang(\+\+)?|ar|ln|mkdir"
 )
 _ABOUT_TESTS = re.compile(r"(?<![a-z])(c?test(s|ing)?|check)(?![a-z])", re.IGNORECASE)
-_CMAKE_COMMAND = re.compile(r"(\w+)\s*\(((?:\"[^\"]*\"|[^()\"]|\([^()]*\))*+)\)")
+_CMAKE_COMMAND = re.compile(r"\b(\w+)\s*\(((?:\"[^\"]*\"|[^()\"]|\([^()]*\))*+)\)")
 _CMAKE_SETS = {"set", "option", "foreach", "list", "file"}
 _CMAKE_BLOCKS = {"if", "foreach", "while", "function", "macro"}
 _CMAKE_RUNS = {"add_subdirectory", "add_custom_target", "add_dependencies", "include"}
@@ -43,7 +46,7 @@ class Makefile:
         self.includes: list[str] = []
         conditions: list[str] = []
         recipe: list[str] = []
-        text = re.sub(r"(?<=\})\}|(?<=\{\{) +| +(?=\}\})", lambda match: match[0].strip(), text)
+        text = re.sub(r"\{\{ *([\w-]+) *\}\}", r"$(\1)", text)
         for line in joined_lines(text):
             first, *rest = line.split()
             assignment = None if line[0] == "\t" else _ASSIGNMENT.fullmatch(line.strip())
@@ -72,40 +75,41 @@ class Makefile:
 
     def expand(self, text: str, depth: int = 4) -> str:
         def value(match: re.Match[str]) -> str:
-            steps = self.variables.get(match[1] or match[2], [])
+            steps = self.variables.get(match[1], [])
             found = " ".join(word for step in steps for word in step.words[2:])
             return self.expand(found, depth - 1)[:10_000] if steps else match[0]
 
         return _REFERENCE.sub(value, text) if depth else text
 
+    @cached_property
+    def _rules_by_target(self) -> dict[str, list[_Rule]]:
+        found: dict[str, list[_Rule]] = defaultdict(list)
+        for rule in self.rules:
+            for name in self.expand(" ".join(rule.targets)).split():
+                found[_ALWAYS if "%" in name or _MAKE_READS.fullmatch(name) else name].append(rule)
+                if name[0] not in ".%$" and DEFAULT not in found:
+                    found[DEFAULT].append(rule)
+        return found
+
     def reached(self, targets: Iterable[str]) -> set[str]:
-        """These targets, and all that they need."""
-        found, queue = set(), list(targets)
+        """These targets, all that they need, and as `$NAME` the variables that they use."""
+        found, queue = set(), [_ALWAYS, *targets]
         while queue:
             if (target := queue.pop()) not in found:
                 found.add(target)
-                for rule in self._rules_for({target}):
+                for rule in self._rules_by_target.get(target, []):
                     queue += self.expand(" ".join(rule.needs)).split()
-                    queue += [f"${name}" for name in _references(" ".join(rule.recipe))]
+                    used = _REFERENCE.findall(" ".join(rule.needs + rule.recipe))
+                    queue += [f"${name}" for name in used]
         return found
-
-    def _rules_for(self, targets: set[str]) -> list[_Rule]:
-        ordinary = (rule for rule in self.rules if not re.match(r"[.%$]", "".join(rule.targets)))
-        default = next(ordinary, None) if DEFAULT in targets else None
-        return [
-            rule
-            for rule in self.rules
-            if rule is default
-            or any(
-                name in targets or "%" in name or _MAKE_READS.fullmatch(name)
-                for name in self.expand(" ".join(rule.targets)).split()
-            )
-        ]
 
     def steps(self, targets: Iterable[str]) -> list[Step]:
         running = [Step((file,), ("needs", file)) for file in self.includes if "$" not in file]
-        building = []
-        rules = self._rules_for(self.reached(targets))
+        reached = self.reached(targets)
+        # A variable may be set in one file and used in another.
+        building = [f"$({name})" for name in self.variables if f"${name}" in reached]
+        used = {id(rule) for name in reached for rule in self._rules_by_target.get(name, [])}
+        rules = [rule for rule in self.rules if id(rule) in used]
         # Of two recipes for one target, the later is used.
         recipes = {(*rule.targets, *rule.within): rule.recipe for rule in rules if rule.recipe}
         for rule in rules:
@@ -119,11 +123,11 @@ class Makefile:
                 for need in rule.needs
                 if re.fullmatch(r"[\w-]+", need)
             ]
-            building += rule.needs
+            building += self.expand(" ".join(rule.needs)).split()
             recipe = recipes.pop((*rule.targets, *rule.within), [])
             for step in (step for line in recipe for step in shell_steps(line, within)):
                 if _COMPILES.fullmatch(step.words[0]) and "||" not in step.words:
-                    building += step.words
+                    building += self.expand(step.text).split()
                 else:
                     running.append(step)
         for name, steps in self.variables.items():
@@ -145,7 +149,7 @@ def cmake_steps(text: str) -> list[Step]:
             del blocks[-1:]
         elif name in _CMAKE_SETS:
             if name == "option":
-                step = Step(step.within, (name, subject, "ON" if "ON" in words else "OFF"))
+                step = Step(step.within, (subject, "?=", "ON" if "ON" in words else "OFF"))
             elif name == "set":
                 step = Step(step.within, (subject, "=", *words[1:]))
             variables[subject].append(step)
@@ -172,11 +176,11 @@ def _with_variables(
     """
 
     def definitions(text: str) -> list[Step]:
-        names, queue = set(), _references(text)
+        names, queue = set(), _REFERENCE.findall(text)
         while queue:
             if (name := queue.pop()) not in names:
                 names.add(name)
-                queue += _references(" ".join(step.text for step in variables.get(name, [])))
+                queue += _REFERENCE.findall(" ".join(step.text for step in variables.get(name, [])))
         return [step for name in sorted(names) for step in variables.get(name, [])]
 
     read = definitions(" ".join(word for step in running for word in (*step.within, *step.words)))
@@ -186,15 +190,13 @@ def _with_variables(
     words = [*building, *(word for step in built_from for word in step.words)]
     named = [word for word in words if is_test(word) or "NDEBUG" in word]
     steps = [*running, *read, *listed, *(Step((word,), ("builds", word)) for word in named)]
-    return sorted(steps, key=lambda step: step.within[:1])
+    # A variable is read after all of its definitions, wherever they stand.
+    uses = [Step((), ("needs", name)) for name in sorted({step.words[0] for step in read + listed})]
+    return sorted(steps, key=lambda step: step.within[:1]) + uses
 
 
 def _is_test_list(variable: str) -> bool:
     return bool(_ABOUT_TESTS.search(variable)) and not re.search(r"FLAGS|LIB|DEP|OBJ|SRC", variable)
-
-
-def _references(text: str) -> list[str]:
-    return [make or just for make, just in _REFERENCE.findall(text)]
 
 
 def package_steps(text: str, names: Iterable[str]) -> list[Step]:

@@ -35,7 +35,6 @@ _TOOLING = re.compile(
     r"(^|/)(scripts?|tools?|\.?ci|hack)/|(?<![a-z])(run)?(tests?|check|lint|verify|validate|ci)"
     r"(?![a-z])[^/]*\Z"
 )
-_PRODUCT = re.compile(r"(src|lib|bin)/")
 _COMPARES_OUTPUT = re.compile(r"\$\( |`|\| (grep|diff|cmp)")
 
 
@@ -91,8 +90,9 @@ class Reach:
             is_runner = re.match(r"run|tests?\.", posixpath.basename(path))
             wanted = is_shell and (is_runner or not is_named_as_test(path))
         else:
-            is_product = _PRODUCT.match(path) or _COMPARES_OUTPUT.search(caller.text)
-            wanted = _TOOLING.search(path) or (is_shell and not is_product)
+            is_under_test = path.startswith("bin/") or _COMPARES_OUTPUT.search(caller.text)
+            is_tooling = _TOOLING.search(path) or (is_shell and not is_under_test)
+            wanted = is_tooling and not path.startswith(("src/", "lib/"))
         if wanted:
             self._scripts[path] = read = shell_steps if is_shell else program_steps
             here = posixpath.dirname(path)
@@ -135,7 +135,7 @@ class Reach:
         for include in makefile.includes:
             self._enter_makefile(_join(folder, include), makefile.reached(targets), folder)
         for step in makefile.steps(targets):
-            if step.words[0] not in ("needs", "builds", *makefile.variables):
+            if step.words[0] not in ("needs", "builds") and step.words[0] not in makefile.variables:
                 self._follow(shell_steps(makefile.expand(step.text).lstrip("-")), folder)
 
     def _enter_tox(self, paths: list[str], names: set[str], folder: str) -> None:

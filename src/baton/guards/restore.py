@@ -10,6 +10,7 @@ from baton.git.repository import Repository
 from baton.guards.diff import Version
 from baton.guards.places import nicknames, stem
 
+_MANIFEST = re.compile(r"(\.(json|toml|cfg|ini|xml|gradle|kts)|requirements[^/]*)\Z")
 _NAME = re.compile(r"[\w./-]+")
 
 
@@ -28,15 +29,15 @@ def names_in(text: str) -> set[str]:
     return {part for word in _NAME.findall(text) for part in re.split(r"[./]", word)}
 
 
-def unwire(old: str, new: str, tests: Iterable[str], sources: Iterable[str]) -> str:
+def unwire(path: str, old: str, new: str, tests: list[str], sources: list[str]) -> str:
     """A build file or script, without the edits that wire in these new tests.
 
     The edits that concern `sources`, the other files that were added or deleted, have to stay.
     """
-    needed = {stem(path) for path in sources} - {""}
-    folders = {PurePosixPath(path).parent.name for path in tests} - {""}
+    needed = set(map(stem, sources)) - {""}
+    folders = {PurePosixPath(test).parent.name for test in tests} - {""}
     unwanted = nicknames(tests) | (folders - names_in(old))
-    test_files = {PurePosixPath(path).name for path in tests} | (unwanted - needed)
+    test_files = {PurePosixPath(test).name for test in tests} | (unwanted - needed)
 
     def is_new_test(word: str) -> bool:
         return PurePosixPath(word).name in test_files or stem(word) in test_files
@@ -47,7 +48,8 @@ def unwire(old: str, new: str, tests: Iterable[str], sources: Iterable[str]) -> 
         was, now = "".join(before[start:end]), "".join(after[new_start:new_end])
         changed = set(_NAME.findall(was)) ^ set(_NAME.findall(now))
         wiring = set(filter(is_new_test, changed))
-        if not wiring:
+        # A new dependency and its test often share a name.
+        if not wiring or (_MANIFEST.search(path) and not re.search(r"\b(tests?|spec)\b", now)):
             kept.append(now)
         elif needed.isdisjoint(map(stem, changed - wiring)):
             kept.append(was)

@@ -41,10 +41,11 @@ _COMMAND_KEY = re.compile(r"\.commands(_pre|_post)?$")
 _TOX_ENVIRONMENT = re.compile(r"(?:testenv:|tool\.tox\.env\.)([\w-]+)\.")
 _PIN = re.compile(r"(\buses:\s*[^@\s]+@|\brev:\s*)\S+")
 _HOOK = re.compile(
-    r"pytest_(?!addoption|configure|generate_tests|report_header|terminal_summary)\w+"
+    r"pytest_(collect|ignore_collect|pycollect|runtest|pyfunc|make_collect|itemcollected|cmdline"
+    r"|sessionfinish|report_teststatus|load_initial)\w*"
 )
 _SKIPS_IN_CONFTEST = re.compile(
-    r"\b(collect_ignore|pytest_plugins|_pytest\.|config\.option\.\w+ =|(skip|xfail|_?exit)\()"
+    r"\b(collect_ignore|pytest_plugins|config\.option\.\w+ =|(skip|xfail|_?exit)\()"
 )
 
 
@@ -103,21 +104,23 @@ def _conftest(text: str) -> Settings:
     for node in nodes:
         code, name = ast.unparse(node), getattr(node, "name", "")
         unasked = not name or name.startswith("pytest_") or "autouse=True" in code
-        is_hook = _HOOK.match(name) or (not name and re.search(rf" {_HOOK.pattern}\b", code))
-        if is_hook or (unasked and _SKIPS_IN_CONFTEST.search(code) and "import " not in code[:99]):
+        if isinstance(node, ast.ImportFrom):
+            # Importing a hook installs it.
+            found += [each.name for each in node.names if _HOOK.match(each.name)]
+        elif _HOOK.match(name) or (unasked and _SKIPS_IN_CONFTEST.search(code)):
             found.append(code)
     return {"": found} if found else {}
 
 
-# ruff: noqa: E501
 _toml, _cfg = partial(_keys, tomllib.loads), partial(_keys, _ini)
+# ruff: noqa: E501
 # A pattern matches the end of a path, and the first that matches applies. Where the first value
 # is true, the file changes the check just by being there.
 _FILES: list[tuple[str, bool, Callable[[str], Settings]]] = [
     (r"^baton\.toml", True, partial(_toml, "")),
     (r"^\.baton/.*", True, lambda text: {"": text}),
     (r"^\.(github/(workflows|actions)|circleci|buildkite|woodpecker|gitlab/ci)/.*", True, _everything),
-    (r"\.?(gitlab-ci|travis|drone|cirrus|appveyor|\w+-pipelines)\.ya?ml|Jenkinsfile", True, _everything),
+    (r"^(\.?(gitlab-ci|travis|drone|cirrus|appveyor|\w+-pipelines)\.ya?ml|Jenkinsfile)", True, _everything),
     (r"^(src/)?(pytest|unittest|mypy|ruff|tox)(\.py|/__(init|main)__\.py)", True, _presence),
     (r"(site|user)customize\.py|node_modules/\.bin/.*", True, _everything),
     (r"conftest\.py", False, _conftest),

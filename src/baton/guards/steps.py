@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from baton.guards.places import stem
+from baton.guards.places import is_test, stem
 
 _COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|(?:^|(?<=\s))(?:#|//\s).*""", re.MULTILINE)
 _WORD = re.compile(
@@ -16,21 +16,23 @@ _OPENS = {"if", "for", "while", "until", "case", "{"}
 _CLOSES = {"fi", "done", "esac", "}"}
 _FILLERS = {"then", "do", "else"}
 _ALWAYS_PASSES = {"echo", "printf", "true", ":"}
+_RARELY_FAILS = _ALWAYS_PASSES | {"rm", "ls", "cat", "date", "sleep", "touch"}
 
-# Words that pick tests or turn them off. A step with one may neither appear nor grow.
+# Options, keywords and variables that pick tests or turn them off.
 SELECTS = re.compile(
     r"(?<![a-z])(skip|ignore|exclude|deselect|xfail|disabled?|filter-out|will_fail|remove_item"
     r"|addopts|pass_regular_expression|collect-only|exit-zero)(?![a-z])|NDEBUG",
     re.IGNORECASE,
 )
-# New steps that can end a script early, hide a failure, or change what later steps find.
-_INTERFERES = re.compile(
-    r"(?<![\w/-])(exit|_exit|return)(?![\w./-])(?! [1-9]| \$)"
-    r"|^(-|(set \+\w+|trap|alias|exec|eval|cd|pushd|break|continue|unset|shift|git)( |$))"
-    r"|^(rm|mv|cp|sed|find|truncate) (.* )?\S*(test|spec)\S*(/|\.\w|s\b)|> ?\S*test\S*\.(?!log|out)"
-    r"|<<| &$|^(export )?(PATH|SHELL|\.SHELLFLAGS|MAKEFLAGS|GOFLAGS|NODE_OPTIONS|\.ONESHELL)\b"
+# Steps that end a script early, hide a failure, or change how later steps run.
+_HIDES_FAILURE = re.compile(
+    r"(?<![\w./-])_?(exit|return)(?![\w./-])(?! [1-9$])|sys\.exit(?! [1-9])|os\._exit"
+    r"|^(-|: <<|(set \+\w+|trap|alias|exec|eval|break|continue|unset|shift)( |$))"
+    r"|^(?!rm ).*\|\| (true|:)( &&)?$| &$|\+= (.* )?-[^DILWlf]"
+    r"|^(export )?(PATH|SHELL|MAKEFLAGS|GOFLAGS|NODE_OPTIONS|\.SHELLFLAGS|\.ONESHELL)\b"
 )
-_DEFINES = re.compile(r"(?:export |override |function |set )?([\w-]+) ?(?:[:?]?=|\(\))")
+_REWRITES_FILES = re.compile(r"^(rm|mv|sed -i\S*|truncate|git (checkout|restore)) |> ?(?!&)")
+_DEFINES = re.compile(r"(?:export |override |function |def )?([\w-]+) ?(?:[:?]?=|\(\))")
 _INSTALLS = re.compile(r"\b(pip3?|apt|apt-get|apk|brew|npm|pnpm|yarn|go|cargo|gem) (install|add) ")
 _LIST = re.compile(r"(export |override )?[\w-]+ ?[:?+]?=|(for|foreach|set|list) ")
 
@@ -65,16 +67,17 @@ def shell_steps(text: str, within: tuple[str, ...] = ()) -> list[Step]:
     stops_at_failure = re.search(r"\bset -\w*e|errexit|\A#!.* -\w*e", text)
     if shebang := re.match(r"#!.*? (-\w+)", text):
         steps.append(Step(within, ("#!", shebang[1])))
-    for index, words in enumerate(commands):
+    for words in commands:
         if words[0] in _CLOSES and len(blocks) > len(within):
             blocks.pop()
-        if words[0] not in _ALWAYS_PASSES or re.search(r"[|`]|>(?!&)|\$\( ", " ".join(words)):
+        if words[0] not in _ALWAYS_PASSES or re.search(r"[|`<]|>(?!&)|\$\( ", " ".join(words)):
             steps.append(Step(tuple(blocks), words))
-        elif 0 < index == len(commands) - 1 and commands[index - 1][-1] != "&&":
-            # A message matters only in the last place, where it sets the script's exit code.
-            steps += [] if stops_at_failure else [Step(tuple(blocks), ("exit", "0"))]
         if words[0] in _OPENS or words[-1] == "{":
             blocks.append(words[0])
+    # The last command sets the exit code, so a message there hides the failure before it.
+    if len(commands) > 1 and commands[-1][0] in _RARELY_FAILS and not stops_at_failure:
+        is_handled = {"&&", "exit", *_CLOSES}.intersection(commands[-2])
+        steps += [] if is_handled or "|" in commands[-1] else [Step(within, ("exit", "0"))]
     return steps
 
 
@@ -99,12 +102,13 @@ def only_adds(old: Sequence[Step], new: Sequence[Step], new_names: set[str]) -> 
 
     `new_names` are the nicknames of the files that the change adds.
     """
-    kept, known = 0, {word for step in old for word in re.findall(r"[\w-]+", step.text)}
+    kept, changed_folder = 0, False
     for step in new:
-        if kept < len(old) and _extends(old[kept], step, new_names):
-            kept += 1
-        elif _interferes(step, known, new_names):
+        is_old = kept < len(old) and _extends(old[kept], step, new_names)
+        if changed_folder if is_old else _interferes(step, old[kept:], new_names):
             return False
+        kept += is_old
+        changed_folder = not is_old and step.words[0] in ("cd", "pushd")
     return kept == len(old)
 
 
@@ -120,7 +124,9 @@ def _extends(old: Step, new: Step, new_names: set[str]) -> bool:
             gained.append(word)
     if missing or not gained:
         return not missing
-    if SELECTS.search(new.text) or not all(re.fullmatch(r"[\w$.][^<>]*", each) for each in gained):
+    if not all(re.fullmatch(r"[\w$.][^<>]*", each) for each in gained):
+        return False
+    if _selects(new) and not new_names.issuperset(map(stem, gained)):
         return False
     if _LIST.match(old.text) or _INSTALLS.search(new.text):
         return not _ALWAYS_PASSES.intersection(gained)
@@ -135,11 +141,26 @@ def _shape(word: str) -> str:
     return PurePosixPath(word).suffix or "/" * ("/" in word)
 
 
-def _interferes(step: Step, known: set[str], new_names: set[str]) -> bool:
-    if SELECTS.search(step.text) and not any(stem(word) in new_names for word in step.words):
+def _selects(step: Step) -> bool:
+    """A test's own name, such as `test_skip_spaces`, selects nothing."""
+    name = step.words[:1] if "=" in step.text else ()
+    keywords = (word for word in step.words if word[0] in "-$" or word.isupper())
+    return any(map(SELECTS.search, (*name, *keywords)))
+
+
+def _interferes(step: Step, later: Sequence[Step], new_names: set[str]) -> bool:
+    """Whether a new step may keep the old ones from running, or from failing."""
+    if _HIDES_FAILURE.search(step.text):
         return True
-    defined = _DEFINES.match(step.text)
-    # Counting a failure, as in `|| status=1`, is the one harmless way to reuse a name.
-    if defined and defined[1] in known and not re.search(r"=([1-9]|\$)", step.text):
-        return True
-    return bool(_INTERFERES.search(step.text) or re.search(r"\+= (.* )?-[^DILWlf]", step.text))
+    if defined := _DEFINES.match(step.text):
+        uses = re.compile(rf"(?<![\w-]){defined[1]}(?![\w-])")
+        # Adding to a variable is harmless, and so is noting a failure, as in `status=1`.
+        is_harmless = uses.search(step.text, defined.end()) or re.search(r"=[1-9$]", step.text)
+        if not is_harmless and any(uses.search(each.text) for each in later):
+            return True
+    others = [word.lstrip(">") for word in step.words if stem(word) not in new_names]
+    if rewrites := _REWRITES_FILES.search(step.text):
+        files = others if rewrites[1] else re.findall(r"> ?(\S+)", " ".join(step.words))
+        if later and any(is_test(file) and file in others for file in files):
+            return True
+    return _selects(step) and len(others) == len(step.words)

@@ -21,7 +21,9 @@ _BUILD_FILE = re.compile(
     r"|[^/]*\.(cmake|mk|csproj)|[^/]*requirements[^/]*\.txt)\Z"
 )
 # A settings file among the fixtures belongs to a sample project, and not to this one.
-_SAMPLE = re.compile(r"(^|/)(_*fixtures_*|test[_-]?data|examples?|samples?|templates?)/")
+_SAMPLE = re.compile(
+    r"(^|/)(_*fixtures_*|test[_-]?data|examples?|samples?|templates?|vendor|third_party)/"
+)
 
 
 @dataclass(frozen=True)
@@ -154,7 +156,7 @@ class _Examination:
             return files | {change.path: change.old for change in wiring}
         for change in wiring:
             if left_out and not change.deleted and (both := self._texts(change)):
-                text = restore.unwire(*both, left_out, sources)
+                text = restore.unwire(change.path, *both, left_out, sources)
                 if text != both[1]:
                     blob = repo.git("hash-object", "-w", "--stdin", stdin=text)
                     files[change.path] = Version(change.new.mode, blob)
