@@ -16,6 +16,7 @@ from baton.views.report import Report, TaskReport
 
 if TYPE_CHECKING:
     from baton.lifecycle.cleaning import Cleaned
+    from baton.model.config import Config
 
 
 class Run(RunReader):
@@ -27,12 +28,22 @@ class Run(RunReader):
 
     #: Whether `kickoff` found this run already going.
     adopted = False
-    #: What `kickoff` or `prepare` found worth telling the user.
+    #: What the user should be told of the settings and the set-up, after a call that read them.
     notices: Sequence[str] = ()
     _prepared = False
 
-    def prepare(self, *, pull_request: bool = False, slack_channel: str | None = None) -> None:
-        """Check that the run can start, store it if it is new, and fill in `notices`."""
+    def prepare(
+        self,
+        *,
+        pull_request: bool = False,
+        slack_channel: str | None = None,
+        reload_config: bool = False,
+    ) -> None:
+        """Check that the run can start, store it if it is new, and fill in `notices`.
+
+        With `reload_config`, baton.toml is taken as it is, even if it is missing or another
+        branch's.
+        """
         from baton.lifecycle import creation
         from baton.lifecycle.preflight import preflight
 
@@ -49,7 +60,7 @@ class Run(RunReader):
                 pull_request or before.pull_request,
                 slack_channel or before.slack_channel,
             )
-            self.notices = preflight(self.repo, state)
+            self.notices = preflight(self.repo, state, reload_config=reload_config)
         except GitError as error:
             raise BatonError(str(error)) from None
         if not self.started:
@@ -82,7 +93,16 @@ class Run(RunReader):
     def _start_engine(self) -> bool:
         from baton.background import engine_restarter
 
+        if not (self._prepared or self.home.is_live()):
+            self._settings()  # The engine reads them too, but it cannot tell the user.
         return engine_restarter.start(self.home)
+
+    def _settings(self) -> "Config":
+        from baton.lifecycle import run_settings
+
+        with self.loaded() as (state, _):
+            config, self.notices = run_settings.in_force(self.home, state)
+        return config
 
     def wait(self, *, max_seconds: float | None = None) -> Report:
         """Block until nothing can move without a person. Takes over if the engine goes away."""
@@ -114,7 +134,7 @@ class Run(RunReader):
         if not self.started:
             from baton.rules import step
 
-            # Tried first, so that a command which is refused starts nothing.
+            # The command is tried on a copy first, so that a refusal leaves the run unstarted.
             with self.loaded() as (state, _):
                 step.COMMANDS[type(command)](state, command)
             self.prepare()
@@ -133,7 +153,8 @@ class Run(RunReader):
         asked = next((each for each in self.inbox() if each.id == question), None)
         if asked and asked.kind in ("limit", "agent", "setup"):
             with self.loaded() as (state, _):
-                now = settings.configure(self.home.worktree(state.run), state.run.options)
+                worktree, options = self.home.worktree(state.run), state.run.options
+            now = settings.configure(worktree, options, config=self._settings())
             self.send(events.Configure(now.config, now.options, now.agents, fresh=False))
             if all(each.id != question for each in self.inbox()):
                 self.start()
@@ -154,7 +175,9 @@ class Run(RunReader):
             if ref not in coming and not self.repo.git.resolve(ref):
                 raise BatonError(f"The starting ref {ref} is not a branch, tag or commit here.")
         if spec.agent:
-            settings.configure(self.repo.worktree, Options(agent=spec.agent))
+            settings.configure(
+                self.repo.worktree, Options(agent=spec.agent), config=self._settings()
+            )
         self.send(events.Spawn(spec, self.scope), resume=True)
 
     def respawn(self, task: str, *, cascade: bool = False, source: str = "local-cli") -> None:

@@ -10,7 +10,7 @@ import msgspec
 
 from baton.api.project import open_run
 from baton.cli import arguments
-from baton.cli.output import tell, warn
+from baton.cli.output import tell, warn, warn_all
 from baton.views import words
 
 if TYPE_CHECKING:
@@ -62,8 +62,7 @@ def _nothing(standing: "ClaimsOverview") -> list[str]:
 def _conclude(
     claims: "Claims", claimed: "ClaimedTurn | None", reported: "Reported | None", as_json: bool
 ) -> NoReturn:
-    for notice in claims.run.notices:
-        warn(notice)
+    warn_all(claims.run.notices)
     standing, lines = claims.standing(), []
     if reported:
         gates = reported.gates if reported.settled else [*reported.gates, "still going"]

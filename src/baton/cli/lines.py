@@ -6,7 +6,7 @@ import click
 
 from baton.api.project import open_run
 from baton.cli import arguments
-from baton.cli.output import table, tell
+from baton.cli.output import table, tell, warn_all
 from baton.errors import BatonError
 from baton.views import words
 
@@ -51,5 +51,6 @@ def line(
         raise click.UsageError("`goto` takes a NODE, and the others take none.")
     run = open_run(ws)
     run.steer(name, action, node)
+    warn_all(run.notices)
     now = run.report().lines[name]
     tell(as_json, now, f"{name} is {now.status} at {now.current_node}: {now.why}.")

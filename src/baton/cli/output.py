@@ -2,6 +2,7 @@
 
 import re
 import sys
+from collections.abc import Iterable
 
 import click
 import msgspec
@@ -20,6 +21,11 @@ def say(text: str = "") -> None:
 
 def warn(text: str) -> None:
     click.echo(harmless(text), err=True)
+
+
+def warn_all(texts: Iterable[str]) -> None:
+    for text in texts:
+        warn(text)
 
 
 def document(text: str) -> None:

@@ -10,7 +10,7 @@ import click
 from baton.api.project import Project, open_run
 from baton.api.run import Run
 from baton.cli import arguments
-from baton.cli.output import say, show_json, tell, warn
+from baton.cli.output import say, show_json, tell, warn, warn_all
 from baton.cli.progress import showing
 from baton.errors import BatonError
 from baton.model.run import ROOT
@@ -91,8 +91,7 @@ def kickoff(
         slack_channel=slack_channel,
         dispatcher_name=dispatcher_name,
     )
-    for notice in run.notices:
-        warn(notice)
+    warn_all(run.notices)
     report, planner = run.report(), run.task(ROOT)
     if sys.stdout.isatty() and not as_json:
         say(f"{'Following' if run.adopted else 'Started'} {run.slug}. Ctrl-C leaves it running.")
@@ -125,6 +124,7 @@ def kickoff(
 @_pull_request
 @click.option("--max-runtime-sec", type=click.FloatRange(min=0), help="Exit 100 after this long.")
 @click.option("--exit-on-all-done", is_flag=True, help="Go on past a task that needs a decision.")
+@click.option("--reload-config", is_flag=True, help="Take baton.toml as it is now, edited or not.")
 @arguments.as_json
 def run(
     ws: str,
@@ -133,15 +133,17 @@ def run(
     pull_request: bool,
     max_runtime_sec: float | None,
     exit_on_all_done: bool,
+    reload_config: bool,
     as_json: bool,
 ) -> None:
     """Drive a plan or a board in the foreground, or follow its engine."""
     found = open_run(ws)
     if root and found.scope:
         raise BatonError(f"{ws} is a subplanner's workspace. Its root is {found.slug}.")
-    found.prepare(pull_request=pull_request, slack_channel=slack_channel)
-    for notice in found.notices:
-        warn(notice)
+    found.prepare(
+        pull_request=pull_request, slack_channel=slack_channel, reload_config=reload_config
+    )
+    warn_all(found.notices)
     began = time.monotonic()
     report = watch(
         found, lambda: found.drive(max_seconds=max_runtime_sec, until_all_done=exit_on_all_done)
@@ -154,5 +156,8 @@ def run(
 @arguments.as_json
 def resume(as_json: bool) -> None:
     """Restart every unfinished run here, as after a reboot."""
-    slugs = [each.slug for each in Project().resume()]
+    resumed = Project().resume()
+    for each in resumed:
+        warn_all(each.notices)
+    slugs = [each.slug for each in resumed]
     tell(as_json, slugs, f"Resumed {', '.join(slugs)}." if slugs else "No run needs resuming.")

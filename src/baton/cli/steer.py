@@ -9,12 +9,13 @@ import click
 from baton.api.project import Project, open_run
 from baton.api.run import Run
 from baton.cli import arguments
-from baton.cli.output import tell
+from baton.cli.output import tell, warn_all
 from baton.errors import BatonError
 from baton.model.plan import TaskSpec, TaskType
 
 
 def _tell_task(run: Run, task: str, as_json: bool) -> None:
+    warn_all(run.notices)
     now = run.task(task)
     tell(as_json, now, f"{now.key}: {now.why}. `baton run {run.slug}` follows the run.")
 
@@ -41,6 +42,7 @@ def answer(ws: str, question: str, text: str, as_json: bool) -> None:
     """Answer a question, and resume the run."""
     run = open_run(ws)
     run.answer(question, text)
+    warn_all(run.notices)
     said = f"Answered. `baton run {run.slug}` follows the run."
     tell(as_json, {"answered": question, "status": run.status()}, said)
 
@@ -54,6 +56,7 @@ def nudge(ws: str, task: str, text: str, as_json: bool) -> None:
     """Give a task's agent a message at its next turn."""
     run = open_run(ws)
     run.nudge(task, text)
+    warn_all(run.notices)
     stuck = any(
         each.phase == "stuck" and task in (each.key, each.name) for each in run.report().tasks
     )

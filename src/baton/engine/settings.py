@@ -1,7 +1,8 @@
 """Reading baton.toml from the user's checkout, and making sure that its agents can run."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import deepcopy
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -15,14 +16,22 @@ from baton.model.events import Configure
 from baton.model.run import Options
 
 
+def user_file() -> Path:
+    return Unix("baton").user_config_path / "baton.toml"
+
+
 def config_files(worktree: Path) -> list[Path]:
     """The files that exist, the user's first: a later one overrides an earlier one."""
-    candidates = (Unix("baton").user_config_path / "baton.toml", worktree / "baton.toml")
-    return [path for path in candidates if path.is_file()]
+    return [path for path in (user_file(), worktree / "baton.toml") if path.is_file()]
 
 
 def read(worktree: Path) -> Config:
-    layers = [(str(path), path.read_bytes()) for path in config_files(worktree)]
+    """The settings for a new run. One that has started uses `lifecycle/run_settings.py`."""
+    return parse({path: path.read_bytes() for path in config_files(worktree)})
+
+
+def parse(files: Mapping[Path, bytes | None]) -> Config:
+    layers = [(str(path), content) for path, content in files.items() if content is not None]
     config = read_config(layers, registry.kinds())
     for pattern in config.copy:
         if not Path(pattern).parts or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
@@ -36,9 +45,14 @@ def read(worktree: Path) -> Config:
     return config
 
 
-def configure(worktree: Path, options: Options, also: Iterable[str] = ()) -> Configure:
-    """The run's settings with nothing left to look up. `also` names more agents that must run."""
-    config = read(worktree)
+def configure(
+    worktree: Path, options: Options, also: Iterable[str] = (), *, config: Config | None = None
+) -> Configure:
+    """`config`, or else the worktree's settings, with defaults and agents filled in.
+
+    Raises if an agent that the settings use, or one named in `also`, cannot run.
+    """
+    config = deepcopy(config) if config else read(worktree)
     config.agent = options.agent or config.agent or _default_agent(config)
     cores = config.max_parallel if config.temporal else os.cpu_count() or 1
     config.max_parallel_checks = config.max_parallel_checks or cores
@@ -70,7 +84,7 @@ def _default_agent(config: Config) -> str:
 
 
 def _anchored(agent: AgentConfig, worktree: Path) -> AgentConfig:
-    """A program given by a relative path is the user's copy, not one that an agent has edited."""
+    """Resolve a relative program in the user's worktree, since an agent may edit its own copy."""
     if not agent.command or os.sep not in agent.command[0]:
         return agent
     program = worktree / Path(agent.command[0]).expanduser()

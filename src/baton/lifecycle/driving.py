@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from baton.model.events import Command
+from baton.model.events import Command, Remark
 from baton.model.state import State
 from baton.store.database import Store
 from baton.store.home import Home
@@ -22,7 +22,9 @@ def drive(
     from baton import team
     from baton.engine import hosts, watchdog, writer
     from baton.engine.loop import Engine
+    from baton.lifecycle import run_settings
     from baton.lifecycle.preflight import configure
+    from baton.rules import step
 
     with ExitStack() as stack:
         # A writer that is no engine is applying one command, and will soon be gone.
@@ -31,7 +33,10 @@ def drive(
                 return False
             time.sleep(_POLL)
         repo, store, state = opened
-        configure(repo, state)
+        config, notices = run_settings.in_force(home, state)
+        configure(repo, state, config)
+        for notice in notices:
+            step.apply(state, Remark(notice), state.now)
         stack.enter_context(home.live())
         stack.enter_context(watchdog.kept_awake())
         runner = stack.enter_context(closing(hosts.runner_for(home, repo, state.run)))

@@ -10,31 +10,34 @@ from baton.engine import hosts, settings
 from baton.errors import BatonError
 from baton.git import refs
 from baton.git.repository import Repository
+from baton.lifecycle import run_settings
 from baton.model.config import Config
 from baton.model.state import State
 from baton.prompts import Prompts
 from baton.rules import routing, step
 from baton.runners import sandbox
+from baton.store.home import Home
 
 
-def configure(repo: Repository, state: State) -> None:
-    """Give the state today's settings. Raises if an agent that it needs cannot run."""
+def configure(repo: Repository, state: State, config: Config) -> None:
+    """Give the state these settings. Raises if an agent that it needs cannot run."""
     named = {task.spec.agent for task in state.tasks.values() if task.spec.agent and not task.ended}
-    command = settings.configure(repo.worktree, state.run.options, sorted(named))
+    command = settings.configure(repo.worktree, state.run.options, sorted(named), config=config)
     command.branch_moved = refs.look(repo.git, state.root.branch).commit != state.root.published
     step.apply(state, command, state.now)
 
 
-def preflight(repo: Repository, state: State) -> list[str]:
+def preflight(repo: Repository, state: State, *, reload_config: bool = False) -> list[str]:
     """Raise `BatonError` for anything that would stop the run. Return what is worth knowing."""
-    configure(repo, state)
+    home = Home(repo.git_dir, state.run.slug)
+    written, notices = run_settings.in_force(home, state, reload=reload_config)
+    configure(repo, state, written)
     Prompts(repo.worktree).check()
     repo.require_support(state.root.tip)
     _check_refs(repo, state)
     _check_models(state)
     run, config = state.run, state.run.config
-    notices = []
-    if not run.options.agent and not settings.read(repo.worktree).agent:
+    if not run.options.agent and not written.agent:
         notices.append(f"Using the agent {config.agent}. Set `agent` in baton.toml to choose.")
     if not state.check and not config.task_check:
         planned = state.root.planner and run.shape == "tree" and not state.members[""]
@@ -76,7 +79,7 @@ def unconfined(config: Config, agents: Iterable[str]) -> str | None:
 
 
 def _check_models(state: State) -> None:
-    """A host has agent tables of its own, so on Temporal only the turn can tell."""
+    """Raise if a task's agent needs a model and has none. A Temporal host may supply its own."""
     config = state.run.config
     needy = {name for name, each in _drivers(config, state.run.agents).items() if each.needs_model}
     for task in state.tasks.values() if needy and not config.temporal else ():
