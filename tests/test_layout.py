@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from collections import defaultdict
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -28,6 +29,14 @@ def nodes():
 @pytest.fixture(scope="module")
 def graph():
     return grimp.build_graph("baton", cache_dir=None)
+
+
+def test_no_class_name_is_defined_twice(nodes):
+    files = defaultdict(list)
+    for file, node in nodes:
+        if isinstance(node, ast.ClassDef):
+            files[node.name].append(file)
+    assert {name: found for name, found in files.items() if len(found) > 1} == {}
 
 
 def test_no_module_is_imported_or_launched_by_a_string(nodes, graph):

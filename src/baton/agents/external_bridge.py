@@ -13,7 +13,8 @@ from baton.agents.external_offer import Lease, Offer
 from baton.model.agent import Failure
 from baton.model.config import seconds
 
-# Not BATON_ATTEMPT or BATON_COMMAND: Baton ends the processes that carry those.
+# The variables that a claimer gets. BATON_ATTEMPT and BATON_COMMAND are left out, because Baton
+# ends the processes that carry them.
 _SHARED = ("ROLE", "TASK", "TURN", "LINE", "NODE", "PORT", "WORKSPACE")
 _BEAT = 1.0
 

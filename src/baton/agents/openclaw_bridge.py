@@ -21,7 +21,7 @@ from baton.model.agent import Failure, Usage
 _TOOL = re.compile(rb"embedded run tool start: .*\btool=(\S+)")
 _RAW_ERROR = re.compile(rb"\brawError=(.+)")
 _CHATTER = re.compile(rb"\[[\w/:.-]+\] ")
-# Baton's deadline, which does not count sleep, must come first. Theirs has to be something.
+# OpenClaw needs a timeout. This one is long enough that Baton's own always comes first.
 _NO_DEADLINE = 14 * 86400
 
 

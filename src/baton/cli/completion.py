@@ -27,7 +27,7 @@ def _offer(choices: Callable[[], dict[str, str]], typed: str) -> list["Completio
     try:
         found = choices()
     except (BatonError, GitError, OSError, RuntimeError):
-        # An error would land in the middle of the user's command line. Enter will report it.
+        # An error would garble the user's command line. Running the command reports it.
         return []
     return [
         CompletionItem(name, help=harmless(" ".join(hint[:80].split())))

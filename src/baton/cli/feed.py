@@ -51,7 +51,7 @@ class Feed:
 
     def read(self) -> list[News]:
         """What is new since the last call, oldest first."""
-        # Taken first, so that no remark comes before the events that prompted it.
+        # Remarks are collected first, so the events that prompted them are read too.
         news = [self._remarks.popleft() for _ in range(len(self._remarks))]
         if events := self._run.events(self._after):
             self._after = events[-1][0]

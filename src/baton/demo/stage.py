@@ -55,7 +55,7 @@ def staged(script: Script, *, pace: float) -> Iterator[Run]:
             _write_sample(folder, script, pace)
             yield _start(Project(folder), script)
         except BaseException:
-            # It may have come while the run was starting.
+            # Ctrl-C may have come before `_start` returned, so look the run up.
             for run in Project(folder).runs() if (folder / ".git/baton").exists() else []:
                 run.kill()
                 run.wait()

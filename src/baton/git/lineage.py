@@ -1,12 +1,12 @@
 """What an agent did with git: its commits, and the work that it left off its branch."""
 
-import os
 import shutil
 from collections.abc import Iterable, Sequence
 from hashlib import file_digest
 from pathlib import Path
 from typing import NamedTuple
 
+from baton.files import replacing
 from baton.git import refs, remotes
 from baton.git.checkout import Checkout
 from baton.git.command import Git, GitError, GitKilledError, printable
@@ -130,7 +130,9 @@ def _fetch_large_files(checkout: Checkout) -> None:
             with file.open("rb") as content:
                 if file_digest(content, "sha256").hexdigest() == file.name:
                     target.parent.mkdir(parents=True, exist_ok=True)
-                    shutil.copyfile(file, target.with_suffix(f".{os.getpid()}")).replace(target)
+                    content.seek(0)
+                    with replacing(target) as copy:
+                        shutil.copyfileobj(content, copy)
 
 
 def fetch_from(git: Git, git_dir: Path, *commits: str) -> None:

@@ -29,7 +29,7 @@ def _remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
     for checkout in sorted(folder.glob("*")):
         if checkout.name.startswith("unsaved-"):
             cleaned.kept.append(f"{checkout} has work that could not be committed")
-        # What is no checkout is a driver's own, and any attempt in flight may need it.
+        # A folder with no lock is a driver's state, which any running attempt may need.
         elif not busy or (checkout.name not in busy and (checkout / "lock").exists()):
             remove(checkout)
             cleaned.checkouts += 1
@@ -38,7 +38,7 @@ def _remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
 
 
 def tidy(home: Home, repo: Repository, run: RunInfo) -> None:
-    """A run that is done needs neither checkouts nor pins."""
+    """Remove a finished run's checkouts, and the refs that kept its commits from `git gc`."""
     _remove_checkouts(home.checkouts(run), set(), Cleaned(run.slug))
     if pins := refs.under(repo.git, f"{home.private_refs}/pins"):
         refs.update(repo.git, *(f"delete {name}" for name in pins))
@@ -47,7 +47,7 @@ def tidy(home: Home, repo: Repository, run: RunInfo) -> None:
 def clean(home: Home, repo: Repository) -> Cleaned:
     """Remove idle checkouts. Of a run that is done, also the task branches that have landed."""
     cleaned = Cleaned(home.slug)
-    # An engine that is only just finishing is worth a moment's wait.
+    # Wait briefly, in case the engine is just exiting.
     for _ in range(50):
         with home.writing() as mine:
             if mine:

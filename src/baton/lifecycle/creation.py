@@ -74,7 +74,7 @@ def begin(
     planner: bool,
     to_read: bool = False,
 ) -> State:
-    """A run's first state, with its base pinned to a commit. One `to_read` needs no base."""
+    """A run's first state, with its base pinned to a commit. `to_read` allows no base."""
     ref = plan.base_branch
     base = repo.user_git.resolve(ref or "HEAD")
     if base is None and to_read:
@@ -161,7 +161,7 @@ def from_workspace(
     if earlier is None or earlier.root_slug != state.run.slug:
         step.apply(state, source, state.now)
         return state
-    # Nothing may settle in between, or what was handed off would be queued.
+    # The plan is applied without running the rules, which would queue its finished tasks again.
     step.COMMANDS[EditPlan](state, source)
     if to_read:
         takeover.show(repo, state, folder, earlier)
@@ -174,7 +174,7 @@ def from_workspace(
 def preview_edit(home: Home, state: State) -> None:
     """Apply the user's file as it is now. One that is not valid leaves the last good one.
 
-    A finished run is the exception: to call it done again would hide that the edit was not run.
+    For a finished run the error is raised, or "done" would hide that the edit was not run.
     """
     if state.root.planner:
         return

@@ -157,7 +157,7 @@ class Tools:
 
 
 def _explaining(tool: Callable[..., Result]) -> Callable[..., Result]:
-    """The server hides the text of any error but its own."""
+    """Turn Baton's errors into `ToolError`, the only kind whose text the server shows."""
 
     @wraps(tool)
     def call(**arguments: object) -> Result:

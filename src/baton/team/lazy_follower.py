@@ -8,7 +8,7 @@ from baton.model.state import State
 
 
 class LazyFollower:
-    """A plan edit, a planner or a second `baton run` can bring the need at any time."""
+    """A plan edit, a planner or a second `baton run` can make it needed at any time."""
 
     def __init__(
         self, live: State, needed: Callable[[State], object], make: Callable[[], Follower]

@@ -63,7 +63,7 @@ class Notifier(Watcher):
         return redact(msgspec.json.encode(payload).decode()).encode() + b"\n"
 
     def _call(self, command: str, payload: bytes) -> str | None:
-        """What went wrong, if anything. Output goes to a file, which a child may keep open."""
+        """Run the command and return any error. Output goes to a file, which cannot block."""
         with (
             tempfile.TemporaryFile() as output,
             subprocess.Popen(

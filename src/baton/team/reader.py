@@ -1,4 +1,4 @@
-"""A follower's own copy of the run, read as seldom as its size calls for."""
+"""A follower's own copy of the run, reloaded less often the larger the run is."""
 
 import time
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class Reader:
         self.behind = False
 
     def state(self, *, now: bool = False) -> State:
-        """The same object until the store has changed and, unless `now`, a pause has passed."""
+        """The state, reloaded if the store has changed and, unless `now`, a pause has passed."""
         revision = self.store.revision()
         if self._state is None or (
             revision != self._revision and (now or time.monotonic() >= self._due)
@@ -35,7 +35,7 @@ class Reader:
 
     @contextmanager
     def charged(self) -> Iterator[None]:
-        """Work that each reading brings with it, and that puts the next one off."""
+        """Count the block's time as part of the last reload, which delays the next one."""
         began = time.thread_time()
         yield
         self._due += (time.thread_time() - began) / _SHARE

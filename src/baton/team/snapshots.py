@@ -39,7 +39,7 @@ def branch_of(slug: str) -> str:
 class _Taken(Struct):
     commit: str | None = None
     digest: str = ""
-    # `commit` has the handoffs of the records up to this one.
+    # The sequence number of the last record whose handoff is in `commit`.
     horizon: int = 0
     pushed: str | None = None
     # The kinds of trouble that attention.log has been told of, and that have not passed.
@@ -76,7 +76,7 @@ class StateBranch:
         self.ledger.save()
 
     def _fetched(self) -> str | None:
-        """What an earlier run of this name has pushed. Only its descendants can be pushed."""
+        """The commit that an earlier run of this name pushed, which ours must descend from."""
         found = refs.under(self._repo.git, f"refs/remotes/*/{self.name}")
         return found.get(f"refs/remotes/origin/{self.name}") or next(iter(found.values()), None)
 
@@ -138,7 +138,7 @@ class Snapshots(Watcher):
 
     def __init__(self, home: Home, repo: Repository, live: State) -> None:
         super().__init__(home, repo, live)
-        # Unless another clone is waiting for the first, a short run needs only its last.
+        # A short run needs only its final snapshot, unless another clone is reading them.
         self.delay = 2.0 if live.root.plan.sync_state_to_git else _EVERY
         self._branch = StateBranch(home, repo)
         self._last: State | None = None

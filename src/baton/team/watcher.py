@@ -34,7 +34,7 @@ class Watcher(ABC):
         self.settled = False
         self.closing = threading.Event()
         self.mailbox = Mailbox(home)
-        #: What the thread holds until it ends.
+        #: Locks and files that are released when the thread ends.
         self.held = ExitStack()
         self._wake = threading.Event()
         self._mark: object = None
@@ -46,7 +46,7 @@ class Watcher(ABC):
         """Do what is due. Returns the seconds until the next look."""
 
     def mark(self) -> object:
-        """Something cheap of `live` that changes when a look cannot wait."""
+        """A cheap summary of `live`. When it changes, `look` is called at once."""
         return self.live.run.finished_at
 
     def finish(self, reader: Reader) -> None:  # noqa: B027
@@ -89,7 +89,7 @@ class Watcher(ABC):
         try:
             self._follow()
         except Exception as error:
-            # There is no room for a remark either, and the engine tells of a full disk itself.
+            # A full disk has no room for a remark, and the engine reports it anyway.
             if not disk_is_full(error):
                 raise
 
@@ -110,7 +110,7 @@ class Watcher(ABC):
                         self._answered = asked
                         self.mailbox.ring()
                     if not self.settled:
-                        # However often the mark changes, the engine keeps the processor.
+                        # Resting in proportion to the work leaves the processor to the engine.
                         self.closing.wait(min(0.5, 20 * (time.thread_time() - began)))
                 self.finish(reader)
             except Exception as error:

@@ -23,7 +23,7 @@ from baton.temporal_host import hosted_run
 from baton.temporal_host.hosted_run import HostedRun, Resources
 
 T = TypeVar("T")
-_GLANCE = 0.25
+_POLL_SECONDS = 0.25
 _IDLE_SECONDS = 600
 
 
@@ -33,7 +33,7 @@ class _Accepted(NamedTuple):
 
 
 class Host:
-    """A job's life here does not hang on the activity that asked for it, which may come and go.
+    """Runs jobs, each of which outlives the Temporal activity that asked for it.
 
     Turns and checks have separate slots, so that a check never waits behind hour-long turns.
     """
@@ -50,7 +50,7 @@ class Host:
         self._changed = asyncio.Event()
 
     def recover(self) -> None:
-        """Take up the jobs of the worker before this one. Their agents did not notice."""
+        """Rejoin the jobs of the previous worker, whose agents have kept running."""
         for ticket in hosted_run.unfinished(self._resources):
             self._open(ticket).hold_checkout(ticket.job)
             self._accept(ticket)
@@ -69,7 +69,7 @@ class Host:
             await self._changed.wait()
 
     def tick(self) -> None:
-        """Let go of what has lapsed."""
+        """Free the slots whose jobs never came, and close the runs that have been idle."""
         now = time.monotonic()
         if lapsed := [job for job, (_, until) in self._promised.items() if until < now]:
             for job in lapsed:
@@ -120,20 +120,20 @@ class Host:
             self._say(f"{stop.ticket.slug} {job}: superseded while this host was away.{kept}")
 
     async def follow(self, follow: Follow) -> HostNews:
-        """Wait for something to tell, and tell it."""
+        """Wait until the run's jobs have news or time is up, and return the news."""
         deadline = time.monotonic() + FOLLOW_SECONDS
         while True:
             jobs = self._jobs_of(follow.run)
             news = self._runs[follow.run].news(follow, jobs) if jobs else HostNews()
             if news != HostNews() or not jobs or time.monotonic() > deadline:
                 return news
-            await asyncio.sleep(_GLANCE)
+            await asyncio.sleep(_POLL_SECONDS)
 
     async def tidy(self, run: str) -> None:
-        """The run is done. Its logs stay."""
+        """Remove the checkouts of a run that is done, and keep its logs."""
         await self.until(lambda: not self._jobs_of(run))
         self._close(run)
-        # On the loop, so that no job of a run that has been taken up again starts meanwhile.
+        # This blocks the loop on purpose, so that no new job of the run starts meanwhile.
         hosted_run.remove_checkouts(self._resources, run)
 
     # Carrying jobs out.
@@ -192,7 +192,7 @@ class Host:
 
 
 async def _in_thread(work: Callable[[], T]) -> T:
-    """Unlike a pool's, this thread does not keep a worker that is told to leave from leaving."""
+    """Run `work` on a daemon thread. A pool's thread would keep the worker from exiting."""
     future: Future[T] = Future()
     future.set_running_or_notify_cancel()
 

@@ -61,7 +61,7 @@ class Resources(Struct, frozen=True):
 
 
 def unfinished(resources: Resources) -> list[Ticket]:
-    """The jobs that an earlier worker started, and whose results have not left."""
+    """The jobs that an earlier worker started, and whose results have not been sent."""
     marks = resources.runs.glob("*/jobs/*/started")
     folders = (JobFolder(mark.parents[1], mark.parent.name) for mark in marks)
     waiting = (each for each in folders if not each.read("receipt", _RECEIPT))
@@ -73,7 +73,7 @@ def known_checkouts(resources: Resources, run: str) -> Checkouts:
 
 
 def remove_checkouts(resources: Resources, run: str) -> None:
-    """All but those with work that could not be committed."""
+    """Remove a run's checkouts, except those with work that could not be committed."""
     for checkout in (resources.checkouts / run).glob("*"):
         if not checkout.name.startswith("unsaved-"):
             remove(checkout)
@@ -144,11 +144,11 @@ class HostedRun:
             (self.folder(job).path / "unwanted").touch()
 
     def recall(self, job: str) -> None:
-        """Take back a result that left before it was known to be unwanted."""
+        """Remove a result that was pushed before it was known to be unwanted."""
         self._remote.discard(job)
 
     def keep(self, job: str) -> str | None:
-        """Put work that the engine will not get where people look: on a ref in the clone."""
+        """Save work that the engine will not get on a ref in the clone, and return the ref."""
         result = self.folder(job).result()
         if not (isinstance(result, TurnResult) and result.changed):
             return None
@@ -193,7 +193,7 @@ class HostedRun:
                 f"of one repository, with one remote.\n{error}"
             ) from None
         self._remote.fetch_large_files(job.commit)
-        # Git fetches only what no ref has.
+        # With a ref on this commit, the next fetch need not bring its history again.
         refs.update(self._repo.git, f"update refs/baton/fetched {job.commit}")
         return job
 
@@ -242,8 +242,8 @@ class HostedRun:
             commits = [result.commit]
         delivery = Delivery(
             result,
-            prompt=_modest(folder.prompt),
-            reply=_modest(folder.reply),
+            prompt=_read_if_small(folder.prompt),
+            reply=_read_if_small(folder.reply),
             transcript=_rest(folder.transcript, self._mirrored.get(job.id, 0)),
             letters=self._letters(),
             kept=kept,
@@ -312,6 +312,6 @@ def _rest(transcript: Path, offset: int) -> Excerpt:
     return Excerpt(start + broken, lines[broken:])
 
 
-def _modest(path: Path) -> bytes | None:
+def _read_if_small(path: Path) -> bytes | None:
     fits = path.exists() and path.stat().st_size <= _PARCEL_TEXT_BYTES
     return path.read_bytes() if fits else None

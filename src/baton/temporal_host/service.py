@@ -84,7 +84,7 @@ async def _serve(
             host.tick()
             await asyncio.sleep(_TICK)
         if not host.load:
-            # The last receipts are on their way. If the server is not there, the remote has them.
+            # Let the last receipts go out. If they cannot, engines find the results in git.
             await asyncio.wait(
                 [asyncio.create_task(own.shutdown()), *shutdowns], timeout=_FAREWELL_SECONDS
             )
@@ -158,7 +158,7 @@ def _activity(name: str, takes: Any, answer: Callable[[Any], Awaitable[object]])
 
 
 def _routine(message: str) -> ApplicationError:
-    """A failure that is part of the protocol, and so is neither logged nor waited on."""
+    """An expected refusal, which Temporal should neither log nor delay retrying."""
     return ApplicationError(
         message,
         next_retry_delay=timedelta(milliseconds=10),

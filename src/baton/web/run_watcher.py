@@ -34,7 +34,7 @@ class ProjectView(Struct):
 
 
 class RunWatcher:
-    """Use it from one thread only, and close it there."""
+    """Reads every run of a project. SQLite needs it used and closed on one thread."""
 
     def __init__(self, project: Project) -> None:
         self._project = project
@@ -77,7 +77,7 @@ class _Watch(RunReader):
         live, written = home.is_live(), self._last_write()
         if busy := live or abs(now - written) < _SETTLING_SECONDS:
             self._store = self._store or Store.open(home.database)
-        # A wait that is shown in seconds, and a remote attempt's host, change with no write.
+        # Countdowns and a remote attempt's host change without any write to the store.
         second = int(now) if live and self._drifts else None
         mark = (live, busy, self._store.revision() if self._store and busy else written, second)
         if self._overview is None or mark != self._mark:
@@ -100,7 +100,7 @@ class _Watch(RunReader):
         written = database.stat().st_mtime
         with suppress(FileNotFoundError):
             log = database.with_name(f"{database.name}-wal").stat()
-            # A reader leaves an empty one behind.
+            # An empty write-ahead log is left by a reader, so it is no sign of a change.
             written = max(written, log.st_mtime if log.st_size else 0)
         return written
 

@@ -17,7 +17,7 @@ from baton.views import words
 from baton.views.report import Report
 
 # Pieces of text, each with the name of its style. No text is ever read as markup.
-Line = tuple[tuple[str, str], ...]
+StyledLine = tuple[tuple[str, str], ...]
 
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 # Each mood has a sign of its own, so that nothing is told by colour alone.
@@ -64,7 +64,7 @@ def _wrap(text: str, width: int, most: int) -> list[str]:
     return [_fit(each, width) for each in [*lines[: most - 1], " ".join(lines[most - 1 :])] if each]
 
 
-def _labelled(label: str, look: str, lines: list[str], style: str) -> list[Line]:
+def _labelled(label: str, look: str, lines: list[str], style: str) -> list[StyledLine]:
     return [
         (((" " * len(label) if number else label) + "  ", look), (text, style))
         for number, text in enumerate(lines)
@@ -85,7 +85,7 @@ class Frame:
     hint: str
     now: float
 
-    def draw(self, width: int, height: int) -> list[Line]:
+    def draw(self, width: int, height: int) -> list[StyledLine]:
         """The whole view, in no more than `height` lines."""
         width = min(width, _WIDEST) - 1
         top = [*self._heading(width), (), *self._needs(width, height // 3)]
@@ -93,37 +93,37 @@ class Frame:
         news = self._news(width)
         least = _LEAST_NEWS if room >= 4 * _LEAST_NEWS else 0
         lines = min(sum(map(len, news)), max(least, room - len(self.outline.rows) - 1))
-        told: list[Line] = []
+        told: list[StyledLine] = []
         while news and len(told) + len(news[-1]) <= lines:
             told = news.pop() + told
         body = self._outline(width, room - lines - bool(lines)) + ([(), *told] if told else [])
-        gap: list[Line] = [()] * (room + 1 - len(body))
+        gap: list[StyledLine] = [()] * (room + 1 - len(body))
         return [*top, *body, *gap, self._foot(width)][:height]
 
-    def parting_lines(self, width: int) -> list[Line]:
+    def parting_lines(self, width: int) -> list[StyledLine]:
         """What stays on the terminal afterwards, above the summary: the latest news."""
         return [line for each in self._news(min(width, _WIDEST) - 1) for line in each]
 
-    def _heading(self, width: int) -> list[Line]:
+    def _heading(self, width: int) -> list[StyledLine]:
         report, tally = self.report, self.outline.tally
         elapsed = words.duration((report.finished_at or self.now) - report.started_at)
         spent = f"  {elapsed} · {words.count(report.turns, 'turn')} · {words.cost(report)}"
         slug = _fit(report.slug, min(cell_len(report.slug), width // 3))
         calm = report.status in ("running", "done") and not report.andon
         status = _fit(words.headline(report), width - cell_len(slug + spent) - 2)
-        lines: list[Line] = [
+        lines: list[StyledLine] = [
             ((f"{slug}  ", "bold"), (status, "cyan" if calm else "bold yellow"), (spent, "")),
             ((_fit(report.summary or report.goal, width), "dim"),),
         ]
         return [*lines, _progress(tally, width)]
 
-    def _needs(self, width: int, room: int) -> list[Line]:
+    def _needs(self, width: int, room: int) -> list[StyledLine]:
         inbox, slug = self.report.inbox, shlex.quote(self.report.slug)
         if not inbox:
             return []
         shown = inbox[: max(1, min(_QUESTIONS, room - 2))]
         digits = max(len(each.id) for each in shown)
-        lines: list[Line] = []
+        lines: list[StyledLine] = []
         for each in shown:
             gist = each.question.partition("\n")[0]
             text = _wrap(gist, width - digits - 4, max(1, (room - 2) // len(shown)))
@@ -133,18 +133,18 @@ class Frame:
         lines = [((f"Needs you{more}", "bold yellow"),), *lines, ((_fit(how, width - 2), "dim"),)]
         return [*((("▌ ", "yellow"), *line) for line in lines), ()]
 
-    def _news(self, width: int) -> list[list[Line]]:
+    def _news(self, width: int) -> list[list[StyledLine]]:
         return [
             _labelled(each.clock, "dim", _wrap(each.text, width - 10, 2), _TONES[each.tone])
             for each in self.news
         ]
 
-    def _outline(self, width: int, room: int) -> list[Line]:
+    def _outline(self, width: int, room: int) -> list[StyledLine]:
         shown, hidden = self.outline.fit(room if len(self.outline.rows) <= room else room - 1)
         more = _fit(f"… {hidden.total():,} more: {_counts(hidden)}", width)
         return self._rows(shown, width) + ([((more, "dim"),)] if hidden else [])
 
-    def _rows(self, shown: list[tuple[str, Row]], width: int) -> list[Line]:
+    def _rows(self, shown: list[tuple[str, Row]], width: int) -> list[StyledLine]:
         def widest(texts: list[str], most: int) -> int:
             return min(most, max(map(cell_len, texts), default=0))
 
@@ -156,7 +156,7 @@ class Frame:
         columns = [each + 2 for each in (tracks, roles, spent) if each]
         rest = width - 2 - (names + 2) - sum(columns)
 
-        lines: list[Line] = []
+        lines: list[StyledLine] = []
         for (guide, row), used in zip(shown, spending, strict=True):
             sign, style = _LOOKS[row.mood]
             doing = row.why
@@ -185,13 +185,13 @@ class Frame:
             return elapsed
         return f"{elapsed} {'?' if task.cost_usd is None else f'${task.cost_usd:.2f}':>6}"
 
-    def _foot(self, width: int) -> Line:
+    def _foot(self, width: int) -> StyledLine:
         check, hint = self.report.check, f"  {self.hint}"
         text = _fit(f"check: {check}" if check else words.checked(self.report), width - len(hint))
         return ((text, "dim" if check else "yellow"), (hint, "dim"))
 
 
-def _progress(tally: Counter[Mood], width: int) -> Line:
+def _progress(tally: Counter[Mood], width: int) -> StyledLine:
     if not tally:
         return (("─" * (width // 4), "dim"), ("  no tasks yet", ""))
     said = [(f"  {tally['done']:,} of {tally.total():,} done", "")]

@@ -10,7 +10,7 @@ from baton.views import words
 from baton.views.report import LineReport, Report, TaskReport
 
 Mood = Literal["working", "stuck", "checking", "waiting", "stopped", "done"]
-# In the order of their claim to a row. What is stuck and needs the user is also shown above them.
+# When not all rows fit, earlier moods are kept first.
 MOODS: tuple[Mood, ...] = ("working", "stuck", "checking", "waiting", "stopped", "done")
 
 _MOOD_OF: dict[Phase, Mood] = {
@@ -39,7 +39,7 @@ class Row:
     why: str
     # The task itself, or the line's present round.
     task: TaskReport | None = None
-    # For a line: its nodes as beads, and the one that it is at.
+    # For a line: a symbol for each of its nodes, and the node that it is at.
     track: str = ""
 
 
@@ -89,7 +89,7 @@ class RowOutline:
                 row.parent = None
             below[row.parent].append(row)
 
-        # The trees of a line's past rounds hang from no row, and so are left out.
+        # The trees of a line's past rounds have no parent row, so they are left out.
         def walk(parent: str | None) -> Iterator[Row]:
             for row in below.get(parent, ()):
                 yield row
@@ -125,7 +125,7 @@ class RowOutline:
 
 
 def _claim(row: Row) -> tuple[int, float]:
-    """By mood. Of those that have ended, the latest first; of the rest, the plan's order."""
+    """A row's priority: by mood, then the latest to have ended, or else the plan's order."""
     return MOODS.index(row.mood), -((row.task and row.task.finished_at) or 0)
 
 

@@ -18,7 +18,7 @@ from rich.color import ColorSystem
 from rich.segment import Segment
 from rich.style import Style
 
-from baton.cli.live.frame import Line
+from baton.cli.live.frame import StyledLine
 
 # The alternate screen, no cursor, and no wrapping in case a terminal finds a character wider.
 _TAKE = "\x1b[?1049h\x1b[?25l\x1b[?7l"
@@ -37,13 +37,13 @@ class Screen:
         self._modes: list[Any] | None = None
         self._closed = False
         self._size, self._repaint_at = (0, 0), 0.0
-        self._shown: dict[int, Line] = {}
+        self._shown: dict[int, StyledLine] = {}
 
     def size(self) -> tuple[int, int]:
         columns, lines = os.get_terminal_size(self._fd)
         return columns or 80, lines or 24
 
-    def draw(self, lines: list[Line], size: tuple[int, int]) -> None:
+    def draw(self, lines: list[StyledLine], size: tuple[int, int]) -> None:
         """Write the lines that have changed. A job in the background draws nothing."""
         with self._lock:
             if self._closed or os.tcgetpgrp(self._fd) != os.getpgrp():
@@ -62,7 +62,7 @@ class Screen:
             )
             self._shown = dict(enumerate(lines, 1))
 
-    def print(self, lines: list[Line], width: int) -> None:
+    def print(self, lines: list[StyledLine], width: int) -> None:
         """Write ordinary output, which stays."""
         self._write("".join(f"{self._render(line, width)}\n" for line in lines))
 
@@ -108,7 +108,7 @@ class Screen:
                 termios.tcsetattr(self._fd, termios.TCSAFLUSH, self._modes)
             self._modes = None
 
-    def _render(self, line: Line, width: int) -> str:
+    def _render(self, line: StyledLine, width: int) -> str:
         segments = [Segment(text, Style.parse(style)) for text, style in line]
         if segments:
             segments[-1] = Segment(segments[-1].text.rstrip(), segments[-1].style)

@@ -45,7 +45,7 @@ class View:
     def __init__(self, run: Run, feed: Feed, hint: str) -> None:
         self._run, self._feed, self._hint = run, feed, hint
         self._news: deque[News] = deque(maxlen=MOST_NEWS)
-        # They have been printed, but on the screen that the view covers.
+        # These have been printed already, but the view hides that screen.
         self._notices = [News(time.time(), text, "notable") for text in run.notices]
         # For each turn in flight: how far its transcript has been read, and its last entry.
         self._tails: dict[str, tuple[int, str]] = {}
@@ -95,6 +95,6 @@ class View:
         activities, reached = self._run.transcript(turn, offset)
         for activity in activities[-1:]:
             text = ("$ " if activity.kind == "tool" else "") + click.unstyle(activity.text)
-        # An agent that floods its log is sampled at the end, never caught up with.
+        # If an agent writes faster than this reads, skip to the end of its transcript.
         self._tails[turn] = (-_TAIL_BYTES if reached - offset > 2 * _TAIL_BYTES else reached, text)
         return text

@@ -61,6 +61,8 @@ class Address(Struct, frozen=True):
 
 
 class SlotRequest(Struct):
+    """Asks a host to keep a slot for a job."""
+
     job: Name
     run: Name
     skill: str
@@ -82,7 +84,7 @@ class Ticket(Struct):
 
 
 class Receipt(Struct):
-    """The end of a `run`. With neither field, the job had been given up."""
+    """A host's answer to `run`. Both fields are empty if the engine had given the job up."""
 
     parcel: Commit | None = None
     error: str | None = None
@@ -90,11 +92,13 @@ class Receipt(Struct):
 
 class StopRequest(Struct):
     ticket: Ticket
-    # After the last two, the engine takes no result: it has moved on, or found it on the remote.
+    # Only after "cancelled" does the engine still want the result.
     reason: StopReason = "cancelled"
 
 
 class Follow(Struct):
+    """Asks a host what is new in a run's jobs."""
+
     run: Name
     # How much of each job's transcript the engine has, and the letters that it took last time.
     offsets: dict[Name, int]
@@ -109,6 +113,8 @@ class Excerpt(Struct):
 
 
 class HostNews(Struct):
+    """A host's answer to `Follow`."""
+
     transcripts: dict[Name, Excerpt] = {}
     # Comments and Andons from the run's agents, by file name.
     letters: dict[Name, bytes] = {}

@@ -71,7 +71,7 @@ class HostMirror:
                         self._following, self.trouble = False, None
                         return
                     offsets = {job: _size(each.transcript) for job, each in self._folders.items()}
-                # Whether the host is lost, or the disk full, is for the jobs themselves to find.
+                # Each job notices a lost host or a full disk for itself, and reports it.
                 with suppress(UnansweredError, OSError):
                     taken = self._take(self._ask(Follow(self._run, offsets, taken)))
 

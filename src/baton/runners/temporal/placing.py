@@ -81,7 +81,7 @@ class Placer:
                 if self._ask_one(host, replace(claim, session=job.session.id), folder, where):
                     return Found(host, has_session=True)
         host = self._ask_all(claim, folder, where, once=resumed)
-        # That may be what an earlier engine was told: a slot that is still held, or long gone.
+        # The answer may be one given to an earlier engine, so check that the slot is held.
         if resumed and not self._ask_one(host, claim, folder, where):
             host = self._ask_all(claim, folder, where, once=False)
         with self._mutex:

@@ -65,7 +65,7 @@ class _Batch:
 
 
 class _Batcher:
-    """One transfer at a time, for everyone who has been waiting. Hundreds would be throttled."""
+    """Joins all waiting transfers into one, because a git host throttles hundreds at once."""
 
     def __init__(self, transfer: Callable[[Mapping[str, str]], object]) -> None:
         self._transfer = transfer
@@ -165,7 +165,7 @@ class Remote:
         self._closed.set()
 
     def _has_large_files(self, commits: list[str]) -> bool:
-        """Git LFS would move these in a hook, and Baton's commands run none."""
+        """Whether Git LFS is in use. Baton runs no hooks, so it moves those files itself."""
         if not commits or "filter.lfs.clean" not in self._repo.settings:
             return False
         query = ("grep", "--quiet", "filter=lfs", commits[0], "--", "*.gitattributes")

@@ -92,7 +92,7 @@ class TemporalRunner:
         return self._settle(job, folder, _lost(job, why, name))
 
     def _settle(self, job: Job, folder: JobFolder, result: Result) -> Result:
-        """From here on, nothing that a host says of this job is heard."""
+        """Store the job's result for good. Whatever a host says of it later is ignored."""
         folder.write("result", result)
         threading.Thread(target=self._remote.discard, args=(job.id,), daemon=True).start()
         return result
@@ -100,7 +100,7 @@ class TemporalRunner:
     def stop(self, job_id: str) -> None:
         folder = JobFolder(self._site.jobs, job_id)
         folder.ask_to_stop()
-        # A job that is placed after this look carries the request on its ticket.
+        # A job that is not placed yet gets the request to stop on its ticket.
         if (placement := folder.read("placement", _PLACEMENT)) and not folder.result():
             self._tell_to_stop(placement, "cancelled")
 

@@ -104,7 +104,7 @@ def require_server(config: TemporalConfig, worktree: Path) -> None:
 
 
 def _run_apart(call: Coroutine[Any, Any, T]) -> T:
-    """On a thread of its own, since the caller's may be running a loop already."""
+    """Run a coroutine on a new thread, since the caller's may have an event loop already."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(asyncio.run, call).result()
 
@@ -219,7 +219,7 @@ class Server:
         return handle
 
     async def _patiently(self, call: Callable[[], Awaitable[T]]) -> T:
-        """Even a refusal is waited out: agents are at work, and someone can mend the server."""
+        """Retry until the server answers, even after a refusal, since agents are still at work."""
         pause = 0.1
         while True:
             try:

@@ -49,7 +49,7 @@ class GitHub:
                 "User-Agent": "baton",
             },
             timeout=15,
-            # For a renamed repository, and for logs. httpx keeps the token from any other host.
+            # Logs and renamed repositories redirect. httpx sends no other host the token.
             follow_redirects=True,
         )
 
@@ -97,7 +97,7 @@ class GitHub:
         self._call("PATCH", f"/pulls/{number}", json={"body": body})
 
     def checks(self, commit: str) -> list[CiCheck]:
-        """A token may be allowed to read only some of these. Raises if it can read none."""
+        """The commit's checks and statuses that the token may read. Raises if it may read none."""
         runs = self._pages(f"/commits/{commit}/check-runs", "check_runs")
         statuses = self._pages(f"/commits/{commit}/status", "statuses")
         found = _if_allowed(map(_of_run, runs))

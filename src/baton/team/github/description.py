@@ -24,7 +24,7 @@ def _title(name: str, text: str) -> str:
 
 
 def _section(heading: str, text: str, room: int) -> str:
-    """The three sections of a body have less room together than GitHub's 65,536 characters."""
+    """One section of a body, cut so that three fit in GitHub's 65,536 characters."""
     text = re.sub("`{10,}", "`" * 9, clip(text.strip(), room))
     fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
     return f"## {heading}\n\n{fence}text\n{text}\n{fence}\n\n" if text else ""
@@ -41,7 +41,7 @@ def of_task(state: State, store: Store, task: Task) -> tuple[str, str]:
 
 
 def _last_rounds(state: State, store: Store) -> Iterator[Task]:
-    """Each line's task as its last change left it. The task itself has gone on to other rounds."""
+    """Each line's task as it was at its last landed round, since later rounds reuse it."""
     rounds = {r.line: r for _, r in store.records(RoundRecord) if r.landed and r.files}
     for last in rounds.values():
         if task := state.tasks.get(last.task or ""):

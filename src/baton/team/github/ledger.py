@@ -12,7 +12,7 @@ class Pull(Struct):
     url: str = ""
     commit: str = ""
     pushed_at: float = 0.0
-    # Of the body as Baton wrote it. One that a person has edited is left alone.
+    # A hash of the body that Baton wrote, so that a person's edit is noticed and kept.
     digest: int = 0
     # Whether there is nothing more to learn from CI about `commit`.
     judged: bool = False

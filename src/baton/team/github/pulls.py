@@ -27,7 +27,7 @@ from baton.team.watcher import Watcher
 # After a push: how long CI has to show up, and how long to finish.
 _CI_STARTS = 180.0
 _CI_ENDS = 2 * 3600.0
-# The waits after a passing fault. An engine that is exiting stays for the short ones.
+# Seconds between tries after a temporary fault. An exiting engine waits only for short ones.
 _RETRIES = (1.0, 3.0, 60.0, 300.0, 900.0)
 _SHORT = 5.0
 
@@ -39,13 +39,13 @@ class _Head(NamedTuple):
 
 
 def _task_heads(state: State) -> list[_Head]:
-    """Of two tasks on one branch, the later counts."""
+    """The commit that each task's pull request should be at. On a shared branch, the later's."""
     asked = {t.branch: t for t in state.tasks.values() if t.spec.open_pr and not t.spec.verifies}
     return [_Head(t.branch, t.commit, t) for t in asked.values() if t.phase == "done" and t.commit]
 
 
 def _last_repair(state: State, head: _Head) -> str:
-    """The last turn of the task that answers to CI for this commit, once that turn has landed."""
+    """The last turn of the task that repairs CI failures on this commit, once it has landed."""
     task = head.task or mender(state)
     return task.turn_id if task and task.turn_id and task.phase == "done" else ""
 
@@ -91,7 +91,7 @@ class PullRequests(Watcher):
             if pull.commit != head.commit:
                 self._try(head, "No pull request", partial(self._publish, state, reader.store))
             elif head.task and not head.task.pr_number and not reader.behind:
-                # An engine was killed between the opening and its record.
+                # An engine was killed after opening the pull request and before recording it.
                 self.send(PullOpened(head.task.key, pull.number, pull.url))
             elif _repaired_in_place(state, head, pull):
                 # No push will bring a new verdict, so the old one is asked for again.
@@ -128,7 +128,7 @@ class PullRequests(Watcher):
         return pull.commit if awaited or mending or not fresh else root.tip
 
     def _try(self, head: _Head, outcome: str, action: Callable[[_Head], None]) -> None:
-        """Act, unless GitHub is being left alone. No trouble gets further than attention.log."""
+        """Act, unless a retry is not yet due. A failure is only reported in attention.log."""
         while time.time() >= self._resume_at and not self.closing.is_set():
             try:
                 action(head)

@@ -56,7 +56,7 @@ class Slack:
         return time.time() < self._refused_until.get(method, 0)
 
     def wait(self, method: str, *, insist: bool = False) -> float:
-        """The seconds until `method` may be called. To insist is to heed only the rate limits."""
+        """The seconds until `method` may be called. With `insist`, only rate limits count."""
         troubles = () if insist else (self._down_until, self._refused_until.get(method, 0))
         return max(0.0, max((self._thread.holds.get(method, 0), *troubles)) - time.time())
 

@@ -61,7 +61,7 @@ class Listener:
                 self._watch_siren(state, ref, andon)
 
     def _watch_siren(self, state: State, ref: SlackRef, andon: Andon | None) -> None:
-        """Only a change counts, so a siren that is left behind does not undo `andon clear`."""
+        """Follow the Andon's reaction. Only a change counts, so `andon clear` is not undone."""
         thread = self._thread
         found = self._slack.call("reactions_get", channel=ref.channel, timestamp=ref.ts, full=True)
         reactions = (found.get("message") or {}).get("reactions") or []

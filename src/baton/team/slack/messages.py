@@ -11,7 +11,7 @@ from baton.secrets import redact
 from baton.views import report, words
 
 ANDON = "ANDON RAISED"
-# Those of the run's own Andons that began in Slack have a sender that opens so.
+# The sender of an Andon that was raised from Slack begins with this.
 FROM_SLACK = "Slack user "
 # chat.update takes 4,000 characters. This leaves room for the words around a quotation.
 _ROOM = 3000
@@ -52,7 +52,7 @@ def kickoff(state: State) -> Message:
 
 
 def for_people(state: State, answerers: list[str]) -> Iterator[tuple[str, Message]]:
-    """What someone has to act on."""
+    """The messages that a person has to act on: questions and Andons."""
     mentions = " ".join(f"<@{inert(user)}>" for user in answerers[:10])
     for question in state.inbox.values():
         how = f"{mentions} Reply here with `{question.id}` and your answer."
@@ -96,7 +96,7 @@ def _signed(
 
 
 def _of_task(state: State, task: Task, link: str | None) -> Message:
-    """Only a change that matters to a reader changes the text: each one costs a call."""
+    """A task's status. It leaves out passing details, because each edit costs a call."""
     span = None
     if task.phase in ("done", "judged"):
         notes = ["no change" if task.no_change else None, task.verification, task.overruled]

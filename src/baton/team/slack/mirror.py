@@ -33,7 +33,7 @@ _KICKOFF = "kickoff"
 _GONE = ("message_not_found", "cant_update_message", "edit_window_closed")
 _LITERAL: dict[str, Any] = {"parse": "none", "link_names": False}
 _RECORD_EVERY = 10.0
-# Behind a longer queue than this, the news that the run has ended goes first.
+# If more messages than this are waiting, the run's ending is posted ahead of them.
 _SHORT_QUEUE = 5
 
 
@@ -195,7 +195,7 @@ class SlackMirror:
         return "\n".join(filter(None, [message.text, size, footer]))
 
     def _deliver(self, state: State, queued: Queued, ref: SlackRef) -> None:
-        """One try. Being asked to wait is not a failure."""
+        """Try once to post a comment. A rate limit does not count as a failure."""
         comment, thread_ts = queued.record.comment, queued.record.thread or ref.ts
         about = f" on {quoted(comment.task, 500)}" if comment.task else ""
         text = f"💬 *{quoted(comment.sender, 200)}*{about}: {inert(comment.body)}"
