@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from baton.cli import arguments
-from baton.cli.output import table, tell
+from baton.cli.output import table, tell, warn
 from baton.errors import InvalidFileError
 
 
@@ -14,25 +14,31 @@ from baton.errors import InvalidFileError
 @click.option("--force", is_flag=True, help="Replace a baton.toml that is there.")
 @arguments.as_json
 def init(force: bool, as_json: bool) -> None:
-    """Write a baton.toml, with a proposed set-up and check."""
+    """Write a baton.toml, with a set-up, check and test report from the project's own files."""
     from baton.api.project import Project
-    from baton.onboarding import setup
+    from baton.onboarding.init import init as write_config
 
-    wrote = setup.init(Project(), force=force)
+    wrote = write_config(Project(), force=force)
     found = {"agent": wrote.agent, "setup": wrote.setup, "check": wrote.check}
-    rows = table(
-        [(f"  {key}", value or "(none found: fill it in)") for key, value in found.items()]
-    )
-    tell(as_json, wrote, f"Wrote {wrote.path}. Look it over, then run `baton doctor`.\n{rows}")
+    found |= {"test_report": wrote.test_report} if wrote.test_report else {}
+    rows = table([(f"  {key}", value or "(none found)") for key, value in found.items()])
+    lines = [f"Wrote {wrote.path}. Look it over, then run `baton doctor --run`.", rows]
+    if wrote.left_out:
+        lines.append("CI also runs these. Add to `check` any that should hold work back:")
+        lines += [f"  {each.command}  ({each.file})" for each in wrote.left_out]
+    tell(as_json, wrote, "\n".join([*lines, *wrote.notes]))
 
 
 @click.command()
+@click.option("--run", is_flag=True, help="Also try the set-up and check, in an empty checkout.")
 @arguments.as_json
-def doctor(as_json: bool) -> None:
+def doctor(run: bool, as_json: bool) -> None:
     """Check that a run could start here. Exits 2 if not."""
-    from baton.onboarding import setup
+    from baton.onboarding.doctor import doctor as examine
 
-    findings = setup.doctor()
+    if run and sys.stderr.isatty():
+        warn("Trying the set-up and the check on your last commit...")
+    findings = examine(run=run)
     tell(as_json, findings, table([(each.level, each.subject, each.message) for each in findings]))
     sys.exit(2 if any(each.level == "error" for each in findings) else 0)
 
