@@ -10,6 +10,7 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from baton.git import clone_remotes
 from baton.git.repository import Repository
 
 
@@ -36,7 +37,6 @@ def write_clone(
     base = {"core.repositoryformatversion": "0"}
     if len(commit) == 64:
         base = {"core.repositoryformatversion": "1", "extensions.objectformat": "sha256"}
-    # A push has somewhere to go, and that is nowhere that matters.
     origin = dot_git / "origin"
     settings = {
         **base,
@@ -44,12 +44,11 @@ def write_clone(
         "commit.gpgsign": "false",
         "gc.auto": "0",
         "maintenance.auto": "false",
-        "remote.origin.url": str(origin),
-        "remote.origin.fetch": "+refs/heads/*:refs/remotes/origin/*",
-        "push.autoSetupRemote": "true",
     }
-    _write_git_dir(repo, dot_git, branch, repo.tags | heads | remote, settings)
-    _write_git_dir(repo, origin, branch, heads, {**base, "core.bare": "true"})
+    entries = [*settings.items(), *clone_remotes.settings(repo, origin)]
+    _write_git_dir(repo, dot_git, branch, repo.tags | heads | remote, entries)
+    _write_git_dir(repo, origin, branch, heads, {**base, "core.bare": "true"}.items())
+    (dot_git / "no-pushing").write_text(clone_remotes.NO_PUSHING)
 
     (dot_git / "info").mkdir()
     for name in ("info/exclude", "info/attributes"):
@@ -61,7 +60,7 @@ def write_clone(
 
 
 def _copy_hook(hook: Path, copy: Path, work: Path) -> None:
-    """A link into the project stays one, since its script may look for files beside itself."""
+    """A link into the project is copied as a link: its script may look for files beside itself."""
     target = (copy.parent / hook.readlink()).resolve() if hook.is_symlink() else None
     if target and target.exists() and target.is_relative_to(work):
         copy.symlink_to(hook.readlink())
@@ -88,14 +87,18 @@ def ignore(dot_git: Path, paths: Iterable[str]) -> None:
 
 
 def _write_git_dir(
-    repo: Repository, path: Path, branch: str, refs: Mapping[str, str], settings: Mapping[str, str]
+    repo: Repository,
+    path: Path,
+    branch: str,
+    refs: Mapping[str, str],
+    settings: Iterable[tuple[str, str]],
 ) -> None:
     (path / "objects/info").mkdir(parents=True)
     (path / "refs").mkdir()
     files = {
         "HEAD": f"ref: refs/heads/{branch}\n",
         "objects/info/alternates": f"{repo.git_dir / 'objects'}\n",
-        "config": "".join(_config_entry(key, value) for key, value in settings.items()),
+        "config": "".join(_config_entry(key, value) for key, value in settings),
     }
     for name, text in files.items():
         (path / name).write_text(text, errors="surrogateescape")
@@ -103,7 +106,10 @@ def _write_git_dir(
 
 
 def write_refs(repo: Repository, git_dir: Path, refs: Mapping[str, str]) -> None:
-    """Give a new git folder that borrows the repository's objects these refs, and its depth."""
+    """Give a new git folder that borrows the repository's objects these refs.
+
+    If the repository is shallow, the new folder is marked as shallow at the same commits.
+    """
     listing = "".join(f"{commit} {name}\n" for name, commit in refs.items())
     (git_dir / "packed-refs").write_text(listing, errors="surrogateescape")
     with suppress(FileNotFoundError):

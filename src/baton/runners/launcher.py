@@ -15,6 +15,7 @@ from pathlib import Path
 
 import msgspec
 
+from baton.git import clone_remotes
 from baton.git.repository import Repository
 from baton.model.jobs import Site
 
@@ -71,6 +72,7 @@ def _serve(site: Site, requests: socket.socket) -> None:
     repo = Repository(Path(site.git_dir), Path(site.worktree))
     # These are cached, so looking them up here saves every fork from doing it.
     _ = repo.settings, repo.hooks, repo.hook_patterns, repo.tags, sandbox.bubblewrap()
+    clone_remotes.users_settings(repo)
     gc.freeze()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:

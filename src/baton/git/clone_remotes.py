@@ -1,0 +1,81 @@
+"""The remotes of a checkout: it can fetch from anywhere, and push only to a dummy origin.
+
+The rules are in the checkout's own git config, so they need no sandbox, and do not touch the
+scratch repositories that a project's tests make.
+"""
+
+import string
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from baton.git.repository import Repository
+
+# Git refuses a URL of this scheme with "transport 'baton-does-all-pushing' not allowed".
+_REFUSED = "baton-does-all-pushing"
+# With this file, every `git push` dies of a "bad argument: Baton does all pushing".
+NO_PUSHING = "[push]\n\trecurseSubmodules = Baton does all pushing\n"
+# These match any URL that does not end in a dot, as those of the remotes made here all do.
+_FOREIGN_URLS = ("**/*[!.]", "**/")
+_RELEVANT = r"^(url\..*\.pushinsteadof|remote\..*\.(url|promisor)|extensions\.partialclone)$"
+
+
+def settings(repo: Repository, origin: Path) -> Iterator[tuple[str, str]]:
+    """The entries for the config of a checkout whose dummy is the bare repository `origin`."""
+    yield "remote.origin.url", f"{origin}/."
+    yield "remote.origin.fetch", "+refs/heads/*:refs/remotes/origin/*"
+    yield "push.autoSetupRemote", "true"
+    # A project's .lfsconfig may name a server, which would get the files of a push to the dummy.
+    yield "lfs.pushurl", origin.as_uri()
+    yield from _promisors(repo)
+
+    # Every URL that is pushed to is rewritten into one that git refuses.
+    yield f"protocol.{_REFUSED}.allow", "never"
+    yield from ((f"url.{_REFUSED}://.pushInsteadOf", each) for each in _push_prefixes(repo))
+    # Git does not rewrite a remote's `pushurl`, which is what lets origin work. Origin has it
+    # twice, so that `git remote set-url --push` declines to replace it.
+    yield from [("remote.origin.pushurl", str(origin))] * 2
+    # Another remote could have a `pushurl` too, so adding one turns pushing off altogether.
+    for pattern in _FOREIGN_URLS:
+        yield f"includeIf.hasconfig:remote.*.url:{pattern}.path", "no-pushing"
+
+
+@cache
+def users_settings(repo: Repository) -> list[tuple[str, str]]:
+    """What the user's own git config says of remotes and of rewriting URLs."""
+    listing = repo.user_git.call("config", "-z", "--get-regexp", _RELEVANT, ok=(0, 1))[1]
+    entries = (entry.partition("\n") for entry in listing.split("\0")[:-1])
+    return [(key, value) for key, _, value in entries]
+
+
+def _push_prefixes(repo: Repository) -> list[str]:
+    """The empty prefix matches every URL, but git obeys the longest prefix that matches.
+
+    So each one that the user has is outdone by all the prefixes that are one character longer.
+    """
+    theirs = [value for key, value in users_settings(repo) if key.endswith(".pushinsteadof")]
+    characters = string.ascii_letters + string.digits + "/:._~-"
+    return ["", *(prefix + character for prefix in theirs for character in characters)]
+
+
+def _promisors(repo: Repository) -> Iterator[tuple[str, str]]:
+    """Where a partial clone gets the objects that it lacks, as `git blame` needs it to."""
+    found = dict(users_settings(repo))
+    for key in found:
+        name = key.removeprefix("remote.").removesuffix(".url")
+        promises = found.get(f"remote.{name}.promisor") == "true"
+        if promises or found.get("extensions.partialclone") == name:
+            remote = f"remote.objects-of-{name}"
+            alias, address = f"{remote}.", _address(repo, name)
+            yield f"url.{address}.insteadOf", alias
+            yield f"{remote}.url", alias
+            yield f"{remote}.promisor", "true"
+            yield f"{remote}.partialclonefilter", "blob:none"
+            yield f"{remote}.skipDefaultUpdate", "true"
+
+
+@cache
+def _address(repo: Repository, remote: str) -> str:
+    """The remote's URL with the user's aliases expanded, in a form that works from any folder."""
+    url = repo.user_git("remote", "get-url", "--", remote)
+    return url if ":" in url else str(repo.worktree / url)
