@@ -10,18 +10,14 @@ from msgspec.structs import replace
 
 from baton.model.config import AgentConfig
 from tests.agents.contract import Contract, edit_then_reply
-from tests.real.scripted_model import Call, Fail, Run, Say
+from tests.real.scripted_model import Call, Fail, Run
+from tests.real.steps import steps
 
 pytestmark = pytest.mark.real
 
 
 def call(tool, key):
     return staticmethod(lambda path: Call(tool, {key: path}))
-
-
-def steps(*planned):
-    """A script that takes these steps in turn, and then says so."""
-    return lambda c: planned[len(c.results)] if len(c.results) < len(planned) else Say("done")
 
 
 class TestClaude(Contract):
@@ -33,7 +29,7 @@ class TestClaude(Contract):
     def test_stops_at_the_remaining_budget(self, start, model):
         model.script = lambda conversation: Run("true")
         outcome = start(budget_usd=0.012).outcome()
-        assert outcome.failure.mode == "setup"
+        assert outcome.failure.mode == "budget"
         assert 0.012 <= outcome.usage.cost_usd < 0.03
 
     def test_the_budget_of_a_continued_turn_leaves_out_earlier_turns(self, start, model):
@@ -48,7 +44,7 @@ class TestClaude(Contract):
         (real.home / ".claude/settings.json").write_text(json.dumps(rules))
         model.script = steps(*[Run("touch denied.txt")] * 6)
         outcome = start().outcome()
-        assert (outcome.failure, outcome.denied) == (None, ["Bash"])
+        assert (outcome.failure, outcome.denied) == (None, ["Bash: touch denied.txt"])
         assert not (stage.checkout / "denied.txt").exists()
 
     @pytest.mark.parametrize("sandbox", ["off", Contract.sandbox])
@@ -71,6 +67,7 @@ class TestClaude(Contract):
 
 class TestCodex(Contract):
     name = "codex"
+    counts_cost = True
     lists = "gpt-5.5"
 
     @staticmethod
@@ -171,7 +168,7 @@ class TestApi(Contract):
         model.script = lambda conversation: Run("true")
         run = partial(start, agent=real.config("api-anthropic"), budget_usd=0.01)
         outcome = run(model="anthropic:claude-sonnet-4-5").outcome()
-        assert outcome.failure.mode == "setup"
+        assert outcome.failure.mode == "budget"
         assert 0.01 <= outcome.usage.cost_usd < 0.02
 
     def test_a_rate_limit_says_when_it_ends(self, start, model):

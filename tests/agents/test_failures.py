@@ -28,7 +28,32 @@ HOUR = 3600
         ("prompt is too long: 250000 tokens > 200000 maximum", 400, "cap-hit"),
         ("Reached maximum number of turns (5)", None, "cap-hit"),
         ("The model `x` does not exist.", 404, "unknown-model"),
-        ("anything", 529, "network-drop"),
+        ("anything", 529, "rate-limit"),
+        ("API Error: Overloaded", None, "rate-limit"),
+        ("You're out of extra usage · resets 5pm (UTC)", None, "rate-limit"),
+        ("You're out of extra usage", None, "rate-limit"),
+        ("You've hit your monthly spend limit · your limit resets 5:41pm (UTC)", 429, "rate-limit"),
+        ("You've hit your monthly spend limit", 429, "setup"),
+        ("Quota: check your plan and billing details. Please retry in 30s.", 429, "rate-limit"),
+        ("Could not load AWS credentials · The SSO session has expired.", None, "setup"),
+        ("stream disconnected before completion: failed to load AWS credentials", None, "setup"),
+        ("The security token included in the request is expired", 400, "setup"),
+        ("Google Cloud credentials expired or invalid", None, "setup"),
+        ('{"error":"invalid_grant","error_subtype":"invalid_rapt"}', 400, "setup"),
+        ("Your access token could not be refreshed.", None, "setup"),
+        ("Selected model is at capacity. Please try a different model.", None, "rate-limit"),
+        ("Your workspace is out of credits. Add credits to continue.", None, "setup"),
+        ("You hit your spend cap set in your workspace.", None, "setup"),
+        ("Quota exceeded. Check your plan and billing details.", None, "setup"),
+        ("To use Codex with your ChatGPT plan, upgrade to Plus", None, "setup"),
+        ("You've hit your usage limit for x. Switch now, or try again later.", None, "rate-limit"),
+        ("shared rollout token budget exhausted", None, "cap-hit"),
+        ("Error while reading the server response: closed", None, "network-drop"),
+        ("Connection failed: error sending request", None, "network-drop"),
+        ("codex-linux-sandbox was required but not provided", None, "setup"),
+        ("sandbox error: seccomp setup error", None, "setup"),
+        ("duplicate tool: search", None, "setup"),
+        ("no thread with id: 01a2", None, "unknown"),
         ("HTTP/1.1 503", None, "network-drop"),
         ("stream disconnected before completion", None, "network-drop"),
         ("MemoryError", None, "oom"),
@@ -74,6 +99,12 @@ def test_an_error_lands_in_its_class(text, status, mode):
 )
 def test_a_reset_time_is_read_from_the_message(text, seconds):
     assert reset_time(text, NOW) == (None if seconds is None else NOW + seconds)
+
+
+@pytest.mark.parametrize("text", ["resets 11:58pm (UTC)", "resets Dec 31, 11:58pm (UTC)"])
+def test_a_reset_time_just_before_midnight_has_passed_just_after_it(text):
+    now = datetime(2027, 1, 1, 0, 1, tzinfo=UTC).timestamp()
+    assert reset_time(text, now) == now - 180
 
 
 WORDS = [

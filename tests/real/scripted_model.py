@@ -102,7 +102,7 @@ class Handler(BaseHTTPRequestHandler):
             headers = (
                 {"Retry-After": step.retry_after} if step.retry_after else {"Retry-After-Ms": 1}
             )
-            return self.answer(*wire.fail(step, conversation.model), headers)
+            return self.answer(*wire.fail(step, conversation.model), headers | step.headers)
         return self.answer(200, wire.reply(step, conversation.model, request))
 
     def answer(self, status, body, headers=None):

@@ -1,6 +1,6 @@
 """What a script is shown, and the steps that it can answer with."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 INPUT_TOKENS = 1000
 OUTPUT_TOKENS = 50
@@ -42,6 +42,8 @@ class Say:
     """End the turn with this message."""
 
     text: str
+    # How many of the input tokens were read from the cache. Only the Responses format says so.
+    cached: int = 0
 
 
 @dataclass
@@ -66,7 +68,15 @@ class Fail:
     error: int | str
     message: str | None = None
     retry_after: int | None = None
+    # More fields for the error object, and more headers.
+    fields: dict = field(default_factory=dict)
+    headers: dict = field(default_factory=dict)
 
 
 class Hang:
     """Never answer."""
+
+
+def steps(*planned):
+    """A script that takes these steps in turn, and then says so."""
+    return lambda c: planned[len(c.results)] if len(c.results) < len(planned) else Say("done")

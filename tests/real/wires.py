@@ -126,7 +126,8 @@ class Chat:
             ),
             "unknown-model": (404, "model_not_found", f"The model `{model}` does not exist."),
         }.get(step.error, (step.error, "server_error", "The server had an error."))
-        return status, {"error": {"message": step.message or message, "type": code, "code": code}}
+        error = {"message": step.message or message, "type": code, "code": code}
+        return status, {"error": error | step.fields}
 
 
 class Responses(Chat):
@@ -154,9 +155,12 @@ class Responses(Chat):
             item = {"type": "message", "id": fresh("msg"), "role": "assistant", "content": content}
         else:
             item = {"type": "function_call", "id": fresh("fc"), "call_id": fresh("call")}
-            item |= {"name": step.tool, "arguments": json.dumps(step.arguments)}
+            namespace, _, name = step.tool.rpartition(".")
+            item |= {"name": name, "arguments": json.dumps(step.arguments)}
+            item |= {"namespace": namespace} if namespace else {}
         usage = {"input_tokens": INPUT_TOKENS, "output_tokens": OUTPUT_TOKENS}
         usage["total_tokens"] = TOTAL_TOKENS
+        usage["input_tokens_details"] = {"cached_tokens": getattr(step, "cached", 0)}
         head = {"id": fresh("resp"), "object": "response", "created_at": 1, "model": model}
         response = {**head, "status": "completed", "output": [item], "usage": usage}
         if not request.get("stream"):

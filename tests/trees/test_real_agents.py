@@ -76,8 +76,8 @@ def test_claude_code_and_codex_complete_one_run_together(scratch, use, model):  
     }
     assert tasks["page"]["tokens"] == tasks["api"]["tokens"] == 4 * 1050
     assert tasks["page"]["costUsd"] > 0
-    assert tasks["api"]["costUsd"] is None
-    assert "plus 6 turns of unknown cost" in summary
+    assert tasks["api"]["costUsd"] > 0
+    assert "unknown cost" not in summary
 
 
 def test_a_line_runs_on_claude_code(scratch, use, model):  # noqa: F811

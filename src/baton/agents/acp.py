@@ -26,6 +26,9 @@ class AcpDriver(ListingBridgeDriver):
         # Every checkout is a folder that Gemini CLI has not seen, and nobody is there to trust it.
         return {"GEMINI_CLI_TRUST_WORKSPACE": "true"}
 
+    def spent(self) -> float | None:
+        return self._outcome.usage.cost_usd if self._outcome else None
+
     def state_paths(self) -> list[str]:
         names = " ".join(Path(word).name for word in self.request.agent.command)
         return [

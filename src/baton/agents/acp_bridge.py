@@ -8,6 +8,7 @@ import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from typing import Any
 
 from acp import PROTOCOL_VERSION, RequestError
@@ -20,6 +21,15 @@ from baton.agents.failures import classify
 from baton.model.agent import Failure, Request
 
 _AUTH_REQUIRED = -32000
+# Ways to log in that need no person, by the variable that holds their key. Any other may open a
+# browser or replace the user's login, so Baton takes it only when `login` names it.
+_KEY_LOGINS = {
+    "codex-api-key": "CODEX_API_KEY",
+    "cursor_login": "CURSOR_API_KEY",
+    "gemini-api-key": "GEMINI_API_KEY",
+    "openai": "OPENAI_API_KEY",
+    "openai-api-key": "OPENAI_API_KEY",
+}
 _UNATTENDED_MODES = ("yolo", "bypassPermissions", "agent-full-access")
 _CAPS = ("max_tokens", "max_turn_requests")
 
@@ -65,11 +75,11 @@ async def _connect(
 
 
 async def _answer(method: str, params: Any, is_notification: bool) -> Any:
-    """Answer the agent's questions at once: nobody else will."""
+    """Answer the agent's questions at once, since no person is there to do it."""
     if is_notification:
         return None
     if method == "session/request_permission":
-        # Only once, if it may be: "always" would change the user's settings.
+        # "Allow once" is preferred, because "allow always" would change the user's settings.
         allowed = [option for option in params["options"] if option["kind"].startswith("allow")]
         if choice := min(allowed, key=lambda option: option["kind"] != "allow_once", default=None):
             return {"outcome": {"outcome": "selected", "optionId": choice["optionId"]}}
@@ -85,13 +95,27 @@ async def _open(connection: Connection, request: Request) -> dict[str, Any]:
     """Start or load the session. `loadable` is added to what the agent says of it."""
     hello = {"protocolVersion": PROTOCOL_VERSION, "clientCapabilities": {}}
     agent = await connection.send_request("initialize", hello)
-    if os.environ.get("CURSOR_API_KEY") and any(
-        method["id"] == "cursor_login" for method in agent.get("authMethods", [])
-    ):
-        await connection.send_request("authenticate", {"methodId": "cursor_login"})
+    logins = [method["id"] for method in agent.get("authMethods") or []]
+    keyed = next((each for each in logins if os.environ.get(_KEY_LOGINS.get(each, ""))), None)
+    # Cursor documents `authenticate` as a step that always comes first.
+    if first := request.agent.login or (keyed == "cursor_login" and keyed):
+        await connection.send_request("authenticate", {"methodId": first})
     place = {"cwd": request.checkout, "mcpServers": []}
     known = {"sessionId": request.session.id} if request.session else {}
-    said = await connection.send_request("session/load" if known else "session/new", place | known)
+    start = partial(connection.send_request, f"session/{'load' if known else 'new'}", place | known)
+    try:
+        said = await start()
+    except RequestError as error:
+        if error.code != _AUTH_REQUIRED or not logins:
+            raise
+        if first or not keyed:
+            advice = (
+                "Log in with the agent itself, or set `login` in its table in baton.toml to one "
+                f"of: {', '.join(logins)}"
+            )
+            raise RequestError(error.code, f"{error}. {advice}", error.data) from None
+        await connection.send_request("authenticate", {"methodId": keyed})
+        said = await start()
     loadable = agent.get("agentCapabilities", {}).get("loadSession")
     return {**(said or {}), **known, "loadable": loadable}
 
@@ -116,7 +140,9 @@ async def _prompt(connection: Connection, turn: BridgeTurn, updates: Updates) ->
         except RequestError as error:
             return Failure("unknown-model", f"{model}: {_failure(error).error}")
 
-    updates.begin(session["sessionId"], loadable=bool(session["loadable"]))
+    updates.begin(
+        session["sessionId"], model or _current_model(session), loadable=bool(session["loadable"])
+    )
     try:
         response = await ask("session/prompt", prompt=[{"type": "text", "text": turn.prompt}])
     except asyncio.CancelledError:
@@ -133,6 +159,12 @@ async def _prompt(connection: Connection, turn: BridgeTurn, updates: Updates) ->
 def _model_option(session: dict[str, Any]) -> dict[str, Any] | None:
     options = session.get("configOptions") or []
     return next((o for o in options if "model" in (o.get("category"), o.get("id"))), None)
+
+
+def _current_model(session: dict[str, Any]) -> str | None:
+    if option := _model_option(session):
+        return option.get("currentValue")
+    return (session.get("models") or {}).get("currentModelId")
 
 
 def _failure(error: RequestError) -> Failure:

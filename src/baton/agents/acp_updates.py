@@ -5,15 +5,19 @@ from typing import Any
 from baton.agents.bridge import BridgeTurn
 from baton.agents.driver import describe_tool
 from baton.agents.failures import ToolStreak
+from baton.agents.prices import Tokens, estimate
 from baton.model.agent import Session, Usage
 
 
 class Updates:
+    """What one prompt of a session has sent so far."""
+
     def __init__(self, turn: BridgeTurn) -> None:
         self.tools = ToolStreak()
         self._turn = turn
         self._session_id: str | None = None
         self._loadable = False
+        self._model: str | None = None
         self._before = turn.request.session.totals if turn.request.session else Usage()
         self._tokens = Usage()
         self._cost = Usage()
@@ -23,9 +27,9 @@ class Updates:
         # The tool calls under way, by id. Their fields arrive piece by piece.
         self._calls: dict[str, dict[str, Any]] = {}
 
-    def begin(self, session_id: str, *, loadable: bool) -> None:
-        """Start listening. What came before was a loaded session's history."""
-        self._session_id, self._loadable = session_id, loadable
+    def begin(self, session_id: str, model: str | None, *, loadable: bool) -> None:
+        """Start listening. Earlier updates only replayed the history of a loaded session."""
+        self._session_id, self._model, self._loadable = session_id, model, loadable
         self._count()
 
     def take(self, params: dict[str, Any]) -> None:
@@ -44,18 +48,23 @@ class Updates:
                     self._count()
         # Qwen Code reports each model request's tokens as it goes.
         if usage := (update.get("_meta") or {}).get("usage"):
-            self._tokens += _tokens(usage)
+            self._tokens += self._priced(_tokens(usage), summed=False)
             self._count()
 
     def end(self, response: dict[str, Any]) -> None:
         if self._tokens != Usage() or not response.get("usage"):
             return
         tokens = _tokens(response["usage"])
-        # A turn with tool calls has read its context more than once. A smaller count, such as
-        # OpenCode's, covers the last request only, and unknown is truer than that.
-        if not self._called or (tokens.input_tokens or 0) > self._context:
-            self._tokens = tokens
+        # A turn with tool calls has read its context more than once. A count that is no larger
+        # than the context, such as OpenCode's, covers only the last request, so it is dropped.
+        if not self._called or tokens.input > self._context:
+            self._tokens = self._priced(tokens, summed=True)
             self._count()
+
+    def _priced(self, tokens: Tokens, *, summed: bool) -> Usage:
+        if self._cost.cost_usd is not None:
+            return Usage(tokens.input, tokens.output)
+        return estimate(self._turn.request.agent, self._model, tokens, summed=summed)
 
     def flush(self) -> None:
         """End the message that is being streamed. The last of these is the final message."""
@@ -85,14 +94,18 @@ class Updates:
     def _count(self) -> None:
         outcome = self._turn.outcome
         cost = self._cost.since(self._before)
-        outcome.usage = self._tokens + cost
+        # A cost that the agent reports replaces the estimate.
+        counted = Usage(self._tokens.input_tokens, self._tokens.output_tokens)
+        outcome.usage = self._tokens if cost.cost_usd is None else counted + cost
         if self._session_id and self._loadable:
             outcome.session = Session(self._session_id, self._before + cost)
         self._turn.save()
 
 
-def _tokens(usage: dict[str, Any]) -> Usage:
-    # Agents differ on whether the input count has cached tokens in it. The total always has.
+def _tokens(usage: dict[str, Any]) -> Tokens:
+    # Agents differ on whether the input count includes cached tokens. The total always does.
     output = (usage.get("outputTokens") or 0) + (usage.get("thoughtTokens") or 0)
     total = usage.get("totalTokens")
-    return Usage(total - output if total else usage.get("inputTokens"), output)
+    inputs = total - output if total else usage.get("inputTokens") or 0
+    cached = usage.get("cachedReadTokens") or 0, usage.get("cachedWriteTokens") or 0
+    return Tokens(inputs, output, *cached)

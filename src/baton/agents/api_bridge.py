@@ -2,7 +2,6 @@
 
 import os
 import time
-from decimal import Decimal
 from typing import Any
 
 from pydantic_ai import Agent, Tool, UsageLimits, exceptions
@@ -12,8 +11,9 @@ from pydantic_ai.providers import infer_provider
 from baton.agents import api_sessions, api_tools, templates
 from baton.agents.bridge import BridgeTurn
 from baton.agents.driver import describe_tool
-from baton.agents.failures import ToolStreak, classify
-from baton.model.agent import Failure, FailureMode, Request, Usage
+from baton.agents.failures import ToolStreak, classify, out_of_budget
+from baton.agents.prices import Tokens, estimate
+from baton.model.agent import Failure, FailureMode, Request
 
 _MAX_REQUESTS = 500
 _MODES: dict[type[Exception], FailureMode] = {
@@ -49,7 +49,7 @@ async def main(turn: BridgeTurn) -> None:
     try:
         await _converse(agent, turn)
     except exceptions.AgentRunError as error:
-        turn.outcome.failure = _failure(error, turn)
+        turn.outcome.failure = _failure(error)
 
 
 async def _converse(agent: Agent[Any, str], turn: BridgeTurn) -> None:
@@ -63,16 +63,16 @@ async def _converse(agent: Agent[Any, str], turn: BridgeTurn) -> None:
         history = ModelMessagesTypeAdapter.validate_json(saved.read_bytes())
     # A turn that fails leaves the conversation as it was before.
     turn.outcome.session = request.session
-    budget = None if request.budget_usd is None else Decimal(request.budget_usd)
-    limits = UsageLimits(request_limit=_MAX_REQUESTS, cost_limit=budget)
+    limits = UsageLimits(request_limit=_MAX_REQUESTS)
     async with agent.iter(turn.prompt, message_history=history, usage_limits=limits) as run:
-        try:
-            async for node in run:
-                if Agent.is_call_tools_node(node):
-                    _tell(turn, node.model_response)
-                    _count(turn, run.usage)
-        finally:
-            _count(turn, run.usage)
+        async for node in run:
+            if Agent.is_call_tools_node(node):
+                _tell(turn, node.model_response)
+                _count(turn, node.model_response)
+                budget, cost = request.budget_usd, turn.outcome.usage.cost_usd
+                if node.model_response.tool_calls and budget and cost and cost >= budget:
+                    turn.outcome.failure = out_of_budget(budget)
+                    return
     assert run.result
     turn.outcome.message = run.result.output
     turn.outcome.session = api_sessions.save(run.result.all_messages_json())
@@ -86,17 +86,15 @@ def _tell(turn: BridgeTurn, response: ModelResponse) -> None:
             turn.tell("tool", describe_tool(part.tool_name, part.args_as_dict()))
 
 
-def _count(turn: BridgeTurn, usage: Any) -> None:
-    if usage.input_tokens:
-        cost = None if usage.cost is None else float(usage.cost)
-        turn.outcome.usage = Usage(usage.input_tokens, usage.output_tokens, cost)
+def _count(turn: BridgeTurn, response: ModelResponse) -> None:
+    if (usage := response.usage).input_tokens:
+        cached = usage.cache_read_tokens, usage.cache_write_tokens
+        tokens = Tokens(usage.input_tokens, usage.output_tokens, *cached)
+        turn.outcome.usage += estimate(turn.request.agent, turn.request.model, tokens)
         turn.save()
 
 
-def _failure(error: exceptions.AgentRunError, turn: BridgeTurn) -> Failure:
-    budget, cost = turn.request.budget_usd, turn.outcome.usage.cost_usd
-    if isinstance(error, exceptions.UsageLimitExceeded) and budget and cost and cost >= budget:
-        return Failure("setup", f"the turn reached its budget of ${budget:.2f}")
+def _failure(error: exceptions.AgentRunError) -> Failure:
     mode = next((mode for kind, mode in _MODES.items() if isinstance(error, kind)), None)
     wait = getattr(error, "retry_after", None)
     status = getattr(error, "status_code", None)

@@ -3,32 +3,52 @@
 import json
 import sys
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from baton.agents.claude_settings import turn_settings
 from baton.agents.driver import Driver, describe_tool
-from baton.agents.failures import ToolStreak, classify, crashed
+from baton.agents.failures import ToolStreak, classify, crashed, out_of_budget
+from baton.agents.prices import Tokens, estimate
 from baton.model.agent import Activity, Failure, Outcome, Session, Usage
 
-# Bypassing permissions is refused as root. Edits are accepted in the checkout and the writable
-# folders by mode, and these tools anywhere. The user's own allow and deny rules still apply.
+# Claude Code refuses to bypass permissions as root, so they are granted one by one: these tools
+# anywhere, and edits in the checkout and the writable folders. The user's own rules still apply.
 _ALLOWED = "Bash,Read,Glob,Grep,WebFetch,WebSearch"
-_INPUT = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+_TOKENS = (
+    "input_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+    "output_tokens",
+)
 _MODEL_INPUT = ("inputTokens", "cacheCreationInputTokens", "cacheReadInputTokens")
+# The kinds of API error that only a person can mend.
+_NEEDS_A_PERSON = (
+    "authentication_failed",
+    "billing_error",
+    "cloud_credential_error",
+    "oauth_org_not_allowed",
+)
+_DENIALS_SHOWN = 10
 
 
 class ClaudeDriver(Driver):
     kind = "claude"
     program = "claude"
     counts_cost = True
-    # On Linux its sandbox is bubblewrap, so it is there only when Baton's is.
+    # On Linux its own sandbox needs bubblewrap, and where that works Baton uses it directly.
     has_sandbox = sys.platform == "darwin"
 
     def prepare(self) -> None:
         self._session_id: str | None = None
         self._result: dict[str, Any] | None = None
-        self._tokens: dict[str, Usage] = {}
+        # The model requests that no result has counted yet, by the id of their message.
+        self._requests: dict[str, tuple[str | None, Tokens]] = {}
+        self._jobs: list[Any] = []
+        self._denied: list[str] = []
+        self._error_kind: str | None = None
         self._resets_at: float | None = None
         self._tools = ToolStreak()
 
@@ -37,8 +57,9 @@ class ClaudeDriver(Driver):
         argv = [*request.agent.command, "-p", "--output-format=stream-json", "--verbose"]
         argv += ["--permission-mode=acceptEdits", f"--allowedTools={_ALLOWED}"]
         argv += [f"--add-dir={path}" for path in (request.scratch, *request.writable)]
-        if request.sandbox == "outer" or (request.sandbox == "own" and self.has_sandbox):
-            argv.append(f"--settings={json.dumps({'sandbox': self._sandbox()})}")
+        own_sandbox = request.sandbox == "own" and self.has_sandbox
+        settings = turn_settings(request, self._state_file(), own_sandbox=own_sandbox)
+        argv.append(f"--settings={json.dumps(settings)}")
         if self.model:
             argv.append(f"--model={self.model}")
         if request.session:
@@ -47,42 +68,50 @@ class ClaudeDriver(Driver):
             argv.append(f"--max-budget-usd={max(request.budget_usd, 0.0001):.4f}")
         return [*argv, *request.agent.args]
 
-    def _sandbox(self) -> dict[str, Any]:
-        if self.request.sandbox == "outer":
-            return {"enabled": False}
-        return {
-            "enabled": True,
-            "failIfUnavailable": True,
-            "allowUnsandboxedCommands": False,
-            "filesystem": {"allowWrite": [self.request.scratch, *self.request.writable]},
-            "network": {"allowedDomains": ["*"], "allowLocalBinding": True},
-        }
+    def _state_file(self) -> Path:
+        return self.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
 
     def state_paths(self) -> list[str]:
-        settings = self.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
-        state = str(self.folder("CLAUDE_CONFIG_DIR", ".claude"))
-        return [state, str(settings)] if settings.exists() else [state]
+        # ~/.claude.json stays read-only, and a turn needs no more. If it were writable in a home
+        # that is not, Claude Code would rewrite it in place, and others would read half a file.
+        return [str(self.folder("CLAUDE_CONFIG_DIR", ".claude"))]
 
     def read(self, line: bytes) -> Iterable[Activity]:
         event = msgspec.json.decode(line)
         match event:
             case {"type": "assistant", "message": {"content": [*blocks]} as message}:
-                # A background task that ends wakes the agent after a result.
-                self.finished = False
                 self._session_id = event.get("session_id")
-                self._tokens[message.get("id", "")] = _tokens(message.get("usage"))
+                self._error_kind = event.get("error")
+                if tokens := _tokens(message.get("usage")):
+                    self._requests[message.get("id", "")] = message.get("model"), tokens
+                # A subagent in the background goes on talking after its parent's result.
+                if not event.get("parent_tool_use_id"):
+                    self._wake()
                 return list(_activities(blocks))
+            case {"type": "system", "subtype": "init"}:
+                self._wake()
+            case {"type": "system", "subtype": "background_tasks_changed", "tasks": [*jobs]}:
+                self._jobs = jobs
             case {"type": "user", "message": {"content": [*blocks]}}:
                 self._tool_results(blocks)
             case {"type": "system", "subtype": "api_retry"}:
                 cause = f"{event.get('error_status') or ''} {event.get('error')}".strip()
                 return [Activity("log", f"retrying the model request after: {cause}")]
-            case {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected"} as info}:
-                self._resets_at = info.get("resetsAt")
+            case {"type": "rate_limit_event", "rate_limit_info": {"status": status} as info}:
+                self._resets_at = info.get("resetsAt") if status == "rejected" else None
             case {"type": "result"}:
-                self._result = event
-                self.finished = True
+                self._result, self.finished = event, True
+                self._requests.clear()
+                self._denied += map(_denial, event.get("permission_denials", []))
+                if self._jobs and not event.get("is_error"):
+                    self.interim = event.get("result") or ""
+                    names = "; ".join(str(job.get("description")) for job in self._jobs)
+                    return [Activity("log", f"still running in the background: {names}")]
         return ()
+
+    def _wake(self) -> None:
+        """A result is not always the last: the end of a background job starts the agent again."""
+        self.finished, self.interim = False, None
 
     def _tool_results(self, blocks: list[Any]) -> None:
         for block in blocks:
@@ -97,16 +126,18 @@ class ClaudeDriver(Driver):
     def outcome(self, exit_code: int, stderr: str) -> Outcome:
         result = self._result or {}
         before = self.request.session.totals if self.request.session else Usage()
-        if totals := _totals(result):
-            usage = totals.since(before)
-        else:
-            # Cut short: the tokens seen so far, at a cost that only the result would have told.
-            totals, usage = before, sum(self._tokens.values(), Usage())
+        totals = _totals(result)
+        # Only a result tells the cost, so requests that came after the last one are estimated.
+        # The session's next result will include them.
+        rest = sum((estimate(self.request.agent, *r) for r in self._requests.values()), Usage())
+        usage = totals.since(before) + rest if totals else rest
         failure = self._failure(result) if self.finished else crashed(exit_code, stderr)
-        denied = sorted({denial["tool_name"] for denial in result.get("permission_denials", [])})
+        denied = list(dict.fromkeys(self._denied))[:_DENIALS_SHOWN]
         return Outcome(
             message="" if result.get("is_error") else result.get("result") or "",
-            session=Session(self._session_id, totals) if self._session_id else None,
+            session=Session(self._session_id, (totals or before) + rest)
+            if self._session_id
+            else None,
             usage=usage,
             failure=failure if denied else self._tools.judge(failure),
             denied=denied,
@@ -118,10 +149,14 @@ class ClaudeDriver(Driver):
             return None
         text = result.get("result") or "\n".join(result.get("errors", [])) or subtype
         if subtype == "error_max_budget_usd":
-            return Failure("setup", text)
+            return out_of_budget(self.request.budget_usd)
         if subtype == "error_max_turns" or result.get("terminal_reason") == "prompt_too_long":
             return Failure("cap-hit", text)
-        return classify(text, result.get("api_error_status"), resets_at=self._resets_at)
+        # What the events say decides before the wording, which may name two limits at once.
+        status = result.get("api_error_status")
+        if self._resets_at and (status == 429 or self._error_kind == "rate_limit"):
+            return classify(text, mode="rate-limit", resets_at=self._resets_at)
+        return classify(text, status, mode="setup" if self._error_kind in _NEEDS_A_PERSON else None)
 
     def models_query(self) -> tuple[list[str], bytes]:
         flags = ["-p", "--input-format=stream-json", "--output-format=stream-json", "--verbose"]
@@ -148,10 +183,15 @@ def _activities(blocks: list[Any]) -> Iterator[Activity]:
                 yield Activity("tool", describe_tool(name, block.get("input")))
 
 
-def _tokens(usage: dict[str, Any] | None) -> Usage:
-    if not usage:
-        return Usage()
-    return Usage(sum(usage.get(key) or 0 for key in _INPUT), usage.get("output_tokens"))
+def _denial(denial: dict[str, Any]) -> str:
+    return describe_tool(denial["tool_name"], denial.get("tool_input"))
+
+
+def _tokens(usage: dict[str, Any] | None) -> Tokens | None:
+    fresh, written, read, output = ((usage or {}).get(key) or 0 for key in _TOKENS)
+    return (
+        Tokens(fresh + written + read, output, read, written) if fresh or read or output else None
+    )
 
 
 def _totals(result: dict[str, Any]) -> Usage | None:

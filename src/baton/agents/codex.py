@@ -1,18 +1,22 @@
 """Codex, through `codex exec --json`."""
 
+import time
 from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
+from baton.agents.codex_meter import CodexMeter, codex_tokens
 from baton.agents.driver import Driver, describe_tool
 from baton.agents.failures import ToolStreak, classify, crashed
+from baton.agents.prices import Tokens, estimate
 from baton.model.agent import Activity, Failure, Outcome, Session, Usage
 
 
 class CodexDriver(Driver):
     kind = "codex"
     program = "codex"
+    counts_cost = True
     has_sandbox = True
     # Codex refuses a prompt of more characters than this.
     prompt_limit = 1 << 20
@@ -20,7 +24,9 @@ class CodexDriver(Driver):
     def prepare(self) -> None:
         self._thread: str | None = None
         self._message = ""
-        self._totals = Usage()
+        self._began = time.time()
+        self._meter: CodexMeter | None = None
+        self._totals: Tokens | None = None
         self._failure: Failure | None = None
         self._denied: set[str] = set()
         self._tools = ToolStreak()
@@ -35,7 +41,7 @@ class CodexDriver(Driver):
         if request.sandbox == "own":
             argv += ["--sandbox=workspace-write"]
             argv += ["-c", "sandbox_workspace_write.network_access=true"]
-            # It keeps .git read-only unless told, and repairs need to merge.
+            # Codex keeps .git read-only unless told otherwise, and agents expect git to work.
             folders = (f"{request.checkout}/.git", request.scratch, *request.writable)
             argv += [f"--add-dir={path}" for path in folders]
         else:
@@ -52,6 +58,8 @@ class CodexDriver(Driver):
         match msgspec.json.decode(line):
             case {"type": "thread.started", "thread_id": str(thread)}:
                 self._thread = thread
+                home = self.folder("CODEX_HOME", ".codex")
+                self._meter = CodexMeter(self.request.agent, home, thread, self._began)
             case {"type": "item.started", "item": {"command": str(command)}}:
                 return [Activity("tool", describe_tool("shell", command))]
             case {"type": "item.completed", "item": dict(item)}:
@@ -63,7 +71,7 @@ class CodexDriver(Driver):
                 self._failure = classify(text)
                 self.finished = True
             case {"type": "turn.completed", "usage": dict(usage)}:
-                self._totals = Usage(usage.get("input_tokens"), usage.get("output_tokens"))
+                self._totals = codex_tokens(usage)
                 self.finished = True
         return ()
 
@@ -99,17 +107,32 @@ class CodexDriver(Driver):
         else:
             self._tools.worked()
 
+    def spent(self) -> float | None:
+        return self._meter.usage().cost_usd if self._meter else None
+
+    def _usage(self, before: Usage) -> Usage:
+        metered = self._meter.usage() if self._meter else Usage()
+        if metered.input_tokens or not (totals := self._totals):
+            return metered
+        # With no session file, all that is known is the thread's total.
+        own = Usage(totals.input, totals.output).since(before)
+        inputs = own.input_tokens or 0
+        cached = totals.cache_read * inputs // max(totals.input, 1)
+        tokens = Tokens(inputs, own.output_tokens or 0, cached)
+        return estimate(self.request.agent, self.model, tokens, summed=True)
+
     def outcome(self, exit_code: int, stderr: str) -> Outcome:
         before = self.request.session.totals if self.request.session else Usage()
-        usage = self._totals.since(before)
+        usage = self._usage(before)
+        totals = Usage(self._totals.input, self._totals.output) if self._totals else before + usage
         failure = self._failure if self.finished else crashed(exit_code, stderr)
-        # Where containers forbid its sandbox, every command fails and the turn ends as if well.
+        # Where a container forbids its sandbox, every command fails, yet Codex reports success.
         if self._sandbox_error and not self._ran and self.request.sandbox == "own":
             advice = 'Codex cannot start its sandbox here: set sandbox = "off" to run without one'
             failure = Failure("setup", f"{self._sandbox_error}{advice}")
         return Outcome(
             message=self._message,
-            session=Session(self._thread, before + usage) if self._thread else None,
+            session=Session(self._thread, totals) if self._thread else None,
             usage=usage,
             failure=self._tools.judge(failure),
             denied=sorted(self._denied),

@@ -37,6 +37,7 @@ class Driver(ABC):
     library: ClassVar[str | None] = None
     # An environment variable that it cannot run without.
     key_variable: ClassVar[str | None] = None
+    # Whether its cost is reported or estimated with no help from baton.toml.
     counts_cost: ClassVar[bool] = False
     has_sandbox: ClassVar[bool] = False
     # Whether stdout is the final message itself, rather than lines for `read`.
@@ -47,11 +48,11 @@ class Driver(ABC):
     leased: ClassVar[bool] = False
     # Whether it has no default model.
     needs_model: ClassVar[bool] = False
-    # Why `baton models --check` cannot give it a trial turn.
+    # The reason, if `baton models --check` cannot give it a trial turn.
     untriable: ClassVar[str | None] = None
-    # Seconds that it gets after SIGTERM to tidy up, with programs that are left alone meanwhile.
+    # Seconds that it gets after SIGTERM to tidy up. Programs that it starts for that are spared.
     tidies: ClassVar[float] = 0.0
-    # Bytes. The agent is told to read a longer prompt from a file.
+    # The longest prompt that it takes, in bytes. It is told to read a longer one from a file.
     prompt_limit: ClassVar[int | None] = None
 
     def __init_subclass__(cls) -> None:
@@ -65,6 +66,8 @@ class Driver(ABC):
         self.model = request.model or request.agent.model
         # Set on the agent's last event. A process that lingers after it is ended.
         self.finished = False
+        # Its last message, if jobs of its own are still running and their end will wake it.
+        self.interim: str | None = None
         self.prepare()
 
     @classmethod
@@ -96,6 +99,10 @@ class Driver(ABC):
     def read(self, line: bytes) -> Iterable[Activity]:
         """Take in one line of stdout that opens a JSON object, and say what the agent did."""
         return ()
+
+    def spent(self) -> float | None:
+        """The turn's cost so far, for an agent that has to be stopped at its budget."""
+        return None
 
     @abstractmethod
     def outcome(self, exit_code: int, stderr: str) -> Outcome:

@@ -8,9 +8,21 @@ from baton.model.agent import Failure, FailureMode
 
 _ERROR_LIMIT = 4000
 _LINES = 20
+_FLAGS = re.IGNORECASE | re.VERBOSE
 
-# The first sign found decides. Those that a status code cannot tell apart come first: a spent
-# balance is a 429 like any other, and an overflow or an unknown model is a bare 400.
+_NO_MONEY = r"""insufficient[\ _](quota|credits|balance|funds) | credit\ balance\ is\ too\ low
+    | spend(ing)?\ (limit|cap) | billing[\ _](error|hard|details) | payment\ required
+    | out\ of\ (usage\ )?credits | to\ use\ codex\ with\ your\ chatgpt\ plan"""
+_CLOUD_LOGIN = r"""\b(load|resolve|refresh|no)\ (the\ )?(aws|google\ cloud|default)\ credentials
+    | (credentials|sso\ session|security\ token)\ .{0,40}(expired|invalid) | \bExpiredToken
+    | invalid_(grant|rapt) | reauthentication | (token|session)\ could\ not\ be\ refreshed
+    | resolve\ a\ credentials\ provider"""
+_BROKEN_INSTALL = r"""codex-linux-sandbox\ was\ required | seccomp\ (setup|backend)\ error
+    | landlock\ was\ not\ able | duplicate\ tool:"""
+
+# The first pattern that matches decides. _SPECIFIC is tried before the HTTP status, because an
+# empty balance is a 429 like any other, and an overflow or an unknown model is a plain 400.
+# _GENERAL is tried after it. Codex's wordings are those of codex-rs/protocol/src/error.rs.
 _SPECIFIC: dict[FailureMode, str] = {
     "oom": r"""out.of.memory | \bMemoryError | \bOOM(.?kill\w*)?\b | cannot\ allocate\ memory
         | \bENOMEM\b | std::bad_alloc""",
@@ -19,9 +31,10 @@ _SPECIFIC: dict[FailureMode, str] = {
         | maximum\ context\ length | request_too_large
         | (exceed|ran\ out\ of\ room)\w*\ .{0,40}context\ (window|length|limit|size)
         | context\ (window|length|limit)\ .{0,20}(exceeded|full) | token\ count.{0,30}exceeds
-        | max(imum)?[\ _](number\ of\ )?(session\ )?turns""",
-    "setup": r"""insufficient[\ _](quota|credits|balance|funds) | credit\ balance\ is\ too\ low
-        | spend(ing)?\ (limit|cap) | billing[\ _](error|hard) | payment\ required""",
+        | max(imum)?[\ _](number\ of\ )?(session\ )?turns | token\ budget\ exhausted""",
+    "setup": f"{_NO_MONEY} | {_CLOUD_LOGIN} | {_BROKEN_INSTALL}",
+    # A full model stays full for minutes, so quick retries would only use up the task's attempts.
+    "rate-limit": r"at\ capacity | overloaded | out\ of\ extra\ usage",
     "unknown-model": r"""model.?not.?found | (unknown|invalid|unsupported|no\ such)\ model\b
         | (?<!/)\bmodel(s/|:?\ )(\S+\ )?(is\ |was\ )?
             (does\ not\ exist|not\ (found|supported|available))
@@ -39,15 +52,15 @@ _GENERAL: dict[FailureMode, str] = {
         | missing\ environment\ variable | ^env:.*no\ such\ file""",
     "network-drop": r"""\bE(CONN(RESET|REFUSED|ABORTED)|TIMEDOUT|NOTFOUND|AI_AGAIN|NETUNREACH)\b
         | connection.?(error|reset|refused|closed|aborted|failed|timed\ out) | socket\ hang\ up
-        | fetch\ failed | network\ (error|is\ unreachable) | stream\ disconnected | overloaded
+        | fetch\ failed | network\ (error|is\ unreachable) | stream\ disconnected
         | (unable\ to|cannot)\ connect | error\ sending\ request | request\ timed\ out
         | name\ resolution | could\ not\ resolve\ host | high\ demand
         | server(\ had\ an)?[\ _]error | bad\ gateway | service\ unavailable
-        | gateway\ time.?out""",
+        | gateway\ time.?out | error\ while\ reading\ the\ server\ response""",
     "tool-error": r"""tool[\ _-]?(use[\ _]|call[\ _]|execution[\ _])?(error|failed|failure)
         | tools?\ (keeps?|kept)\ failing | tool.call\ loop""",
 }
-# A bare number may be a line or a count, so a status needs a word before it.
+# A bare number may be a line number or a count, so an HTTP status needs a word before it.
 _STATUS = r"\b(?:status(?:_code)?|code|http(?:/[\d.]+)?|error|details)[\s:=\"'(]{1,4}([45]\d\d)\b"
 _BY_STATUS: dict[int, FailureMode] = {
     401: "setup",
@@ -56,7 +69,8 @@ _BY_STATUS: dict[int, FailureMode] = {
     408: "network-drop",
     413: "cap-hit",
     429: "rate-limit",
-    **dict.fromkeys([500, 502, 503, 504, *range(520, 530)], "network-drop"),
+    529: "rate-limit",
+    **dict.fromkeys([500, 502, 503, 504, *range(520, 529)], "network-drop"),
 }
 
 
@@ -70,7 +84,7 @@ def classify(
     """The failure that an error text and HTTP status stand for. `mode` is a known answer."""
     text = text.strip()[-_ERROR_LIMIT:]
     if mode is None:
-        # In a log, the last line that says anything is nearest to the cause of death.
+        # In a log, the last line with a known error is the likeliest cause.
         lines = [text] if status else reversed(text.splitlines()[-_LINES:])
         mode = next(filter(None, (_mode(line, status) for line in lines)), None) or "unknown"
     if mode != "rate-limit":
@@ -85,15 +99,21 @@ def crashed(exit_code: int, stderr: str) -> Failure:
     return Failure(failure.mode, error, failure.resets_at)
 
 
+def out_of_budget(budget_usd: float | None) -> Failure:
+    return Failure("budget", f"the turn used up its ${budget_usd or 0:.2f} of the budget")
+
+
 def _mode(text: str, status: int | None) -> FailureMode | None:
     if status is None and (match := re.search(_STATUS, text, re.IGNORECASE)):
         status = int(match[1])
-    return _sign(_SPECIFIC, text) or _BY_STATUS.get(status or 0) or _sign(_GENERAL, text)
+    # Nobody needs to pay if the message also says when work can go on without paying.
+    if re.search(_NO_MONEY, text, _FLAGS) and reset_time(text, time.time()):
+        return "rate-limit"
+    return _match(_SPECIFIC, text) or _BY_STATUS.get(status or 0) or _match(_GENERAL, text)
 
 
-def _sign(signs: dict[FailureMode, str], text: str) -> FailureMode | None:
-    flags = re.IGNORECASE | re.VERBOSE
-    return next((mode for mode, sign in signs.items() if re.search(sign, text, flags)), None)
+def _match(patterns: dict[FailureMode, str], text: str) -> FailureMode | None:
+    return next((mode for mode, each in patterns.items() if re.search(each, text, _FLAGS)), None)
 
 
 class ToolStreak:

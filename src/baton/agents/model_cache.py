@@ -9,7 +9,7 @@ import msgspec
 from baton.files import replace_file
 from baton.model.config import AgentConfig
 
-# The names go into planners' prompts, from a folder that agents can write to.
+# Agents can write to the cache, and these names go into prompts, so only plain ones are taken.
 _NAME = re.compile(r"[^\s`]{1,200}")
 _SHOWN = 100
 
@@ -32,7 +32,7 @@ def remember(agent: AgentConfig, models: list[str]) -> None:
 
 
 def _path(agent: AgentConfig) -> Path:
-    """Named by all that can change the answer. `env` may hold keys, so only a hash is kept."""
+    """The file is named by a hash of the settings that affect the list, as `env` may hold keys."""
     from platformdirs import user_cache_path
 
     identity = msgspec.json.encode([agent.kind, agent.command, agent.args, agent.env])

@@ -9,6 +9,7 @@ _CUE += r"[\s\"':=]*"
 _SECONDS = {"ms": 0.001, "mil": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = r"(\d+(?:\.\d+)?) ?(ms|mil(?=lis)|[smhd])(?:liseconds?|ec(?:ond)?s?|in(?:ute)?s?|(?:ou)?rs?"
 _SPAN += r"|ays?)?(?![a-z])"
+_JUST_PASSED = 3600
 _MONTHS = "jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec"
 _CLOCK = (
     rf"(?:(?P<month>{_MONTHS})\w* (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?:\d{{4}},? )?(?:at )?)?"
@@ -42,7 +43,7 @@ def reset_time(text: str, now: float) -> float | None:
 
 
 def _next(clock: re.Match[str], now: float) -> float:
-    """The coming instant that a time of day, with or without a date, stands for."""
+    """The instant that a time of day, with or without a date, stands for."""
     zone: tzinfo | None = None
     if clock["zone"]:
         from zoneinfo import ZoneInfo
@@ -55,7 +56,9 @@ def _next(clock: re.Match[str], now: float) -> float:
     when = today.replace(hour=hour, minute=int(clock["minute"] or 0), second=0, microsecond=0)
     if clock["month"]:
         month = _MONTHS.split("|").index(clock["month"].lower()) + 1
-        year = today.year + (month < today.month - 6)
+        # A date has no year here, so it is the one within six months of today.
+        year = today.year + round((today.month - month) / 12)
         return when.replace(year=year, month=month, day=int(clock["day"])).timestamp()
-    # Times are rounded, so one just past means "any moment now", not tomorrow.
-    return (when + timedelta(days=today - when > timedelta(hours=1))).timestamp()
+    # Times are rounded and clocks differ, so one that has just passed means "any moment now".
+    nearby = ((when + timedelta(days=days)).timestamp() for days in (-1, 0, 1))
+    return next(each for each in nearby if each >= now - _JUST_PASSED)

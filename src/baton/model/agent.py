@@ -15,6 +15,7 @@ FailureMode = Literal[
     "rate-limit",
     "setup",
     "unknown-model",
+    "budget",
 ]
 _Number = TypeVar("_Number", int, float)
 
@@ -24,7 +25,7 @@ def _plus(a: _Number | None, b: _Number | None) -> _Number | None:
 
 
 def _gain(now: _Number | None, before: _Number | None) -> _Number | None:
-    # A total that fell has been restarted from zero.
+    # If a running total fell, the agent began counting again from zero.
     return now if now is None or before is None or now < before else now - before
 
 
@@ -34,12 +35,15 @@ class Usage(Struct, frozen=True, omit_defaults=True):
     input_tokens: int | None = None
     output_tokens: int | None = None
     cost_usd: float | None = None
+    # Whether any of the cost was worked out from tokens, rather than reported by the agent.
+    estimated: bool = False
 
     def __add__(self, other: "Usage") -> "Usage":
         return Usage(
             _plus(self.input_tokens, other.input_tokens),
             _plus(self.output_tokens, other.output_tokens),
             _plus(self.cost_usd, other.cost_usd),
+            self.estimated or other.estimated,
         )
 
     def since(self, before: "Usage") -> "Usage":
@@ -81,6 +85,8 @@ class Request(Struct, kw_only=True):
     attempt: str
     agent: AgentConfig
     checkout: str
+    # The user's own working tree, for settings that the agent would have read there.
+    project: str | None = None
     # An empty private folder that the agent may write to.
     scratch: str
     model: str | None = None
@@ -101,7 +107,7 @@ class Outcome(Struct, omit_defaults=True):
     # This turn's own share.
     usage: Usage = Usage()
     failure: Failure | None = None
-    # The tools that the agent was refused. With no change made, that is a set-up failure.
+    # The tool calls that the agent was refused. If it changed nothing, that is a set-up failure.
     denied: list[str] = []
     last_activity: Activity | None = None
     last_tool: str | None = None

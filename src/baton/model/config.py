@@ -11,6 +11,7 @@ Duration = (
 )
 Count = Annotated[int, Meta(ge=1)]
 Dollars = Annotated[float, Meta(gt=0)]
+Rate = Annotated[float, Meta(ge=0, le=1e6)]
 
 
 def seconds(duration: str | float) -> float:
@@ -24,6 +25,15 @@ class Toml(Struct, forbid_unknown_fields=True, omit_defaults=True):
     pass
 
 
+class Price(Toml):
+    """Dollars for a million tokens."""
+
+    input: Rate
+    output: Rate
+    # Unset, tokens that are read from the cache cost as much as other input.
+    cached_input: Rate | None = None
+
+
 class AgentConfig(Toml):
     """One `[agents.NAME]` table, or a built-in agent."""
 
@@ -34,6 +44,10 @@ class AgentConfig(Toml):
     env: dict[str, str] = {}
     model: str | None = None
     models: list[str] = []
+    # By model, or "*" for any. They are used when the agent reports tokens but no cost.
+    prices: dict[str, Price] = {}
+    # For "acp": the id of the method to authenticate with.
+    login: str | None = None
     # More folders where the agent keeps its own state, which the sandbox leaves writable.
     state: list[str] = []
     # For "external": how long work may wait for a claim, and how long a claim lasts unrenewed.

@@ -5,17 +5,26 @@ import shutil
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from functools import partial
+from functools import lru_cache, partial
+from math import inf
 from pathlib import Path
 
 from baton.agents import registry, templates
 from baton.agents.driver import Driver
-from baton.agents.failures import classify
+from baton.agents.failures import classify, out_of_budget
+from baton.formats.handoff import read_handoff
+from baton.formats.returns import read_return
 from baton.model.agent import Failure, Outcome, Request
 from baton.runners.process import Exit, StartedCommand, tail_of
 from baton.runners.transcript import ENTRY_LIMIT, Stream, Transcript
 
 MESSAGE_LIMIT = 1 << 20
+# Seconds that an agent gets to exit once it has given its result.
+_EXIT_GRACE = 5.0
+# Seconds that it may wait for its own background jobs. One of them may be a server that never ends.
+_JOB_GRACE = 600.0
+# Seconds that it gets once its budget is spent, in case that was on its final message.
+_BUDGET_GRACE = 1.0
 _EVENT_LIMIT = 16 << 20
 _STDERR_LIMIT = 4000
 _EVENT = re.compile(rb'^\{ *".*', re.MULTILINE)
@@ -69,9 +78,8 @@ def converse(
             )
         except OSError as error:
             return Outcome(failure=Failure("setup", f"cannot start the agent: {error}"))
-        end = command.wait(
-            timeout=request.timeout, stop=stop, silence=silence, finished=lambda: driver.finished
-        )
+        watch = _Watch(driver, transcript)
+        end = command.wait(timeout=request.timeout, stop=stop, silence=silence, grace=watch.grace)
 
     stderr = tail_of(folder / "stderr.log", _STDERR_LIMIT).strip()
     if request.sandbox == "outer":
@@ -84,9 +92,42 @@ def converse(
         reply.write_text(outcome.message, encoding="utf-8", errors="replace")
     outcome.message = _message(reply)
     outcome.failure = _failure(end, outcome.failure, stderr, request.timeout, silence)
+    if watch.overspent and outcome.failure and end.ended != "stopped":
+        outcome.failure = out_of_budget(request.budget_usd)
     outcome.last_activity = transcript.last_activity
     outcome.last_tool = transcript.last_tool
     return outcome
+
+
+class _Watch:
+    """Decides how much longer an agent may run, from what it has said and spent."""
+
+    def __init__(self, driver: Driver, transcript: Transcript) -> None:
+        self._driver, self._transcript = driver, transcript
+        self._seen = transcript.last_activity
+        self.overspent = False
+
+    def grace(self) -> float:
+        driver, budget = self._driver, self._driver.request.budget_usd
+        if driver.finished:
+            waits = driver.interim is not None and not _says_done(driver.interim)
+            return _JOB_GRACE if waits else _EXIT_GRACE
+        # A new tool call shows that the agent means to go on.
+        last = self._transcript.last_activity
+        goes_on = last is not self._seen and last is not None and last.kind == "tool"
+        self._seen = last
+        if budget is None or (driver.spent() or 0) < budget:
+            return inf
+        self.overspent = True
+        return 0.0 if goes_on else _BUDGET_GRACE
+
+
+@lru_cache(maxsize=1)
+def _says_done(message: str) -> bool:
+    """An agent that reports its work as done is not waiting for the jobs that it left running."""
+    handoff = read_handoff(message)
+    verdict = handoff.verification is not None and handoff.status is None
+    return handoff.status == "success" or verdict or read_return(message).goal_status == "complete"
 
 
 def _pointer(prompt: Path, scratch: Path) -> Path:
@@ -102,7 +143,7 @@ def _read(driver: Driver, transcript: Transcript, block: bytes) -> None:
         try:
             activities = driver.read(event)
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
-            # Not an event that we know. Hooks share this stdout, and agents change every week.
+            # The driver does not know this line. Hooks share stdout, and agents' formats change.
             transcript.add_lines("log", event[:ENTRY_LIMIT])
             continue
         for activity in activities:
@@ -122,7 +163,7 @@ def _message(reply: Path) -> str:
 def _failure(
     end: Exit, judged: Failure | None, stderr: str, timeout: float, silence: float
 ) -> Failure | None:
-    """What the runner saw outranks what the driver made of an interrupted stream."""
+    """Why the turn failed. The driver cannot know of a stop, a deadline or a signal."""
     if end.ended == "stopped":
         return Failure("unknown", "stopped")
     if end.ended == "timeout":

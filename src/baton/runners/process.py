@@ -21,7 +21,6 @@ if TYPE_CHECKING:
 
 TERM_GRACE = 3.0  # between SIGTERM and SIGKILL
 PIPE_GRACE = 1.0  # for output that is still on its way when the command has exited
-EXIT_GRACE = 5.0  # for a command that has said its last word to exit by itself
 
 # No wait is longer than this, so a wait that took much longer was the machine sleeping.
 _TICK = 2.0
@@ -139,24 +138,28 @@ class StartedCommand:
         timeout: float,
         stop: int,
         silence: float = inf,
-        finished: Callable[[], bool] = lambda: False,
+        grace: Callable[[], float] = lambda: inf,
     ) -> Exit:
-        """Wait for an exit, a deadline, `stop` to become readable, or `finished` to stay true."""
+        """Wait for an exit, a deadline, or `stop` to become readable.
+
+        Once the caller has what it needs, `grace` gives the seconds that the command has left to
+        exit by itself. Ending it then counts as an exit. An infinite grace cancels an earlier one.
+        """
         try:
-            ended = self._watch(timeout, stop, silence, finished)
+            ended = self._watch(timeout, stop, silence, grace)
             lingered = ended == "exit" and self._process.returncode is None
         finally:
             self._clean_up()
         return Exit(0 if lingered else self._process.returncode, ended)
 
     def _watch(
-        self, timeout: float, stop: int, silence: float, finished: Callable[[], bool]
+        self, timeout: float, stop: int, silence: float, grace: Callable[[], float]
     ) -> Ending:
         awake = heard = 0.0
         leave = inf
         while True:
             before = time.monotonic()
-            deadline = leave if finished() else min(timeout, heard + silence)
+            deadline = min(leave, timeout, heard + silence)
             ready = self._pump(min(deadline - awake, _TICK), stop, self._exited)
             awake += min(time.monotonic() - before, 2 * _TICK)
             if self._exited in ready:
@@ -166,11 +169,9 @@ class StartedCommand:
                 return "stopped"
             if ready:
                 heard = awake
-            leave = min(leave, awake + EXIT_GRACE) if finished() else inf
-            if awake >= leave:
-                return "exit"
-            if leave == inf and awake >= min(timeout, heard + silence):
-                return "timeout" if awake >= timeout else "silence"
+            leave = min(leave, awake + left) if (left := grace()) < inf else inf
+            if awake >= min(leave, timeout, heard + silence):
+                return "exit" if leave < inf else "timeout" if awake >= timeout else "silence"
 
     def _pump(self, seconds: float, *others: int) -> list[int]:
         """Wait for output or for one of `others`, pass output on, and say what was ready."""

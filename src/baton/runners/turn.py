@@ -86,6 +86,7 @@ def _converse(context: JobContext, job: TurnJob) -> Outcome:
         attempt=job.id,
         agent=job.agent,
         checkout=str(context.checkout.work),
+        project=context.site.worktree,
         scratch=str(scratch),
         model=job.model,
         session=job.session,
