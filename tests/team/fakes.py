@@ -154,6 +154,7 @@ class FakeGitHub(Server):
         self.bare, self.env = bare, env
         self.pulls, self.calls, self.faults, self.statuses = [], [], [], []
         self.ci = lambda commit: []
+        self.workflows = lambda commit: []
         self.lose_answer = False
 
     def git(self, *args):
@@ -187,6 +188,10 @@ class FakeGitHub(Server):
                 return 200, {"check_runs": self.ci(commit)[size * (page - 1) : size * page]}
             case "GET", ["commits", _, "status"]:
                 return 200, {"statuses": self.statuses}
+            case "GET", ["actions", "runs"]:
+                return 200, {"workflow_runs": self.workflows(values["head_sha"])}
+            case "GET", ["actions", "runs", _, "jobs"]:
+                return 200, {"jobs": []}
             case "GET", ["actions", "jobs", _, "logs"]:
                 return 200, f"setting up\nAssertionError: the widget is not blue {GITHUB_TOKEN}\n"
         return 404, {"message": "Not Found"}
@@ -205,6 +210,12 @@ class FakeGitHub(Server):
         link = f"{self.url}/{repository}/pull/{number}"
         self.pulls.append(values | {"number": number, "state": "open", "html_url": link})
         return (502, "Bad gateway") if self.lose_answer else (201, self.view(self.pulls[-1]))
+
+
+def workflow_run(conclusion):
+    """A run of a workflow that has no jobs."""
+    run = {"id": 3, "name": None, "path": ".github/workflows/ci.yml", "html_url": "/actions/runs/3"}
+    return run | {"status": "completed" if conclusion else "queued", "conclusion": conclusion}
 
 
 def check_run(conclusion, name="tests"):

@@ -1,10 +1,12 @@
 """Pull requests, against a fake GitHub whose branches are a real bare repository's."""
 
+import json
+
 import pytest
 
 from tests.harness import eventually, need, task, verifier
 from tests.team.conftest import ADDRESS
-from tests.team.fakes import check_run
+from tests.team.fakes import check_run, workflow_run
 
 MENDS = "if grep -q 'widget is not blue' $NOTES/prompt.$T.$N; then echo $N > blue.txt; fi; work"
 
@@ -99,6 +101,35 @@ def test_a_ci_failure_is_a_repair_that_passes_every_gate_again(scratch, github):
     assert "CI failed on pull request #1: tests." in scratch.prompt("a.2")
     assert github.git("show", "orch/job/a:blue.txt") == scratch.show("blue.txt") == "2"
     assert scratch.tasks()["a"]["repairs"] == 1
+
+
+def test_a_workflow_that_fails_before_it_has_check_runs_is_repaired(scratch, github):
+    def workflows(commit):
+        mended = github.git("show", f"{commit}:a.txt") == "2"
+        return [workflow_run("success" if mended else "startup_failure")]
+
+    github.workflows = workflows
+    scratch.agent("echo $N > a.txt; ok")
+    scratch.plan(task("a", openPR=True))
+    scratch.run()
+    assert scratch.turns() == ["a.1", "a.2"]
+    assert ".github/workflows/ci.yml failed before it started any job" in scratch.prompt("a.2")
+
+
+@pytest.mark.parametrize(
+    ("workflows", "said"),
+    [([], "no check has appeared"), ([workflow_run("action_required")], "did not finish")],
+)
+def test_baton_says_when_it_stops_watching_with_no_verdict(scratch, github, workflows, said):
+    github.workflows = lambda commit: workflows
+    scratch.plan(task("a", openPR=True))
+    scratch.run()
+    path = scratch.repo / ".git/baton/job/github.json"
+    ledger = json.loads(path.read_text())
+    ledger["by_branch"]["orch/job/a"]["pushed_at"] = 0
+    path.write_text(json.dumps(ledger))
+    scratch.run()
+    assert len(entries(scratch, said)) == 1
 
 
 @pytest.mark.parametrize("name", ["a", "fix-ci-1"])

@@ -16,6 +16,12 @@ from baton.team.github.target import Target
 
 _PAGE = 100
 _FAILURES_SHOWN = 5
+# A cancelled or skipped run says nothing against the code.
+_FAILED = ("failure", "timed_out", "startup_failure")
+_NEVER_STARTED = (
+    "The workflow {path} failed before it started any job. That usually means that the file is "
+    "invalid. GitHub gives the reason only at {html_url}"
+)
 
 
 class GitHubError(Exception):
@@ -27,7 +33,7 @@ class GitHubError(Exception):
 
 
 class CiCheck(NamedTuple):
-    """One check run or commit status."""
+    """One check run, workflow run or commit status."""
 
     name: str
     result: Literal["pending", "passed", "failed"]
@@ -100,21 +106,34 @@ class GitHub:
         """The commit's checks and statuses that the token may read. Raises if it may read none."""
         runs = self._pages(f"/commits/{commit}/check-runs", "check_runs")
         statuses = self._pages(f"/commits/{commit}/status", "statuses")
-        found = _if_allowed(map(_of_run, runs))
-        if found is None:
-            found = _if_allowed(self._jobs(commit))
-        if found is None:
+        checks = _if_allowed(map(_of_run, runs))
+        workflows = _if_allowed(self._workflows(commit, with_jobs=checks is None))
+        if checks is None and workflows is None:
             return [*map(_of_status, statuses)]
-        return found + (_if_allowed(map(_of_status, statuses)) or [])
+        return [
+            *(checks or []),
+            *(workflows or []),
+            *(_if_allowed(map(_of_status, statuses)) or []),
+        ]
 
-    def _jobs(self, commit: str) -> Iterator[CiCheck]:
-        """The check runs of GitHub Actions, by way of its own API."""
+    def _workflows(self, commit: str, *, with_jobs: bool) -> Iterator[CiCheck]:
+        """The runs of GitHub Actions. One that has no job has no check run either.
+
+        `with_jobs` is for a token that cannot read check runs.
+        """
         for run in self._pages("/actions/runs", "workflow_runs", head_sha=commit):
-            if run["status"] != "completed":
-                yield CiCheck(run["name"], "pending", "")
-            elif run["conclusion"] != "success":
-                for job in self._pages(f"/actions/runs/{run['id']}/jobs", "jobs"):
-                    yield _of_run(job)._replace(job=job["id"])
+            name = run.get("name") or run["path"]
+            # "action_required" means that it waits for a maintainer's approval.
+            if run["status"] != "completed" or run["conclusion"] == "action_required":
+                yield CiCheck(name, "pending", "")
+            elif run["conclusion"] in _FAILED:
+                jobs = list(self._pages(f"/actions/runs/{run['id']}/jobs", "jobs"))
+                if not jobs:
+                    yield CiCheck(name, "failed", _NEVER_STARTED.format_map(run))
+                elif with_jobs:
+                    yield from (_of_run(job)._replace(job=job["id"]) for job in jobs)
+            elif with_jobs:
+                yield CiCheck(name, "passed", "")
 
     def evidence(self, failed: list[CiCheck]) -> str:
         shown = failed[:_FAILURES_SHOWN]
@@ -149,8 +168,7 @@ def _of_run(run: Any) -> CiCheck:
     details = "\n".join(filter(None, said))
     if run["status"] != "completed":
         return CiCheck(run["name"], "pending", details)
-    # A cancelled or skipped run says nothing against the code.
-    failed = run["conclusion"] in ("failure", "timed_out")
+    failed = run["conclusion"] in _FAILED
     job = run["id"] if (run.get("app") or {}).get("slug") == "github-actions" else None
     return CiCheck(run["name"], "failed" if failed else "passed", details, job)
 

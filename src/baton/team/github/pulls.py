@@ -97,11 +97,11 @@ class PullRequests(Watcher):
                 # No push will bring a new verdict, so the old one is asked for again.
                 pull.judged, pull.failed_after = False, None
                 self._polled.pop(head[:2], None)
-        # With two calls to a poll, this keeps to 3,600 of GitHub's 5,000 calls an hour.
+        # With three calls to a poll, this keeps to 3,600 of GitHub's 5,000 calls an hour.
         watched = [h for h in heads if not pulls.get(h.branch, Pull(judged=True)).judged]
         for head in watched:
             pull = pulls[head.branch]
-            pause = max(2.0 * len(watched), min(60.0, (time.time() - pull.pushed_at) / 4))
+            pause = max(3.0 * len(watched), min(60.0, (time.time() - pull.pushed_at) / 4))
             if pull.commit == head.commit and time.time() >= self._polled.get(head[:2], 0) + pause:
                 self._try(head, "No word from CI", partial(self._poll, state))
         settled = {(branch, pull.commit) for branch, pull in pulls.items() if pull.judged}
@@ -193,7 +193,7 @@ class PullRequests(Watcher):
         checks, age = github.checks(head.commit), time.time() - pull.pushed_at
         self._polled[head[:2]] = time.time()
         failed = [check for check in checks if check.result == "failed"]
-        pending = any(check.result == "pending" for check in checks)
+        pending = [check.name for check in checks if check.result == "pending"]
         if failed and (not pending or age > _CI_ENDS):
             # Waiting for the rest lets one repair see every failure.
             if github.pull(pull.number)["state"] == "open":
@@ -205,6 +205,9 @@ class PullRequests(Watcher):
                 pull.failed_after = _last_repair(state, head)
             pull.judged = True
         elif pending and age > _CI_ENDS:
-            self._abandoned.add(head[:2])
-        else:
-            pull.judged = not pending and age > _CI_STARTS
+            waiting = f"{', '.join(pending[:10])} did not finish in {_CI_ENDS / 3600:g} hours"
+            raise BatonError(f"{waiting}, so it is no longer watched. `baton run` looks again")
+        elif not pending and age > _CI_STARTS:
+            pull.judged = True
+            if not checks:
+                raise BatonError("no check has appeared that the token may read")
