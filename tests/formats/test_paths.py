@@ -1,5 +1,8 @@
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
+from baton.patterns import PatternError, matcher, problems
 from baton.rules.paths import violations
 
 
@@ -20,6 +23,14 @@ from baton.rules.paths import violations
         ("{src/*,docs}", "docs/a/b", "src/a/b"),
         ("src/!(gen)/**", "src/app/a", "src/gen/a"),
         ("src/@(a|b).py", "src/a.py", "src/c.py"),
+        ("!(*.test).ts", "a.b.ts", "a.test.ts"),
+        ("!(test_)*.py", "a.py", "test_a.py"),
+        ("+(ab|c)?(d)*(e).py", "abcabee.py", "abcdd.py"),
+        ("src/+([a-z]*).py", f"src/{'a' * 250}.py", f"src/{'a' * 250}.js"),
+        ("*a" * 100 + "*.py", "a" * 200 + ".py", "a" * 99 + "b" * 100 + ".py"),
+        ("**/a/" * 50 + "b", "a/" * 200 + "b", "a/" * 200 + "c"),
+        ("shard-{0000..1023}.json", "shard-1023.json", "shard-1024.json"),
+        ("[![:digit:]]?\\*", "ab*", "1b*"),
         ("v[0-9].txt", "v1.txt", "vx.txt"),
         ("app/[slug]/**", "app/[slug]/page.tsx", "app/s/page.tsx"),
         ("app/(shop)/[[...rest]]/*.tsx", "app/(shop)/[[...rest]]/a.tsx", "app/shop/r/a.tsx"),
@@ -52,3 +63,39 @@ def test_lock_files_are_allowed_unless_forbidden():
 def test_a_pattern_that_cannot_be_checked_fails_the_gate():
     [sentence] = violations(["a"], [], ["{a,b}" * 20])
     assert "too many alternatives" in sentence
+
+
+def test_a_matcher_takes_any_of_its_patterns_and_none_matches_nothing():
+    matches = matcher(["docs", "**/*.py"])
+    assert [matches(path) for path in ("docs/a.md", "a/b.py", "a.md")] == [True, True, False]
+    assert not matcher([])("a")
+
+
+@pytest.mark.parametrize(
+    ("pattern", "reason"),
+    [
+        ("{" * 3000 + "a,b" + "}" * 3000, "the limit is 2,000"),
+        ("{" * 300 + "a,b" + "}" * 300, "braces nested"),
+        ("@(" * 300 + "a" + ")" * 300, "groups nested"),
+        ("+(a|@(*(b)))", "inside another"),
+        ("{1..9999999999}", "too many alternatives"),
+    ],
+    ids=lambda value: value[:20],
+)
+def test_validation_and_the_matcher_refuse_the_same_patterns(pattern, reason):
+    [(index, problem)] = problems(["src", pattern])
+    assert (index, reason in problem) == (1, True)
+    with pytest.raises(PatternError, match=reason):
+        matcher(["src", pattern])
+
+
+def test_a_list_is_bounded_as_a_whole():
+    [(_, problem)] = problems([f"{n}/{{1..5000}}" for n in range(100)])
+    assert "too long to check" in problem
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from([*"ab/[]!-\\(){},*+@|1", "..", "**"]), max_size=12).map("".join))
+def test_any_pattern_is_refused_or_names_itself(pattern):
+    path = f"x{pattern}x"
+    assert list(problems([path])) or matcher([path])(path)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from baton.formats.decode import build, limit_count, parse_toml
 from baton.formats.problems import Problem, Where, show, suggest
-from baton.formats.values import check_duration, check_name
+from baton.formats.values import check_duration, check_name, check_patterns
 from baton.model.board import Board, LineSpec
 
 # They loosen a limit, or say where Baton writes.
@@ -53,6 +53,12 @@ def _check_board(board: Board) -> Iterator[Problem]:
         for problem in _check_edges(at, line, board):
             sound = False
             yield problem
+    yield from check_patterns(
+        (("lines", name, "nodes", node_name, key), getattr(node, key))
+        for name, line in board.lines.items()
+        for node_name, node in line.nodes.items()
+        for key in ("paths_allowed", "paths_forbidden")
+    )
     # Behind a broken edge every wait would look hopeless.
     if sound:
         yield from _check_first_waits(board)

@@ -6,7 +6,7 @@ import msgspec
 
 from baton.formats.decode import build, encode_json, limit_count, parse_json
 from baton.formats.problems import Problem, Where, show, suggest
-from baton.formats.values import MAX_NAME, check_name
+from baton.formats.values import MAX_NAME, check_name, check_patterns
 from baton.model.plan import Parser, Plan, TaskSpec
 
 _JS_FLAGS = "dgimsuvy"
@@ -28,7 +28,7 @@ def read_plan(
 
 def read_task(data: bytes, source: str) -> TaskSpec:
     """Read one task. Whether the tasks that it refers to exist is left to the caller."""
-    return build(parse_json(data, source), TaskSpec, source, lambda task: _check_task((), task))
+    return build(parse_json(data, source), TaskSpec, source, _check_lone_task)
 
 
 def write_plan(plan: Plan) -> bytes:
@@ -67,6 +67,9 @@ def _check_plan(plan: Plan, from_planner: bool, existing: Collection[str]) -> It
             message = f"{show(task.verifies)} is a verifier; name a worker or a subplanner"
             yield Problem((*at, "verifies"), message)
 
+    tasks = enumerate(plan.tasks)
+    yield from check_patterns(each for i, task in tasks for each in _paths(("tasks", i), task))
+
     for cycle in _cycles({name: plan.tasks[i].needs for name, i in position.items() if name}):
         steps = cycle if len(cycle) <= 20 else [*cycle[:10], "...", *cycle[-9:]]
         message = f"these tasks wait for each other in a cycle: {' -> '.join([*steps, cycle[0]])}"
@@ -78,6 +81,16 @@ def _references(at: Where, task: TaskSpec) -> Iterator[tuple[Where, str]]:
         yield (*at, "verifies"), task.verifies
     for index, name in enumerate(task.depends_on):
         yield (*at, "dependsOn", index), name
+
+
+def _paths(at: Where, task: TaskSpec) -> Iterator[tuple[Where, list[str]]]:
+    yield (*at, "pathsAllowed"), task.paths_allowed
+    yield (*at, "pathsForbidden"), task.paths_forbidden
+
+
+def _check_lone_task(task: TaskSpec) -> Iterator[Problem]:
+    yield from _check_task((), task)
+    yield from check_patterns(_paths((), task))
 
 
 def _check_task(at: Where, task: TaskSpec) -> Iterator[Problem]:

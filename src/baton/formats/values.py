@@ -1,13 +1,16 @@
 """Checks on single values that their types cannot express."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from math import inf
 
+from baton import patterns
 from baton.formats.problems import Problem, Where, show
 from baton.model.config import seconds
 
 # Names go into file and ref names, which hold 255 bytes.
 MAX_NAME = 100
+# What all the path patterns of one file may come to, in the units of `patterns.size`.
+_MAX_PATTERNS = 2_000_000
 
 
 def check_name(where: Where, name: str, limit: int = MAX_NAME) -> Iterator[Problem]:
@@ -26,3 +29,22 @@ def check_duration(where: Where, duration: str | float | None) -> Iterator[Probl
         usable = False
     if not usable:
         yield Problem(where, f'must be a duration above zero, such as "30m", not {show(duration)}')
+
+
+def check_patterns(lists: Iterable[tuple[Where, list[str]]]) -> Iterator[Problem]:
+    """A file's lists of path patterns must be ones that the gate can use."""
+    sound: set[tuple[str, ...]] = set()
+    total = 0
+    for where, each in lists:
+        if tuple(each) in sound:
+            continue
+        faulty = False
+        for index, problem in patterns.problems(each):
+            faulty = True
+            yield Problem((*where, index), f"{show(each[index])} {problem}")
+        if not faulty:
+            sound.add(tuple(each))
+            total += patterns.size(each)
+        if total > _MAX_PATTERNS:
+            yield Problem(where, "this file has too many path patterns to check; name folders")
+            return
