@@ -9,10 +9,15 @@ from typing import Any, TypeVar
 import msgspec
 
 from baton.errors import InvalidFileError
-from baton.formats.problems import Problem, first_few, listed, show
+from baton.formats.problems import Problem, Where, first_few, listed, show
 
 MAX_BYTES = 16 * 1024 * 1024
 MAX_ITEMS = 20_000
+_MAX_DEPTH = 32
+_TOO_DEEP = f"values are nested too deeply; the limit is {_MAX_DEPTH} levels"
+# The time that tomllib takes over a dotted key grows with the square of its parts.
+_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
+_LONG_KEY = re.compile(f"(?:{_KEY_PART}){{{_MAX_DEPTH}}}")
 
 T = TypeVar("T")
 Check = Callable[[T], Iterator[Problem]]
@@ -43,9 +48,10 @@ def parse_json(data: bytes, source: str) -> Any:
     except msgspec.DecodeError as error:
         raise InvalidFileError(source, [_located(str(error), text.encode())]) from None
     except RecursionError:
-        raise InvalidFileError(source, ["values are nested too deeply"]) from None
+        raise InvalidFileError(source, [_TOO_DEEP]) from None
     if repeats:
         raise InvalidFileError(source, listed(repeats))
+    _limit_values(values, source)
     return values
 
 
@@ -54,12 +60,17 @@ def parse_toml(data: bytes, source: str) -> dict[str, Any]:
     import tomllib
 
     text = _text(data, source)
+    if key := _LONG_KEY.search(text):
+        line = text.count("\n", 0, key.start()) + 1
+        raise InvalidFileError(source, [f"line {line}: a key has over {_MAX_DEPTH} dotted parts"])
     try:
-        return tomllib.loads(text)
+        values = tomllib.loads(text)
     except ValueError as error:
         raise InvalidFileError(source, [_toml_syntax(str(error), text)]) from None
     except RecursionError:
-        raise InvalidFileError(source, ["values are nested too deeply"]) from None
+        raise InvalidFileError(source, [_TOO_DEEP]) from None
+    _limit_values(values, source)
+    return values
 
 
 def examine(values: Any, kind: type[T], check: Check[T]) -> T | list[Problem]:
@@ -91,6 +102,17 @@ def limit_count(count: int, what: str, source: str) -> None:
 def encode_json(value: object) -> bytes:
     """Indented JSON with a final newline."""
     return msgspec.json.format(msgspec.json.encode(value), indent=2) + b"\n"
+
+
+def _limit_values(values: Any, source: str, where: Where = ()) -> None:
+    """Refuse what parses, but would overflow the stack or a machine's integers further on."""
+    if isinstance(values, dict | list):
+        if len(where) >= _MAX_DEPTH:
+            raise InvalidFileError(source, [str(Problem(where[:4], _TOO_DEEP))])
+        for key, value in values.items() if isinstance(values, dict) else enumerate(values):
+            _limit_values(value, source, (*where, key))
+    elif isinstance(values, int) and values.bit_length() > 63:
+        raise InvalidFileError(source, [str(Problem(where, "this number is too large"))])
 
 
 def _text(data: bytes, source: str) -> str:

@@ -27,6 +27,7 @@ _TITLES = {
     *("what i did", "what my subtree did", "target", "execution", "findings", "notes"),
     *("suggested follow ups", "goal status"),
 }
+_EVIDENCE_LINES = 200
 _REF = re.compile(r"\w[\w./+@#-]{0,254}")
 _NO_BRANCH = re.compile(r"\W*+(?:none|no|not|n/a|null|nil|unknown|tbd|无)(?![\w/-])", re.IGNORECASE)
 
@@ -74,7 +75,9 @@ def _without_evidence(field: Field) -> list[str]:
     paragraph = takewhile(str.strip, dropwhile(lambda line: not words(line), field.lines))
     lines, count = field.value, len(Field(field.mark, list(paragraph)).filled)
     later = (
-        choice([line], values) for line in lines[count:] for values in (_VERIFICATIONS, _VERDICTS)
+        choice([line], values)
+        for line in lines[count:][:_EVIDENCE_LINES]
+        for values in (_VERIFICATIONS, _VERDICTS)
     )
     return lines if BAD_NEWS.intersection(later) else lines[:count]
 

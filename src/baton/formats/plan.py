@@ -6,10 +6,12 @@ import msgspec
 
 from baton.formats.decode import build, encode_json, limit_count, parse_json
 from baton.formats.problems import Problem, Where, show, suggest
-from baton.formats.values import MAX_NAME, check_name, check_patterns
+from baton.formats.values import MAX_NAME, check_duration, check_name, check_patterns
 from baton.model.plan import Parser, Plan, TaskSpec
 
 _JS_FLAGS = "dgimsuvy"
+# A far longer expression overflows the stack of its compiler, which ends the whole process.
+_MAX_REGEX = 1000
 
 
 def read_plan(
@@ -95,6 +97,7 @@ def _check_lone_task(task: TaskSpec) -> Iterator[Problem]:
 
 def _check_task(at: Where, task: TaskSpec) -> Iterator[Problem]:
     yield from check_name((*at, "name"), task.name)
+    yield from check_duration((*at, "timeoutSec"), task.timeout_sec)
     if task.scoped_goal.isspace():
         yield Problem((*at, "scopedGoal"), "must not be empty")
     if task.type == "verifier" and task.verifies is None:
@@ -126,6 +129,9 @@ def _check_parser(at: Where, parser: Parser) -> Iterator[Problem]:
         yield Problem((*at, "flags"), f"must be letters from {_JS_FLAGS}, not {show(parser.flags)}")
     if not parser.pattern:
         yield Problem((*at, "pattern"), "is missing; a regex parser needs one")
+        return
+    if len(parser.pattern) > _MAX_REGEX:
+        yield Problem((*at, "pattern"), f"is over {_MAX_REGEX:,} characters; filter in the command")
         return
 
     import regress

@@ -1,7 +1,6 @@
 """Checks on single values that their types cannot express."""
 
 from collections.abc import Iterable, Iterator
-from math import inf
 
 from baton import patterns
 from baton.formats.problems import Problem, Where, show
@@ -9,6 +8,8 @@ from baton.model.config import seconds
 
 # Names go into file and ref names, which hold 255 bytes.
 MAX_NAME = 100
+# A century. Clocks and timers overflow not far beyond it.
+_MAX_SECONDS = 36_500 * 86_400
 # What all the path patterns of one file may come to, in the units of `patterns.size`.
 _MAX_PATTERNS = 2_000_000
 
@@ -24,11 +25,12 @@ def check_name(where: Where, name: str, limit: int = MAX_NAME) -> Iterator[Probl
 def check_duration(where: Where, duration: str | float | None) -> Iterator[Problem]:
     """A duration must be a real length of time."""
     try:
-        usable = duration is None or 0 < seconds(duration) < inf
+        usable = duration is None or 0 < seconds(duration) < _MAX_SECONDS
     except (ValueError, LookupError):
         usable = False
     if not usable:
-        yield Problem(where, f'must be a duration above zero, such as "30m", not {show(duration)}')
+        wanted = 'a duration above zero and under a century, such as "30m"'
+        yield Problem(where, f"must be {wanted}, not {show(duration)}")
 
 
 def check_patterns(lists: Iterable[tuple[Where, list[str]]]) -> Iterator[Problem]:
