@@ -63,7 +63,7 @@ def test_it_proposes_the_suite_that_ci_runs_and_says_what_it_leaves_out(scratch)
     assert "CI also builds with WITH_SANITIZERS" in said
     assert "make test" not in said
     config = scratch.json("validate", "baton.toml")
-    assert config["setup"].endswith("cmake -S . -B build -DWITH_EXTRAS=ON")
+    assert "cmake -S . -B build -DWITH_EXTRAS=ON &&" in config["check"]
     assert "ctest" in config["check"]
     # No ctest is installed here, so nothing says that it could write a report.
     assert "test_report" not in config
@@ -77,7 +77,6 @@ def test_the_proposed_ctest_catches_what_make_test_misses(scratch):
     scratch.commit(TWO_SUITES)
     scratch.baton("init", "--force")
     assert tried(scratch) == [
-        ("ok", "setup run", None),
         ("ok", "check run", None),
         ("ok", "tests", 2),
     ]

@@ -134,7 +134,8 @@ KINDS = {
     "go with gotestsum": (
         {"go.mod": "", "a_test.go": ""},
         ["gotestsum"],
-        "go mod download && mkdir -p test-results && echo '*' > test-results/.gitignore",
+        "go mod download",
+        "mkdir -p test-results && echo '*' > test-results/.gitignore && "
         "gotestsum --junitfile test-results/go.xml -- -count=1 ./...",
         "test-results/go.xml",
     ),

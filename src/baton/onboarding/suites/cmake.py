@@ -22,8 +22,8 @@ def cmake(clues: Clues) -> Suite | None:
     build = "cmake-build" if files.matching("build(/.*)?") else "build"
     configure = " ".join([f"cmake -S . -B {build}", *(f"-D{name}=ON" for name in chosen)])
     suite = Suite(
-        [*clues.keep_out_of_git(build), configure],
-        [f"cmake --build {build} --parallel 4"],
+        [],
+        [*clues.keep_out_of_git(build), configure, f"cmake --build {build} --parallel 4"],
         # After `cmake`, a `make test` that is no task of the project's own Makefile runs ctest.
         runner=r"(cmake|ctest)\b|(make|ninja)( -\S+)*( test| all)?( \S+=\S*| -\S+)*$",
         has_tests=has_tests,

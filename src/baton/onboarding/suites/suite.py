@@ -18,7 +18,7 @@ class Clues:
         return [command for command in self.ci if re.match(pattern, command.bare)]
 
     def keep_out_of_git(self, folder: str) -> list[str]:
-        """Set-up for a folder of output. Agents run the check too, and must not commit that."""
+        """Commands that make git ignore a folder of output, which agents would else commit."""
         if self.files.ignores(f"{folder}/"):
             return []
         return [f"mkdir -p {folder}", f"echo '*' > {folder}/.gitignore"]

@@ -20,8 +20,9 @@ def go(clues: Clues) -> Suite | None:
     is_tool = re.search(r"(?m)^(tool |\t)gotest\.tools/gotestsum$", clues.files.text("go.mod"))
     if is_tool or shutil.which("gotestsum"):
         program, report = "go tool gotestsum" if is_tool else "gotestsum", "test-results/go.xml"
-        suite.setup += clues.keep_out_of_git("test-results") or ["mkdir -p test-results"]
-        suite.check, suite.reports = [f"{program} --junitfile {report} -- {arguments}"], [report]
+        folder = clues.keep_out_of_git("test-results") or ["mkdir -p test-results"]
+        suite.check = [*folder, f"{program} --junitfile {report} -- {arguments}"]
+        suite.reports = [report]
     else:
         suite.notes = ["For a result for each test, install gotestsum and run `baton init` again."]
     return suite
