@@ -218,7 +218,7 @@ def test_a_new_goal_replaces_a_queued_request_to_restate(scratch):
     scratch.baton("andon", "clear", "--workspace", "job")
     assert engine.wait() == 0
     assert "Your task has changed" in scratch.prompt("a.2")
-    assert "Do no more work" not in scratch.prompt("a.2")
+    assert "could not read your last message" not in scratch.prompt("a.2")
 
 
 def test_a_retry_keeps_its_note_though_the_same_edit_widens_the_paths(scratch):
