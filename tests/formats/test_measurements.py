@@ -3,6 +3,7 @@ import pytest
 from baton.model.plan import Measurement, Parser
 from baton.model.replies import Claim
 from baton.rules.measurements import mismatch
+from baton.runners import measure
 from baton.runners.measure import measured_value
 
 
@@ -89,3 +90,16 @@ def test_a_missing_claim_is_a_mismatch():
 def test_output_becomes_a_value(tmp_path, parser, output, value):
     (tmp_path / "stdout").write_bytes(output)
     assert measured_value(parser, tmp_path / "stdout") == value
+
+
+def test_a_pattern_that_backtracks_for_ever_is_ended(tmp_path, monkeypatch):
+    monkeypatch.setattr(measure, "SEARCH_SECONDS", 1)
+    (tmp_path / "stdout").write_text("word" * 20 + "!")
+    with pytest.raises(measure.SearchError, match="needs a simpler pattern"):
+        measured_value(Parser("regex", r"^(\w+\s?)*: (\d+)"), tmp_path / "stdout")
+
+
+def test_a_stored_pattern_that_crashes_its_compiler_takes_nothing_with_it(tmp_path):
+    (tmp_path / "stdout").write_text("a")
+    with pytest.raises(measure.SearchError, match="crashed"):
+        measured_value(Parser("regex", "a|" * 200_000), tmp_path / "stdout")

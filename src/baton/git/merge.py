@@ -59,5 +59,6 @@ def files_with_new_markers(git: Git, old: str, new: str) -> list[str]:
     return [
         printable(match[1].rstrip("\t"))
         for section in re.split(r"^diff --git ", patch, flags=re.MULTILINE)
-        if (match := re.search(r"^\+\+\+ (.*)\n(?s:.*?)^\+(<{7}|>{7}) ", section, re.MULTILINE))
+        if re.search(r"^\+(<{7}|>{7}) ", section, re.MULTILINE)
+        and (match := re.search(r"^\+\+\+ (.*)", section, re.MULTILINE))
     ]

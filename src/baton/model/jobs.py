@@ -142,6 +142,8 @@ class CheckResult(Struct, kw_only=True, tag=True, omit_defaults=True):
     setup_failure: CommandRun | None = None
     runs: list[CommandRun] = []
     values: dict[str, str | None] = {}
+    # Why a value is None, where the fault lies with the measurement's parser.
+    unmeasured: dict[str, str] = {}
     # The job died or was stopped, which says nothing about the commit.
     lost: bool = False
 

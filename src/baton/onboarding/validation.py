@@ -33,7 +33,7 @@ def validate(file: str | os.PathLike[str]) -> dict[str, Any]:
     text = data.decode("utf-8-sig", errors="replace")
     if path.suffix.lower() == ".toml":
         if path.name.lower() != "board.toml" and (
-            path.name.lower() == "baton.toml" or not re.search(r"^\W*lines\b", text, re.M)
+            path.name.lower() == "baton.toml" or not re.search(r"^[^\w\n]*lines\b", text, re.M)
         ):
             return {"kind": "config", **msgspec.to_builtins(read_config([(str(path), data)]))}
         return {"kind": "board", **msgspec.to_builtins(read_board(data, str(path)))}

@@ -38,7 +38,8 @@ def _run(context: JobContext, job: CheckJob) -> CheckResult:
         if outcome.code and not job.exhaustive:
             return result
     if not result.setup_failure:
-        result.values = {each.name: _measure(context, each) for each in job.measurements}
+        for measurement in job.measurements:
+            _measure(context, measurement, result)
     return result
 
 
@@ -56,10 +57,15 @@ def _emptied(checkout: Checkout) -> Checkout:
     return Checkout(checkout.repo, checkout.folder)
 
 
-def _measure(context: JobContext, measurement: Measurement) -> str | None:
-    from baton.runners.measure import measured_value
+def _measure(context: JobContext, measurement: Measurement, result: CheckResult) -> None:
+    from baton.runners.measure import SearchError, measured_value
 
     stdout = context.folder.path / "measured"
     code = context.shell(measurement.command, timeout=_MEASUREMENT_SECONDS, stdout=stdout).code
+    result.values[measurement.name] = None
     # Any other code is fine: grep exits 1 for a true count of none.
-    return None if code in (TIMED_OUT, 126, 127) else measured_value(measurement.parser, stdout)
+    if code not in (TIMED_OUT, 126, 127):
+        try:
+            result.values[measurement.name] = measured_value(measurement.parser, stdout)
+        except SearchError as error:
+            result.unmeasured[measurement.name] = str(error)

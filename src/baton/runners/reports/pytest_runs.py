@@ -15,11 +15,12 @@ from baton.model.jobs import TestReport
 from baton.runners.reports.files import read_reports
 
 _MODULE = "baton_pytest_plugin"
-# Commands that start pytest on this machine with the variables that they were given.
+# Commands that start pytest on this machine with the variables that they were given. A planner
+# writes these commands, so the repeats are bounded.
 _PLAIN_PYTEST = re.compile(
-    r"""(^|&&|[;(\n]) \s*
-    (( \w+=("[^"]*"|'[^']*'|\S*) | env | exec | nice | time | timeout\ +\S+ | xvfb-run(\ +-a)?
-     | (\S*/)?(uv|poetry|pdm|pipenv)\ +run(\ +-\S+(\ +[^-\s]\S*)??)* )\ +)*
+    r"""(^|&&|[;(\n]) [\ \t]*+
+    (( \w+=("[^"]*+"|'[^']*+'|\S)*+ | env | exec | nice | time | timeout\ +\S+ | xvfb-run(\ +-a)?
+     | (\S*/)?(uv|poetry|pdm|pipenv)\ +run(\ +-\S+(\ +[^-\s]\S*)??)* )\ +){0,10}
     (?<!--with\ ) (\S*/)?
     ( py\.?test | (python[\d.]*(\ +-[bBu]|\ +-[WX]\ *\S+)*|coverage\ +run)\ +-m\ *pytest )
     (?=$|[\s;&|)])""",
@@ -31,7 +32,7 @@ _OWN_PYTHONPATH = re.compile(r"\bPYTHONPATH=(?=(\S?))")
 def runs_pytest(command: str) -> bool:
     """Whether the command is sure to give a report, so that a missing one is a fault."""
     shuts_plugins_out = re.search(r"disable.plugin.autoload", command, re.IGNORECASE)
-    return bool(_PLAIN_PYTEST.search(command)) and not shuts_plugins_out
+    return bool(_PLAIN_PYTEST.search(command[:4000])) and not shuts_plugins_out
 
 
 class PytestRuns:
