@@ -4,7 +4,7 @@ UV := .tools/uv/bin/uv
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-real crash lint bench lock
+.PHONY: demo test test-real test-unprivileged crash lint bench lock
 
 demo: $(READY)
 	$(BIN)/baton demo
@@ -15,6 +15,11 @@ test: $(READY)
 test-real: $(READY)
 	$(BIN)/python tests/real/install.py
 	$(BIN)/pytest -q -n auto -m real $(ARGS)
+
+# A sample of those tests again, as an ordinary user with a home outside /tmp.
+test-unprivileged: $(READY)
+	$(BIN)/python tests/real/install.py bwrap ssh claude codex
+	$(BIN)/python -m tests.real.unprivileged $(ARGS)
 
 crash: $(READY)
 	$(BIN)/python -m tests.crash.campaign $(ARGS)

@@ -65,6 +65,10 @@ PROGRAMS = {
     "cursor-sdk": [pypi("cursor-sdk==1.1.0", "cursor_sdk")],
     "qwen": [npm("@qwen-code/qwen-code@0.24.4", ".bin/qwen")],
     "clawhub": [npm("clawhub@0.23.3", ".bin/clawhub")],
+    "ssh": [system("openssh-client", "ssh")],
+    # Later versions switch only to a pnpm that the public registry has signed.
+    "pnpm": [npm("pnpm@10.20.0", ".bin/pnpm")],
+    "mise": [conda("mise=2026.4.3", "mise")],
     "vitest": [npm("vitest@5.1.2", ".bin/vitest")],
     "go": [conda("go-nocgo=1.26.3", "go")],
     "gotestsum": [system("gotestsum", "gotestsum")],

@@ -63,6 +63,12 @@ def _sandbox(request: Request) -> dict[str, Any]:
         "enabled": True,
         "failIfUnavailable": True,
         "allowUnsandboxedCommands": False,
-        "filesystem": {"allowWrite": [request.scratch, *request.writable]},
+        "filesystem": {
+            "allowWrite": [request.scratch, *request.writable],
+            "denyRead": request.hidden,
+        },
+        # Go checks certificates through a service of macOS. Opening it gives nothing away, since
+        # every domain is allowed already.
+        "enableWeakerNetworkIsolation": True,
         "network": {"allowedDomains": ["*"], "allowLocalBinding": True},
     }

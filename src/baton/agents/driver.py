@@ -40,6 +40,8 @@ class Driver(ABC):
     # Whether its cost is reported or estimated with no help from baton.toml.
     counts_cost: ClassVar[bool] = False
     has_sandbox: ClassVar[bool] = False
+    # Whether the sandbox shows it every credential. Only for one that runs no agent's commands.
+    sees_credentials: ClassVar[bool] = False
     # Whether stdout is the final message itself, rather than lines for `read`.
     plain: ClassVar[bool] = False
     # Whether starting the same turn again picks up its work, rather than doing it twice.

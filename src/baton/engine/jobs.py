@@ -23,6 +23,7 @@ def _surroundings(config: Config) -> dict[str, Any]:
         "check_timeout": seconds(config.check_timeout),
         "sandbox": config.sandbox == "auto",
         "sandbox_write": config.sandbox_write,
+        "sandbox_read": config.sandbox_read,
     }
 
 

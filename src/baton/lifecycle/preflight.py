@@ -75,7 +75,10 @@ def unconfined(config: Config, agents: Iterable[str]) -> str | None:
         leased = ", ".join(name for name, driver in drivers.items() if driver.leased)
         return f"Unconfined, because Baton does not start them: {leased}." if leased else None
     loose = [name for name, driver in drivers.items() if not driver.has_sandbox]
-    return f"Unconfined, for want of bubblewrap: {', '.join([*loose, 'set-up and checks'])}."
+    names = ", ".join([*loose, "set-up and checks"])
+    if obstacle := sandbox.obstacle():
+        return f"Unconfined: {names}. bubblewrap is installed, but does not work: {obstacle}"
+    return f"Unconfined, for want of bubblewrap: {names}."
 
 
 def _check_models(state: State) -> None:

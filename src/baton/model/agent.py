@@ -97,6 +97,8 @@ class Request(Struct, kw_only=True):
     sandbox: Literal["outer", "own", "off"] = "off"
     # Folders beyond the checkout that stay writable under either sandbox.
     writable: list[str] = []
+    # Credentials that the agent's own sandbox should keep from its commands.
+    hidden: list[str] = []
 
 
 class Outcome(Struct, omit_defaults=True):

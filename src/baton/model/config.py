@@ -103,6 +103,7 @@ class Config(Toml):
     budget_usd_per_day: Dollars | None = None
     sandbox: Literal["auto", "off"] = "auto"
     sandbox_write: list[str] = []
+    sandbox_read: list[str] = []
     notify: str | None = None
     roles: dict[str, RoleConfig] = {}
     models: dict[str, str] = {}

@@ -36,6 +36,7 @@ class _Job(Struct, kw_only=True, tag=True):
     check_timeout: float = 1800.0
     sandbox: bool = True
     sandbox_write: list[str] = []
+    sandbox_read: list[str] = []
 
 
 class TurnJob(_Job, kw_only=True):

@@ -19,7 +19,7 @@ from baton.git.command import Git
 from baton.model.agent import Failure, Outcome, Request
 from baton.model.config import AgentConfig, Config, seconds
 from baton.model.run import Options
-from baton.runners import ports, sandbox
+from baton.runners import credentials, ports, sandbox
 from baton.runners.conversation import converse
 from baton.runners.environment import agent_environment
 
@@ -116,7 +116,11 @@ class Models:
             if not confined:
                 return list(argv)
             opened, closed = [work, *writable, *map(Path, state)], [repo.worktree, repo.git_dir]
-            return sandbox.confine(argv, cwd=work, writable=opened, protected=closed)
+            readable = sandbox.named(config.sandbox_read, repo.worktree)
+            readable += credentials.logins(agent, model, state)
+            return sandbox.confine(
+                argv, cwd=work, writable=opened, protected=closed, readable=readable, private=folder
+            )
 
         request = Request(
             attempt=folder.name,

@@ -52,6 +52,7 @@ def try_out(repo: Repository, config: Config, commit: str) -> list[Finding]:
         check_timeout=seconds(config.check_timeout),
         sandbox=config.sandbox == "auto",
         sandbox_write=config.sandbox_write,
+        sandbox_read=config.sandbox_read,
         check=config.check,
         test_report=config.test_report,
     )

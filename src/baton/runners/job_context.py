@@ -9,7 +9,7 @@ from pathlib import Path
 from baton.git.checkout import Checkout
 from baton.git.repository import Repository
 from baton.model.jobs import CheckJob, CommandRun, Job, Site
-from baton.runners import ports, sandbox
+from baton.runners import credentials, ports, refusals, sandbox, toolchains
 from baton.runners.environment import command_environment
 from baton.runners.excerpt import excerpt
 from baton.runners.folder import JobFolder
@@ -31,6 +31,7 @@ class JobContext:
         self.checkout = Checkout(repo, Path(site.checkouts, job.checkout))
         self.confined = job.sandbox and sandbox.bubblewrap() is not None
         self._logs = 0
+        self._last_readable: list[Path] = []
 
     @property
     def variables(self) -> dict[str, str]:
@@ -41,12 +42,22 @@ class JobContext:
         port, self._port_lock = ports.reserve()
         # Some test runners wait for edits unless CI is set.
         unattended = {"CI": "true"} if isinstance(self.job, CheckJob) else {}
-        return {"BATON_PORT": str(port), "BATON_ATTEMPT": self.job.id, **unattended}
+        own = {"BATON_PORT": str(port), "BATON_ATTEMPT": self.job.id}
+        return own | unattended | toolchains.trusting(self.checkout.work)
 
     @property
     def writable(self) -> list[Path]:
         """The folders that the user opened with `sandbox_write`."""
         return sandbox.named(self.job.sandbox_write, Path(self.site.worktree))
+
+    @property
+    def _readable(self) -> list[Path]:
+        return sandbox.named(self.job.sandbox_read, Path(self.site.worktree))
+
+    @property
+    def hidden(self) -> list[Path]:
+        """The credentials that `sandbox_read` does not open, for an agent's own sandbox to hide."""
+        return list(credentials.hidden(self._readable))
 
     @property
     def _protected(self) -> list[Path]:
@@ -55,17 +66,34 @@ class JobContext:
         main = [git_dir.parent] if git_dir.name == ".git" else []
         return [Path(self.site.worktree), git_dir, *main, Path(self.site.checkouts).parent]
 
-    def confine(self, argv: Sequence[str], extra: Sequence[str | Path] = ()) -> list[str]:
+    def confine(
+        self, argv: Sequence[str], extra: Sequence[str | Path] = (), logins: Sequence[Path] = ()
+    ) -> list[str]:
+        """The command line for `argv`. It may also write to `extra`, and read `logins`."""
         if not self.confined:
             return list(argv)
-        writable = [self.checkout.work, *self.writable, *map(Path, extra)]
+        self._last_readable = [*self._readable, *logins]
         return sandbox.confine(
-            argv, cwd=self.checkout.work, writable=writable, protected=self._protected
+            argv,
+            cwd=self.checkout.work,
+            writable=[self.checkout.work, *self.writable, *map(Path, extra)],
+            protected=self._protected,
+            readable=self._last_readable,
+            private=self.checkout.folder / "tools",
         )
 
+    def sandbox_advice(self, failure: str, *, is_setup: bool = False) -> str:
+        """Lines to add to the last command's failure, if the sandbox may have caused it."""
+        if not self.confined:
+            return ""
+        return refusals.explain(failure, credentials.hidden(self._last_readable), is_setup=is_setup)
+
     def package_stores(self) -> list[Path]:
-        """For an agent's own sandbox, which cannot close a part of a folder that it opens."""
-        found, todo = [], list(sandbox.shared_writable())
+        """The shared folders that an agent's own sandbox may open.
+
+        Such a sandbox cannot close a part of a folder, so one that holds a checkout is left out.
+        """
+        found, todo = [], list(toolchains.shared_writable())
         while todo:
             folder = todo.pop()
             if not any(
@@ -113,4 +141,6 @@ class JobContext:
             run.output = f"{excerpt(log)}\n[It timed out after {timeout:g} s.]".strip()
         elif end.code:
             run.output = excerpt(log)
+            failure = f"{command}\n{run.output}"
+            run.output += self.sandbox_advice(failure, is_setup=command == self.job.setup)
         return run

@@ -1,4 +1,4 @@
-"""Confine writes with bubblewrap. Reads and the network stay open."""
+"""Confining a command with bubblewrap. The network stays open, and so do most reads."""
 
 import os
 import shutil
@@ -10,110 +10,115 @@ from pathlib import Path
 
 from platformdirs import user_state_path
 
+from baton.runners import credentials, toolchains
+from baton.runners.toolchains import made
+
 _ISOLATION = (
     *("--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"),
     *("--unshare-user", "--unshare-pid", "--cap-drop", "ALL", "--die-with-parent"),
 )
-
-# Package stores under HOME. One that is missing is made only if its program is installed.
-_STORES = {
-    ".bun/install/cache": "bun",
-    ".cargo/git": "cargo",
-    ".cargo/registry": "cargo",
-    ".gem": "gem",
-    ".gradle": "java",
-    ".ivy2": "sbt",
-    ".local/share/pnpm/store": "pnpm",
-    ".local/share/uv/python": "uv",
-    ".local/share/virtualenvs": "pipenv",
-    ".m2/repository": "java",
-    ".m2/wrapper": "java",
-    ".nuget/packages": "dotnet",
-    ".pub-cache": "dart",
-    ".yarn/berry": "yarn",
-    "go/pkg": "go",
-}
-_STORE_VARIABLES = (
-    "GOCACHE",
-    "GOMODCACHE",
-    "GRADLE_USER_HOME",
-    "NPM_CONFIG_CACHE",
-    "PIP_CACHE_DIR",
-    "TMPDIR",
-    "UV_CACHE_DIR",
-    "XDG_CACHE_HOME",
-    "YARN_CACHE_FOLDER",
-    "npm_config_cache",
+APPARMOR_SWITCH = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
+_APPARMOR_REMEDY = (
+    "AppArmor does not let it make user namespaces. To allow it, run: "
+    "printf 'abi <abi/4.0>,\\nprofile bwrap {path} flags=(unconfined) {{\\n  userns,\\n}}\\n' "
+    "| sudo tee /etc/apparmor.d/bwrap && sudo apparmor_parser -r /etc/apparmor.d/bwrap"
 )
-_MOVED_STORES = {"CARGO_HOME": ("git", "registry"), "GOPATH": ("pkg",)}
+
+# What bubblewrap is to put at each path: an option, and that option's source if it takes one.
+_Mounts = dict[Path, tuple[str, ...]]
 
 
 @cache
 def bubblewrap() -> str | None:
     """The path of bubblewrap, if it is installed and this system lets it work."""
-    if path := shutil.which("bwrap"):
-        with suppress(OSError, subprocess.SubprocessError):
-            probe = [path, *_ISOLATION, "/bin/sh", "-c", ":"]
-            subprocess.run(probe, capture_output=True, check=True, timeout=30)
-            return path
-    return None
+    return None if obstacle() else shutil.which("bwrap")
 
 
-def shared_writable() -> list[Path]:
-    """Temporary folders, caches and package stores, which every confined command may write to."""
-    home = Path.home()
-    paths = [Path("/tmp"), Path("/var/tmp"), home / ".cache", home / ".npm"]
-    paths += [Path(os.environ.get(name, "")) for name in _STORE_VARIABLES]
-    for name, stores in _MOVED_STORES.items():
-        root = Path(os.environ.get(name, "").partition(os.pathsep)[0])
-        paths += [root / store for store in stores]
-    for store, program in _STORES.items():
-        if (home / store).exists() or shutil.which(program):
-            paths.append(home / store)
-    if (caches := home / "Library/Caches").exists():
-        paths.append(caches)
-    return _made([path for path in paths if path.is_absolute()])
+def obstacle() -> str | None:
+    """Why bubblewrap does not work, if it is installed."""
+    if not (path := shutil.which("bwrap")):
+        return None
+    try:
+        probe = [path, *_ISOLATION, "/bin/sh", "-c", ":"]
+        done = subprocess.run(probe, capture_output=True, text=True, errors="replace", timeout=30)
+    except (OSError, subprocess.SubprocessError) as error:
+        return str(error)
+    with suppress(OSError):
+        if done.returncode and APPARMOR_SWITCH.read_text().strip() == "1":
+            return _APPARMOR_REMEDY.format(path=Path(path).resolve())
+    return (done.stderr.strip() or f"it exits {done.returncode}") if done.returncode else None
 
 
 def named(folders: Sequence[str], worktree: Path) -> list[Path]:
-    """The places that `sandbox_write` means, with `~` and variables as a shell would read them."""
+    """The places that `sandbox_write` or `sandbox_read` means, with `~` and variables expanded."""
     expanded = [os.path.expanduser(os.path.expandvars(each)) for each in folders]  # noqa: PTH111
-    return [worktree / each for each in expanded if not each.startswith(("$", "~"))]
+    return [worktree / each for each in expanded if each and not each.startswith(("$", "~"))]
 
 
 def confine(
-    argv: Sequence[str], *, cwd: Path, writable: Sequence[Path], protected: Sequence[Path]
+    argv: Sequence[str],
+    *,
+    cwd: Path,
+    writable: Sequence[Path],
+    protected: Sequence[Path],
+    readable: Sequence[Path] = (),
+    private: Path | None = None,
 ) -> list[str]:
     """The command line that runs `argv` in the sandbox.
 
     Of `writable` and `protected`, the path nearest to a file decides, and `protected` wins a tie.
-    Shared folders never open anything that is protected.
+    Shared folders never open anything that is protected. Credentials are hidden unless they are in
+    `readable`, or `writable` names them. `private` keeps the checkout's copies of tools' folders.
     """
     closed = [path.resolve() for path in protected if path.exists()]
-    shared = [path for path in shared_writable() if not any(map(path.is_relative_to, closed))]
-    mounts = dict.fromkeys([*shared, *_made(writable)], "--bind")
-    mounts |= dict.fromkeys(closed, "--ro-bind")
-    # A mount point cannot be renamed, so a protected folder cannot be moved by its parents either.
-    for path in closed:
-        mode = "--ro-bind"
-        for parent in reversed(path.parents):
-            mode = mounts.get(parent, mode)
-            if mode == "--bind":
-                mounts[parent] = mode
-    binds = [word for path in sorted(mounts) for word in (mounts[path], str(path), str(path))]
+    opened = made(writable)
+    shared = [p for p in toolchains.shared_writable() if not any(map(p.is_relative_to, closed))]
+    mounts = _bound("--bind", shared)
+    mounts |= _for_tools(private, opened) if private else {}
+    mounts |= _hiding(readable)
+    mounts |= _bound("--bind", opened) | _bound("--ro-bind", closed)
+    _pin_parents(mounts)
     # The dashboard's token would let an agent overrule its own gates.
-    secrets = _made([user_state_path("baton") / "dashboard"])
-    binds += [word for path in secrets for word in ("--tmpfs", str(path))]
+    mounts |= dict.fromkeys(made([user_state_path("baton") / "dashboard"]), ("--tmpfs",))
+    words = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]
     program = shutil.which("bwrap") or "bwrap"
-    return [program, *_ISOLATION, *binds, "--chdir", str(cwd), "--", *argv]
+    return [program, *_ISOLATION, *words, "--chdir", str(cwd), "--", *argv]
 
 
-def _made(paths: Sequence[Path]) -> list[Path]:
-    """The real paths of these. Only what exists can be mounted, so missing folders are made."""
-    made = []
-    for path in paths:
-        with suppress(OSError):
-            if not path.exists():
-                path.mkdir(parents=True, exist_ok=True)
-            made.append(path.resolve())
-    return list(dict.fromkeys(made))
+def _bound(option: str, paths: Sequence[Path]) -> _Mounts:
+    return {path: (option, str(path)) for path in paths}
+
+
+def _for_tools(private: Path, opened: Sequence[Path]) -> _Mounts:
+    mounts: _Mounts = {}
+    for folder, entries in toolchains.private_folders():
+        # A user who has opened the real folder means it to be used.
+        if not any(map(folder.is_relative_to, opened)):
+            for copy in made([private / folder.relative_to("/")]):
+                mounts |= {folder: ("--bind", str(copy))} | _bound("--ro-bind", entries)
+    copies = toolchains.own_ssh_config(private)
+    return mounts | {file: ("--ro-bind", str(copy)) for file, copy in copies.items()}
+
+
+def _hiding(readable: Sequence[Path]) -> _Mounts:
+    """A hidden folder or file looks empty, which tools take better than a refusal to read it."""
+    hidden = credentials.hidden(readable)
+    mounts: _Mounts = {
+        path: ("--tmpfs",) if path.is_dir() else ("--dev-bind", os.devnull)
+        for path in hidden
+        if not any(parent in hidden for parent in path.parents)
+    }
+    existing = (path.resolve() for path in readable if os.path.exists(path))  # noqa: PTH110
+    inside = [path for path in existing if any(map(path.is_relative_to, hidden))]
+    return mounts | _bound("--ro-bind", inside)
+
+
+def _pin_parents(mounts: _Mounts) -> None:
+    """Keep what is closed or hidden from being moved: a mount point cannot be renamed."""
+    for path in [path for path, (option, *_) in mounts.items() if option != "--bind"]:
+        is_writable = False
+        for parent in reversed(path.parents):
+            if parent in mounts:
+                is_writable = mounts[parent] == ("--bind", str(parent))
+            elif is_writable:
+                mounts[parent] = ("--bind", str(parent))

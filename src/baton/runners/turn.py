@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import replace
 
 from baton.agents import registry
 from baton.git import refs
@@ -12,6 +13,7 @@ from baton.git.clone import remove
 from baton.git.command import printable
 from baton.model.agent import Failure, Outcome, Request
 from baton.model.jobs import TurnJob, TurnResult
+from baton.runners import credentials
 from baton.runners.committing import commit_work
 from baton.runners.conversation import converse
 from baton.runners.environment import agent_environment
@@ -81,7 +83,8 @@ def _converse(context: JobContext, job: TurnJob) -> Outcome:
     remove(scratch)
     scratch.mkdir()
     shared = [scratch, *([Path(context.site.mailbox)] if context.site.mailbox else [])]
-    stores = context.package_stores() if job.sandbox and not context.confined else []
+    confines_itself = job.sandbox and not context.confined
+    stores = context.package_stores() if confines_itself else []
     request = Request(
         attempt=job.id,
         agent=job.agent,
@@ -94,19 +97,27 @@ def _converse(context: JobContext, job: TurnJob) -> Outcome:
         timeout=job.timeout,
         sandbox="outer" if context.confined else "own" if job.sandbox else "off",
         writable=[str(each) for each in (*context.writable, *shared, *stores)],
+        hidden=[str(each) for each in context.hidden] if confines_itself else [],
     )
     env = agent_environment(os.environ) | context.variables
     if job.plan_file:
         env["BATON_PLAN"] = str(context.checkout.work / job.workspace / job.plan_file)
-    return converse(
+    outcome = converse(
         request,
         prompt=context.folder.prompt,
         folder=context.folder.path,
         env=env,
-        confine=lambda argv, state: context.confine(argv, [*state, *shared]),
+        confine=lambda argv, state: context.confine(
+            argv, [*state, *shared], credentials.logins(job.agent, job.model, state)
+        ),
         silence=job.silence,
         stop=context.stop,
     )
+    if failure := outcome.failure:
+        outcome.failure = replace(
+            failure, error=failure.error + context.sandbox_advice(failure.error)
+        )
+    return outcome
 
 
 def _finish(context: JobContext, job: TurnJob, result: TurnResult) -> TurnResult:

@@ -15,6 +15,8 @@ class CursorCloudDriver(ListingBridgeDriver):
     kind = "cursor-cloud"
     key_variable = KEY_VARIABLE
     reattaches = True
+    # It pushes with the user's git, whose credential helper could read any store.
+    sees_credentials = True
     untriable = "a turn would start a cloud machine on your remote"
     # Time to cancel the cloud run and fetch its work.
     tidies: ClassVar[float] = 30.0
