@@ -91,6 +91,13 @@ KINDS = {
         PYTEST,
         None,
     ),
+    "a Makefile's choice of tests, with no CI": (
+        {"setup.py": "", "Makefile": "test:\n\tpytest tests"} | PYTHON_TEST | package(test="ava"),
+        [],
+        f"{PIP} -e . pytest",
+        f"{PYTEST} tests",
+        None,
+    ),
     "django": (
         {"manage.py": "", "requirements.txt": "django", "shop/tests.py": ""},
         [],
@@ -175,6 +182,13 @@ KINDS = {
         "make test",
         None,
     ),
+    "make, but not a task that formats": (
+        {"Makefile": "test: fmt check\nfmt:\n\tclang-format -i a.c\ncheck:\n\t./t"},
+        [],
+        None,
+        "make check",
+        None,
+    ),
     "a script of CI's": (
         {"ci/test.sh": "prove t", ".gitlab-ci.yml": "unit:\n  script:\n    - sh ci/test.sh"},
         [],
@@ -197,9 +211,10 @@ KINDS = {
         },
         [],
         f"(cd api && {PIP} -r requirements.txt pytest) && (cd web && {NPM})",
-        f"(cd api && {PYTEST} --junitxml=.pytest_cache/junit.xml) && "
+        "(cd api && mkdir -p test-results && echo '*' > test-results/.gitignore && "
+        f"{PYTEST} --junitxml=test-results/pytest.xml) && "
         f"(cd web && npm test -- {VITEST})",
-        f"{{api/.pytest_cache/junit.xml,web/{JUNIT}/*.xml}}",
+        f"{{api/test-results/pytest.xml,web/{JUNIT}/*.xml}}",
     ),
 }
 

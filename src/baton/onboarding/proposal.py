@@ -14,7 +14,7 @@ from baton.onboarding.suites.cmake import cmake
 from baton.onboarding.suites.node import node
 from baton.onboarding.suites.own_task import own_task
 from baton.onboarding.suites.python import python
-from baton.onboarding.suites.suite import Clues, Suite
+from baton.onboarding.suites.suite import Clues, Suite, output_folder
 from baton.onboarding.suites.toolchains import cargo, go, gradle, maven, ruby
 from baton.onboarding.task_files import expanded
 
@@ -25,8 +25,6 @@ _NO_PROJECT = re.compile(r"\..*|docs?|examples?|samples?|tests?|vendor|third.par
 _DISPLAY = re.compile(
     r"-[vq]+|-r[a-zA-Z]|-j\d*|--?(verbose|quiet|color|cov|no-cov|tb|durations|junit|basetemp).*|--"
 )
-# Git ignores this folder, as pytest itself sees to.
-_PYTEST_REPORT = ".pytest_cache/junit.xml"
 
 # Each command of CI's, and the commands that it comes down to.
 _Expansions = dict[ShellCommand, list[ShellCommand]]
@@ -56,8 +54,9 @@ def propose(root: Path) -> Proposal:
     if any(suite.reports for suite in chosen):
         # With `test_report` set, pytest is no longer asked for a report of its own accord.
         for suite in (suite for suite in chosen if "-m pytest" in "".join(suite.check)):
-            suite.check[-1] += f" --junitxml={_PYTEST_REPORT}"
-            suite.reports = [_PYTEST_REPORT]
+            folder, make_folder = output_folder(files.within(suite.folder), "test-results")
+            suite.check = [*make_folder, f"{suite.check[0]} --junitxml={folder}/pytest.xml"]
+            suite.reports = [f"{folder}/pytest.xml"]
     reports = [joined(suite.folder, path) for suite in chosen for path in suite.reports]
     return Proposal(
         setup=_chained([(suite.folder, suite.setup) for suite in chosen]),
@@ -70,7 +69,12 @@ def propose(root: Path) -> Proposal:
 
 def _choose(files: ProjectFiles, ci: _Expansions) -> list[Suite]:
     """What CI runs comes first, then what the root has, and then what its folders have."""
+    written = [command.text for command in ci if not command.folder]
+    task = own_task(files, written)
     run = [command for commands in ci.values() for command in commands]
+    if task and not run:
+        # With no CI, the project's own task is the best sign of how its tests are run.
+        run = expanded(files, ShellCommand(task, ""))
     at_root = list(_suites(files, run))
     # A folder of the same kind as the root is a part of the root's project.
     taken = {suite.runner for suite in at_root if suite.has_tests}
@@ -82,8 +86,8 @@ def _choose(files: ProjectFiles, ci: _Expansions) -> list[Suite]:
         for suite in _suites(files.within(folder), run)
         if suite.has_tests and suite.runner not in taken
     ]
-    written = [command.text for command in ci if not command.folder]
-    tasks = own_task(files, written, setup=at_root[0].setup if at_root else [])
+    setup = at_root[0].setup if at_root else []
+    tasks = [Suite(setup, [task], runner="(?!)", in_ci=task in written)] if task else []
     return (
         [suite for suite in at_root + below if suite.in_ci]
         or [suite for suite in tasks if suite.in_ci]

@@ -33,6 +33,7 @@ _CHORE = re.compile(
         | coverage\ (erase|xml|html|combine)
         | (uv\ )?pip3? | uv\ (sync|venv|python|tool\ install) | venv | poetry\ config
         | (poetry|pdm|pipenv|bundle|gem|go|cargo|npm|pnpm|yarn|bun)\ (install|i|ci|sync|fetch|get)
+        | (poetry|pdm|uv|npm|pnpm|yarn|bun)\ add
         | go\ (mod\ download|env) | yarn(\ -\S+)*$ )(\s|$)""",
     re.VERBOSE,
 )

@@ -4,7 +4,7 @@ import re
 import shutil
 import subprocess
 
-from baton.onboarding.suites.suite import Clues, Suite
+from baton.onboarding.suites.suite import Clues, Suite, output_folder
 
 _ON = ("ON", "1", "TRUE", "YES")
 # Options that need more tools, or that build something other than the product and its tests.
@@ -19,11 +19,11 @@ def cmake(clues: Clues) -> Suite | None:
     lists = "\n".join(map(files.text, files.matching(r"(.*/)?CMakeLists\.txt")))
     has_tests = bool(re.search(r"(?i)\benable_testing *\(|\binclude *\( *CTest", lists))
     chosen, others = _options(clues, lists)
-    build = "cmake-build" if files.matching("build(/.*)?") else "build"
+    build, make_folder = output_folder(files, "build")
     configure = " ".join([f"cmake -S . -B {build}", *(f"-D{name}=ON" for name in chosen)])
     suite = Suite(
         [],
-        [*clues.keep_out_of_git(build), configure, f"cmake --build {build} --parallel 4"],
+        [*make_folder, configure, f"cmake --build {build} --parallel 4"],
         # After `cmake`, a `make test` that is no task of the project's own Makefile runs ctest.
         runner=r"(cmake|ctest)\b|(make|ninja)( -\S+)*( test| all)?( \S+=\S*| -\S+)*$",
         has_tests=has_tests,

@@ -17,12 +17,6 @@ class Clues:
     def ci_runs(self, pattern: str) -> list[ShellCommand]:
         return [command for command in self.ci if re.match(pattern, command.bare)]
 
-    def keep_out_of_git(self, folder: str) -> list[str]:
-        """Commands that make git ignore a folder of output, which agents would else commit."""
-        if self.files.ignores(f"{folder}/"):
-            return []
-        return [f"mkdir -p {folder}", f"echo '*' > {folder}/.gitignore"]
-
 
 @dataclass
 class Suite:
@@ -39,3 +33,11 @@ class Suite:
     # Where in the repository its commands run, and whether CI runs it too.
     folder: str = ""
     in_ci: bool = False
+
+
+def output_folder(files: ProjectFiles, name: str) -> tuple[str, list[str]]:
+    """A folder that git ignores, and the commands that make it. Agents run the check too, and
+    whatever it leaves anywhere else would be committed."""
+    folder = f"baton-{name}" if files.matching(f"{name}(/.*)?") else name
+    hide = [] if files.ignores(f"{folder}/") else [f"echo '*' > {folder}/.gitignore"]
+    return folder, [f"mkdir -p {folder}", *hide]

@@ -3,7 +3,7 @@
 import re
 import shutil
 
-from baton.onboarding.suites.suite import Clues, Suite
+from baton.onboarding.suites.suite import Clues, Suite, output_folder
 
 _JVM_TESTS = r"(.*/)?src/test/.*\.(java|kt|groovy|scala)"
 
@@ -19,10 +19,10 @@ def go(clues: Clues) -> Suite | None:
     suite.implied = r"\.|test|-(count|timeout).*|[\dms]+"
     is_tool = re.search(r"(?m)^(tool |\t)gotest\.tools/gotestsum$", clues.files.text("go.mod"))
     if is_tool or shutil.which("gotestsum"):
-        program, report = "go tool gotestsum" if is_tool else "gotestsum", "test-results/go.xml"
-        folder = clues.keep_out_of_git("test-results") or ["mkdir -p test-results"]
-        suite.check = [*folder, f"{program} --junitfile {report} -- {arguments}"]
-        suite.reports = [report]
+        program = "go tool gotestsum" if is_tool else "gotestsum"
+        folder, make_folder = output_folder(clues.files, "test-results")
+        suite.check = [*make_folder, f"{program} --junitfile {folder}/go.xml -- {arguments}"]
+        suite.reports = [f"{folder}/go.xml"]
     else:
         suite.notes = ["For a result for each test, install gotestsum and run `baton init` again."]
     return suite
