@@ -29,7 +29,7 @@ def finished_run(folder: Path, size: int) -> tuple[Repository, Home]:
     for number in range(size):
         task = tasks.add(state, state.root, TaskSpec(f"t{number}", "worker", f"Do part {number}"))
         task.started_at, task.turns = state.now, 1
-        tasks.move(state, task, "done")
+        tasks.import_at(state, task, "done")
     home = Home(repo.git_dir, "bench")
     creation.save(home, state)
     return repo, home

@@ -55,11 +55,7 @@ def test_no_module_is_imported_or_launched_by_a_string(nodes, graph):
 
 def test_no_cycle_runs_through_a_packages_own_module(graph):
     """`make lint` compares only siblings, so it misses a cycle between a package and its child."""
-    imports = {
-        module: graph.find_modules_directly_imported_by(module)
-        for module in graph.modules
-        if not module.startswith("baton.rules.")
-    }
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
     assert set(TopologicalSorter(imports).static_order()) >= imports.keys()
 
 

@@ -230,11 +230,11 @@ def test_a_round_that_claims_nothing_is_carried_and_one_that_completes_is_repair
     world = board(check="check")
     say(world, "x", "autopilot", "partial", work="bad")
     turn = world.turn_of("x")
-    assert (notes(world), world.state.tasks["x"].repairs) == (["report", "repair"], 0)
+    assert (notes(world), world.state.tasks["x"].strikes.repairs) == (["report", "repair"], 0)
     assert not world.is_green(turn.start)
     assert world.state.root.tip == "base"
     say(world, "x", work="none")
-    assert (place(world)[0], world.state.tasks["x"].repairs) == ("n1", 1)
+    assert (place(world)[0], world.state.tasks["x"].strikes.repairs) == ("n1", 1)
     say(world, "x")
     assert place(world)[0] == "n2"
 

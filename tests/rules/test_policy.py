@@ -13,15 +13,7 @@ from baton.model.plan import Plan, TaskSpec
 from baton.model.records import Attention
 from baton.model.replies import Handoff
 from baton.rules import limits
-from tests.rules.world import World
-
-
-def planned(*specs, **settings):
-    world = World(**settings)
-    specs = [TaskSpec(each, "worker", "Goal") if isinstance(each, str) else each for each in specs]
-    world.send(events.EditPlan(Plan(goal="Goal", root_slug="job", tasks=specs)))
-    world.settle()
-    return world
+from tests.rules.world import World, planned
 
 
 def fail(world, mode, key="a"):
@@ -69,7 +61,7 @@ def test_a_conflict_with_a_moving_tip_is_free_five_times():
         world.settle()
         world.succeed("a")
         world.send(world.carry_out(world.pending()[0], conflict=True))
-        assert world.state.tasks["a"].repairs == min(2, max(0, round_ - 4))
+        assert world.state.tasks["a"].strikes.repairs == min(2, max(0, round_ - 4))
     assert world.state.tasks["a"].stuck.reason == "conflict"
 
 
@@ -105,7 +97,7 @@ def test_a_rate_limit_costs_nothing_and_backs_off():
         fail(world, "rate-limit")
         pauses.append(world.now - before)
     assert pauses == [1, 2, 4, 8, 16]
-    assert (world.state.run.turns, world.state.tasks["a"].attempts) == (1, 1)
+    assert (world.state.run.turns, world.state.tasks["a"].attempt.number) == (1, 1)
 
 
 def test_a_narrowed_agent_widens_again():

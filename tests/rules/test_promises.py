@@ -21,6 +21,7 @@ from baton.model.effects import Check, Turn
 from baton.model.jobs import TurnResult
 from baton.model.plan import Decision, Plan, TaskSpec
 from baton.model.replies import GoalStatus, Handoff, Return, Tag, Verification
+from baton.model.team import CiFailed
 from baton.rules import holds, plans
 from tests.rules.world import World, encoded
 
@@ -147,7 +148,9 @@ class Runs(RuleBasedStateMachine):
                 return world.ending(turn, handoff=handoff, problems=error.problems)
             return world.ending(turn, handoff=handoff, plan=plan)
         if not task.line:
-            return world.ending(turn, work, handoff=handoff)
+            ended = world.ending(turn, work, handoff=handoff)
+            ended.result.rejection = "The hook says no." if rng.random() < 0.05 else None
+            return ended
         if rng.random() < 0.1:
             return world.ending(turn, work, returned=Return(problems=["Garbage."]))
         if rng.random() < 0.5:
@@ -176,10 +179,27 @@ class Runs(RuleBasedStateMachine):
                     ended.append(self.reply(effect))
                 else:
                     mishaps = {"conflict": rng.random() < 0.1, "lost": rng.random() < 0.05}
-                    ended.append(world.carry_out(effect, **mishaps))
+                    ended.append(
+                        self.with_the_users_hand(effect, world.carry_out(effect, **mishaps))
+                    )
             world.send(*ended)
             self.past += ended
             self.what_is_saved_is_what_is_so()
+
+    def with_the_users_hand(self, effect, event):
+        if isinstance(event, events.Moved) and self.rng.random() < 0.03:
+            event.published, event.foreign = False, self.world.commit({f"good {effect.id}"})
+        return event
+
+    @precondition(lambda self: self.world.state.in_phase["done"])
+    @rule()
+    def ci_fails(self):
+        state = self.world.state
+        task = state.tasks[self.rng.choice(list(state.in_phase["done"]))]
+        if task.scope is None or task.line or task.spec.verifies:
+            self.world.send(CiFailed(None, state.root.tip, "CI failed.", ""))
+        else:
+            self.world.send(CiFailed(task.key, task.commit, "CI failed.", ""))
 
     @precondition(lambda self: self.past)
     @rule()

@@ -14,7 +14,8 @@ from baton.model.agent import Failure, Outcome, Session, Usage
 from baton.model.config import Config
 from baton.model.effects import Check, Merge, Move, Turn
 from baton.model.jobs import CheckResult, CommandRun, TurnResult
-from baton.model.plan import Plan
+from baton.model.plan import Plan, TaskSpec
+from baton.model.records import Evidence
 from baton.model.replies import Handoff, Return
 from baton.model.run import Options, RunInfo
 from baton.rules import plans, promises, runs, step
@@ -106,7 +107,7 @@ class World:
                 else:
                     event.commit = self.commit(self.commits[event.commit] | self.commits[commit])
                     event.merged.append(key)
-            event.tree = event.commit
+            event.fingerprint = event.commit
             event.files = sorted(self.commits[event.commit] - self.commits[effect.onto])
             return event
         if isinstance(effect, Check):
@@ -151,3 +152,18 @@ class World:
 
     def succeed(self, key, work="good"):
         self.send(self.ending(self.turn_of(key), work, handoff=Handoff("success")))
+
+    def evidence(self, key):
+        """What the gates have said of a task, as "gate: result"."""
+        return [
+            f"{each.gate}: {each.result}" for each in self.records(Evidence) if each.task == key
+        ]
+
+
+def planned(*specs, **settings):
+    """A world with a plan that the user wrote. A bare name stands for a plain worker."""
+    world = World(**settings)
+    specs = [TaskSpec(each, "worker", "Goal") if isinstance(each, str) else each for each in specs]
+    world.send(events.EditPlan(Plan(goal="Goal", root_slug="job", tasks=specs)))
+    world.settle()
+    return world

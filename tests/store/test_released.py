@@ -18,23 +18,40 @@ def test_every_format_version_has_a_sample():
     assert {int(each.name.split("-")[0]) for each in SAMPLES} == {*range(1, len(MIGRATIONS) + 1)}
 
 
+def stored_rows(path):
+    with closing(sqlite3.connect(path)) as db:
+        (run,) = db.execute("SELECT data FROM run").fetchone()
+        rows = db.execute("SELECT kind, data FROM rows WHERE kind != 'passes' ORDER BY rowid")
+        records = db.execute("SELECT 'records', data FROM records")
+        return [(kind, json.loads(data)) for kind, data in [("run", run), *rows, *records]]
+
+
+def leaves(value):
+    if not isinstance(value, dict | list):
+        return {value}
+    return set().union(*map(leaves, value.values() if isinstance(value, dict) else value))
+
+
 @pytest.mark.parametrize("sample", SAMPLES, ids=lambda path: path.stem)
 def test_a_released_store_opens_whole_and_goes_on(tmp_path, sample):
     with closing(sqlite3.connect(tmp_path / "store.db")) as db:
         db.executescript(sample.read_text())
+    before = stored_rows(tmp_path / "store.db")
     with closing(Store.open(tmp_path / "store.db", write=True)) as store:
         state, records = store.load(), [each for _, each in store.log()]
-    with closing(sqlite3.connect(tmp_path / "store.db")) as db:
-        (run,) = db.execute("SELECT data FROM run").fetchone()
-        rows = db.execute("SELECT * FROM rows").fetchall()
-        stored = [json.loads(data) for (data,) in db.execute("SELECT data FROM records")]
+    tables = {"run": [state.run], "records": records}
+    loaded = {
+        kind: iter(tables.get(kind) or list(getattr(state, kind).values())) for kind, _ in before
+    }
 
     # A field that had been renamed or dropped would be missing when the row is encoded again.
-    def again(value):
-        return json.loads(msgspec.json.encode(value))
-
-    assert again(state.run) == json.loads(run)
-    assert all(again(getattr(state, kind)[key]) == json.loads(data) for kind, key, data in rows)
-    assert again(records) == stored
+    for kind, stored in before:
+        again = json.loads(msgspec.json.encode(next(loaded[kind])))
+        if kind == "records" or sample.name.startswith(f"{len(MIGRATIONS)}-"):
+            assert again == stored
+        else:
+            # Counts have fields, a verdict is its verifier's, and a subject has no number.
+            moved = {*stored.get("strikes", ()), stored.get("verification"), "root#1"}
+            assert leaves(stored) - {None} <= leaves(again) | moved
     step.dispatch(state, state.run.created_at)
     assert promises.dropped(state) == []

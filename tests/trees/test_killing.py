@@ -14,12 +14,13 @@ def test_killing_a_spawned_task_that_is_cancelled_lets_the_run_end(scratch):
     assert scratch.run().stdout.startswith("Dropped:\n  oops")
 
 
-def test_an_answer_resumes_a_run_that_was_killed(scratch):
+def test_a_run_that_was_killed_asks_nothing_and_goes_on_when_given_work(scratch):
     scratch.configure(check="test -e fix-check-1.txt")
     scratch.plan(task("a"))
     scratch.run(code=1)
     scratch.baton("kill", "job", "-y")
-    scratch.baton("answer", "job", "q1", "Add the file.")
+    assert "no open question" in scratch.baton("answer", "job", "q1", "Add it.", code=2).stderr
+    scratch.baton("spawn", "job", "--name", "fix-check-1", "--goal", "Add the file.")
     scratch.run()
     assert "fix-check-1.txt" in scratch.files()
 
@@ -40,3 +41,11 @@ def test_a_question_that_a_kill_withdrew_can_be_asked_again(scratch):
     scratch.baton("respawn", "job", "root")
     scratch.run(code=1)
     assert [each["question"] for each in scratch.json("inbox", "job")] == ["Which colour?"]
+
+
+def test_a_run_that_cannot_start_is_cancelled_when_it_is_stopped(scratch):
+    scratch.configure(setup="exit 1")
+    scratch.kickoff(code=2)
+    scratch.baton("kill", "job", "-y")
+    report = scratch.json("status", "job")
+    assert (report["status"], report["inbox"]) == ("cancelled", [])

@@ -22,8 +22,9 @@ from baton.lifecycle.external_turns import (
 )
 from baton.model.effects import Turn
 from baton.model.records import Evidence, RoundRecord, TurnRecord
-from baton.model.run import Phase, RunStatus
+from baton.model.run import RunStatus
 from baton.model.state import State
+from baton.model.task import Phase
 from baton.views import report as reports
 from baton.views.evidence import describe
 from baton.views.report import QuestionReport
@@ -226,7 +227,7 @@ class Claims:
             outcome = f"the turn ended before the reply was read; {outcome}"
         elif ended_round := self._round(task.key, since):
             outcome = f"{'landed' if ended_round.landed else 'did not land'}; {ended_round.then}"
-        elif task.phase in ("queued", "running") and task.turn_id != turn.id:
+        elif task.phase in ("queued", "running") and task.attempt.turn_id != turn.id:
             outcome = f"needs another turn; {outcome}"
         gated = (task.key, gated_task(state, task).key)
         evidence = (each for _, each in self.run.history(Evidence, after=since))

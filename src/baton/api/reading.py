@@ -10,8 +10,9 @@ from baton.errors import BatonError
 from baton.git.repository import Repository
 from baton.model.agent import Activity
 from baton.model.records import Evidence, Record, TurnRecord
-from baton.model.run import Options, RunStatus, Task, task_key
+from baton.model.run import Options, RunStatus
 from baton.model.state import State
+from baton.model.task import Task, task_key
 from baton.rules import holds
 from baton.store.database import Store
 from baton.store.home import Home
@@ -169,9 +170,9 @@ class RunReader:
         """The final message of the task's last turn, whole, or an account of how that turn died."""
         with self.loaded() as (state, store):
             found = self._find(state, task)
-            last = store.turn(found.turn_id)
+            last = store.turn(found.attempt.turn_id)
             died = last and last.ending == "failed" and found.stuck
-            turn = last if died else store.turn(found.reply)
+            turn = last if died else store.turn(found.reply.turn_id)
             if turn is None and found.line:
                 rounds = [each for _, each in store.records(TurnRecord, task=found.key)]
                 turn = rounds[-1] if rounds else None
@@ -201,7 +202,7 @@ class RunReader:
 
         with self.loaded() as (state, store):
             found = self._find(state, task)
-            sent = JobFolder(self.home.jobs, found.turn_id or "none").prompt
+            sent = JobFolder(self.home.jobs, found.attempt.turn_id or "none").prompt
             if found.phase not in ("pending", "queued") and sent.exists():
                 return sent.read_bytes().decode()
             notes = found.notes
@@ -227,7 +228,13 @@ class RunReader:
                     raise BatonError(
                         f"{found.key} has no commit yet: it {report.why(state, found)}."
                     )
-                since = found.trial.onto if found.trial else own.base if own else found.contains
+                since = (
+                    found.gating.trial.onto
+                    if found.gating.trial
+                    else own.base
+                    if own
+                    else found.work.contains
+                )
                 span = f"{since or state.scope_of(found).tip}...{commit}"
         shape = "--stat" if stat else "--patch"
         patch = self.repo.git.call("diff", "--no-ext-diff", "--no-color", shape, span, "--")[1]

@@ -12,6 +12,7 @@ from baton.model import events
 from baton.model.plan import TaskSpec
 from baton.model.run import Options
 from baton.model.state import State
+from baton.model.task import SyncPart
 from baton.views.report import Report, TaskReport
 
 if TYPE_CHECKING:
@@ -185,7 +186,7 @@ class Run(RunReader):
         self.send(events.Respawn(self._key(task), cascade, source), resume=True)
 
     def accept(self, task: str) -> None:
-        """Overrule gates 1 to 4 for the task's present commit, on the record."""
+        """Overrule the gates that refuse the task's present commit, on the record."""
         self.send(events.Accept(self._key(task)), resume=True)
 
     def cancel(self, task: str) -> list[TaskReport]:
@@ -247,9 +248,7 @@ class Run(RunReader):
             return None
         self.send(events.Sync(commit), resume=True)
         with self.loaded() as (state, _):
-            return next(
-                t.key for t in reversed(state.tasks.values()) if t.start == commit and t.sync
-            )
+            return next(t.key for t in reversed(state.tasks.values()) if t.part == SyncPart(commit))
 
     def clean(self) -> "Cleaned":
         """Remove idle checkouts and, once the run is done, the task branches that have landed."""

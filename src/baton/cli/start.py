@@ -13,7 +13,7 @@ from baton.cli import arguments
 from baton.cli.output import say, show_json, tell, warn, warn_all
 from baton.cli.progress import showing
 from baton.errors import BatonError
-from baton.model.run import ROOT
+from baton.model.task import ROOT
 from baton.views import words
 from baton.views.links import task_url
 from baton.views.report import Report

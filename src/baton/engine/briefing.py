@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,11 @@ from msgspec.structs import replace
 
 from baton.formats.plan import write_plan
 from baton.model.effects import Note
-from baton.model.run import Scope, Task
+from baton.model.run import Scope
 from baton.model.state import State
+from baton.model.task import Task
 from baton.prompts import Prompts
-from baton.rules import inbox, limits, plans
+from baton.rules import commands, inbox, limits, plans
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import report
@@ -58,17 +60,6 @@ class Briefing(Struct):
         return prompts.render("followup", self.values | news)
 
 
-def variables(state: State, task: Task | None) -> dict[str, str]:
-    """The contract's variables. Commands that belong to no one task get those of the root."""
-    if task is None:
-        return {"BATON_ROLE": "planner", "BATON_TASK": "root", "BATON_TURN": "1"}
-    found = {"BATON_ROLE": task.role, "BATON_TASK": task.spec.name, "BATON_TURN": str(task.turns)}
-    if task.line:
-        node = state.lines[task.line].node
-        found |= {"BATON_TASK": node, "BATON_LINE": task.line, "BATON_NODE": node}
-    return found
-
-
 def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note]) -> Briefing:
     scope = state.scopes.get(task.leads) if task.plans else None
     scope = scope or state.scope_of(task)
@@ -83,6 +74,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "slack_channel": re.sub(r"[\r\n`{}]", "", root.slack_channel or ""),
         "task": task.spec,
         "role": task.role,
+        "syncs": task.syncs,
         "turn": task.turns,
         "branch": task.branch,
         "parent_goal": state.scope_of(task).plan.goal if task.scope else "",
@@ -93,7 +85,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "heard": [_heard(note) for note in task.heard],
         "conflicts": [],
         "reference": [],
-        "continues": task.commit not in (None, task.contains, task.start),
+        "continues": task.commit not in (None, task.work.contains, task.work.start),
         "dependencies": [_upstream(store, each) for each in needs if each is not target],
         "target": _target(store, target) if target else None,
         "tasks": _roster(state, task) if task.plans else [],
@@ -108,7 +100,8 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
     return Briefing(
         template=_template(state, task),
         values=values,
-        variables=variables(state, task) | {"BATON_WORKSPACE": str(home.workspace(state.run))},
+        variables=commands.variables(state, task)
+        | {"BATON_WORKSPACE": str(home.workspace(state.run))},
         branches={each.branch: each.commit or "" for each in known},
         files=files,
         folders=_reference_folders(state, home, scope),
@@ -134,7 +127,7 @@ def _template(state: State, task: Task) -> str:
 
 
 def _members(state: State, task: Task) -> list[Task]:
-    return [state.tasks[key] for key in state.members[task.leads]] if task.plans else []
+    return state.members_of(task.leads) if task.plans else []
 
 
 def _reference_folders(state: State, home: Home, scope: Scope) -> list[Path]:
@@ -146,12 +139,12 @@ def _reference_folders(state: State, home: Home, scope: Scope) -> list[Path]:
 
 
 def _upstream(store: Store, task: Task) -> dict[str, object]:
-    handoff = store.reply(task.reply).strip() or "(It has not handed off.)"
+    handoff = store.reply(task.reply.turn_id).strip() or "(It has not handed off.)"
     return {"name": task.spec.name, "branch": task.branch, "handoff": handoff}
 
 
 def _target(store: Store, target: Task) -> dict[str, object]:
-    trial = target.trial
+    trial = target.gating.trial
     changes = f"{trial.onto[:12]}...{(target.commit or '')[:12]}" if trial else ""
     return _upstream(store, target) | {"task": target.spec, "range": changes}
 
@@ -172,6 +165,7 @@ def _note(state: State, store: Store, task: Task, note: Note) -> dict[str, objec
         "text": note.text,
         "about": note.about,
         "seen": note.seen,
+        "edit": note.edit,
         "reply": turn.outcome.message.strip() if turn else "",
         "author": "you" if own else author.rpartition("/")[2],
         "evidence": [],
@@ -201,12 +195,13 @@ def _line(state: State, task: Task) -> dict[str, object]:
         "name": line.name,
         "goal": line.spec.goal,
         "node": line.node,
+        "has_task": bool(line.spec.nodes[line.node].task),
         "next": ", ".join(onward) or (f"{line.node} again" if loops else ""),
         "proof": line.spec.nodes[line.node].proof,
         "done_when": line.spec.done_when or "",
         "others": [
             f"{other.name} ({', '.join(list(other.spec.nodes)[:20])})"
-            for other in list(state.lines.values())[:50]
+            for other in islice(state.lines.values(), 50)
             if other is not line
         ],
     }
@@ -225,7 +220,9 @@ def _planner_files(
     files = {"plan.json": write_plan(replace(plans.current(state, scope), decisions=[]))}
     room = _HANDOFF_BYTES
     for each in _members(state, task):
-        if each.reply and room > 0:
-            handoff = files[f"handoffs/{each.spec.name}.md"] = store.reply(each.reply).encode()
+        if each.reply.turn_id and room > 0:
+            handoff = files[f"handoffs/{each.spec.name}.md"] = store.reply(
+                each.reply.turn_id
+            ).encode()
             room -= len(handoff)
     return "plan.json", files

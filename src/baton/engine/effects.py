@@ -6,20 +6,21 @@ of its own, and never looks at the state again.
 
 from collections.abc import Callable
 from functools import partial
-from itertools import count
 
 from baton.engine import briefing, jobs, reference
 from baton.engine.briefing import Briefing
+from baton.engine.fingerprint import fingerprint
+from baton.engine.merging import Merger
 from baton.errors import BatonError, InvalidFileError
 from baton.files import replace_file
 from baton.formats.board import read_board
 from baton.formats.handoff import read_handoff
 from baton.formats.plan import read_plan
 from baton.formats.returns import read_return
-from baton.git import merge, refs
+from baton.git import refs
 from baton.git.repository import Repository
-from baton.git.workspaces import without_workspaces
 from baton.model import events
+from baton.model.config import Config
 from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
 from baton.model.jobs import CheckJob, CheckResult, Crash, Job, TurnJob, TurnResult
 from baton.model.state import State
@@ -30,15 +31,13 @@ from baton.store.database import Store
 from baton.store.home import Home
 
 Work = Callable[[], events.Finished]
-# Thousands of loose refs slow every git command down.
-_PACK_EVERY = 200
 
 
 class Performer:
     def __init__(self, home: Home, repo: Repository, store: Store, runner: Runner) -> None:
         self._home, self._repo, self._store, self._runner = home, repo, store, runner
         self._prompts = Prompts(repo.worktree)
-        self._merges = count(1)
+        self._merger = Merger(repo, home.private_refs)
         self._landmarks: dict[str, str] | None = None
 
     def prepare(self, state: State, effect: Effect) -> Work:
@@ -57,15 +56,9 @@ class Performer:
                     task.number,
                 )
             case Check():
-                return partial(self._check, effect, jobs.for_check(state, task, effect))
+                return partial(self._check, jobs.for_check(state, task, effect), state.run.config)
             case Merge():
-                branches = {key: state.tasks[key].branch for key in effect.commits}
-                pin = (
-                    f"task-{task.number}" if task else f"landing-{state.scopes[effect.scope].slug}"
-                )
-                own = state.scopes.get(task.key) if task else None
-                behind = own is not None and own.published != own.tip
-                return partial(self._merge, effect, branches, pin, behind=behind)
+                return self._merger.prepare(state, effect)
             case Move():
                 return partial(self._move, effect, state.scopes[effect.scope].branch)
             case Stop():
@@ -104,24 +97,7 @@ class Performer:
 
     def _complete(self, job: TurnJob, turn: Turn, brief: Briefing) -> TurnJob:
         """Fill in what takes git or the disk: the starting commit, the files and the prompts."""
-        is_commit = len(turn.start) in (40, 64) and turn.start != brief.values["task"].starting_ref
-        start = turn.start if is_commit else self._repo.git.resolve(turn.start)
-        if start is None:
-            raise BatonError(f"its startingRef, {turn.start}, is not in this repository")
-        if not is_commit:
-            start = without_workspaces(self._repo, start, brief.tip)
-        if brief.own_commit == start:
-            start = self._amended(job.branch, start, brief.tip)
-        job.commit = start
-        conflicts: list[str] = []
-        for commit in turn.merge:
-            merged = merge.merge(
-                self._repo, job.commit, commit, f"Merge newer work into {job.branch}"
-            )
-            job.commit, conflicts = merged.commit, conflicts + merged.conflicts
-        if job.commit != start or not is_commit:
-            job.parents = [start, *turn.merge] if conflicts else []
-            self._pin(f"start-{turn.checkout}", job.commit)
+        conflicts = self._merger.start_turn(job, turn, brief)
         material = reference.gather(brief.folders)
         job.files = material | brief.files
         job.prompt = brief.render(self._prompts, conflicts=conflicts, reference=list(material)[:50])
@@ -131,49 +107,11 @@ class Performer:
             job.setup_warning = self._prompts.render("setup-failed", brief.values).strip()
         return job
 
-    def _amended(self, branch: str, commit: str, tip: str, *, behind: bool = False) -> str:
-        private = self._home.private_refs
-        found = merge.as_amended(self._repo, branch, commit, private=private, behind=behind)
-        return commit if found == commit else without_workspaces(self._repo, found, tip)
-
-    def _check(self, check: Check, job: CheckJob) -> events.Finished:
+    def _check(self, job: CheckJob, config: Config) -> events.Finished:
+        given = fingerprint(self._repo, job.commit, config)
         result = self._run(job)
         assert isinstance(result, CheckResult)
-        tree = check.tree or self._repo.git("rev-parse", f"{check.commit}^{{tree}}")
-        return events.Checked(check.id, tree, result)
-
-    def _merge(
-        self, effect: Merge, branches: dict[str, str], pin: str, *, behind: bool
-    ) -> events.Finished:
-        git, event = self._repo.git, events.Merged(effect.id, effect.onto)
-        for key, commit in effect.commits.items():
-            if effect.amendable:
-                found = self._amended(branches[key], commit, effect.onto, behind=behind)
-                event.amended, commit = found if found != commit else None, found
-            # A batch's commits have been through their gates, and are known to add something.
-            join = merge.merge if effect.task else merge.merge_commit
-            merged = merge.MergeResult(commit, [])
-            if event.merged or event.amended or not effect.forward:
-                merged = join(self._repo, event.commit, commit, f"Merge {branches[key]}")
-            if merged.conflicts:
-                event.conflicts[key] = merged.conflicts
-            else:
-                event.commit = merged.commit
-                event.merged.append(key)
-        if effect.task and event.commit != effect.onto:
-            event.files = merge.changed_files(git, effect.onto, event.commit)
-            event.markers = merge.files_with_new_markers(git, effect.onto, event.commit)
-        if effect.keep:
-            event.tree = git("rev-parse", f"{event.commit}^{{tree}}")
-            if event.commit not in (effect.onto, *effect.commits.values()):
-                self._pin(pin, event.commit)
-        if effect.task and next(self._merges) % _PACK_EVERY == 0:
-            git.call("pack-refs", "--all", ok=(0, 1, 128))
-        return event
-
-    def _pin(self, name: str, commit: str) -> None:
-        """Keep a commit that no branch has yet from `git gc`."""
-        refs.update(self._repo.git, f"update {self._home.private_refs}/pins/{name} {commit}")
+        return events.Checked(job.id, given, result)
 
     def _move(self, move: Move, branch: str) -> events.Finished:
         private = self._home.private_refs

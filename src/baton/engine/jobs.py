@@ -3,13 +3,13 @@
 from typing import Any
 
 from baton.agents import registry
-from baton.engine import briefing
 from baton.engine.briefing import Briefing
 from baton.model.config import Config, seconds
 from baton.model.effects import Check, Turn
 from baton.model.jobs import CheckJob, TurnJob
-from baton.model.run import Task
 from baton.model.state import State
+from baton.model.task import Task
+from baton.rules import commands
 
 # External work ends by its lease, which can be renewed.
 _LEASED = 365 * 86400.0
@@ -33,10 +33,12 @@ def for_check(state: State, task: Task | None, check: Check) -> CheckJob:
         id=check.id,
         checkout=f"check-{check.checkout}",
         commit=check.commit,
-        variables=briefing.variables(state, task),
+        variables=commands.variables(state, task),
         setup=state.setup,
         **_surroundings(config),
         commands=check.commands,
+        check=state.check,
+        check_variables=commands.variables(state, task, state.check),
         measurements=check.measurements,
         exhaustive=check.purpose == "base",
     )
@@ -51,21 +53,21 @@ def for_turn(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
         checkout=f"agent-{turn.checkout}",
         commit=turn.start,
         variables=brief.variables,
-        setup=None if state.run.broken else state.setup,
+        setup=None if state.run.baseline.broken else state.setup,
         **_surroundings(config),
         agent_name=turn.agent,
         agent=agent,
         model=turn.model,
         prompt="",
         session=turn.session,
-        host=task.host,
+        host=task.attempt.host,
         budget_usd=turn.budget_usd,
         timeout=task.spec.timeout_sec or (_LEASED if leased else seconds(config.turn_timeout)),
         silence=seconds(config.silence_timeout),
         branch=task.branch,
         commit_message=None if task.plans else _commit_message(brief, turn),
-        squash=task.unlandable is not None and not task.sync,
-        reminded="strays" in task.strikes,
+        squash=task.work.unlandable is not None and not task.syncs,
+        reminded=task.strikes.reminded_of_strays,
         since=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),
         branches=brief.branches,
         workspace=brief.values["workspace"],
@@ -77,7 +79,7 @@ def _landed_part(state: State, task: Task, turn: Turn) -> str:
     """The newest commit in the turn's history that is not the task's own work."""
     if turn.merge or turn.start != task.commit:
         return turn.merge[-1] if turn.merge else turn.start
-    return task.contains or state.scope_of(task).tip
+    return task.work.contains or state.scope_of(task).tip
 
 
 def _commit_message(brief: Briefing, turn: Turn) -> str:

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from baton.agents import registry
 from baton.agents.external_offer import Lease, Offer, Stage
 from baton.model.effects import Check, Merge, Move, Turn
-from baton.model.run import IN_GATES, Task
 from baton.model.state import State
+from baton.model.task import IN_GATES, Task
 from baton.rules import holds
 from baton.runners.folder import JobFolder
 from baton.store.home import Home

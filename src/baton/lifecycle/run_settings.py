@@ -137,7 +137,7 @@ def _agents_versions(repo: Repository, state: State) -> set[str]:
     """The ids of the versions of the file that the run's own commits have made."""
     tasks = state.tasks.values()
     ours = [state.root.tip, *(f"refs/heads/{task.branch}" for task in tasks)]
-    users = [state.root.base, *(task.start for task in tasks if task.sync)]
+    users = [state.root.base, *(task.work.start for task in tasks if task.syncs)]
     revisions = "".join(f"{name}\n" for name in [*ours, *(f"^{each}" for each in users)])
     query = ("rev-list", "--objects", "--full-history", "--ignore-missing", "--stdin", "--", _NAME)
     found = (line.partition(" ") for line in repo.git(*query, stdin=revisions).splitlines())

@@ -30,6 +30,9 @@ NoteKind = Literal[
 ]
 
 
+Purpose = Literal["base", "gate", "landing"]
+
+
 class Note(Struct, frozen=True, omit_defaults=True):
     """Something that an agent is told at its next turn."""
 
@@ -41,7 +44,7 @@ class Note(Struct, frozen=True, omit_defaults=True):
     reply: str | None = None
     # Whether the agent's session has it already.
     seen: bool = False
-    # It only points out an edit, which every later prompt has anyway.
+    # It is news of an edit to the task's entry. Later prompts have the new entry instead.
     edit: bool = False
 
 
@@ -73,7 +76,7 @@ class Merge(_Effect, kw_only=True):
     commits: dict[str, str]
     # The first commit is known to descend from `onto`.
     forward: bool = False
-    # Commands or verifiers will run on the result, so pin it and name its tree.
+    # Commands or verifiers will run on the result, so pin it and take its fingerprint.
     keep: bool = False
     # The task has waited for a decision, so the user may have changed its branch meanwhile.
     amendable: bool = False
@@ -82,10 +85,11 @@ class Merge(_Effect, kw_only=True):
 class Check(_Effect, kw_only=True):
     """Run commands and measurements on a commit."""
 
-    purpose: Literal["base", "gate", "landing"]
+    purpose: Purpose
     commit: str
-    tree: str = ""
     commands: list[str] = []
+    # For each command, a digest of all that it is given apart from the commit's files.
+    inputs: list[str] = []
     measurements: list[Measurement] = []
     # None while it waits for a slot.
     checkout: int | None = None

@@ -38,7 +38,7 @@ class TurnEnded(Finished):
 
 class Merged(Finished):
     commit: str
-    tree: str = ""
+    fingerprint: str = ""
     # The conflicted files of each commit that was skipped, and those merged before it.
     conflicts: dict[str, list[str]] = {}
     merged: list[str] = []
@@ -50,7 +50,7 @@ class Merged(Finished):
 
 
 class Checked(Finished):
-    tree: str
+    fingerprint: str
     result: CheckResult
 
 

@@ -8,9 +8,8 @@ from baton.model.agent import Outcome
 from baton.model.replies import Return
 from baton.model.team import Comment
 
-Gate = Literal[
-    "commit", "conflict", "markers", "paths", "check", "measurement", "verifier", "landing", "ci"
-]
+# "not gating": it ran and failed, but was not allowed to hold anything back.
+GateResult = Literal["passed", "failed", "flaky", "cached", "overruled", "not gating", "not run"]
 
 
 class _Record(Struct, kw_only=True, tag=True, omit_defaults=True):
@@ -46,9 +45,9 @@ class TurnRecord(_Record, kw_only=True):
 class Evidence(_Record, kw_only=True):
     """One gate's result on one commit."""
 
-    gate: Gate
+    gate: str
     commit: str
-    result: Literal["passed", "failed", "flaky", "cached", "overruled"]
+    result: GateResult
     subject: str = ""
     output: str = ""
     files: list[str] = []

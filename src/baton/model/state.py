@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from baton.model.effects import Effect, Turn
 from baton.model.records import Attention, Record
-from baton.model.run import ROOT, Line, Phase, Question, RunInfo, Scope, Task
+from baton.model.run import Line, ProjectCommands, Question, RunInfo, Scope
+from baton.model.task import ROOT, Attempt, Phase, Task
 
 T = TypeVar("T")
 # Dicts serve as ordered sets, so that the same events always give the same run.
@@ -15,9 +16,10 @@ Priority = tuple[bool, int, int, int, str]
 
 
 class Table(dict[str, T]):
-    """Rows by key, and the keys that the store has yet to write."""
+    """Rows by key. A row that is changed in place must be `put` again."""
 
     def __init__(self) -> None:
+        # The keys that the store has yet to write.
         self.changed: Keys = {}
 
     def put(self, key: str, row: T) -> None:
@@ -44,8 +46,10 @@ class State:
 
         self.now = 0.0
         self.records: list[Record] = []
-        # Tasks whose situation changed in this step, for the rules to look at again.
+        # The tasks, lines and scopes whose situation has changed, for the rules to look at again.
         self.agenda: Keys = {}
+        self.line_agenda: Keys = {}
+        self.scope_agenda: Keys = {}
         # Whether this step has seen where the result branch stands.
         self.saw_branch = False
 
@@ -60,6 +64,13 @@ class State:
         # Queued tasks, as one heap for each list of agents that may take them.
         self.ready: dict[tuple[str, ...], list[Priority]] | None = None
         self.deferred: Keys = {}
+        # Lines by their lower-case name, as agents may spell it.
+        self.line_names: dict[str, str] = {}
+        # The lines that wait for each line, or under None for any line.
+        self.line_waiters: defaultdict[str | None, Keys] = defaultdict(dict)
+        # When paced lines may begin a lap: by name, and as a heap.
+        self.lap_times: dict[str, float] = {}
+        self.laps_due: list[tuple[float, str]] = []
 
     @property
     def root(self) -> Scope:
@@ -71,11 +82,15 @@ class State:
 
     @property
     def setup(self) -> str | None:
-        return self.run.config.setup or self.run.setup
+        return self.run.config.setup or self.run.baseline.setup
 
     @property
     def check(self) -> str | None:
-        return self.run.config.check or self.run.check
+        return self.run.config.check or self.run.baseline.check
+
+    @property
+    def commands(self) -> ProjectCommands:
+        return ProjectCommands(self.setup, self.check, self.run.config.task_check)
 
     def index(self, task: Task) -> None:
         """Enter a new, loaded or edited task in the indexes."""
@@ -85,8 +100,7 @@ class State:
             self.unfinished[task.scope][task.key] = None
         if not task.told:
             self.untold[task.scope][task.key] = None
-        if task.checkout is not None:
-            self.checkouts.add(task.checkout)
+        self.checkouts.update(each.checkout for each in task.attempts if each.checkout is not None)
         if task.spec.depends_on or task.spec.verifies:
             for name in task.spec.needs:
                 self.dependents[task.sibling(name)][task.key] = None
@@ -96,6 +110,35 @@ class State:
         task.updated_at = self.now
         self.tasks.put(task.key, task)
         self.agenda[task.key] = None
+        if task.round:
+            self.line_agenda[task.round.line] = None
+
+    def touch_line(self, line: Line) -> None:
+        """Have the line saved, and looked at again with those that wait for it."""
+        self.lines.put(line.name, line)
+        self.line_names.setdefault(line.name.lower(), line.name)
+        self.line_agenda[line.name] = None
+        self.line_agenda |= self.line_waiters.pop(line.name, {}) | self.line_waiters.pop(None, {})
+
+    def touch_scope(self, scope: Scope) -> None:
+        self.scopes.put(scope.key, scope)
+        self.scope_agenda[scope.key] = None
+
+    def index_all(self) -> None:
+        """Build the indexes over rows that have just been loaded."""
+        for task in self.tasks.values():
+            self.index(task)
+        self.line_names = {name.lower(): name for name in reversed(self.lines)}
+        self.line_agenda, self.scope_agenda = dict.fromkeys(self.lines), dict.fromkeys(self.scopes)
+
+    def line_named(self, name: str) -> Line | None:
+        return self.lines.get(self.line_names.get(name.lower(), ""))
+
+    def members_of(self, scope: str) -> list[Task]:
+        return [self.tasks[key] for key in self.members[scope]]
+
+    def unfinished_in(self, scope: str | None) -> list[Task]:
+        return [self.tasks[key] for key in self.unfinished[scope]]
 
     def scope_of(self, task: Task) -> Scope:
         return self.scopes[task.scope or ""]
@@ -112,20 +155,29 @@ class State:
         return [self.tasks[key] for key in self.dependents.get(task.key, ())]
 
     def verifiers(self, task: Task) -> list[Task]:
-        return [each for each in self.waiters(task) if each.spec.verifies == task.spec.name]
+        return [
+            each for each in self.waiters(task) if each.spec.verifies and self.target(each) is task
+        ]
 
     def target(self, verifier: Task) -> Task:
         return self.tasks[verifier.sibling(verifier.spec.verifies or "")]
+
+    def owner_of(self, effect: Effect) -> Attempt | Scope | None:
+        """What waits for the effect's result, if anything still does."""
+        owners: list[Attempt] | list[Scope]
+        owners = self.tasks[effect.task].attempts if effect.task else [self.scopes[effect.scope]]
+        return next((each for each in owners if each.effect == effect.id), None)
 
     def is_abandoned(self, effect: Effect) -> bool:
         """Whether the effect only stops something, or is what is being stopped."""
         if effect.task is None:
             return self.scopes[effect.scope].effect != effect.id
         task = self.tasks[effect.task]
-        return task.effect != effect.id or (isinstance(effect, Turn) and task.phase != "running")
+        stopped = isinstance(effect, Turn) and task.phase != "running"
+        return stopped or task.attempt.effect != effect.id
 
     def agent_id(self, task: Task) -> str:
-        return task.agent_id or f"ag-{self.run.id}-{task.number}"
+        return (task.imported and task.imported.agent_id) or f"ag-{self.run.id}-{task.number}"
 
     def emit(self, effect: Effect) -> str:
         self.run.effects += 1

@@ -4,6 +4,8 @@ import re
 from datetime import datetime
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from baton.engine.source import read_bytes
 from baton.formats.handoff import branch_name, read_handoff
 from baton.formats.state import StateFile, TaskRow, read_state
@@ -13,8 +15,10 @@ from baton.git.workspaces import without_workspaces
 from baton.model.agent import Outcome
 from baton.model.plan import TaskSpec
 from baton.model.records import Attention, TurnRecord
-from baton.model.run import Andon, Phase, Stuck, Task, Trial
+from baton.model.replies import Handoff
+from baton.model.run import Andon
 from baton.model.state import State
+from baton.model.task import Imported, Phase, Reply, Stuck, Task, Trial, VerifierPart
 from baton.rules import planners, tasks
 
 _HEADER = re.compile(r"\A\ufeff?<!-- orchestrate .*?-->\s*", re.DOTALL)
@@ -63,20 +67,20 @@ def _adopt(state: State, folder: Path, earlier: StateFile, rows: list[TaskRow]) 
 
 def _recall(state: State, folder: Path, task: Task, row: TaskRow) -> None:
     """Make the row's last attempt a turn, so that dependents and `handoff` get its message."""
-    task.agent_id, task.verification = row.agent_id, row.verification
-    task.turns, task.attempts = 1, row.attempts or 1
+    task.imported = Imported(row.agent_id)
+    task.turns, task.attempt.number = 1, row.attempts or 1
     task.started_at = _time(row.started_at)
     # The id names a folder.
     usable = re.fullmatch(r"[\w-]{1,100}", row.run_id or "")
-    task.turn_id = row.run_id if usable else f"earlier-{task.number}"
+    task.attempt.turn_id = row.run_id if usable else f"earlier-{task.number}"
     path = (folder / (row.handoff_path or f"handoffs/{row.name}.md")).resolve()
     if path.is_file() and path.is_relative_to(folder.resolve()):
         message = _HEADER.sub("", read_bytes(path).decode(errors="replace"))
-        task.reply, task.handoff = task.turn_id, read_handoff(message)
+        task.attempt.reply = Reply(task.attempt.turn_id, read_handoff(message))
         turn = TurnRecord(
             at=_time(row.finished_at) or state.now,
             task=task.key,
-            id=task.turn_id or "",
+            id=task.attempt.turn_id or "",
             turn=1,
             role=task.role,
             agent="orchestrate",
@@ -84,6 +88,10 @@ def _recall(state: State, folder: Path, task: Task, row: TaskRow) -> None:
             outcome=Outcome(message),
         )
         state.records.append(turn)
+    if isinstance(task.part, VerifierPart):
+        task.part.verdict = row.verification
+    else:
+        task.reply.handoff = replace(task.reply.handoff or Handoff(), verification=row.verification)
 
 
 def _commit_of(repo: Repository, task: Task, row: TaskRow) -> str | None:
@@ -97,18 +105,18 @@ def show(repo: Repository, state: State, folder: Path, earlier: StateFile) -> No
     """Make `state` say what the file says, for the commands that only look."""
     _adopt(state, folder, earlier, earlier.tasks)
     for task in state.tasks.values():
-        task.reported = "has not started"
+        task.imported = replace(task.imported or Imported(), standing="has not started")
     for row in earlier.tasks:
         task = state.tasks[row.name]
         if row.status == "pending":
             continue
-        tasks.move(state, task, _AS_REPORTED[row.status])
+        tasks.import_at(state, task, _AS_REPORTED[row.status])
         task.stuck = Stuck("failure", row.note or "", "running") if row.status == "error" else None
-        task.reported = row.note or row.status.replace("-", " ")
-        task.agent_id, task.turns = row.agent_id, 1
+        task.imported = Imported(row.agent_id, row.note or row.status.replace("-", " "))
+        task.turns = 1
         task.started_at, task.finished_at = _time(row.started_at), _time(row.finished_at)
         if row.type != "verifier":
-            task.commit = _commit_of(repo, task, row)
+            task.work.commit = _commit_of(repo, task, row)
         task.branch = branch_name(row.branch) or task.branch
 
 
@@ -125,14 +133,14 @@ def resume(repo: Repository, state: State, folder: Path, earlier: StateFile) -> 
             continue
         if row.status in ("cancelled", "pruned"):
             task.dismissed = True
-            tasks.stop(state, task, "dropped", row.note or f"{row.status} earlier")
+            tasks.stop(state, task, "drop", row.note or f"{row.status} earlier")
         elif row.status == "handed-off" and row.type != "verifier":
             _land(repo, state, task, row)
         elif row.status == "handed-off" and task.spec.verifies:
-            task.subject = state.target(task).commit
-            tasks.move(state, task, "judged")
+            task.as_verifier.subject = state.target(task).commit
+            tasks.import_at(state, task, "judged")
         elif row.status == "handed-off":
-            tasks.move(state, task, "done")
+            tasks.import_at(state, task, "done")
 
 
 def _land(repo: Repository, state: State, task: Task, row: TaskRow) -> None:
@@ -144,20 +152,20 @@ def _land(repo: Repository, state: State, task: Task, row: TaskRow) -> None:
             state, task, "branch", f"It was handed off, but its branch {branch} is not here."
         )
         return
-    task.commit = commit = without_workspaces(repo, commit, tip)
+    task.work.commit = commit = without_workspaces(repo, commit, tip)
     refs.update(repo.git, f"update refs/baton/{state.run.slug}/pins/{commit} {commit}")
-    task.start = task.contains = fork
-    task.trial = Trial(fork, commit, repo.git("rev-parse", f"{commit}^{{tree}}"))
+    task.work.start = task.work.contains = fork
+    task.gating.trial = Trial(fork, commit, repo.git("rev-parse", f"{commit}^{{tree}}"))
     if task.plans:
         planners.open_scope(state, task, commit)
         state.scopes[task.leads].publish = False
-    status = task.handoff.status if task.handoff else None
+    status = task.reply.handoff.status if task.reply.handoff else None
     if commit == fork:
-        tasks.move(state, task, "done")
+        tasks.import_at(state, task, "done")
     elif status in ("partial", "blocked"):
         tasks.stick(state, task, "status", f"It handed off as {status}.")
     elif row.verification == "verifier-failed":
         tasks.stick(state, task, "verifier", "Its verifier found that it does not meet its goal.")
     else:
         # The earlier gates were not its terms. Verifiers yet to run, and the landing check, apply.
-        tasks.move(state, task, "verifying")
+        tasks.import_at(state, task, "verifying")

@@ -1,13 +1,13 @@
 """Baton's rules: what happens next, given a state and an event. No I/O and no clock.
 
-A step has three parts, all in `step.py`. The event's handler changes the tasks that it is about.
-Then the state settles: every task that was touched is looked at according to its phase, which may
-touch others. Last, free slots are filled. Because settling looks at how things stand, and not at
-what happened, no order of events can leave a task waiting for a signal that has already gone by.
+Read them in this order:
 
-    pending -> queued -> running -> gating -> verifying -> landing -> done
-                  ^         |          |          |           |
-                  +---------+----------+----------+-----------+  retry or repair, else stuck
+    transitions.py    the phases of tasks and lines, and every move between them
+    step.py           one step: take an event, let the state settle, fill the free slots
+    gates/            the table of gates, with one file for each
+    gating.py         taking a commit through that table, and repairs.py for when it fails
+    landing.py        the queue that moves a result branch
+    promises.py       the proof that nothing is dropped
 
-A planner goes from running to asleep and back to queued. A verifier goes from running to judged.
+The other files each hold the rules for one role, event or command.
 """

@@ -8,6 +8,7 @@ from baton.model.plan import TaskSpec
 from baton.model.run import Line
 from baton.model.state import State
 from baton.rules import inbox, tasks
+from baton.rules.transitions import move_line
 
 
 def apply(state: State, board: Board) -> None:
@@ -17,7 +18,7 @@ def apply(state: State, board: Board) -> None:
     run.records_dir = board.records_dir
     if board.goal and not root.planner:
         root.plan.goal = board.goal
-        state.scopes.put(root.key, root)
+        state.touch_scope(root)
     for line in state.lines.values():
         if line.name not in board.lines and line.phase != "done":
             _stop(state, line, "removed from the board")
@@ -31,7 +32,7 @@ def apply(state: State, board: Board) -> None:
         if closed and not (following or moved) and _has_new_work(line.spec, spec):
             state.attention(f"{name} is closed, so its new work waits for `baton line goto`")
         line.spec = spec
-        state.lines.put(name, line)
+        state.touch_line(line)
         if following or moved:
             goto(state, line, following or first)
         elif line.node in spec.nodes:
@@ -68,7 +69,7 @@ def round_spec(line: Line, *, closing: bool) -> TaskSpec:
     return TaskSpec(
         name=name,
         type="subplanner" if node.tree else "worker",
-        scoped_goal=node.task or f"Close this line, whose goal is: {line.spec.goal}",
+        scoped_goal=node.task or line.spec.goal or line.name,
         paths_allowed=node.paths_allowed,
         paths_forbidden=node.paths_forbidden,
         checks=node.checks + done_when,
@@ -76,12 +77,13 @@ def round_spec(line: Line, *, closing: bool) -> TaskSpec:
 
 
 def enter(line: Line, node: str) -> None:
-    line.node, line.phase = node, "ready"
+    line.node = node
     line.role, line.one_round, line.admitted, line.waiting_on = None, False, False, None
 
 
 def goto(state: State, line: Line, node: str) -> None:
     abandon_round(state, line, f"moved to {node}")
+    move_line(state, line, "goto")
     enter(line, node)
     line.stopped = line.removed = False
     line.fruitless, line.lap, line.resumed = 0, [], True
@@ -109,7 +111,7 @@ def steer(state: State, command: SteerLine) -> None:
         line.paused, line.resumed = False, True
         if line.phase in ("blocked", "need_user"):
             answer(state, line, "")
-    state.lines.put(line.name, line)
+    state.touch_line(line)
     state.attention(f"{line.name}: {command.action} {command.node or ''}".rstrip())
 
 
@@ -121,19 +123,19 @@ def answer(state: State, line: Line, text: str) -> None:
     inbox.withdraw(state, "line", line.name)
     if line.phase == "blocked" and not line.admitted:
         line.admitted = True
-    line.phase, line.waiting_on, line.fruitless, line.resumed = "ready", None, 0, True
-    state.lines.put(line.name, line)
+    line.waiting_on, line.fruitless, line.resumed = None, 0, True
+    move_line(state, line, "answer")
 
 
 def _stop(state: State, line: Line, why: str) -> None:
     abandon_round(state, line, why)
-    line.phase, line.stopped, line.paused = "done", True, False
-    state.lines.put(line.name, line)
+    line.stopped, line.paused = True, False
+    move_line(state, line, "stop")
 
 
 def is_unstarted(state: State, line: Line) -> bool:
     task = state.tasks[line.task] if line.phase == "round" and line.task else None
-    return task is not None and task.phase in ("pending", "queued") and not task.attempts
+    return task is not None and task.phase in ("pending", "queued") and not task.attempt.number
 
 
 def abandon_round(state: State, line: Line, why: str) -> None:
@@ -144,6 +146,6 @@ def abandon_round(state: State, line: Line, why: str) -> None:
     task = state.tasks[line.task]
     if is_unstarted(state, line):
         line.round -= 1
-        line.notes, task.notes = task.notes + line.notes, []
-    tasks.stop(state, task, "carried", why)
-    line.phase = "ready"
+        line.notes, task.attempt.notes = task.notes + line.notes, []
+    tasks.stop(state, task, "carry", why)
+    move_line(state, line, "end")

@@ -3,19 +3,22 @@
 from baton.errors import BatonError, InvalidFileError
 from baton.model import events
 from baton.model.effects import Note
-from baton.model.run import ROOT, Andon, Question, Scope, Task, task_key
+from baton.model.run import Andon, Question, Scope
 from baton.model.state import State
+from baton.model.task import ROOT, Task, WorkerPart, task_key
 from baton.rules import (
     baseline,
     boards,
     failures,
     gates,
+    gating,
     holds,
     inbox,
     landing,
     limits,
     plans,
     rounds,
+    syncing,
     tasks,
     waits,
 )
@@ -32,12 +35,10 @@ def configure(state: State, command: events.Configure) -> None:
     run.config, run.options, run.agents = command.config, command.options, command.agents
     state.ready = None
     if command.fresh:
-        baseline.try_again(state)
         _recheck_if_red(state)
         if command.branch_moved:
             state.root.published = None
-        for scope in state.scopes.values():
-            landing.try_again(state, scope)
+        try_again(state)
         for question in inbox.of_kind(state, "agent"):
             inbox.withdraw(state, "agent", question.subject)
         for throttle in run.throttles.values():
@@ -45,12 +46,19 @@ def configure(state: State, command: events.Configure) -> None:
                 throttle.until = state.now
 
 
+def try_again(state: State) -> None:
+    """Whatever broke set-up or a landing may have been mended since."""
+    baseline.try_again(state)
+    for scope in state.scopes.values():
+        landing.try_again(state, scope)
+
+
 def _recheck_if_red(state: State) -> None:
     planner = state.root_planner
     if inbox.asked(state, "red", "") or (
         planner and planner.stuck and planner.stuck.reason == "red"
     ):
-        state.run.recheck = True
+        state.run.baseline.recheck = True
 
 
 def edit_plan(state: State, command: events.EditPlan) -> None:
@@ -63,8 +71,6 @@ def edit_plan(state: State, command: events.EditPlan) -> None:
 
 
 def edit_board(state: State, command: events.EditBoard) -> None:
-    if command.board.lines.keys() - state.lines.keys():
-        state.run.cancelled = False
     before = {name: line.spec for name, line in state.lines.items()}
     boards.apply(state, command.board)
     for name, spec in before.items():
@@ -80,8 +86,7 @@ def _reopen(state: State, scope: Scope) -> None:
     if holds.is_sealed(state, scope):
         raise BatonError(f"{scope.key} is past planning. Respawn it, or add to its parent.")
     if planner and planner.phase == "done" and state.run.shape == "tree":
-        tasks.move(state, planner, "asleep")
-    state.run.cancelled = False
+        tasks.move(state, planner, "replan")
 
 
 def spawn(state: State, command: events.Spawn) -> None:
@@ -128,12 +133,10 @@ def respawn(state: State, command: events.Respawn) -> None:
     task = state.tasks[command.task]
     if task.line and task.ended:
         boards.steer(state, events.SteerLine(task.line, "resume"))
-        state.run.cancelled = False
         return
     _check_retry(task)
     if task.scope is not None:
         _reopen(state, state.scope_of(task))
-    state.run.cancelled = False
     was = task.phase
     for each in _dependents(state, [task]) if command.cascade else [task]:
         if each is task or each.phase == "cancelled":
@@ -150,18 +153,22 @@ def accept(state: State, command: events.Accept) -> None:
     if not held or not tasks.can_accept(state, task):
         raise BatonError(f"{task.key} is {task.phase}, and has no work that a gate holds back.")
     despite = f" despite: {inbox.gist(task.stuck.text)}" if task.stuck else ""
-    shown = ["markers"] if task.stuck and task.stuck.reason == "markers" else []
-    gates.overrule(state, task, gates.OVERRULABLE + shown, f"accepted by the operator{despite}")
+    shown = task.stuck.reason if task.stuck else None
+    waived = [
+        gate.name
+        for gate in gates.GATES.values()
+        if gate.name == shown or gate.waivers in (gates.OPERATOR, gates.PLANNER_OR_OPERATOR)
+    ]
+    gating.overrule(state, task, waived, f"accepted by the operator{despite}")
 
 
 def cancel(state: State, command: events.Cancel) -> None:
     if command.tasks is None:
         # Planners first, so that respawning one brings its tasks back too.
-        chosen = [state.tasks[key] for key in (*state.unfinished[None], *state.unfinished[""])]
+        chosen = state.unfinished_in(None) + state.unfinished_in("")
         for line in state.lines.values():
             line.paused = line.phase != "done"
-            state.lines.put(line.name, line)
-        state.run.cancelled = state.run.status != "done"
+            state.touch_line(line)
         baseline.abandon(state)
     else:
         chosen = [state.tasks[key] for key in command.tasks]
@@ -169,13 +176,13 @@ def cancel(state: State, command: events.Cancel) -> None:
         published = chosen[0].scope is not None and not chosen[0].line
         if command.cascade and published and chosen[0].phase == "cancelled":
             # Killing what is cancelled gives it up, so that the run can end without it.
-            chosen[0].dismissed, state.run.cancelled = True, False
-            tasks.move(state, chosen[0], "dropped")
+            chosen[0].dismissed = True
+            tasks.move(state, chosen[0], "drop")
         elif all(task.ended or tasks.is_landing_now(state, task) for task in chosen):
             raise BatonError(f"{chosen[0].key} is {chosen[0].phase}, and cannot be stopped now.")
     for task in chosen:
         if not task.ended:
-            tasks.stop(state, task, "cancelled", "cancelled by the operator")
+            tasks.stop(state, task, "cancel", "cancelled by the operator")
             state.attention("cancelled by the operator", task)
 
 
@@ -199,27 +206,27 @@ def answer(state: State, command: events.Answer) -> None:
     match question.kind:
         case "decision":
             _decide(state, state.tasks[subject], text)
-            state.run.recheck |= subject == ROOT and bool(state.root.red)
+            state.run.baseline.recheck |= subject == ROOT and bool(state.root.red)
         case "planner":
-            if planner := state.tasks.get(subject.rpartition("#")[0]):
-                planner.notes = [*planner.notes, Note("answer", text, about=question.text)]
+            if planner := state.tasks.get(subject):
+                planner.notes.append(Note("answer", text, about=question.text))
                 state.touch(planner)
         case "line":
             boards.answer(state, state.lines[subject], text)
         case "limit":
             _raise_limit(state, question, text)
         case "red":
-            state.run.recheck = True
+            state.run.baseline.recheck = True
             if text.lower() != "retry":
-                goal = f"Make `{state.check}` pass. {text}\n\n{state.root.red_output}"
-                tasks.add_ad_hoc(state, state.root, "fix-check", goal)
+                goal = f"Make `{state.check}` pass."
+                task = tasks.add_ad_hoc(state, state.root, "fix-check", goal, WorkerPart())
+                task.notes.append(Note("answer", text, about=question.text))
         case "branch":
             state.scopes[subject].synced = []
             landing.try_again(state, state.scopes[subject])
         case "setup":
             baseline.try_again(state)
-    inbox.withdraw(state, question.kind, subject)
-    state.run.cancelled = False
+    inbox.close(state, question)
     state.attention(f"inbox {question.id} answered: {text}")
 
 
@@ -228,7 +235,7 @@ def _decide(state: State, task: Task, text: str) -> None:
     if word == "accept":
         accept(state, events.Accept(task.key))
     elif word == "drop" and task.scope is not None and not task.line:
-        tasks.stop(state, task, "dropped", "dropped by the operator")
+        tasks.stop(state, task, "drop", "dropped by the operator")
         task.dismissed = True
     else:
         _check_retry(task)
@@ -258,14 +265,8 @@ def set_andon(state: State, command: events.SetAndon) -> None:
 
 
 def sync(state: State, command: events.Sync) -> None:
-    state.run.cancelled = False
-    gates.sync(state, state.root, command.commit, state.run.base_ref)
+    syncing.add(state, state.root, command.commit, state.run.base_ref)
 
 
 def remark(state: State, command: events.Remark) -> None:
     state.attention(command.message, state.tasks.get(command.task or ""))
-
-
-def steer_line(state: State, command: events.SteerLine) -> None:
-    boards.steer(state, command)
-    state.run.cancelled = state.run.cancelled and command.action == "pause"

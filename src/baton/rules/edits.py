@@ -7,9 +7,10 @@ from msgspec.structs import replace
 
 from baton.model.effects import Note
 from baton.model.plan import TaskSpec
-from baton.model.run import IN_GATES, Task
 from baton.model.state import State
-from baton.rules import gates, holds, tasks
+from baton.model.task import IN_GATES, Task
+from baton.rules import gating, holds, tasks
+from baton.rules.gates import GATES
 
 _UNDER_WAY = ("running", "asleep", "judged", *IN_GATES)
 
@@ -39,25 +40,25 @@ def change(state: State, task: Task, spec: TaskSpec, decided: Container[str] = (
             state.touch(task)
     elif phase in _UNDER_WAY and _asks(spec) != _asks(old):
         if task.stuck:
-            tasks.move(state, task, phase)
+            tasks.resume(state, task)
         tell(state, task, *_asks(spec))
     elif phase in IN_GATES:
-        if _terms(spec) != _terms(old):
-            gates.begin_again(state, task)
+        if any(_terms(spec, gate) != _terms(old, gate) for gate in GATES):
+            gating.begin_again(state, task)
     elif task.stuck and spec.name in decided:
         return
-    elif (gate := _held_at(task)) in _terms(old) and replace(spec, **_terms(old)[gate]) == old:
+    elif (terms := _terms(old, _held_at(task))) and replace(spec, **terms) == old:
         _regate(state, task)
     elif phase == "queued" and not task.stuck:
         if task.turns and _asks(spec) != _asks(old):
             tell(state, task, *_asks(spec))
         if holds.unmet(state, task):
-            tasks.move(state, task, "pending")
+            tasks.move(state, task, "wait")
     elif task.stuck and not (tasks.out_of_attempts(task) or tasks.lost_need(state, task)):
         if task.stuck.reason == "dependency":
-            tasks.move(state, task, task.stuck.was)
+            tasks.resume(state, task)
         else:
-            tasks.retry(state, task, "Its entry in the plan has changed.", edit=True)
+            tasks.retry(state, task, edit=True)
 
 
 def _void_verdicts(state: State, task: Task, old: TaskSpec, decided: Container[str]) -> None:
@@ -66,10 +67,10 @@ def _void_verdicts(state: State, task: Task, old: TaskSpec, decided: Container[s
         return
     for verifier in state.verifiers(task):
         if not verifier.ended:
-            verifier.subject = None
+            verifier.as_verifier.subject = None
             state.touch(verifier)
     if task.spec.verifies:
-        task.subject = None
+        task.as_verifier.subject = None
         judge_again(state, task, decided)
 
 
@@ -82,9 +83,7 @@ def judge_again(state: State, verifier: Task, decided: Container[str]) -> None:
 
 def tell(state: State, task: Task, goal: str, criteria: list[str]) -> None:
     asks = "\n".join([goal, *(f"- {criterion}" for criterion in criteria)])
-    tasks.steer(
-        state, task, Note("nudge", f"Your task has changed. It is now:\n\n{asks}", edit=True)
-    )
+    tasks.steer(state, task, Note("nudge", asks, edit=True))
 
 
 def _pass_down(state: State, task: Task, old: TaskSpec) -> None:
@@ -95,13 +94,13 @@ def _pass_down(state: State, task: Task, old: TaskSpec) -> None:
     if _asks(spec) != _asks(old):
         own.plan = replace(own.plan, goal=spec.scoped_goal, acceptance_criteria=spec.acceptance)
         own.edited_at = state.now
-        state.scopes.put(own.key, own)
-    if _terms(spec)["paths"] != _terms(old)["paths"]:
+        state.touch_scope(own)
+    if _terms(spec, "paths") != _terms(old, "paths"):
         _regate_paths_below(state, task)
 
 
 def _regate_paths_below(state: State, planner: Task) -> None:
-    for task in [state.tasks[key] for key in state.unfinished[planner.leads]]:
+    for task in state.unfinished_in(planner.leads):
         if _held_at(task) == "paths":
             _regate(state, task)
         elif task.plans:
@@ -110,24 +109,20 @@ def _regate_paths_below(state: State, planner: Task) -> None:
 
 def _regate(state: State, task: Task) -> None:
     """The terms of the gate that holds it have changed, so the same commit may pass now."""
-    task.notes = [note for note in task.notes if note.kind not in ("repair", "claim")]
-    gates.begin(state, task)
+    task.attempt.notes = [note for note in task.notes if note.kind not in ("repair", "claim")]
+    gating.begin(state, task)
 
 
 def _held_at(task: Task) -> str:
-    if task.phase == "queued" and task.notes and task.notes[-1].kind in ("repair", "claim"):
-        return task.notes[-1].about
-    return task.stuck.reason if task.stuck else ""
+    if task.stuck:
+        return task.stuck.reason
+    return (task.phase == "queued" and task.gating.failed) or ""
 
 
 def _asks(spec: TaskSpec) -> tuple[str, list[str]]:
     return spec.scoped_goal, spec.acceptance
 
 
-def _terms(spec: TaskSpec) -> dict[str, dict[str, Any]]:
-    """The fields that each gate holds a task to."""
-    return {
-        "paths": {"paths_allowed": spec.paths_allowed, "paths_forbidden": spec.paths_forbidden},
-        "check": {"checks": spec.checks},
-        "measurement": {"measurements": spec.measurements},
-    }
+def _terms(spec: TaskSpec, gate: str) -> dict[str, Any]:
+    """The fields of the entry that a gate holds the task to."""
+    return {name: getattr(spec, name) for name in GATES[gate].terms} if gate in GATES else {}

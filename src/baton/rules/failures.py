@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from baton.model.agent import Failure, FailureMode, Usage
 from baton.model.effects import Note, Turn
-from baton.model.run import Task
 from baton.model.state import State
-from baton.rules import inbox, limits, replies, routing, tasks
+from baton.model.task import Task
+from baton.rules import attempts, inbox, limits, replies, routing, tasks
 
 
 class Policy(NamedTuple):
@@ -44,17 +44,18 @@ def on_failure(state: State, task: Task, turn: Turn, failure: Failure, usage: Us
     elif failure.mode == "unknown-model" and _is_tasks_own_model(state, task, turn):
         _avoid_model(state, task, turn.agent, turn.model or "")
     elif not out_of_money:
-        where = f" on {task.host}" if task.host else ""
+        where = f" on {task.attempt.host}" if task.attempt.host else ""
         text = f"The agent {turn.agent} cannot work{where}: {failure.error}"
         inbox.ask(state, "agent", turn.agent, f"{text}\n\nMend that, then answer to try again.")
         tasks.note_fault(state, task, text, "Mend that, and answer its question in `baton inbox`.")
     task.remark = f"{failure.mode}: {failure.error.partition(chr(10))[0][:200]}"
     replies.repeat_notes(task, turn.notes, seen=False)
     # A planner's session would go on believing in the edits that it had made.
-    untold = task.plans and task.session and all(note.kind != "crash" for note in task.notes)
-    tasks.queue(
-        state, task, *([Note("crash", failure.error, about=failure.mode)] if untold else [])
+    untold = (
+        task.plans and task.attempt.session and all(note.kind != "crash" for note in task.notes)
     )
+    crash = [Note("crash", failure.error, about=failure.mode)] if untold else []
+    tasks.move(state, task, "again", *crash)
 
 
 def _is_tasks_own_model(state: State, task: Task, turn: Turn) -> bool:
@@ -71,22 +72,22 @@ def _avoid_model(state: State, task: Task, agent: str, model: str) -> None:
 
 def _charge(state: State, task: Task, turn: Turn, failure: Failure, policy: Policy) -> None:
     text = f"Its turn died ({failure.mode}): {failure.error}"
-    task.failure = failure.mode
+    task.attempt.failure = failure.mode
     if not policy.keeps_session:
-        task.session = None
+        task.attempt.session = None
     replies.repeat_notes(task, [note for note in turn.notes if note.kind != "crash"], seen=False)
-    strikes = task.strike(failure.mode)
+    strikes = task.strikes.deaths[failure.mode] = task.strikes.deaths.get(failure.mode, 0) + 1
     falls_back = policy.falls_back and len(routing.candidates(state, task)) > 1
     if tasks.out_of_attempts(task) or not (falls_back or strikes <= policy.retries):
         tasks.stick(state, task, "failure", f"{text}\n{policy.advice}")
         return
-    task.attempts += 1
+    attempts.add(state, task, same_session=policy.keeps_session)
     if falls_back:
-        task.avoided = [*task.avoided, turn.agent]
-    task.not_before = state.now + policy.delay * strikes**2
+        task.strikes.avoided.append(turn.agent)
+    task.attempt.not_before = state.now + policy.delay * strikes**2
     state.attention(f"retrying. {text.partition(chr(10))[0]}", task)
     tasks.note_fault(state, task, text, policy.advice)
-    tasks.queue(state, task, Note("crash", failure.error, about=failure.mode))
+    tasks.move(state, task, "again", Note("crash", failure.error, about=failure.mode))
 
 
 def _pause(state: State, turn: Turn, failure: Failure) -> None:
@@ -111,9 +112,8 @@ def _pause(state: State, turn: Turn, failure: Failure) -> None:
 
 
 def on_success(state: State, task: Task, turn: Turn) -> None:
-    task.failure = task.remark = None
-    for mode in POLICY:
-        task.strikes.pop(mode, None)
+    task.attempt.failure = task.remark = None
+    task.strikes.deaths.clear()
     throttle = state.run.throttles.get(turn.agent)
     if throttle is None:
         return

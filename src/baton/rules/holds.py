@@ -1,15 +1,16 @@
 """What holds a task back. These only look, so the rules and the reports give one answer."""
 
 from baton.model.effects import Turn
-from baton.model.run import IN_GATES, Scope, Task
+from baton.model.run import Scope
 from baton.model.state import State
+from baton.model.task import IN_GATES, Task
 from baton.rules import inbox, limits
 
 _BACKLOG = 32
 
 
 def unmet(state: State, task: Task) -> list[Task]:
-    """What a pending task still waits for. A verifier may start once its target reaches gate 4."""
+    """What a pending task still waits for. A verifier may start once its target is verifying."""
     return [
         each
         for each in state.needs(task)
@@ -23,14 +24,12 @@ def outstanding(state: State, target: Task) -> list[Task]:
     return [
         each
         for each in judges(state, target)
-        if each.phase != "judged" or each.subject != target.commit
+        if each.phase != "judged" or each.as_verifier.subject != target.commit
     ]
 
 
 def judges(state: State, target: Task) -> list[Task]:
     """The verifiers that stand between the target and landing."""
-    if "verifier" in target.waived:
-        return []
     return [
         each
         for each in state.verifiers(target)
@@ -56,8 +55,7 @@ def catching_up(state: State, planner: Task) -> list[Task]:
     """The merges of its parent's work that a retried subplanner waits for, before all else."""
     if not any(note.kind == "retry" for note in planner.notes):
         return []
-    below = (state.tasks[key] for key in state.unfinished[planner.leads])
-    return [task for task in below if task.sync and not task.stuck]
+    return [task for task in state.unfinished_in(planner.leads) if task.syncs and not task.stuck]
 
 
 def is_sealed(state: State, scope: Scope) -> bool:
@@ -66,18 +64,16 @@ def is_sealed(state: State, scope: Scope) -> bool:
     return planner is not None and (planner.ended or planner.phase in IN_GATES)
 
 
-def base_commands(state: State) -> list[str | None]:
-    return [state.setup, state.check, state.run.config.task_check]
-
-
 def base_is_known(state: State) -> bool:
     """Whether the present commands have been tried, so that agents may start."""
-    return state.run.probed == base_commands(state) and not state.run.recheck
+    return state.run.baseline.tried == state.commands and not state.run.baseline.recheck
 
 
 def waits_for_base(state: State, task: Task) -> bool:
     """Whether the task must wait for the base. The planner that gave a bad command may mend it."""
-    mending = state.run.broken and task.scope is None and not inbox.asked(state, "setup", "")
+    mending = (
+        state.run.baseline.broken and task.scope is None and not inbox.asked(state, "setup", "")
+    )
     return not base_is_known(state) and not mending
 
 

@@ -1,4 +1,4 @@
-"""Questions for a person. There is at most one for each kind and subject."""
+"""Questions for a person. Only a planner may have several open of one kind and subject."""
 
 from baton.model.run import Question, QuestionKind
 from baton.model.state import State
@@ -18,8 +18,16 @@ def ask(state: State, kind: QuestionKind, subject: str, text: str) -> None:
         return
     state.run.questions += 1
     question = Question(f"q{state.run.questions}", kind, subject, text, state.now)
-    state.inbox.put(f"{kind}:{subject}", question)
+    state.inbox.put(_key(question), question)
     state.attention(f"inbox {question.id}: {gist(text)}")
+
+
+def _key(question: Question) -> str:
+    return question.id if question.kind == "planner" else f"{question.kind}:{question.subject}"
+
+
+def close(state: State, question: Question) -> None:
+    state.inbox.remove(_key(question))
 
 
 def asked(state: State, kind: QuestionKind, subject: str) -> Question | None:
@@ -35,5 +43,4 @@ def of_kind(state: State, kind: QuestionKind) -> list[Question]:
 
 
 def from_planner(state: State, key: str) -> list[Question]:
-    """A planner may have several open, so their subject is "task#number"."""
-    return [each for each in of_kind(state, "planner") if each.subject.rpartition("#")[0] == key]
+    return [each for each in of_kind(state, "planner") if each.subject == key]

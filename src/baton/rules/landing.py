@@ -1,4 +1,4 @@
-"""Gate 5: the queue that moves a result branch, and only to a tree that passes the check.
+"""The queue that moves a result branch, and only to a tree that passes the check.
 
 Ready tasks are merged onto the tip as one batch. If the batch fails, its first half is tried,
 and so on: a task is blamed only when it fails alone on a tip that passed.
@@ -6,21 +6,22 @@ and so on: a task is blamed only when it fails alone on a tip that passed.
 
 from baton.model.effects import Check, Merge, Move
 from baton.model.events import Checked, Merged, Moved
-from baton.model.records import Evidence
-from baton.model.run import Scope, Task
+from baton.model.run import Scope
 from baton.model.state import State
-from baton.rules import gates, holds, inbox, tasks
+from baton.model.task import Task
+from baton.rules import commands, gating, holds, inbox, syncing, tasks
+from baton.rules.gates.finding import LandingResult, TrialMerge, first_failure
 
 _GATHER_SECONDS = 2.0
 
 
 def settle_landing(state: State, task: Task) -> None:
-    scope = state.scope_of(task)
-    if task.trial and task.trial.commit == task.trial.onto:
-        tasks.move(state, task, "done")
+    scope, trial = state.scope_of(task), task.gating.trial
+    if trial and trial.commit == trial.onto:
+        tasks.move(state, task, "land")
     elif task.key not in scope.queue:
         scope.queue.append(task.key)
-        state.scopes.put(scope.key, scope)
+        state.touch_scope(scope)
 
 
 def gathers_until(state: State, scope: Scope) -> float | None:
@@ -30,11 +31,19 @@ def gathers_until(state: State, scope: Scope) -> float | None:
     if not any(state.tasks[key].scope == scope.key for key in state.in_phase["gating"]):
         return None
     head = state.tasks[scope.queue[0]]
-    until = head.updated_at + max(_GATHER_SECONDS, 2 * (head.updated_at - head.gated_at))
+    until = head.updated_at + max(_GATHER_SECONDS, 2 * (head.updated_at - head.gating.began_at))
     return until if until > state.now else None
 
 
-def advance(state: State, scope: Scope) -> None:
+def advance_all(state: State) -> None:
+    """A scope stays on the agenda for as long as tasks wait in its queue."""
+    scopes = [state.scopes[key] for key in state.scope_agenda]
+    for scope in scopes:
+        _advance(state, scope)
+    state.scope_agenda = {scope.key: None for scope in scopes if scope.queue}
+
+
+def _advance(state: State, scope: Scope) -> None:
     if scope.effect or scope.error:
         return
     if scope.queue and not gathers_until(state, scope):
@@ -46,9 +55,9 @@ def advance(state: State, scope: Scope) -> None:
 def _start_batch(state: State, scope: Scope) -> None:
     scope.batch = scope.queue[: max(1, scope.suspects // 2) if scope.suspects else None]
     batch = [state.tasks[key] for key in scope.batch]
-    trial = batch[0].trial
+    trial = batch[0].gating.trial
     if len(batch) == 1 and trial and trial.onto == scope.tip:
-        _check(state, scope, trial.commit, trial.tree)
+        _check(state, scope, trial.commit, trial.fingerprint)
     else:
         commits = {task.key: task.commit or "" for task in batch}
         merge = Merge(
@@ -59,7 +68,7 @@ def _start_batch(state: State, scope: Scope) -> None:
             keep=bool(state.check),
         )
         scope.effect = state.emit(merge)
-    state.scopes.put(scope.key, scope)
+    state.touch_scope(scope)
 
 
 def on_merged(state: State, scope: Scope, event: Merged) -> None:
@@ -69,26 +78,23 @@ def on_merged(state: State, scope: Scope, event: Merged) -> None:
             break
         scope.queue.remove(key)
         scope.suspects = max(0, scope.suspects - 1)
-        gates.fail_on_conflict(state, state.tasks[key], scope.tip, event.conflicts[key])
+        gating.judge(state, state.tasks[key], TrialMerge(scope.tip, event))
     scope.batch = event.merged
     merged = set(event.merged)
     scope.queue = event.merged + [key for key in scope.queue if key not in merged]
     if scope.batch:
-        _check(state, scope, event.commit, event.tree)
+        _check(state, scope, event.commit, event.fingerprint)
 
 
-def _check(state: State, scope: Scope, commit: str, tree: str) -> None:
-    if state.check and not gates.has_passed(state, tree, state.check):
-        check = Check(
-            scope=scope.key, purpose="landing", commit=commit, tree=tree, commands=[state.check]
-        )
-        scope.effect = state.emit(check)
+def _check(state: State, scope: Scope, commit: str, fingerprint: str) -> None:
+    if state.check and not commands.have_passed(state, None, fingerprint, [state.check]):
+        scope.effect = state.emit(commands.check(state, "landing", scope, commit, [state.check]))
     else:
         _move(state, scope, commit, passed=bool(state.check))
 
 
 def on_checked(state: State, scope: Scope, effect: Check, event: Checked) -> None:
-    failed = gates.first_failure(event.result)
+    failed = first_failure(event.result)
     if not failed:
         _move(state, scope, effect.commit, passed=effect.commands == [state.check])
     elif failed.command in scope.red:
@@ -99,8 +105,7 @@ def on_checked(state: State, scope: Scope, effect: Check, event: Checked) -> Non
     else:
         task = state.tasks[scope.queue.pop(0)]
         scope.suspects, scope.batch = 0, []
-        summary = f"Merged with what has landed since, {gates.describe(failed)}"
-        gates.fail(state, task, "landing", summary, failed.output, failed.command)
+        gating.judge(state, task, LandingResult(failure=failed))
 
 
 def _move(state: State, scope: Scope, commit: str, *, passed: bool = False) -> None:
@@ -108,7 +113,7 @@ def _move(state: State, scope: Scope, commit: str, *, passed: bool = False) -> N
         scope.candidate = commit
     scope.publish = False
     scope.effect = state.emit(Move(scope=scope.key, old=scope.published, new=commit))
-    state.scopes.put(scope.key, scope)
+    state.touch_scope(scope)
 
 
 def confirm(state: State) -> None:
@@ -127,13 +132,9 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
                 state.attention(
                     f"`{state.check}` passes on {scope.branch} now, and gates from here on"
                 )
-    subject = (state.check or "") if scope.passed == scope.tip else ""
-    for key in scope.batch:
-        task = state.tasks[key]
-        gates.record(
-            state, task, Evidence(gate="landing", commit="", result="passed", subject=subject)
-        )
-        tasks.move(state, task, "done")
+    for task in [state.tasks[key] for key in scope.batch]:
+        gating.judge(state, task, LandingResult(passed=scope.passed == scope.tip))
+        tasks.move(state, task, "land")
     scope.queue = scope.queue[len(scope.batch) :]
     scope.suspects = max(0, scope.suspects - len(scope.batch))
     scope.batch = []
@@ -143,7 +144,7 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
         inbox.withdraw(state, "branch", scope.key)
     if event.foreign and event.foreign not in scope.synced and not holds.is_sealed(state, scope):
         state.attention(f"{scope.branch} has commits that Baton did not make; merging them in")
-        gates.sync(state, scope, event.foreign, "its owner")
+        syncing.add(state, scope, event.foreign, "its owner")
 
 
 def on_failed(state: State, scope: Scope, error: str) -> None:
@@ -155,4 +156,4 @@ def on_failed(state: State, scope: Scope, error: str) -> None:
 def try_again(state: State, scope: Scope) -> None:
     inbox.withdraw(state, "branch", scope.key)
     scope.error, scope.publish = None, not scope.unresolved
-    state.scopes.put(scope.key, scope)
+    state.touch_scope(scope)

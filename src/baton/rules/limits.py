@@ -1,8 +1,8 @@
 """Limits on the whole run. A tree's ask in the inbox; a board's pause until the next day."""
 
 from baton.model.agent import Outcome
-from baton.model.run import Task
 from baton.model.state import State
+from baton.model.task import Attempt, Task
 
 DAY = 86400
 _DEFAULT_TURNS = 200
@@ -77,10 +77,10 @@ def refund_turn(state: State) -> None:
     state.run.turns_today = max(0, state.run.turns_today - 1)
 
 
-def count_usage(state: State, task: Task, outcome: Outcome) -> None:
+def count_usage(state: State, attempt: Attempt, outcome: Outcome) -> None:
     _start_day(state)
     run, usage = state.run, outcome.usage
-    task.usage += usage
+    attempt.usage += usage
     run.usage += usage
     run.cost_today += usage.cost_usd or 0
     refused = outcome.failure is not None and not (usage.input_tokens or outcome.last_tool)

@@ -1,4 +1,4 @@
-"""Gate 3: whether a claimed value agrees with the one that Baton measured."""
+"""Whether a claimed value agrees with the one that Baton measured."""
 
 import re
 from collections.abc import Sequence

@@ -5,9 +5,10 @@ from msgspec.structs import replace
 from baton.model.effects import Note, Turn
 from baton.model.events import TurnEnded
 from baton.model.plan import Plan
-from baton.model.run import Scope, Task
+from baton.model.run import Scope
 from baton.model.state import State
-from baton.rules import boards, gates, holds, inbox, plans, replies, tasks
+from baton.model.task import Task
+from baton.rules import boards, commands, gating, holds, inbox, plans, replies, syncing, tasks
 
 MAX_INVALID_PLANS = 3
 # A slug becomes a file name.
@@ -43,11 +44,22 @@ def open_scope(state: State, planner: Task, start: str) -> None:
         planner=planner.key,
         depth=parent.depth + 1,
         # A line's tree may begin with work that failed its gates.
-        red=gates.project_checks(state) if planner.line and start != parent.tip else parent.red,
+        red=commands.of_project(state) if planner.line and start != parent.tip else parent.red,
         publish=False,
         unresolved=start == planner.spec.starting_ref,
     )
-    state.scopes.put(scope.key, scope)
+    state.touch_scope(scope)
+
+
+def on_turn_started(state: State, planner: Task, start: str, notes: list[Note]) -> list[Note]:
+    """Returns the news that the turn is to be given."""
+    if planner.leads not in state.scopes or state.scopes[planner.leads].unresolved:
+        open_scope(state, planner, start)
+    planner.as_planner.signing_off = False
+    # A planner that corrects its draft gets that draft back, and not a fresh copy of the plan.
+    if not any(note.kind == "invalid" for note in notes):
+        planner.as_planner.briefed_at = state.now
+    return collect_news(state, planner)
 
 
 def collect_news(state: State, planner: Task) -> list[Note]:
@@ -58,9 +70,9 @@ def collect_news(state: State, planner: Task) -> list[Note]:
         task.told = True
         state.tasks.put(key, task)
         if task.stuck:
-            news.append(Note("decision", task.stuck.text, about=key, reply=task.reply))
+            news.append(Note("decision", task.stuck.text, about=key, reply=task.reply.turn_id))
         else:
-            news.append(Note("handoff", about=key, reply=task.reply))
+            news.append(Note("handoff", about=key, reply=task.reply.turn_id))
     return news
 
 
@@ -68,13 +80,15 @@ def settle_pending(state: State, task: Task) -> None:
     """Like a worker, a subplanner that is tried again first gets what has landed above it."""
     tasks.settle_pending(state, task)
     own = state.scopes.get(task.key) if task.phase == "queued" else None
-    if own and not own.unresolved and gates.bring_in_parent(state, task):
-        tasks.move(state, task, "asleep")
+    if own and not own.unresolved and syncing.bring_in_parent(state, task):
+        tasks.move(state, task, "sleep")
 
 
 def settle_asleep(state: State, planner: Task) -> None:
     untold = state.untold[planner.leads]
-    if planner.signing_off and not (state.unfinished[planner.leads] or untold or planner.notes):
+    if planner.as_planner.signing_off and not (
+        state.unfinished[planner.leads] or untold or planner.notes
+    ):
         if holds.base_is_known(state):
             _sign_off(state, planner, state.scopes[planner.leads])
         return
@@ -86,7 +100,7 @@ def settle_asleep(state: State, planner: Task) -> None:
         urgent = not holds.catching_up(state, planner)
     settled = not state.unfinished[planner.leads]
     if urgent or (settled and (untold or not inbox.from_planner(state, planner.key))):
-        tasks.queue(state, planner)
+        tasks.move(state, planner, "wake")
 
 
 def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> None:
@@ -95,18 +109,20 @@ def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> 
         # Its branch can be made now.
         scope.base = scope.tip = event.start
         scope.publish, scope.unresolved = True, False
-        state.scopes.put(scope.key, scope)
+        state.touch_scope(scope)
     elif scope.key and event.start not in (turn.start, scope.tip):
-        gates.sync(state, scope, event.start, "its owner")
-    plan = event.plan and plans.with_users_edits(state, scope, event.plan, planner.briefed_at)
+        syncing.add(state, scope, event.start, "its owner")
+    plan = event.plan and plans.with_users_edits(
+        state, scope, event.plan, planner.as_planner.briefed_at
+    )
     problems = event.problems or (_problems(state, planner, plan) if plan else [])
     if problems:
         _send_back(state, planner, turn, problems)
         return
-    planner.strikes.pop("invalid", None)
+    planner.strikes.invalid_plans = 0
     if event.board:
         boards.apply(state, event.board)
-        tasks.move(state, planner, "done")
+        tasks.move(state, planner, "sign off")
         return
     assert plan
     plans.apply(state, scope, plans.within_mandate(state, scope, plan), by_planner=True)
@@ -117,7 +133,7 @@ def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> 
         or planner.notes
         or inbox.from_planner(state, planner.key)
     ):
-        tasks.move(state, planner, "asleep")
+        tasks.move(state, planner, "sleep")
     else:
         _sign_off(state, planner, scope)
 
@@ -125,8 +141,8 @@ def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> 
 def _problems(state: State, planner: Task, plan: Plan) -> list[str]:
     scope = state.scopes[planner.leads]
     asks = set(plan.questions) - set(scope.asked) or inbox.from_planner(state, planner.key)
-    gives_up = planner.handoff and planner.handoff.status in ("partial", "blocked")
-    members = (state.tasks[key] for key in state.members[scope.key])
+    gives_up = planner.reply.handoff and planner.reply.handoff.status in ("partial", "blocked")
+    members = state.members_of(scope.key)
     if plan.tasks or asks or gives_up or any(task.phase == "done" for task in members):
         return plans.planner_problems(state, scope, plan)
     return ["$.tasks: publish at least one task, ask a question, or hand off as blocked"]
@@ -135,10 +151,11 @@ def _problems(state: State, planner: Task, plan: Plan) -> list[str]:
 def _send_back(state: State, planner: Task, turn: Turn, problems: list[str]) -> None:
     text = "\n".join(f"- {problem}" for problem in problems)
     replies.repeat_notes(planner, [note for note in turn.notes if note.kind != "invalid"])
-    if planner.strike("invalid") >= MAX_INVALID_PLANS:
+    planner.strikes.invalid_plans += 1
+    if planner.strikes.invalid_plans >= MAX_INVALID_PLANS:
         tasks.stick(state, planner, "plan", f"Its plan is still not valid.\n{text}")
     else:
-        tasks.queue(state, planner, Note("invalid", text))
+        tasks.move(state, planner, "again", Note("invalid", text))
 
 
 def _chase_decisions(state: State, planner: Task, turn: Turn) -> None:
@@ -153,11 +170,11 @@ def _chase_decisions(state: State, planner: Task, turn: Turn) -> None:
             task.stuck.escalated = True
             state.touch(task)
         elif not inbox.from_planner(state, planner.key):
-            planner.notes = [*planner.notes, Note("reminder", task.stuck.text, about=task.key)]
+            planner.notes.append(Note("reminder", task.stuck.text, about=task.key))
     if not inbox.from_planner(state, planner.key):
         return
     # It asked the user instead, so the decision comes up again with the answer.
-    planner.notes += [
+    planner.attempt.notes += [
         replace(note, seen=True)
         for note in turn.notes
         if note.kind == "decision" and state.tasks[note.about].stuck
@@ -165,24 +182,25 @@ def _chase_decisions(state: State, planner: Task, turn: Turn) -> None:
 
 
 def _sign_off(state: State, planner: Task, scope: Scope) -> None:
-    status = planner.handoff.status if planner.handoff else None
-    planner.commit, planner.contains, planner.signing_off = scope.tip, None, False
+    status = planner.reply.handoff.status if planner.reply.handoff else None
+    planner.work.commit, planner.work.contains = scope.tip, None
+    planner.as_planner.signing_off = False
     if status is None:
         replies.ask_to_restate(state, planner, "It has no readable `## Status`.")
     elif status != "success":
         tasks.stick(state, planner, "status", f"It handed off as {status}.")
     elif planner.scope is not None:
-        planner.waived, planner.overruled = [], None
-        planner.verification = planner.handoff.verification if planner.handoff else None
-        gates.begin(state, planner)
+        planner.gating.waiver = None
+        gating.begin(state, planner)
     elif not holds.base_is_known(state):
-        planner.signing_off = True
-        tasks.move(state, planner, "asleep")
+        planner.as_planner.signing_off = True
+        tasks.move(state, planner, "sleep")
     elif state.check and scope.passed != scope.tip:
         text = f"`{state.check}` fails on {scope.branch}.\n{scope.red_output}".strip()
-        if planner.strike(f"red {scope.tip}") == 1:
-            tasks.queue(state, planner, Note("red", text))
+        if planner.strikes.red_tip != scope.tip:
+            planner.strikes.red_tip = scope.tip
+            tasks.another_turn(state, planner, Note("red", text))
         else:
             tasks.stick(state, planner, "red", text)
     else:
-        tasks.move(state, planner, "done")
+        tasks.move(state, planner, "sign off")

@@ -6,14 +6,15 @@ from graphlib import CycleError, TopologicalSorter
 from msgspec.structs import replace
 
 from baton.model.plan import Decision, Plan, TaskSpec
-from baton.model.run import Scope, Task, task_key
+from baton.model.run import Scope
 from baton.model.state import State
-from baton.rules import baseline, edits, gates, inbox, tasks
+from baton.model.task import Task, task_key
+from baton.rules import baseline, edits, gates, gating, inbox, tasks
 
 
 def current(state: State, scope: Scope) -> Plan:
     """The plan as it stands now."""
-    members = (state.tasks[key] for key in state.members[scope.key])
+    members = state.members_of(scope.key)
     specs = [t.spec for t in members if not t.ad_hoc and not t.line and t.phase != "dropped"]
     plan = replace(scope.plan, tasks=specs)
     return plan if scope.key else replace(plan, setup=state.setup, check=state.check)
@@ -39,7 +40,7 @@ def problems(state: State, scope: Scope, plan: Plan) -> list[str]:
 
 def _cycle(state: State, scope: Scope, plan: Plan) -> list[str]:
     """The file alone has none, but one may run through tasks outside it."""
-    members = [state.tasks[key] for key in state.unfinished[scope.key]]
+    members = state.unfinished_in(scope.key)
     if not any(task.ad_hoc or task.edited_at is not None for task in members):
         return []
     specs = [task.spec for task in members if task.ad_hoc] + plan.tasks
@@ -75,11 +76,12 @@ def _refusal(state: State, task: Task, decision: Decision, spec: TaskSpec) -> st
     if task.stuck is None:
         return None
     if decision.action == "accept":
-        if task.stuck.reason in ("check", "landing", "commit", "markers"):
-            return f"{name} fails a check, which cannot be accepted: retry it or remove it"
+        if gates.waivers_of(task) is not gates.PLANNER_OR_OPERATOR:
+            refused = f"{name} fails the {task.stuck.reason} gate, which cannot be accepted"
+            return f"{refused}: retry it or remove it"
         if not tasks.can_accept(state, task):
             return f"{name} has no work that can be accepted: retry it or remove it"
-    elif task.attempts >= (spec.max_attempts or float("inf")):
+    elif task.attempt.number >= (spec.max_attempts or float("inf")):
         return f"{name} has used its maxAttempts: raise that, or remove the task"
     elif task.stuck.reason == "dependency" and spec.needs == task.spec.needs:
         return f"{task.stuck.text} Change its dependsOn, or remove it"
@@ -157,7 +159,7 @@ def apply(state: State, scope: Scope, plan: Plan, *, by_planner: bool = False) -
     for question in plan.questions:
         if question not in scope.asked:
             scope.asked = [*scope.asked, question]
-            inbox.ask(state, "planner", f"{scope.planner or ''}#{len(scope.asked)}", question)
+            inbox.ask(state, "planner", scope.planner or "", question)
 
     _keep(state, scope, plan, by_planner=by_planner)
     rank(state, scope)
@@ -184,7 +186,7 @@ def _keep(state: State, scope: Scope, plan: Plan, *, by_planner: bool) -> None:
             edits.tell(state, planner, plan.goal, plan.acceptance_criteria)
             if planner.stuck and not tasks.out_of_attempts(planner):
                 tasks.retry(state, planner)
-    state.scopes.put(scope.key, scope)
+    state.touch_scope(scope)
     if not scope.key:
         baseline.adopt(state, plan)
 
@@ -202,9 +204,9 @@ def _new_decisions(scope: Scope, plan: Plan) -> list[Decision]:
 
 def drop(state: State, task: Task, remark: str) -> None:
     if task.phase == "cancelled":
-        tasks.move(state, task, "dropped")
+        tasks.move(state, task, "drop")
     elif not task.ended:
-        tasks.stop(state, task, "dropped", remark)
+        tasks.stop(state, task, "drop", remark)
         state.attention(f"dropped: {remark}", task)
 
 
@@ -218,12 +220,12 @@ def _decide(state: State, scope: Scope, decision: Decision) -> None:
         tasks.retry(state, task, decision.note)
     else:
         words = f"accepted in the plan despite: {inbox.gist(task.stuck.text)}"
-        gates.overrule(state, task, [task.stuck.reason], f"{words} {decision.note}".strip())
+        gating.overrule(state, task, [task.stuck.reason], f"{words} {decision.note}".strip())
 
 
 def rank(state: State, scope: Scope) -> None:
     """Give each unfinished task the length of its longest chain of dependents."""
-    open_tasks = [state.tasks[key] for key in state.unfinished[scope.key]]
+    open_tasks = state.unfinished_in(scope.key)
     waiting = {t.key: sum(not each.ended for each in state.waiters(t)) for t in open_tasks}
     ranks = dict.fromkeys(waiting, state.tasks[scope.key].rank if scope.key else 0)
     todo = [task for task in open_tasks if not waiting[task.key]]

@@ -7,8 +7,9 @@ still happen, or in the inbox. `standing` says which, and `dropped` lists any th
 from typing import Literal, NamedTuple
 
 from baton.model.effects import Check, Merge
-from baton.model.run import Line, Question, Task
+from baton.model.run import Line, Question
 from baton.model.state import State
+from baton.model.task import Task
 from baton.rules import holds, inbox, limits, routing, waits
 
 
@@ -41,7 +42,7 @@ def standing(state: State, task: Task) -> Standing:
     if effect:
         if task.phase != "running":
             return Standing("running", "is being merged" if isinstance(effect, Merge) else "stops")
-        return Standing("running", f"turn {task.turns} on {task.agent}")
+        return Standing("running", f"turn {task.turns} on {task.attempt.agent}")
     match task.phase:
         case "pending":
             return _waits_for("waits for", holds.unmet(state, task))
@@ -56,9 +57,9 @@ def standing(state: State, task: Task) -> Standing:
         case "asleep":
             if questions := inbox.from_planner(state, task.key):
                 return _in_inbox(questions[0])
-            if task.signing_off and not holds.base_is_known(state):
+            if task.as_planner.signing_off and not holds.base_is_known(state):
                 return _before_the_base(state)
-            below = [state.tasks[key] for key in state.unfinished[task.leads]]
+            below = state.unfinished_in(task.leads)
             return _waits_for("sleeps on", holds.catching_up(state, task) or below)
         case "stuck":
             if question := inbox.asked(state, "decision", task.key):
@@ -86,8 +87,8 @@ def _queued(state: State, task: Task) -> Standing:
     throttle = state.run.throttles.get(agent)
     if throttle and throttle.until > state.now:
         return Standing("queued", f"{agent} is rate-limited for {throttle.until - state.now:.0f} s")
-    if task.not_before > state.now:
-        return Standing("queued", f"retries in {task.not_before - state.now:.0f} s")
+    if (wait := task.attempt.not_before - state.now) > 0:
+        return Standing("queued", f"retries in {wait:.0f} s")
     return Standing("queued", "waits for a slot")
 
 
@@ -140,7 +141,7 @@ def dropped(state: State) -> list[str]:
                 todo.append(waiter)
 
     found = [f"{key} {stands.why}" for key, stands in standings.items() if key not in moving]
-    hopeless = waits.hopeless(state)
+    hopeless = waits.hopeless(state, state.lines.values())
     for line in state.lines.values():
         if line.phase != "done":
             stands = line_standing(state, line)

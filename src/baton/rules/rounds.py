@@ -1,5 +1,7 @@
 """A line's rounds: starting one, reading its return, and moving the line on when it ends."""
 
+from collections.abc import Iterable
+
 from msgspec.structs import replace
 
 from baton.model.board import LineSpec
@@ -7,74 +9,100 @@ from baton.model.effects import Note
 from baton.model.plan import TaskSpec
 from baton.model.records import LineFault, RoundRecord
 from baton.model.replies import Return
-from baton.model.run import Line, Task
+from baton.model.run import Line
 from baton.model.state import State
-from baton.rules import boards, decision_table, edits, gates, inbox, replies, tasks, waits
+from baton.model.task import Attempt, Round, Task, Work
+from baton.rules import (
+    attempts,
+    boards,
+    decision_table,
+    edits,
+    gating,
+    inbox,
+    replies,
+    tasks,
+    waits,
+)
 from baton.rules.decision_table import Action
+from baton.rules.transitions import move_line
 
 _PROOF = ("proof_target", "proof_id", "proof_location")
 
 
-def settle(state: State, line: Line) -> bool:
-    """Take the line one step, if it can take one."""
+def settle(state: State, line: Line) -> None:
+    """Take the line one step, if it can take one. If it must wait, see that it is woken."""
     task = state.tasks[line.task] if line.task else None
     if line.phase == "round":
         assert task
-        if not task.ended:
-            return False
-        _end(state, line, task)
+        if task.ended:
+            _end(state, line, task)
     elif line.paused or (task and (task.effect or not task.ended)):
-        return False
+        return
     elif line.phase == "idle" and waits.is_over(state, line):
-        line.phase, line.waiting_on = "ready", None
+        line.waiting_on = None
+        move_line(state, line, "wake")
     elif line.phase == "ready" and waits.admit(state, line):
-        _start(state, line)
-    else:
-        return False
-    state.lines.put(line.name, line)
-    return True
+        _begin(state, line)
 
 
-def _start(state: State, line: Line) -> None:
+def _begin(state: State, line: Line) -> None:
     node = line.spec.nodes[line.node]
-    line.round += 1
-    line.phase, line.began = "round", state.run.completions
-    last = state.tasks.get(line.task or "")
+    line.round, line.began = line.round + 1, state.run.completions
+    move_line(state, line, "begin")
+    last, notes = state.tasks.get(line.task or ""), line.notes
+    line.notes = []
     if last and last.plans and last.phase == "cancelled" and last.spec.scoped_goal == node.task:
-        last.notes, line.notes = last.notes + line.notes, []
+        last.notes.extend(notes)
         tasks.revive(state, last)
         return
-    spec = boards.round_spec(
-        line, closing=line.node == line.spec.end_node and (node.tree or not node.task)
-    )
-    # Ordinary rounds take turns in one task, so a line's state does not grow with its age.
-    key = f"{line.name}.{state.run.tasks}" if node.tree else line.name
+    closing = line.node == line.spec.end_node and (node.tree or not node.task)
+    spec = boards.round_spec(line, closing=closing)
+    task = (_tree_round if node.tree else _ordinary_round)(state, line, spec, last)
+    line.task, line.resumed = task.key, False
+    task.turns = line.turns.get(line.node, 0)
+    task.notes[:0] = notes
+    attempts.forgive(task)
+    if node.task or line.role or _is_nudged(task.notes):
+        tasks.move(state, task, "unblock")
+    else:
+        task.work.commit = task.commit or state.root.tip
+        gating.begin(state, task)
+
+
+def _tree_round(state: State, line: Line, spec: TaskSpec, last: Task | None) -> Task:
+    number = state.run.tasks
+    spec.name, spec.starting_ref = f"{spec.name}-{number}", _unlanded(state, last)
+    task = tasks.add(state, state.root, spec, key=f"{line.name}.{number}")
+    task.round = Round(line.name)
+    return task
+
+
+def _ordinary_round(state: State, line: Line, spec: TaskSpec, last: Task | None) -> Task:
+    """The line's one task, with a first attempt that continues from any work left unlanded."""
+    key = line.name
     while key in state.tasks and state.tasks[key].line != line.name:
         key += ".line"
-    task, unlanded = state.tasks.get(key), _unlanded(state, last)
-    if node.tree:
-        spec.name, spec.starting_ref = f"{spec.name}-{state.run.tasks}", unlanded
-    task = task or tasks.add(state, state.root, spec, key=key)
-    if task is not last or task.phase == "done":
-        task.contains = task.start = task.rejection = task.unlandable = None
+    task = state.tasks.get(key) or tasks.add(state, state.root, spec, key=key)
+    if task is last and task.phase != "done":
+        work = task.work
+    else:
         # A turn that starts from the task's own commit takes up what the user has added to it.
         own = task.commit if task is last and line.resumed else None
-        task.commit = None if node.tree else unlanded or own
-    line.resumed = False
-    tasks.reset(task)
-    task.arrival = state.run.effects
-    task.spec, task.line, task.role = spec, line.name, "subplanner" if node.tree else line.owner
-    task.turns = line.turns.get(line.node, 0)
-    task.attempts = task.retries = 0
-    task.returned = task.remark = task.started_at = task.reply = task.trial = None
-    task.files, task.heard = [], []
-    task.notes, line.notes = line.notes + task.notes, []
-    line.task = key
-    if node.task or line.role or _is_nudged(task.notes):
-        tasks.queue(state, task)
-    else:
-        task.commit = task.commit or state.root.tip
-        gates.begin(state, task)
+        work = Work(commit=_unlanded(state, last) or own)
+    task.round = Round(line.name, earlier_usage=task.usage)
+    task.attempts = [Attempt(work=work, notes=task.notes)]
+    task.spec, task.role, task.arrival = spec, line.owner, state.run.effects
+    task.retries, task.heard, task.remark, task.started_at = 0, [], None, None
+    if task.ended:
+        tasks.move(state, task, "next round")
+    return task
+
+
+def on_turn_started(state: State, task: Task) -> None:
+    line = state.lines[task.line or ""]
+    line.turns[line.node] = task.turns
+    line.lap_at = line.lap_at or state.now
+    state.lines.put(line.name, line)
 
 
 def _unlanded(state: State, last: Task | None) -> str | None:
@@ -111,7 +139,7 @@ def follow_edit(state: State, line: Line, before: LineSpec) -> None:
         spec = _terms(state, line, task)
         if not _retask(state, line, task) and spec != task.spec:
             task.spec = spec
-            gates.begin_again(state, task)
+            gating.begin_again(state, task)
 
 
 def _retask(state: State, line: Line, task: Task) -> bool:
@@ -120,13 +148,14 @@ def _retask(state: State, line: Line, task: Task) -> bool:
     if changed := bool(wanted) and wanted != task.spec.scoped_goal:
         tasks.interrupt(state, task)
         task.spec = replace(task.spec, scoped_goal=wanted)
-        tasks.queue(state, task, Note("nudge", f"This node's task is now: {wanted}", edit=True))
+        note = Note("nudge", wanted, edit=True)
+        tasks.move(state, task, "again" if task.phase == "running" else "send back", note)
     return changed
 
 
 def _terms(state: State, line: Line, task: Task) -> TaskSpec:
     """What the gates hold an ordinary round to. One that would close the line has `done_when`."""
-    action, end = _action(state, line, task.returned), line.spec.end_node
+    action, end = _action(state, line, task.reply.returned), line.spec.end_node
     closes = action in ("advance", "finish") if line.node == end else action == "finish" and not end
     return replace(boards.round_spec(line, closing=closes), name=task.spec.name, type="worker")
 
@@ -136,7 +165,7 @@ def _woken_line(state: State, line: Line, returned: Return) -> Line | None:
     name = (returned.next_role or "").lower()
     if returned.tag != "handoff" or name in {n.owner.lower() for n in line.spec.nodes.values()}:
         return None
-    return next((each for each in state.lines.values() if each.name.lower() == name), None)
+    return state.line_named(name)
 
 
 def _action(state: State, line: Line, returned: Return | None) -> Action | None:
@@ -176,20 +205,21 @@ def _problems(state: State, line: Line, returned: Return) -> list[str]:
 
 def accept_return(state: State, task: Task) -> bool:
     """Whether the round may go on to its gates. If not, the agent has been asked again."""
-    line, returned = state.lines[task.line or ""], task.returned
+    line, returned = state.lines[task.line or ""], task.reply.returned
     assert returned
     if problems := _problems(state, line, returned):
-        task.returned = None
+        task.reply.returned = None
         tasks.note_fault(state, task, " ".join(problems), "Restate the five header lines.")
         replies.ask_to_restate(state, task, " ".join(problems))
         return False
-    task.strikes.pop("restate", None)
+    task.strikes.unreadable_replies = 0
     if _retask(state, line, task):
         return False
     action, end = _action(state, line, returned), line.spec.end_node
-    if action == "finish" and line.node != end and task.strike("done") == 1:
+    if action == "finish" and line.node != end and not task.strikes.said_done_early:
+        task.strikes.said_done_early = True
         remaining = ", ".join(line.spec.onward(line.node)[1:] or [line.node])
-        tasks.queue(state, task, Note("confirm", remaining, reply=task.reply))
+        tasks.move(state, task, "again", Note("confirm", remaining, reply=task.reply.turn_id))
         return False
     task.spec = _terms(state, line, task)
     # The agent's long words stay in the turn's record; this copy is saved at every step.
@@ -199,8 +229,8 @@ def accept_return(state: State, task: Task) -> bool:
 
 def _end(state: State, line: Line, task: Task) -> None:
     """Accept the return and move the line. The same step queues its next round."""
-    node, role, returned = line.node, line.owner, task.returned
-    line.phase = "ready"
+    node, role, returned = line.node, line.owner, task.reply.returned
+    move_line(state, line, "end")
     if task.phase in ("cancelled", "dropped"):
         line.paused = True
         return
@@ -208,17 +238,19 @@ def _end(state: State, line: Line, task: Task) -> None:
     action = _action(state, line, returned)
     assert action
     # A nudge that came during the round is for the next one.
-    line.notes, task.notes = [*line.notes, *task.notes], []
-    if task.reply:
-        line.notes = [Note("report", about=node, reply=task.reply), *line.notes]
+    line.notes, task.attempt.notes = [*line.notes, *task.notes], []
+    if task.reply.turn_id:
+        line.notes = [Note("report", about=node, reply=task.reply.turn_id), *line.notes]
     if action in ("advance", "finish"):
-        waits.complete(state, line, task.reply)
-    # A stand-in that has to wait or ask has not yet had its say.
+        waits.complete(state, line, task.reply.turn_id)
+    # A role that was given one round keeps it if it only waited or asked a question.
     if line.one_round and action not in ("wait", "block", "ask"):
         line.role, line.one_round = None, False
     if returned and (other := _woken_line(state, line, returned)):
-        waits.wake(state, other, Note("received", about=f"{line.name}/{node}", reply=task.reply))
-    then = _act(state, line, action, returned or Return(), task.said)
+        waits.wake(
+            state, other, Note("received", about=f"{line.name}/{node}", reply=task.reply.turn_id)
+        )
+    then = _act(state, line, action, returned or Return(), task.reply.last_words)
     state.record(
         RoundRecord(
             task=task.key,
@@ -228,14 +260,14 @@ def _end(state: State, line: Line, task: Task) -> None:
             role=role,
             goal=task.spec.scoped_goal,
             returned=returned,
-            files=task.files,
+            files=task.gating.files,
             landed=landed,
             commit=task.commit,
             then=then,
         )
     )
     delivered = line.spec.nodes[node].proof and action in ("advance", "pass_on", "finish")
-    _count_progress(state, line, node, fruitful=delivered or (landed and not task.no_change))
+    _count_progress(state, line, node, fruitful=delivered or (landed and not task.gating.no_change))
 
 
 def _act(state: State, line: Line, action: Action, returned: Return, said: str) -> str:
@@ -248,9 +280,9 @@ def _act(state: State, line: Line, action: Action, returned: Return, said: str) 
             line.role, line.one_round = role, True
             return f"{role} takes one round at {line.node}"
         case "advance":
-            return _go(line, following)
+            return _go(state, line, following)
         case "again" if node.next_on_partial not in (None, line.node):
-            return _go(line, node.next_on_partial)
+            return _go(state, line, node.next_on_partial)
         case "again":
             return f"another round at {line.node}"
         case "take_over":
@@ -261,9 +293,10 @@ def _act(state: State, line: Line, action: Action, returned: Return, said: str) 
                 state.attention(
                     f"{line.name}: done early at {line.node}, skipping {', '.join(skipped)}"
                 )
-            return _go(line, spec.end_node if following else None)
+            return _go(state, line, spec.end_node if following else None)
         case "wait":
-            line.phase, line.waiting_on = "idle", returned.waiting_on
+            line.waiting_on = returned.waiting_on
+            move_line(state, line, "idle")
             return f"waits for {returned.waiting_on or 'any other line'}"
         case "block" | "ask":
             needs = "is blocked" if action == "block" else "has a question"
@@ -276,20 +309,20 @@ def _act(state: State, line: Line, action: Action, returned: Return, said: str) 
             return "waits for an answer in the inbox"
 
 
-def _go(line: Line, node: str | None) -> str:
+def _go(state: State, line: Line, node: str | None) -> str:
     if node is None and _is_nudged(line.notes):
         return "one more round, for a nudge"
     if node is None:
-        line.phase, line.paused = "done", False
+        line.paused = False
+        move_line(state, line, "close")
         return "the line is closed"
     boards.enter(line, node)
     return f"moves to {node}"
 
 
 def _hold(state: State, line: Line, text: str, *, blocked: bool = True) -> None:
-    line.phase = "blocked" if blocked else "need_user"
+    move_line(state, line, "block" if blocked else "ask")
     inbox.ask(state, "line", line.name, f"{line.name} {text}".strip())
-    state.lines.put(line.name, line)
     if blocked:
         advice = "Answer its question in `baton inbox`."
         state.record(
@@ -306,9 +339,9 @@ def _count_progress(state: State, line: Line, node: str, *, fruitful: bool) -> N
         _hold(state, line, f"{spent}, and is at {line.node}.")
 
 
-def break_deadlock(state: State) -> bool:
+def break_deadlock(state: State, suspects: Iterable[Line]) -> bool:
     """Send one line that waits for the impossible to the inbox. Others may then wait on it."""
-    line = waits.hopeless(state)
+    line = waits.hopeless(state, suspects)
     if line:
         wanted = waits.describe(state, line)
         _hold(state, line, f"waits at {line.node} for {wanted}, which cannot happen.")

@@ -4,8 +4,9 @@ from collections import Counter
 
 from baton.model.config import RoleConfig
 from baton.model.effects import Turn
-from baton.model.run import Task, Throttle
+from baton.model.run import Throttle
 from baton.model.state import State
+from baton.model.task import Task
 from baton.rules import inbox
 
 _NO_ROLE = RoleConfig()
@@ -24,7 +25,7 @@ def candidates(state: State, task: Task) -> tuple[str, ...]:
     """The agents that may take the task's next turn, best first."""
     first = task.spec.agent or _role_agent(state, task)
     agents = tuple(dict.fromkeys([first, *_role(state, task).fallback]))
-    return tuple(each for each in agents if each not in task.avoided) or agents
+    return tuple(each for each in agents if each not in task.strikes.avoided) or agents
 
 
 def role_model(state: State, task: Task, agent: str) -> str | None:

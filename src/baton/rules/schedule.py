@@ -1,12 +1,11 @@
 """Filling free slots with turns and checks, and saying when to look again."""
 
 from heapq import heappop, heappush
-from itertools import count
 
-from baton.model.effects import Check, Turn
-from baton.model.run import Task
+from baton.model.effects import Check
 from baton.model.state import Priority, State
-from baton.rules import holds, inbox, landing, limits, planners, routing, tasks, waits
+from baton.model.task import Task
+from baton.rules import holds, inbox, landing, limits, routing, tasks, turns, waits
 
 _SLOT_HELD = 0.5
 _RAISE = "Answer with a higher number, or raise it in baton.toml and run again."
@@ -16,7 +15,7 @@ def offer(state: State, task: Task) -> None:
     """Put a queued task in line. Planners go first, then the longest chain of dependents."""
     if state.ready is None:
         return
-    if task.not_before > state.now or limits.too_deep(state, task):
+    if task.attempt.not_before > state.now or limits.too_deep(state, task):
         state.deferred[task.key] = None
     else:
         heap = state.ready.setdefault(routing.candidates(state, task), [])
@@ -29,7 +28,7 @@ def _priority(task: Task) -> Priority:
 
 def _about_to_land(state: State) -> list[Task]:
     gated = (state.tasks[key] for key in (*state.in_phase["gating"], *state.in_phase["landing"]))
-    return [task for task in gated if task.rank and state.now < task.gated_at + _SLOT_HELD]
+    return [task for task in gated if task.rank and state.now < task.gating.began_at + _SLOT_HELD]
 
 
 def _about_to_be_ready(state: State) -> list[Priority]:
@@ -77,7 +76,9 @@ def fill(state: State, *, start: bool) -> bool:
             break
         if not start:
             return True
-        _start_turn(state, state.tasks[heappop(best[0])[-1]], best[1])
+        task = state.tasks[heappop(best[0])[-1]]
+        turns.start(state, task, task.attempt, best[1])
+        tasks.move(state, task, "start")
         busy[best[1]] += 1
         free -= 1
     if start:
@@ -92,75 +93,9 @@ def _is_ready(state: State, entry: Priority, agents: tuple[str, ...]) -> bool:
     return (
         task.phase == "queued"
         and _priority(task) == entry
-        and task.not_before <= state.now
+        and task.attempt.not_before <= state.now
         and routing.candidates(state, task) == agents
     )
-
-
-def _start_turn(state: State, task: Task, agent: str) -> None:
-    start, merge = _starting_point(state, task)
-    notes, task.notes = task.notes, []
-    if task.plans:
-        if task.leads not in state.scopes or state.scopes[task.leads].unresolved:
-            planners.open_scope(state, task, start)
-        task.signing_off = False
-        if not any(note.kind == "invalid" for note in notes):
-            task.briefed_at = state.now
-        notes += planners.collect_news(state, task)
-    if task.checkout is None:
-        task.checkout = next(n for n in count(1) if n not in state.checkouts)
-    task.session = task.session if task.agent == agent else None
-    task.agent, task.model = agent, routing.model(state, task, agent)
-    task.turns += 1
-    if task.line:
-        line = state.lines[task.line]
-        line.turns[line.node] = task.turns
-        line.lap_at = line.lap_at or state.now
-        state.lines.put(line.name, line)
-    task.attempts = task.attempts or 1
-    task.started_at = task.started_at or state.now
-    task.start = task.start or start
-    task.effect = task.turn_id = state.emit(
-        Turn(
-            task=task.key,
-            scope=task.scope or "",
-            agent=agent,
-            model=task.model,
-            session=task.session,
-            checkout=task.checkout,
-            start=start,
-            merge=merge,
-            notes=notes,
-            budget_usd=limits.remaining_budget(state),
-            at=state.now,
-        )
-    )
-    limits.count_turn(state)
-    tasks.move(state, task, "running")
-
-
-def _starting_point(state: State, task: Task) -> tuple[str, list[str]]:
-    scope = state.scope_of(task)
-    if task.plans:
-        own = state.scopes.get(task.leads)
-        begun = own.tip if own and not own.unresolved else None
-        return begun or task.spec.starting_ref or scope.tip, []
-    if task.spec.verifies:
-        target = state.target(task)
-        task.subject = target.commit
-        if target.phase == "done" or not target.trial:
-            return scope.tip, []
-        # Its other dependencies may have landed since the target's trial merge.
-        stale = len(task.spec.needs) > 1 and target.trial.onto != scope.tip
-        return target.trial.commit, [scope.tip] if stale else []
-    if task.commit:
-        return task.commit, [scope.tip] if task.refresh and task.contains != scope.tip else []
-    needed = [each.commit for each in state.needs(task) if each.commit and not each.spec.verifies]
-    if task.spec.starting_ref:
-        return task.spec.starting_ref, needed if tasks.merges(task.spec) else []
-    if task.spec.open_pr:
-        return scope.base, needed
-    return scope.tip, []
 
 
 def _start_checks(state: State) -> None:
@@ -190,11 +125,11 @@ def _ask_about_limits(state: State) -> None:
 
 def next_wake(state: State) -> float | None:
     """The next time at which something can move by itself."""
-    times = [landing.gathers_until(state, scope) for scope in state.scopes.values()]
-    times += [waits.paced_until(line) for line in state.lines.values()]
+    times = [landing.gathers_until(state, state.scopes[key]) for key in state.scope_agenda]
+    times.append(waits.next_lap(state))
     if state.in_phase["queued"] and not limits.reached(state):
-        times += [task.gated_at + _SLOT_HELD for task in _about_to_land(state)]
-        times += [state.tasks[key].not_before for key in state.deferred]
+        times += [task.gating.began_at + _SLOT_HELD for task in _about_to_land(state)]
+        times += [state.tasks[key].attempt.not_before for key in state.deferred]
         times += [throttle.until for throttle in state.run.throttles.values()]
         if limits.spent_for_today(state):
             times.append((state.run.day + 1) * limits.DAY)

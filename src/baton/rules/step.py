@@ -1,4 +1,9 @@
-"""One step of a run: an event comes in, the state settles, and free slots are filled."""
+"""One step of a run: an event comes in, the state settles, and free slots are filled.
+
+An event's handler changes only what the event is about. Everything that it touched is then looked
+at according to its phase, which may touch more. Because that looks at how things stand, and not at
+what happened, no order of events can leave a task waiting for a signal that has already gone by.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,16 +11,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from baton.model import events
-from baton.model.effects import Check, Merge, Move, Stop, Turn
-from baton.model.run import Phase, RunStatus, Task
+from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
+from baton.model.run import Line, Scope
 from baton.model.state import State
+from baton.model.task import Attempt, Task
 from baton.rules import (
     baseline,
+    boards,
+    commands,
     controls,
-    gates,
+    gating,
     holds,
     inbox,
     landing,
+    outcome,
     planners,
     rounds,
     schedule,
@@ -23,7 +32,9 @@ from baton.rules import (
     team,
     turns,
     verifiers,
+    waits,
 )
+from baton.rules.gates.finding import CommandResults
 
 _MAX_LOSSES = 3
 
@@ -38,19 +49,10 @@ COMMANDS: dict[type[events.Command], Callable[[State, Any], None]] = {
     events.Cancel: controls.cancel,
     events.Nudge: controls.nudge,
     events.SetAndon: controls.set_andon,
-    events.SteerLine: controls.steer_line,
+    events.SteerLine: boards.steer,
     events.Sync: controls.sync,
     events.Remark: controls.remark,
     **team.COMMANDS,
-}
-
-_SETTLE: dict[Phase, Callable[[State, Task], None]] = {
-    "pending": planners.settle_pending,
-    "queued": schedule.offer,
-    "asleep": planners.settle_asleep,
-    "verifying": verifiers.settle_verifying,
-    "landing": landing.settle_landing,
-    "stuck": tasks.settle_stuck,
 }
 
 
@@ -58,10 +60,37 @@ def apply(state: State, event: events.Event, now: float) -> None:
     """Take in one event. Raises `BatonError`, with nothing changed, for a refused command."""
     state.now = now
     if isinstance(event, events.Command):
-        COMMANDS[type(event)](state, event)
+        _on_command(state, event)
     elif isinstance(event, events.Finished):
         _on_finished(state, event)
     _settle(state)
+
+
+def _on_command(state: State, command: events.Command) -> None:
+    """Obey the command. A stopped run is taken up again by one that gives it something to do."""
+    run = state.run
+    stopped = run.cancelled or run.status == "cancelled"
+    before = _extent(state) if stopped else None
+    COMMANDS[type(command)](state, command)
+    match command:
+        case events.Cancel(tasks=None):
+            run.cancelled = run.status != "done"
+            return
+        case events.Answer() | events.Respawn():
+            resumed = stopped
+        case events.SteerLine(action=action):
+            resumed = stopped and action != "pause"
+        case _:
+            resumed = stopped and _extent(state) != before
+    if resumed:
+        run.cancelled = False
+        controls.try_again(state)
+
+
+def _extent(state: State) -> tuple[int, ...]:
+    """What changes when work is added, brought back or given up."""
+    unfinished = sum(map(len, state.unfinished.values()))
+    return unfinished, len(state.in_phase["cancelled"]), len(state.lines)
 
 
 def dispatch(state: State, now: float, *, start: bool = True) -> None:
@@ -73,9 +102,8 @@ def dispatch(state: State, now: float, *, start: bool = True) -> None:
     state.now = now
     _settle(state)
     baseline.advance(state)
-    for scope in list(state.scopes.values()):
-        if holds.base_is_known(state):
-            landing.advance(state, scope)
+    if holds.base_is_known(state):
+        landing.advance_all(state)
     could_start = schedule.fill(state, start=start)
     _settle(state)
     run = state.run
@@ -84,7 +112,7 @@ def dispatch(state: State, now: float, *, start: bool = True) -> None:
     moving = state.outbox or run.wake_at or could_start or held
     if moving:
         inbox.withdraw(state, "red", "")
-    status = "running" if moving else _conclude(state)
+    status = "running" if moving else outcome.conclude(state)
     if status == "done" and run.status != "done" and not state.saw_branch:
         landing.confirm(state)
         status = "running"
@@ -94,96 +122,89 @@ def dispatch(state: State, now: float, *, start: bool = True) -> None:
 
 
 def _settle(state: State) -> None:
-    while True:
+    """Look at everything on the agendas, which may add to them, until they are empty."""
+    waits.next_lap(state)
+    seen: dict[str, Line] = {}
+    while state.agenda or state.line_agenda or rounds.break_deadlock(state, seen.values()):
         while state.agenda:
             keys, state.agenda = state.agenda, {}
             for key in keys:
-                task = state.tasks[key]
-                if task.spec.verifies and not task.ended and task.phase != "running":
-                    verifiers.settle_verifier(state, task)
-                if task.phase in _SETTLE:
-                    _SETTLE[task.phase](state, task)
-        moved = [rounds.settle(state, line) for line in state.lines.values()]
-        if not any(moved) and not (state.lines and rounds.break_deadlock(state)):
-            return
+                _settle_task(state, state.tasks[key])
+        names, state.line_agenda = state.line_agenda, {}
+        for name in names:
+            line = seen[name] = state.lines[name]
+            rounds.settle(state, line)
+            waits.watch(state, line)
+
+
+def _settle_task(state: State, task: Task) -> None:
+    if task.spec.verifies and not task.ended and task.phase != "running":
+        verifiers.settle(state, task)
+    match task.phase:
+        case "pending" if task.syncs and not task.gating.began_at:
+            gating.begin(state, task)
+        case "pending":
+            planners.settle_pending(state, task)
+        case "queued":
+            schedule.offer(state, task)
+        case "asleep":
+            planners.settle_asleep(state, task)
+        case "verifying":
+            gating.settle_verifying(state, task)
+        case "landing":
+            landing.settle_landing(state, task)
+        case "stuck":
+            tasks.settle_stuck(state, task)
 
 
 def _on_finished(state: State, event: events.Finished) -> None:
     effect = state.outbox.remove(event.effect)
-    if effect is None or isinstance(effect, Stop):
+    if effect is None or isinstance(effect, Stop) or not (owner := state.owner_of(effect)):
         return
-    owner = state.tasks[effect.task] if effect.task else state.scopes[effect.scope]
-    if owner.effect != effect.id:
-        return
+    owner.effect = None
+    if isinstance(owner, Scope):
+        state.touch_scope(owner)
+    else:
+        state.touch(state.tasks[effect.task or ""])
     if isinstance(event, events.Checked) and isinstance(effect, Check):
         if event.result.lost and effect.losses < _MAX_LOSSES:
             owner.effect = state.emit(replace(effect, checkout=None, losses=effect.losses + 1))
-        elif event.result.lost:
+            return
+        if event.result.lost:
             event = events.Failed(effect.id, f"its check was killed {_MAX_LOSSES + 1} times")
         else:
-            gates.remember_passes(state, event)
-    if isinstance(owner, Task):
-        state.touch(owner)
+            commands.remember_passes(state, effect, event)
+    if isinstance(owner, Scope):
+        _on_scopes_result(state, owner, effect, event)
     else:
-        state.scopes.put(owner.key, owner)
-    if owner.effect != effect.id:
-        return
-    owner.effect = None
+        _on_attempts_result(state, state.tasks[effect.task or ""], owner, effect, event)
 
-    match owner, effect, event:
-        case Task() as task, Turn() as turn, events.TurnEnded() as ended:
-            turns.on_ended(state, task, turn, ended)
-        case Task() as task, Merge() as merge, events.Merged() as merged:
-            gates.on_merged(state, task, merge, merged)
-        case Task() as task, Check() as check, events.Checked() as checked:
-            gates.on_checked(state, task, check, checked)
-        case Task() as task, _, events.Failed(error=error):
-            turns.on_error(state, task, effect, error)
-        case _, Check(purpose="base") as check, events.Checked() as checked:
+
+def _on_attempts_result(
+    state: State, task: Task, attempt: Attempt, effect: Effect, event: events.Finished
+) -> None:
+    match effect, event:
+        case Turn() as turn, events.TurnEnded() as ended:
+            turns.on_ended(state, task, attempt, turn, ended)
+        case Merge() as merge, events.Merged() as merged:
+            gating.on_merged(state, task, merge, merged)
+        case Check() as check, events.Checked(result=result):
+            gating.on_checked(state, task, CommandResults(check.commands, result))
+        case _, events.Failed(error=error):
+            turns.on_error(state, task, attempt, effect, error)
+
+
+def _on_scopes_result(state: State, scope: Scope, effect: Effect, event: events.Finished) -> None:
+    match effect, event:
+        case Check(purpose="base") as check, events.Checked() as checked:
             baseline.on_checked(state, check, checked)
-        case _, Check(purpose="base"), events.Failed(error=error):
+        case Check(purpose="base"), events.Failed(error=error):
             baseline.on_broken(state, f"Baton cannot check out the base: {error}")
-        case _, Merge(), events.Merged() as merged:
-            landing.on_merged(state, state.scopes[effect.scope], merged)
-        case _, Check() as check, events.Checked() as checked:
-            landing.on_checked(state, state.scopes[effect.scope], check, checked)
-        case _, Move() as move, events.Moved() as moved:
-            landing.on_moved(state, state.scopes[effect.scope], move, moved)
-        case _, _, events.Failed(error=error):
-            landing.on_failed(state, state.scopes[effect.scope], error)
-
-
-def _conclude(state: State) -> RunStatus:
-    """Nothing can move by itself. This is the only place that calls a run done."""
-    root, run = state.root, state.run
-    if inbox.asked(state, "setup", ""):
-        return "failed"
-    if run.cancelled:
-        return "cancelled"
-    if any(state.unfinished.values()) or any(line.phase != "done" for line in state.lines.values()):
-        return "waiting"
-    for question in inbox.of_kind(state, "agent"):
-        inbox.withdraw(state, "agent", question.subject)  # no task is left that needs it
-    cancelled = (state.tasks[key] for key in state.in_phase["cancelled"])
-    if any(not task.line and not _superseded(state, task) for task in cancelled):
-        return "cancelled"
-    if state.check and root.passed != root.tip:
-        text = f"`{state.check}` fails on {root.branch}.\n{root.red_output}".strip()
-        advice = "Answer with guidance for a worker to mend it, or `retry` to check again."
-        inbox.ask(state, "red", "", f"{text}\n\n{advice}")
-    elif root.published != root.tip:
-        text = (
-            f"{root.branch} is checked out, or has commits that were not merged in, so Baton "
-            f"left it alone and landed on refs/baton/{root.slug}/tip.\n\n"
-            "Switch to another branch and answer to catch it up."
-        )
-        inbox.ask(state, "branch", "", text)
-    return "waiting" if state.inbox else "done"
-
-
-def _superseded(state: State, task: Task) -> bool:
-    """Whether a cancelled task is below a subplanner that has been dropped or abandoned."""
-    above = state.tasks[task.scope] if task.scope else None
-    return above is not None and (
-        above.phase in ("dropped", "carried") or bool(above.line) or _superseded(state, above)
-    )
+        case Merge(), events.Merged() as merged:
+            landing.on_merged(state, scope, merged)
+        case Check() as check, events.Checked() as checked:
+            landing.on_checked(state, scope, check, checked)
+        case Move() as move, events.Moved() as moved:
+            landing.on_moved(state, scope, move, moved)
+        case _, events.Failed(error=error):
+            landing.on_failed(state, scope, error)

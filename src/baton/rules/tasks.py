@@ -1,12 +1,16 @@
 """The moves that every kind of task makes: added, queued, stuck, retried, stopped."""
 
+from typing import Literal
+
 from baton.model.effects import Check, Move, Note, Stop, Turn
 from baton.model.plan import TaskSpec
 from baton.model.records import LineFault
-from baton.model.run import IN_GATES, Phase, Scope, Stuck, Task, task_key
+from baton.model.run import Scope
 from baton.model.state import State
-from baton.rules import holds, inbox
+from baton.model.task import IN_GATES, Part, Phase, Stuck, Task, part_for, task_key
+from baton.rules import attempts, gates, holds, inbox
 from baton.rules.inbox import gist
+from baton.rules.transitions import TASK_MOVES, TaskMove, after
 
 
 def add(state: State, scope: Scope, spec: TaskSpec, *, key: str | None = None) -> Task:
@@ -17,6 +21,7 @@ def add(state: State, scope: Scope, spec: TaskSpec, *, key: str | None = None) -
         role=spec.type,
         branch=_branch(state, scope, spec),
         scope=scope.key,
+        part=part_for(spec),
         slack_ts=spec.slack_ts,
     )
     return enter(state, task)
@@ -46,13 +51,13 @@ def enter(state: State, task: Task) -> Task:
     return task
 
 
-def add_ad_hoc(state: State, scope: Scope, stem: str, goal: str) -> Task:
+def add_ad_hoc(state: State, scope: Scope, stem: str, goal: str, part: Part) -> Task:
     """Add a worker of Baton's own, under the first free name."""
     number = 1
     while task_key(scope.key, f"{stem}-{number}") in state.tasks:
         number += 1
     task = add(state, scope, TaskSpec(f"{stem}-{number}", "worker", goal))
-    task.ad_hoc = True
+    task.ad_hoc, task.part = True, part
     return task
 
 
@@ -62,13 +67,28 @@ def respecify(state: State, task: Task, spec: TaskSpec) -> None:
         state.agenda[needed.key] = None
     if task.role == task.spec.type:
         task.role = spec.type
+    if spec.type != task.spec.type:
+        task.part = part_for(spec)
     task.spec = spec
     state.index(task)
     state.touch(task)
 
 
-def move(state: State, task: Task, phase: Phase) -> None:
-    """Change a task's phase, and have everyone who waits on it look again."""
+def move(state: State, task: Task, how: TaskMove, *notes: Note) -> None:
+    """Make a declared move, with notes for the task's next turn."""
+    phase = after(TASK_MOVES[how], task.phase, task.key, how)
+    task.notes.extend(notes)
+    _enter_phase(state, task, phase)
+
+
+def import_at(state: State, task: Task, phase: Phase) -> None:
+    """Have a new task begin in the phase where another tool left it."""
+    assert task.phase == "pending"
+    _enter_phase(state, task, phase)
+
+
+def _enter_phase(state: State, task: Task, phase: Phase) -> None:
+    """Keep the indexes right, and have everyone who waits on the task look again."""
     if task.phase == "stuck":
         task.stuck = None
         inbox.withdraw(state, "decision", task.key)
@@ -81,8 +101,8 @@ def move(state: State, task: Task, phase: Phase) -> None:
     state.untold[task.scope].pop(task.key, None)
     if phase == "done" and not task.line and any(note.kind == "nudge" for note in task.notes):
         state.attention("ended with no further turn, so its agent never saw a nudge", task)
-    if task.ended and task.effect is None:
-        release(state, task)
+    if task.ended and task.attempt.effect is None:
+        attempts.release(state, task.attempt)
     state.index(task)
     state.touch(task)
     state.watching.pop(task.key, None)
@@ -97,34 +117,28 @@ def move(state: State, task: Task, phase: Phase) -> None:
         state.agenda.update(state.unfinished[task.leads])
 
 
-def release(state: State, task: Task) -> None:
-    """Give up the checkout, and the session whose paths point into it."""
-    if task.checkout is not None:
-        state.checkouts.discard(task.checkout)
-    task.checkout = task.session = None
-
-
-def queue(state: State, task: Task, *notes: Note) -> None:
-    task.notes = [*task.notes, *notes]
-    move(state, task, "queued")
+def another_turn(state: State, task: Task, *notes: Note) -> None:
+    """Queue a task whose turn has just ended, or a planner that sleeps."""
+    move(state, task, "wake" if task.phase == "asleep" else "again", *notes)
 
 
 def steer(state: State, task: Task, note: Note) -> None:
     """Leave a note for the task's next turn. Work that has not landed goes back to hear it."""
     # A request to restate says to do no more work.
-    task.notes = [*(each for each in task.notes if each.kind != "restate"), note]
+    task.attempt.notes = [*(each for each in task.notes if each.kind != "restate"), note]
+    task.gating.failed = None
     state.touch(task)
     handed_off = task.phase in (*IN_GATES, "judged")
     # An ordinary round leaves it for the line's next.
     if handed_off and (task.plans or not task.line) and not is_landing_now(state, task):
         interrupt(state, task)
-        queue(state, task)
+        move(state, task, "send back")
 
 
 def stick(state: State, task: Task, reason: str, text: str) -> None:
     """The task needs a decision: from its planner, else from the inbox."""
     was = task.phase
-    move(state, task, "stuck")
+    move(state, task, "stick")
     task.stuck = Stuck(reason, text, was)
     state.attention(f"needs a decision: {gist(text)}", task)
     note_fault(state, task, text, "Answer its question in `baton inbox`.")
@@ -139,39 +153,29 @@ def note_fault(state: State, task: Task, cause: str, advice: str) -> None:
 
 
 def out_of_attempts(task: Task) -> bool:
-    return task.attempts >= (task.spec.max_attempts or float("inf"))
+    return task.attempt.number >= (task.spec.max_attempts or float("inf"))
 
 
 def retry(state: State, task: Task, guidance: str = "", *, edit: bool = False) -> None:
     """Start afresh, with a new session and new allowances, from the work saved so far."""
     if task.turns:
         why = task.stuck.text if task.stuck else ""
-        task.notes = [*task.notes, Note("retry", guidance, about=why, reply=task.reply, edit=edit)]
-        task.attempts += 1
+        task.notes.append(Note("retry", guidance, about=why, reply=task.reply.turn_id, edit=edit))
         task.retries += 1
+        attempts.add(state, task)
     elif guidance:
-        task.notes = [*task.notes, Note("nudge", guidance, edit=edit)]
-    if task.effect is None:
-        release(state, task)
-    reset(task)
-    move(state, task, "pending")
+        task.notes.append(Note("nudge", guidance))
+    attempts.forgive(task)
+    move(state, task, "retry")
 
 
 def revive(state: State, task: Task) -> None:
     """Retry a task, and with a planner the tasks that were stopped with it."""
     task.remark, task.dismissed = None, False
     retry(state, task)
-    for below in [state.tasks[key] for key in state.members[task.leads]] if task.plans else ():
-        if below.phase == "cancelled" and below.remark == stopped_with(task):
+    for below in state.members_of(task.leads) if task.plans else ():
+        if below.phase == "cancelled" and below.stopped_with_planner:
             revive(state, below)
-
-
-def reset(task: Task) -> None:
-    task.repairs, task.avoided = 0, []
-    task.not_before = 0.0
-    task.strikes, task.waived = {}, []
-    task.failure = task.overruled = task.subject = None
-    task.refresh = True
 
 
 def is_landing_now(state: State, task: Task) -> bool:
@@ -180,35 +184,33 @@ def is_landing_now(state: State, task: Task) -> bool:
     return task.key in scope.batch and isinstance(state.outbox.get(scope.effect or ""), Move)
 
 
-def stop(state: State, task: Task, phase: Phase, remark: str) -> None:
+def stop(state: State, task: Task, how: Literal["cancel", "drop", "carry"], remark: str) -> None:
     """End a task, and all below it, wherever it is. Its work stays on its branch."""
     if task.ended or is_landing_now(state, task):
         return
     interrupt(state, task)
-    task.remark = remark
-    move(state, task, phase)
-    if task.plans:
-        for question in inbox.from_planner(state, task.key):
-            inbox.withdraw(state, "planner", question.subject)
-            own = state.scopes[task.leads]
-            own.asked = [each for each in own.asked if each != question.text]
-            state.scopes.put(own.key, own)
-        for key in list(state.unfinished[task.leads]):
-            below: Phase = "dropped" if phase == "carried" else phase
-            stop(state, state.tasks[key], below, stopped_with(task))
-
-
-def stopped_with(planner: Task) -> str:
-    return f"stopped with {planner.key}"
+    task.remark, task.stopped_with_planner = remark, False
+    move(state, task, how)
+    if not task.plans:
+        return
+    for question in inbox.from_planner(state, task.key):
+        inbox.close(state, question)
+        own = state.scopes[task.leads]
+        own.asked = [each for each in own.asked if each != question.text]
+        state.touch_scope(own)
+    for below in state.unfinished_in(task.leads):
+        stop(state, below, "drop" if how == "carry" else how, f"stopped with {task.key}")
+        below.stopped_with_planner = True
 
 
 def interrupt(state: State, task: Task) -> None:
     """Take the task out of whatever it is in the middle of."""
-    if task.effect:
-        abort(state, task.effect)
-        # A turn's result is still wanted, for its commit and its cost.
-        if not isinstance(state.outbox.get(task.effect), Turn):
-            task.effect = None
+    for attempt in task.attempts:
+        if attempt.effect:
+            abort(state, attempt.effect)
+            # A turn's result is still wanted, for its commit and its cost.
+            if not isinstance(state.outbox.get(attempt.effect), Turn):
+                attempt.effect = None
     scope = state.scope_of(task)
     if task.key in scope.batch and scope.effect:
         abort(state, scope.effect)
@@ -216,7 +218,7 @@ def interrupt(state: State, task: Task) -> None:
     if task.key in scope.queue:
         scope.queue.remove(task.key)
         scope.suspects = 0
-        state.scopes.put(scope.key, scope)
+        state.touch_scope(scope)
 
 
 def abort(state: State, effect_id: str) -> None:
@@ -247,32 +249,39 @@ def settle_pending(state: State, task: Task) -> None:
     if task.effect or stick_on_lost_need(state, task):
         return
     if not (unmet := holds.unmet(state, task)):
-        queue(state, task)
+        move(state, task, "unblock")
     elif not task.spec.verifies:
         state.watching[task.key] = unmet[-1].key
+
+
+def resume(state: State, task: Task) -> None:
+    """Put a task that had lost a need back where it was."""
+    assert task.stuck
+    back: dict[Phase, TaskMove] = {"pending": "wait", "verifying": "resume", "judged": "judge"}
+    move(state, task, back[task.stuck.was])
 
 
 def settle_stuck(state: State, task: Task) -> None:
     stuck = task.stuck
     assert stuck
     if stuck.reason == "dependency" and not lost_need(state, task):
-        move(state, task, stuck.was)
+        resume(state, task)
     elif stuck.escalated or not state.planner_of(task):
         choices = "Answer with guidance to try again"
         if can_accept(state, task):
             choices += ", `accept` to take its work as it is"
         choices += "." if task.line or task.scope is None else ", or `drop`."
-        said = task.said if stuck.reason in ("status", "handoff", "verifier") else ""
+        said = task.reply.last_words if stuck.reason in ("status", "handoff", "verifier") else ""
         parts = (f"{task.key}: {stuck.text}", said, choices)
         inbox.ask(state, "decision", task.key, "\n\n".join(filter(None, parts)))
 
 
 def can_accept(state: State, task: Task) -> bool:
     """Whether there is work to accept, held by something that may be overruled."""
-    if task.scope is None or (task.stuck and task.stuck.reason in ("landing", "conflict")):
+    if task.scope is None or gates.waivers_of(task) is gates.NOBODY:
         return False
     if task.spec.verifies:
         return task.turns > 0
-    if task.line and not task.plans and task.returned is None and task.turns:
+    if task.line and not task.plans and task.reply.returned is None and task.turns:
         return False
     return task.commit is not None and not (task.plans and state.unfinished[task.leads])

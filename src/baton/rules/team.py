@@ -7,12 +7,10 @@ from msgspec.structs import replace
 
 from baton.model.command import Command
 from baton.model.records import Commented
-from baton.model.run import Task
 from baton.model.state import State
+from baton.model.task import Task, Work, WorkerPart
 from baton.model.team import CiFailed, Comment, CommentElsewhere, Posted, PullOpened
-from baton.rules import gates, tasks
-
-_MENDS_RESULT = "fix-ci"
+from baton.rules import gating, tasks
 
 
 def comment(state: State, command: Comment, thread: str | None = None) -> None:
@@ -31,7 +29,7 @@ def posted(state: State, command: Posted) -> None:
     for scope in state.scopes.values():
         if scope.plan.slack_kickoff_ref != thread:
             scope.plan = replace(scope.plan, slack_kickoff_ref=thread, slack_channel=thread.channel)
-            state.scopes.put(scope.key, scope)
+            state.touch_scope(scope)
     for key, ts in command.messages.items():
         if task := state.tasks.get(key):
             # Not `touch`: Slack must not move the clocks that the rules go by.
@@ -57,11 +55,13 @@ def ci_failed(state: State, command: CiFailed) -> None:
     # A root planner that had signed off sees the repair, and signs off again.
     planner = state.root_planner
     if planner and planner.phase == "done" and state.run.shape == "tree":
-        tasks.move(state, planner, "asleep")
-    gates.fail(state, task, "ci", command.summary, command.output)
+        tasks.move(state, planner, "replan")
+    gating.enter(state, task)
+    task.gating.waiver = None
+    gating.judge(state, task, command)
     for verifier in state.verifiers(task):
         if verifier.phase == "done":
-            tasks.move(state, verifier, "pending")
+            tasks.move(state, verifier, "wait")
 
 
 def _for_task(state: State, command: CiFailed) -> Task | None:
@@ -74,17 +74,20 @@ def _for_task(state: State, command: CiFailed) -> Task | None:
     # Its subplanner's branch takes no more work, so a task of the root plan carries on from it.
     if any(t.branch == task.branch and t.number > task.number for t in state.tasks.values()):
         return None
-    heir = tasks.add_ad_hoc(state, state.root, f"mend-{task.spec.name}", task.spec.scoped_goal)
+    heir = tasks.add_ad_hoc(
+        state, state.root, f"mend-{task.spec.name}", task.spec.scoped_goal, WorkerPart()
+    )
     heir.spec = replace(task.spec, name=heir.spec.name, type="worker", depends_on=[])
-    heir.branch, heir.commit, heir.start = task.branch, task.commit, task.start
-    heir.repairs, heir.pr_number = task.repairs, task.pr_number
+    heir.branch, heir.pr_number = task.branch, task.pr_number
+    heir.attempt.work = Work(start=task.work.start, commit=task.commit)
+    heir.strikes.repairs = task.strikes.repairs
     return heir
 
 
 def mender(state: State) -> Task | None:
     """One worker mends the result however often CI fails on it, so that its repairs add up."""
     own = (state.tasks[key] for key in reversed(state.members[""]))
-    return next((t for t in own if t.ad_hoc and t.key.rpartition("-")[0] == _MENDS_RESULT), None)
+    return next((t for t in own if t.part == WorkerPart(mends="ci")), None)
 
 
 def _for_result(state: State, command: CiFailed) -> Task | None:
@@ -94,7 +97,7 @@ def _for_result(state: State, command: CiFailed) -> Task | None:
     task = mender(state)
     if task is None or task.phase in ("dropped", "cancelled"):
         goal = f"Make CI pass on the pull request for {state.root.branch}."
-        return tasks.add_ad_hoc(state, state.root, _MENDS_RESULT, goal)
+        return tasks.add_ad_hoc(state, state.root, "fix-ci", goal, WorkerPart(mends="ci"))
     return task if task.phase == "done" else None
 
 

@@ -1,43 +1,111 @@
-"""The end of a turn: keep its work, count its cost, and read what the agent said."""
+"""A turn: where it starts from, and at its end, keeping its work and reading its reply."""
+
+from copy import copy
+from itertools import count
 
 from baton.model.agent import Failure
 from baton.model.effects import Effect, Note, Turn
 from baton.model.events import TurnEnded
 from baton.model.jobs import TurnResult
 from baton.model.records import TurnRecord
-from baton.model.run import Task
 from baton.model.state import State
+from baton.model.task import Attempt, Reply, Task, Work
 from baton.rules import (
+    attempts,
     decision_table,
     failures,
-    gates,
+    gating,
     limits,
     planners,
     replies,
     rounds,
+    routing,
     tasks,
     verifiers,
 )
 
-_SAID = 2000
+_LAST_WORDS = 2000
 _HEARD = 20
 
 
-def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
+def start(state: State, task: Task, attempt: Attempt, agent: str) -> None:
+    commit, merge = _starting_point(state, task, attempt.work)
+    notes, attempt.notes = attempt.notes, []
+    if task.plans:
+        notes += planners.on_turn_started(state, task, commit, notes)
+    elif task.spec.verifies:
+        verifiers.on_turn_started(state, task)
+    task.turns += 1
+    task.started_at = task.started_at or state.now
+    if task.line:
+        rounds.on_turn_started(state, task)
+    if attempt.checkout is None:
+        attempt.checkout = next(n for n in count(1) if n not in state.checkouts)
+        state.checkouts.add(attempt.checkout)
+    attempt.session = attempt.session if attempt.agent == agent else None
+    attempt.agent, attempt.model = agent, routing.model(state, task, agent)
+    attempt.number = attempt.number or 1
+    attempt.work.start = attempt.work.start or commit
+    attempt.gating.failed = None
+    attempt.effect = attempt.turn_id = state.emit(
+        Turn(
+            task=task.key,
+            scope=task.scope or "",
+            agent=agent,
+            model=attempt.model,
+            session=attempt.session,
+            checkout=attempt.checkout,
+            start=commit,
+            merge=merge,
+            notes=notes,
+            budget_usd=limits.remaining_budget(state),
+            at=state.now,
+        )
+    )
+    limits.count_turn(state)
+    state.touch(task)
+
+
+def _starting_point(state: State, task: Task, work: Work) -> tuple[str, list[str]]:
+    """The commit that a turn is given, and the commits to merge into it first."""
+    scope = state.scope_of(task)
+    if task.plans:
+        own = state.scopes.get(task.leads)
+        begun = own.tip if own and not own.unresolved else None
+        return begun or task.spec.starting_ref or scope.tip, []
+    if task.spec.verifies:
+        target = state.target(task)
+        trial = target.gating.trial
+        if target.phase == "done" or not trial:
+            return scope.tip, []
+        # Its other dependencies may have landed since the target's trial merge.
+        stale = len(task.spec.needs) > 1 and trial.onto != scope.tip
+        return trial.commit, [scope.tip] if stale else []
+    if work.commit:
+        return work.commit, [scope.tip] if work.refresh and work.contains != scope.tip else []
+    needed = [each.commit for each in state.needs(task) if each.commit and not each.spec.verifies]
+    if task.spec.starting_ref:
+        return task.spec.starting_ref, needed if tasks.merges(task.spec) else []
+    if task.spec.open_pr:
+        return scope.base, needed
+    return scope.tip, []
+
+
+def on_ended(state: State, task: Task, attempt: Attempt, turn: Turn, event: TurnEnded) -> None:
     result = event.result
+    # Otherwise the task was stopped, or has gone on with another attempt.
+    awaited = task.phase == "running" and attempt is task.attempt
     if result.withdrawn:
-        _take_back(state, task, turn)
+        _take_back(state, task, attempt, turn, awaited=awaited)
         return
-    failure = result.outcome.failure or _denied(task, result)
-    limits.count_usage(state, task, result.outcome)
+    failure = result.outcome.failure or _denied(task, attempt, result)
+    limits.count_usage(state, attempt, result.outcome)
     if result.strays:
         strays = ", ".join(commit[:12] for commit in result.strays[:5])
         state.attention(f"left commits in a stash or on another branch, now kept: {strays}", task)
-        if result.rejection:
-            task.strike("strays")
-    if turn.start == task.commit != event.start:
-        task.contains = None  # the user has changed its branch
-    _keep_work(state, task, turn, result, failed=failure is not None)
+        attempt.strikes.reminded_of_strays |= bool(result.rejection)
+    attempt.session, attempt.host = result.outcome.session, result.host
+    _keep_work(attempt, turn, event, failed=failure is not None)
     record = TurnRecord(
         task=task.key,
         id=turn.id,
@@ -53,36 +121,41 @@ def on_ended(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
         node=state.lines[task.line].node if task.line else None,
     )
     state.record(record)
-    state.touch(task)
 
-    if task.phase != "running":
+    if not awaited:
         record.ending = "cancelled"
-        lasting = [note for note in turn.notes if note.kind not in ("restate", "confirm")]
-        replies.repeat_notes(task, lasting, seen=False)
-        tasks.release(state, task)
+        _hand_on(task, attempt, turn)
     elif failure:
         record.ending, record.outcome.failure = "failed", failure
         failures.on_failure(state, task, turn, failure, result.outcome.usage)
     else:
         failures.on_success(state, task, turn)
-        task.reply, task.handoff, task.returned = turn.id, event.handoff, event.returned
-        task.said = _last_words(event)
+        attempt.reply = Reply(turn.id, event.handoff, event.returned, _last_words(event))
         task.heard = [*task.heard, *filter(_is_guidance, turn.notes)][-_HEARD:]
         _read(state, task, turn, event)
         if task.stuck and task.stuck.reason == "handoff":
             record.ending = "no-handoff"
-    if task.session is None:
-        tasks.release(state, task)
+    for each in (attempt, task.attempt):
+        if each.effect is None and (each.session is None or (each is attempt and not awaited)):
+            attempts.release(state, each)
 
 
-def _take_back(state: State, task: Task, turn: Turn) -> None:
+def _hand_on(task: Task, attempt: Attempt, turn: Turn) -> None:
+    """Leave a stopped turn's notes and work for the next, unless that has begun without them."""
+    if task.attempt.turn_id == turn.id:
+        lasting = [note for note in turn.notes if note.kind not in ("restate", "confirm")]
+        replies.repeat_notes(task, lasting, seen=False)
+        task.attempt.work, task.attempt.host = copy(attempt.work), attempt.host
+
+
+def _take_back(state: State, task: Task, attempt: Attempt, turn: Turn, *, awaited: bool) -> None:
     limits.refund_turn(state)
     task.turns -= 1
     replies.repeat_notes(task, turn.notes, seen=False)
-    if task.session is None or task.phase != "running":
-        tasks.release(state, task)
-    if task.phase == "running":
-        tasks.queue(state, task)
+    if attempt.session is None or not awaited:
+        attempts.release(state, attempt)
+    if awaited:
+        tasks.move(state, task, "again")
 
 
 def _is_guidance(note: Note) -> bool:
@@ -96,61 +169,62 @@ def _last_words(event: TurnEnded) -> str:
     ):
         return ""
     message = event.result.outcome.message.strip()
-    return message if len(message) <= _SAID else f"[...] {message[-_SAID:]}"
+    return message if len(message) <= _LAST_WORDS else f"[...] {message[-_LAST_WORDS:]}"
 
 
-def _denied(task: Task, result: TurnResult) -> Failure | None:
-    if result.outcome.denied and task.spec.type == "worker" and not (result.changed or task.commit):
+def _denied(task: Task, attempt: Attempt, result: TurnResult) -> Failure | None:
+    has_work = result.changed or attempt.work.commit
+    if result.outcome.denied and task.spec.type == "worker" and not has_work:
         tools = ", ".join(result.outcome.denied)
         return Failure("setup", f"It changed nothing, because it was denied these tools: {tools}")
     return None
 
 
-def _keep_work(state: State, task: Task, turn: Turn, result: TurnResult, *, failed: bool) -> None:
-    task.session = result.outcome.session
-    task.host = result.host
-    if result.commit is None or (failed and not result.changed and task.commit is None):
+def _keep_work(attempt: Attempt, turn: Turn, event: TurnEnded, *, failed: bool) -> None:
+    work, result = attempt.work, event.result
+    if turn.start == work.commit != event.start:
+        work.contains = None  # The user has changed its branch.
+    if result.commit is None or (failed and not result.changed and work.commit is None):
         return
-    if result.commit != task.commit:
-        task.waived, task.overruled = [], None
+    if result.commit != work.commit:
+        attempt.gating.waiver = None
     if result.rewound:
-        task.contains = None
-    elif turn.merge or turn.start != task.commit:
-        task.contains = turn.merge[-1] if turn.merge else turn.start
-    task.commit, task.refresh = result.commit, False
-    task.rejection, task.unlandable = result.rejection, result.unlandable
+        work.contains = None
+    elif turn.merge or turn.start != work.commit:
+        work.contains = turn.merge[-1] if turn.merge else turn.start
+    work.commit, work.refresh = result.commit, False
+    work.rejection, work.unlandable = result.rejection, result.unlandable
 
 
 def _read(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
     handoff = event.handoff
     if task.plans:
         planners.on_turn_ended(state, task, turn, event)
-    elif any(note.kind == "nudge" for note in task.notes) and not task.line:
-        tasks.queue(state, task)
     elif task.line:
         if rounds.accept_return(state, task):
-            gates.begin(state, task)
+            gating.begin(state, task)
+    elif any(note.kind == "nudge" for note in task.notes):
+        tasks.move(state, task, "again")
     elif task.spec.verifies:
         if handoff and handoff.verification:
-            task.strikes.pop("restate", None)
+            task.strikes.unreadable_replies = 0
             verifiers.on_verdict(state, task, handoff.verification)
         else:
             replies.ask_to_restate(state, task, "It has no readable `## Verification`.")
     elif handoff is None or handoff.status is None:
         replies.ask_to_restate(state, task, "It has no readable `## Status`.")
     else:
-        task.strikes.pop("restate", None)
-        task.verification = handoff.verification
+        task.strikes.unreadable_replies = 0
         if handoff.status == "success":
-            gates.begin(state, task)
+            gating.begin(state, task)
         else:
             tasks.stick(state, task, "status", f"It handed off as {handoff.status}.")
 
 
-def on_error(state: State, task: Task, effect: Effect, error: str) -> None:
+def on_error(state: State, task: Task, attempt: Attempt, effect: Effect, error: str) -> None:
     """Baton itself could not start the turn, or carry out a gate."""
-    tasks.release(state, task)
+    attempts.release(state, attempt)
     if isinstance(effect, Turn):
         replies.repeat_notes(task, effect.notes, seen=False)
-    if task.phase in ("running", "gating"):
+    if task.phase in ("running", "gating") and attempt is task.attempt:
         tasks.stick(state, task, "error", f"Baton could not go on with it: {error}")

@@ -1,5 +1,10 @@
 """What a line waits for: other lines, or its own pace. And whether that can still happen."""
 
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from heapq import heappop, heappush
+from itertools import chain
+
 from baton.model.config import seconds
 from baton.model.effects import Note
 from baton.model.run import Line
@@ -17,13 +22,13 @@ def wake(state: State, line: Line, note: Note) -> None:
     """Leave a note for the line's next round, and end an idle wait."""
     line.notes = [each for each in line.notes if each.about != note.about or not note.about]
     line.notes.append(note)
-    state.lines.put(line.name, line)
+    state.touch_line(line)
 
 
 def _resolve(state: State, reference: str) -> tuple[Line | None, str | None]:
     """Read "line/node" or "line" as an agent may have spelt it."""
     name, _, node = reference.lower().partition("/")
-    line = next((each for each in state.lines.values() if each.name.lower() == name), None)
+    line = state.line_named(name)
     if line is None or not node:
         return line, None
     node_name = next((each for each in line.spec.nodes if each.lower() == node), None)
@@ -77,9 +82,10 @@ def _receive(state: State, line: Line, other: Line | None, node: str | None) -> 
         wake(state, line, Note("received", about=f"{other.name}/{node}", reply=other.reports[node]))
 
 
-def _watched(state: State, line: Line) -> tuple[list[Line], str | None]:
+def _watched(state: State, line: Line) -> tuple[Iterable[Line], str | None]:
+    """The lines of which an idle line waits for any one, and the node if it names one."""
     if line.waiting_on is None:
-        return [each for each in state.lines.values() if each is not line], None
+        return (each for each in state.lines.values() if each is not line), None
     other, node = _resolve(state, line.waiting_on)
     return [other] if other else [], node
 
@@ -89,12 +95,37 @@ def is_over(state: State, line: Line) -> bool:
     if any(note.kind in ("nudge", "answer", "received") for note in line.notes):
         return True
     others, wanted = _watched(state, line)
-    for other in others:
+    for other in others if wanted or state.run.completions > line.began else ():
         latest = max(other.completed, key=other.completed.__getitem__, default=None)
         if wanted in other.completed if wanted else latest and other.completed[latest] > line.began:
             _receive(state, line, other, wanted or latest)
             return True
     return False
+
+
+def watch(state: State, line: Line) -> None:
+    """Have a waiting line looked at again when what it waits for has changed, or is due."""
+    if line.phase == "idle" and line.waiting_on is None:
+        state.line_waiters[None][line.name] = None
+    elif line.phase in ("idle", "ready"):
+        for reference in [line.waiting_on] if line.waiting_on else unmet_after(state, line):
+            if other := _resolve(state, reference)[0]:
+                state.line_waiters[other.name][line.name] = None
+    if (until := paced_until(line) or 0) > state.now and state.lap_times.get(line.name) != until:
+        state.lap_times[line.name] = until
+        heappush(state.laps_due, (until, line.name))
+
+
+def next_lap(state: State) -> float | None:
+    """When the next paced line is due. Any that are due by now go on the agenda."""
+    while state.laps_due:
+        until, name = state.laps_due[0]
+        if until > state.now and until == paced_until(state.lines[name]):
+            return until
+        heappop(state.laps_due)
+        state.lap_times.pop(name, None)
+        state.line_agenda[name] = None
+    return None
 
 
 def describe(state: State, line: Line) -> str:
@@ -103,29 +134,51 @@ def describe(state: State, line: Line) -> str:
     )
 
 
-def hopeless(state: State) -> Line | None:
-    """A line whose wait can never end. A line in the inbox or paused can still move."""
-    stalled = {
-        line.name: line
-        for line in state.lines.values()
-        if not line.paused and (line.phase == "idle" or unmet_after(state, line))
-    }
-    while freed := [line for line in stalled.values() if _can_end(state, line, set(stalled))]:
-        for line in freed:
-            del stalled[line.name]
+def hopeless(state: State, suspects: Iterable[Line]) -> Line | None:
+    """A line whose wait can never end, among these and the stalled lines that they wait for."""
+    stalled: dict[str, list[list[Line]]] = {}
+    waiters: defaultdict[str, list[str]] = defaultdict(list)
+    todo = deque(line for line in suspects if _is_stalled(state, line))
+    while todo:
+        if (line := todo.popleft()).name not in stalled:
+            stalled[line.name] = _obstacles(state, line)
+            for other in chain.from_iterable(stalled[line.name]):
+                waiters[other.name].append(line.name)
+                todo.append(other)
+
+    names = list(stalled)
+    while names:
+        name = names.pop()
+        choices = stalled.get(name)
+        if choices is not None and all(any(o.name not in stalled for o in c) for c in choices):
+            del stalled[name]
+            names += waiters[name]
     # Prefer the cause of a stall to those who queue behind it.
-    causes = (line for line in stalled.values() if not _can_end(state, line, {line.name}))
-    return next(causes, None) or next(iter(stalled.values()), None)
+    causes = (name for name, choices in stalled.items() if [] in choices)
+    return state.lines.get(next(causes, None) or next(iter(stalled), ""))
 
 
-def _can_end(state: State, line: Line, stalled: set[str]) -> bool:
-    def moves(other: Line | None) -> bool:
-        return other is not None and other.name not in stalled and other.phase != "done"
+def _is_stalled(state: State, line: Line) -> bool:
+    """A line that is paused or in the inbox is not, since a person can move it."""
+    return not line.paused and (line.phase == "idle" or bool(unmet_after(state, line)))
 
-    if line.phase != "idle":
-        return all(moves(_resolve(state, each)[0]) for each in unmet_after(state, line))
-    others, wanted = _watched(state, line)
-    return any(
-        moves(other) and (wanted is None or wanted in other.spec.reachable(other.node))
-        for other in others
-    )
+
+def _obstacles(state: State, line: Line) -> list[list[Line]]:
+    """For each of its waits that no moving line can end: the stalled lines of which one could."""
+    if line.phase == "idle":
+        waits = [_watched(state, line)]
+    else:
+        awaited = (_resolve(state, each)[0] for each in unmet_after(state, line))
+        waits = [([other], None) for other in awaited if other]
+    found = []
+    for others, node in waits:
+        choices = []
+        for other in others:
+            can_come = node is None or node in other.spec.reachable(other.node)
+            if other is not line and other.phase != "done" and can_come:
+                if not _is_stalled(state, other):
+                    break
+                choices.append(other)
+        else:
+            found.append(choices)
+    return found

@@ -5,7 +5,7 @@ SQLite that users have: the reset bug before 3.51.3 needs two writers.
 """
 
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -16,13 +16,21 @@ import msgspec
 from baton.errors import BatonError
 from baton.model.effects import Effect
 from baton.model.records import Record, TurnRecord
-from baton.model.run import Line, Question, RunInfo, Scope, Task
+from baton.model.run import Line, Question, RunInfo, Scope
 from baton.model.state import State, Table
+from baton.model.task import Task
 
 R = TypeVar("R", bound=Record)
 
+
+def _to_version_2(db: sqlite3.Connection) -> None:
+    from baton.store import version_2
+
+    version_2.migrate(db)
+
+
 # MIGRATIONS[n] takes a store from version n to n + 1. Released entries never change.
-MIGRATIONS = [
+MIGRATIONS: list[str | Callable[[sqlite3.Connection], None]] = [
     """
     CREATE TABLE run (id INTEGER PRIMARY KEY CHECK (id = 1), data BLOB NOT NULL);
     CREATE TABLE rows (kind TEXT, key TEXT, data BLOB NOT NULL, UNIQUE (kind, key));
@@ -34,6 +42,7 @@ MIGRATIONS = [
     CREATE INDEX records_by_turn ON records (turn) WHERE turn IS NOT NULL;
     CREATE TABLE receipts (id TEXT PRIMARY KEY, refusal TEXT);
     """,
+    _to_version_2,
 ]
 _TABLES: dict[str, Any] = {
     "scopes": Scope,
@@ -99,8 +108,12 @@ class Store:
         draft.replace(path)
 
     def _migrated(self, version: int) -> "Store":
-        for number, script in enumerate(MIGRATIONS[version:], version + 1):
-            self._db.executescript(f"BEGIN; {script}; PRAGMA user_version = {number}; COMMIT")
+        for number, migration in enumerate(MIGRATIONS[version:], version + 1):
+            with self._db as db:
+                db.executescript(f"BEGIN; {migration if isinstance(migration, str) else ''}")
+                if callable(migration):
+                    migration(db)
+                db.execute(f"PRAGMA user_version = {number}")
         return self
 
     def close(self) -> None:
@@ -121,8 +134,7 @@ class Store:
             state = State(self.run())
             for kind, key, data in self._db.execute("SELECT * FROM rows ORDER BY rowid"):
                 getattr(state, kind)[key] = _decoder(kind).decode(data)
-        for task in state.tasks.values():
-            state.index(task)
+        state.index_all()
         return state
 
     def save(self, state: State, receipts: dict[str, str | None] | None = None) -> None:

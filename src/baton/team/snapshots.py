@@ -125,7 +125,7 @@ def _handoff(state: State, turn: TurnRecord) -> Iterator[tuple[str, bytes]]:
     task = state.tasks[turn.task or ""]
     name, failed = state_file.handoff_name(task), turn.outcome.failure is not None
     if name and turn.id == (
-        task.turn_id if name.endswith("-failure.md") and failed else task.reply
+        task.attempt.turn_id if name.endswith("-failure.md") and failed else task.reply.turn_id
     ):
         text = handoffs.failure_report(task, turn) if failed else turn.outcome.message
         content = handoffs.header(task, state.agent_id(task), turn) + text

@@ -1,16 +1,17 @@
 """What Baton itself found out about a task, as opposed to what its agent said."""
 
 from baton.model.records import Evidence
-from baton.model.run import Task
+from baton.model.task import Task
 from baton.store.database import Store
 
 _FILES_NAMED = 20
+_EXPLAINED = ("failed", "overruled", "not gating", "not run")
 
 
 def describe(evidence: Evidence) -> str:
     """One gate's result, in one line."""
     subject = f" `{evidence.subject}`" if evidence.subject else ""
-    cause = evidence.output.partition("\n")[0] if evidence.result in ("failed", "overruled") else ""
+    cause = evidence.output.partition("\n")[0] if evidence.result in _EXPLAINED else ""
     return f"{evidence.gate}{subject}: {evidence.result}. {cause}".strip().rstrip(":")
 
 
@@ -21,13 +22,13 @@ def facts(store: Store, task: Task) -> list[str]:
     gates = [
         each for _, each in store.records(Evidence, task=task.key) if each.commit == task.commit
     ]
-    files = next((each.files for each in reversed(gates) if each.files), task.files)
+    files = next((each.files for each in reversed(gates) if each.files), task.gating.files)
     more = f" and {len(files) - _FILES_NAMED} more" if len(files) > _FILES_NAMED else ""
     changes = f", which changes {', '.join(files[:_FILES_NAMED])}{more}" if files else ""
     found = [f"Commit {task.commit[:12]} on `{task.branch}`{changes}."]
-    if task.no_change:
+    if task.gating.no_change:
         found.append("No change: it adds nothing to the result.")
     found += dict.fromkeys(f"Gate {describe(each)}" for each in gates)
-    if task.repairs:
-        found.append(f"Repairs: {task.repairs}.")
+    if task.strikes.repairs:
+        found.append(f"Repairs: {task.strikes.repairs}.")
     return found

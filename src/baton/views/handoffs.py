@@ -7,7 +7,7 @@ from pathlib import Path
 from baton.files import replacing
 from baton.formats.state import timestamp
 from baton.model.records import TurnRecord
-from baton.model.run import Task
+from baton.model.task import Task
 from baton.rules.failures import POLICY
 
 _SUFFIX = {"finished": "", "no-handoff": "-finished-no-handoff", "failed": "-failure"}

@@ -7,8 +7,9 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from baton.model.effects import Turn
-from baton.model.run import Line, Question, RunStatus, Task
+from baton.model.run import Line, Question, RunStatus
 from baton.model.state import State
+from baton.model.task import Task
 from baton.rules import inbox, tasks
 from baton.views.report import LineReport, QuestionReport, Report, TaskReport
 

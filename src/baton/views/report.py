@@ -5,8 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 from baton.model.agent import Usage
-from baton.model.run import Line, Phase, QuestionKind, RunStatus, Task
+from baton.model.replies import Verification
+from baton.model.run import Line, QuestionKind, RunStatus
 from baton.model.state import State
+from baton.model.task import Phase, Task, VerifierPart
 from baton.rules import promises, waits
 from baton.rules.inbox import gist
 
@@ -147,16 +149,28 @@ def reached_result(state: State, task: Task) -> bool:
     )
 
 
+def verification(state: State, task: Task) -> Verification | None:
+    """What a verifier has found of the task's commit, or else what its author says."""
+    if isinstance(task.part, VerifierPart):
+        return task.part.verdict
+    parts = (each.as_verifier for each in state.verifiers(task))
+    verdicts = [part.verdict for part in parts if part.verdict and part.subject == task.commit]
+    if verdicts:
+        return "verifier-failed" if "verifier-failed" in verdicts else verdicts[-1]
+    handoff = task.reply.handoff
+    return handoff.verification if handoff and task.scope is not None else None
+
+
 def why(state: State, task: Task) -> str:
     """What became of a task, or what it is waiting for."""
-    if task.reported:
-        return task.reported
+    if task.imported and task.imported.standing:
+        return task.imported.standing
     if task.phase == "done":
-        outcome = "no change" if task.no_change else "landed"
-        if not task.no_change and not reached_result(state, task):
+        outcome = "no change" if task.gating.no_change else "landed"
+        if not task.gating.no_change and not reached_result(state, task):
             outcome = f"landed on {state.scope_of(task).branch}"
         if task.spec.verifies or task.scope is None:
-            outcome = task.verification or "done"
+            outcome = verification(state, task) or "done"
         return f"{outcome}; {task.overruled}" if task.overruled else outcome
     if task.phase == "carried":
         return task.remark or "did not land; the next round continues from it"
@@ -186,17 +200,17 @@ def of_task(state: State, task: Task) -> TaskReport:
         commit=task.commit,
         depends_on=[task.sibling(name) for name in spec.needs],
         agent_id=state.agent_id(task),
-        agent=task.agent,
-        model=task.model,
-        host=task.host,
-        run_id=task.turn_id,
+        agent=task.attempt.agent,
+        model=task.attempt.model,
+        host=task.attempt.host,
+        run_id=task.attempt.turn_id,
         turns=task.turns,
-        attempts=task.attempts,
-        repairs=task.repairs,
-        verification=task.verification,
-        failure_mode=task.failure,
+        attempts=task.attempt.number,
+        repairs=task.strikes.repairs,
+        verification=verification(state, task),
+        failure_mode=task.attempt.failure,
         landed=reached_result(state, task),
-        no_change=task.no_change,
+        no_change=task.gating.no_change,
         overruled=task.overruled,
         ad_hoc=task.ad_hoc,
         line=task.line,
@@ -215,8 +229,8 @@ def _line_status(state: State, line: Line) -> LineStatus:
         return "paused"
     if line.phase == "round":
         task = state.tasks[line.task or ""]
-        below = (f"{task.key}#", f"{task.key}/")
-        asked = task.plans and any(q.subject.startswith(below) for q in state.inbox.values())
+        subjects = (f"{question.subject}/" for question in state.inbox.values())
+        asked = task.plans and any(each.startswith(f"{task.key}/") for each in subjects)
         return "blocked" if task.stuck else "need_user" if asked else "active"
     if line.phase == "ready":
         return "idle" if waits.unmet_after(state, line) or waits.paced_until(line) else "active"
@@ -243,7 +257,7 @@ def of_line(state: State, line: Line) -> LineReport:
 
 def inbox_of(state: State) -> list[QuestionReport]:
     return [
-        QuestionReport(q.id, q.text, q.kind, q.subject.partition("#")[0], state.run.slug, q.at)
+        QuestionReport(q.id, q.text, q.kind, q.subject, state.run.slug, q.at)
         for q in state.inbox.values()
     ]
 

@@ -1,9 +1,10 @@
 """state.json for one plan, as the plugin would have written it."""
 
 from baton.formats.state import AndonRow, AttentionEntry, StateFile, TaskRow, timestamp
-from baton.model.run import Scope, Task
+from baton.model.run import Scope
 from baton.model.state import State
-from baton.views.report import status_of, why
+from baton.model.task import Task
+from baton.views.report import status_of, verification, why
 
 _RESULTS = {"handed-off": "finished", "error": "error", "cancelled": "cancelled"}
 
@@ -17,21 +18,21 @@ def handoff_name(task: Task) -> str | None:
     if task.stuck and task.stuck.reason in ("failure", "handoff"):
         suffix = "failure" if task.stuck.reason == "failure" else "finished-no-handoff"
         return f"{task.spec.name}-{suffix}.md"
-    return f"{task.spec.name}.md" if task.reply else None
+    return f"{task.spec.name}.md" if task.reply.turn_id else None
 
 
 def _row(state: State, scope: Scope, task: Task) -> TaskRow:
     status, handoff = status_of(task), handoff_name(task)
-    plain = task.phase == "done" and not (task.no_change or task.overruled)
+    plain = task.phase == "done" and not (task.gating.no_change or task.overruled)
     replied = task.stuck and task.stuck.reason not in ("failure", "error", "dependency")
     return TaskRow(
         name=task.spec.name,
         type=task.spec.type,
         branch=task.branch,
-        starting_ref=task.spec.starting_ref or task.start or scope.branch,
+        starting_ref=task.spec.starting_ref or task.work.start or scope.branch,
         depends_on=task.spec.needs,
         agent_id=state.agent_id(task) if task.turns else None,
-        run_id=task.turn_id,
+        run_id=task.attempt.turn_id,
         parent_agent_id=scope.plan.self_agent_id,
         status=status,
         result_status="finished" if replied else _RESULTS.get(status),
@@ -42,9 +43,9 @@ def _row(state: State, scope: Scope, task: Task) -> TaskRow:
         note=task.remark if plain or (task.remark and not task.stuck) else why(state, task),
         slack_ts=task.slack_ts,
         pr_number=task.pr_number,
-        failure_mode=task.failure,
-        verification=task.verification,
-        attempts=task.attempts,
+        failure_mode=task.attempt.failure,
+        verification=verification(state, task),
+        attempts=task.attempt.number,
         ad_hoc=task.ad_hoc or None,
     )
 

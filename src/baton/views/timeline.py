@@ -9,8 +9,8 @@ from msgspec import Struct
 
 from baton.model.effects import Turn
 from baton.model.records import Evidence, Record, TurnRecord
-from baton.model.run import Task
 from baton.model.state import State
+from baton.model.task import Task
 
 
 class Span(Struct, omit_defaults=True):

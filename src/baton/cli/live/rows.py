@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from baton.model.run import Phase
+from baton.model.task import Phase
 from baton.views import words
 from baton.views.report import LineReport, Report, TaskReport
 

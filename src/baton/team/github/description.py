@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from baton.model.records import RoundRecord
-from baton.model.run import Task
 from baton.model.state import State
+from baton.model.task import Attempt, Gating, Task, Work
 from baton.secrets import clip
 from baton.store.database import Store
 from baton.views import evidence, report, words
@@ -35,7 +35,7 @@ def of_task(state: State, store: Store, task: Task) -> tuple[str, str]:
     body = (
         _section("Goal", task.spec.scoped_goal, 8000)
         + _section("Evidence", "\n".join(unchecked + evidence.facts(store, task)), 20000)
-        + _section("The agent's summary", store.reply(task.reply), 30000)
+        + _section("The agent's summary", store.reply(task.reply.turn_id), 30000)
     )
     return _title(task.spec.name, task.spec.scoped_goal), body.strip()
 
@@ -45,7 +45,8 @@ def _last_rounds(state: State, store: Store) -> Iterator[Task]:
     rounds = {r.line: r for _, r in store.records(RoundRecord) if r.landed and r.files}
     for last in rounds.values():
         if task := state.tasks.get(last.task or ""):
-            yield replace(task, commit=last.commit, files=last.files, no_change=False, repairs=0)
+            attempt = Attempt(work=Work(commit=last.commit), gating=Gating(files=last.files))
+            yield replace(task, attempts=[attempt])
 
 
 def of_result(state: State, store: Store) -> tuple[str, str]:

@@ -11,8 +11,8 @@ from baton.errors import BatonError
 from baton.git import remotes
 from baton.git.command import GitError
 from baton.git.repository import Repository
-from baton.model.run import Task
 from baton.model.state import State
+from baton.model.task import Task
 from baton.model.team import CiFailed, PullOpened
 from baton.rules.team import mender
 from baton.secrets import redact
@@ -47,7 +47,7 @@ def _task_heads(state: State) -> list[_Head]:
 def _last_repair(state: State, head: _Head) -> str:
     """The last turn of the task that repairs CI failures on this commit, once it has landed."""
     task = head.task or mender(state)
-    return task.turn_id if task and task.turn_id and task.phase == "done" else ""
+    return task.attempt.turn_id if task and task.attempt.turn_id and task.phase == "done" else ""
 
 
 def _repaired_in_place(state: State, head: _Head, pull: Pull) -> bool:
@@ -160,7 +160,7 @@ class PullRequests(Watcher):
         task, known = head.task, self._ledger.data.by_branch.get(head.branch)
         key, number = (task.key, task.pr_number) if task else (None, None)
         number = known.number if known else number
-        if not number and (task.no_change if task else head.commit == state.root.base):
+        if not number and (task.gating.no_change if task else head.commit == state.root.base):
             raise BatonError(f"{key or 'the run'} has changed nothing")
         github = self._github(state)
         found = github.pull(number) if number else github.find(head.branch, head.commit)

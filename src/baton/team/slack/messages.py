@@ -5,10 +5,12 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 from zlib import crc32
 
-from baton.model.run import Line, Task
+from baton.model.run import Line
 from baton.model.state import State
+from baton.model.task import Task
 from baton.secrets import redact
 from baton.views import report, words
+from baton.views.report import verification
 
 ANDON = "ANDON RAISED"
 # The sender of an Andon that was raised from Slack begins with this.
@@ -91,7 +93,7 @@ def _signed(
     """The text, over a footer that names the task's agent."""
     if task is None:
         return Message(text)
-    agent = " · ".join(filter(None, [task.agent, task.model, state.agent_id(task)]))
+    agent = " · ".join(filter(None, [task.attempt.agent, task.attempt.model, state.agent_id(task)]))
     return Message(text, quoted(agent, 200), span, task.key)
 
 
@@ -99,9 +101,13 @@ def _of_task(state: State, task: Task, link: str | None) -> Message:
     """A task's status. It leaves out passing details, because each edit costs a call."""
     span = None
     if task.phase in ("done", "judged"):
-        notes = ["no change" if task.no_change else None, task.verification, task.overruled]
+        notes = [
+            "no change" if task.gating.no_change else None,
+            verification(state, task),
+            task.overruled,
+        ]
         emoji, status = "✅", ", ".join(["completed", *filter(None, notes)])
-        span = (task.trial.onto, task.trial.commit) if task.trial else None
+        span = (task.gating.trial.onto, task.gating.trial.commit) if task.gating.trial else None
     elif task.stuck:
         failed = task.stuck.reason in ("failure", "error")
         emoji, status = ("❌", "errored") if failed else ("⚠️", "stuck")
@@ -109,7 +115,10 @@ def _of_task(state: State, task: Task, link: str | None) -> Message:
     elif task.ended:
         emoji, status = "🚫", f"cancelled: {report.why(state, task)}"
     else:
-        emoji, status = "▶️", f"running repair {task.repairs}" if task.repairs else "running"
+        emoji, status = (
+            "▶️",
+            f"running repair {task.strikes.repairs}" if task.strikes.repairs else "running",
+        )
     text = f"{emoji} *{task.key[-500:]}* {quoted(status, 1000)}"
     if task.pr_number:
         text += f" · <{inert(link)}|PR #{task.pr_number}>" if link else f" · PR #{task.pr_number}"

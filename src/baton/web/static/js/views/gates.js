@@ -9,6 +9,8 @@ const GROUPS = {
   cached: "done",
   flaky: "stuck",
   overruled: "stuck",
+  "not gating": "stuck",
+  "not run": "stopped",
   failed: "failed",
 };
 

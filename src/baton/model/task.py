@@ -1,0 +1,342 @@
+"""A task, its attempts, and what each role adds. Long text lives in records, so these stay small.
+
+Task            what is asked, and how far it has got
+  part          what only a worker, planner, verifier or sync has
+  round         what it has as a line's round
+  attempts      each with its own agent, session, checkout and usage, and:
+    reply       what its agent last said
+    work        what it has committed
+    gating      what the gates have found out about that commit
+    strikes     the allowances that it has used up
+"""
+
+from typing import Literal
+
+from msgspec import Struct, field
+
+from baton.model.agent import FailureMode, Session, Usage
+from baton.model.effects import Note
+from baton.model.plan import TaskSpec
+from baton.model.replies import Handoff, Return, Verification
+
+ROOT = "root"
+
+# rules/transitions.py explains these, and declares the moves between them.
+Phase = Literal[
+    "pending",
+    "queued",
+    "running",
+    "asleep",
+    "gating",
+    "verifying",
+    "judged",
+    "landing",
+    "stuck",
+    "done",
+    "carried",
+    "cancelled",
+    "dropped",
+]
+IN_GATES: tuple[Phase, ...] = ("gating", "verifying", "landing")
+ENDED: tuple[Phase, ...] = ("done", "carried", "cancelled", "dropped")
+
+
+class Stored(Struct, kw_only=True, omit_defaults=True):
+    pass
+
+
+class Reply(Stored):
+    """The final message of the last turn that had one."""
+
+    turn_id: str | None = None
+    handoff: Handoff | None = None
+    returned: Return | None = None
+    # The end of a message that claims no success, for whoever reads the inbox.
+    last_words: str = ""
+
+
+class Work(Stored):
+    """What an attempt has committed."""
+
+    start: str | None = None
+    commit: str | None = None
+    # The newest tip that `commit` is known to contain.
+    contains: str | None = None
+    # Whether the tip is to be merged in before the next turn.
+    refresh: bool = False
+    # What stands against `commit` from the turn that made it. See `TurnResult`.
+    rejection: str | None = None
+    unlandable: str | None = None
+
+
+class Trial(Stored):
+    """A commit merged with a tip, which is what commands and verifiers look at."""
+
+    onto: str
+    commit: str
+    # Stands for the tree and for whatever else a checkout of it is given.
+    fingerprint: str
+
+
+class Waiver(Stored):
+    """Someone's decision to take a commit although these gates may refuse it."""
+
+    words: str
+    gates: list[str] = []
+    # The commands are what held it, so they are not run again.
+    skips_commands: bool = False
+
+
+class Gating(Stored):
+    """What the gates have found out about an attempt's commit."""
+
+    began_at: float = 0.0
+    trial: Trial | None = None
+    # The first few of the files that it changes.
+    files: list[str] = []
+    no_change: bool = False
+    # The gate that has sent it back, until the repair begins.
+    failed: str | None = None
+    waiver: Waiver | None = None
+
+    def waives(self, gate: str) -> bool:
+        return self.waiver is not None and gate in self.waiver.gates
+
+
+class Strikes(Stored):
+    """Counts of what is allowed only so often. A decision to retry clears them all."""
+
+    repairs: int = 0
+    free_repairs: int = 0
+    wrong_claims: int = 0
+    unreadable_replies: int = 0
+    deaths: dict[FailureMode, int] = {}
+    # The agents whose tools kept failing.
+    avoided: list[str] = []
+    reminded_of_strays: bool = False
+    # A verifier's.
+    inconclusive_verdicts: int = 0
+    # A planner's. `red_tip` is the last tip on which it was told that the check fails.
+    invalid_plans: int = 0
+    broken_commands: int = 0
+    red_tip: str | None = None
+    # A round's.
+    said_done_early: bool = False
+
+
+class Attempt(Stored):
+    """One go at a task, over one or more turns."""
+
+    # From 1. It is 0 until the task has begun.
+    number: int = 0
+    # Its turn, merge or check in the outbox.
+    effect: str | None = None
+
+    notes: list[Note] = []
+    not_before: float = 0.0
+
+    turn_id: str | None = None
+    agent: str | None = None
+    model: str | None = None
+    host: str | None = None
+    session: Session | None = None
+    checkout: int | None = None
+    failure: FailureMode | None = None
+    usage: Usage = Usage()
+
+    reply: Reply = field(default_factory=Reply)
+    work: Work = field(default_factory=Work)
+    gating: Gating = field(default_factory=Gating)
+    strikes: Strikes = field(default_factory=Strikes)
+
+
+class WorkerPart(Stored, tag="worker"):
+    # For a worker that Baton added to mend the result itself: the gate that the result fails.
+    mends: str | None = None
+
+
+class PlannerPart(Stored, tag="planner"):
+    # When it was last given a fresh copy of its plan.
+    briefed_at: float = 0.0
+    # It has handed off, and waits to hear whether the check passes.
+    signing_off: bool = False
+
+
+class VerifierPart(Stored, tag="verifier"):
+    verdict: Verification | None = None
+    # The target's commit that the verdict is about.
+    subject: str | None = None
+    # The target's commit for which the verifier has been overruled.
+    excused: str | None = None
+
+
+class SyncPart(Stored, tag="sync"):
+    """It brings in someone else's commit. An agent starts only if a gate fails."""
+
+    commit: str
+
+
+Part = WorkerPart | PlannerPart | VerifierPart | SyncPart
+
+
+class Round(Stored):
+    """A line's ordinary rounds use one task in turn, so that its state does not grow with age."""
+
+    line: str
+    earlier_usage: Usage = Usage()
+
+
+class Imported(Stored):
+    """What the plugin's workspace said of a task."""
+
+    agent_id: str | None = None
+    # Set while the workspace is only being looked at.
+    standing: str | None = None
+
+
+class Stuck(Stored):
+    """Why a task needs a decision."""
+
+    # A gate's name, or: status, handoff, failure, dependency, plan, red, branch, error.
+    reason: str
+    text: str
+    was: Phase
+    # Its planner has left the decision open, so the inbox has it now.
+    escalated: bool = False
+
+
+class Task(Stored, kw_only=True):
+    # The task's name, behind those of the subplanners above it: "api/routes".
+    key: str
+    number: int
+    spec: TaskSpec
+    # The name under `[roles]` that chooses its agent.
+    role: str
+    branch: str
+    # The scope that it lands in. The root planner has none.
+    scope: str | None = ""
+    # It is in no plan.
+    ad_hoc: bool = False
+    part: Part
+    round: Round | None = None
+    imported: Imported | None = None
+
+    phase: Phase = "pending"
+    stuck: Stuck | None = None
+    # Oldest first. Several may have a turn in flight, but only the last moves the task.
+    attempts: list[Attempt] = field(default_factory=lambda: [Attempt()])
+    turns: int = 0
+    retries: int = 0
+    # The guidance of earlier turns, for an agent that has no session to remember it by.
+    heard: list[Note] = []
+
+    # The length of its longest chain of dependents. The highest goes first.
+    rank: int = 0
+    # For a tie: how many effects there had been when it was added, or its round began.
+    arrival: int = 0
+    # Whether its planner has been told of its present phase.
+    told: bool = True
+    # Dropped through the inbox, so that still being in the user's plan does not bring it back.
+    dismissed: bool = False
+    # It was stopped only because its planner was, and comes back with it.
+    stopped_with_planner: bool = False
+    # For people to read. No rule looks at it.
+    remark: str | None = None
+
+    started_at: float | None = None
+    finished_at: float | None = None
+    updated_at: float = 0.0
+    # When the user last edited its entry.
+    edited_at: float | None = None
+    slack_ts: str | None = None
+    pr_number: int | None = None
+
+    @property
+    def attempt(self) -> Attempt:
+        """The attempt that moves the task. The next few properties are short for parts of it."""
+        return self.attempts[-1]
+
+    @property
+    def notes(self) -> list[Note]:
+        return self.attempts[-1].notes
+
+    @property
+    def reply(self) -> Reply:
+        return self.attempts[-1].reply
+
+    @property
+    def work(self) -> Work:
+        return self.attempts[-1].work
+
+    @property
+    def commit(self) -> str | None:
+        return self.attempts[-1].work.commit
+
+    @property
+    def gating(self) -> Gating:
+        return self.attempts[-1].gating
+
+    @property
+    def strikes(self) -> Strikes:
+        return self.attempts[-1].strikes
+
+    @property
+    def overruled(self) -> str | None:
+        return waiver.words if (waiver := self.gating.waiver) else None
+
+    @property
+    def effect(self) -> str | None:
+        """What any of its attempts has in the outbox, the newest first."""
+        return next((each.effect for each in reversed(self.attempts) if each.effect), None)
+
+    @property
+    def usage(self) -> Usage:
+        earlier = self.round.earlier_usage if self.round else Usage()
+        return sum((each.usage for each in self.attempts), earlier)
+
+    @property
+    def as_planner(self) -> PlannerPart:
+        assert isinstance(self.part, PlannerPart)
+        return self.part
+
+    @property
+    def as_verifier(self) -> VerifierPart:
+        assert isinstance(self.part, VerifierPart)
+        return self.part
+
+    @property
+    def plans(self) -> bool:
+        return isinstance(self.part, PlannerPart)
+
+    @property
+    def syncs(self) -> bool:
+        return isinstance(self.part, SyncPart)
+
+    @property
+    def line(self) -> str | None:
+        return self.round.line if self.round else None
+
+    @property
+    def leads(self) -> str:
+        """The key of the scope that this planner leads."""
+        return "" if self.scope is None else self.key
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in ENDED
+
+    def sibling(self, name: str) -> str:
+        return task_key(self.scope or "", name)
+
+
+def task_key(scope: str, name: str) -> str:
+    return f"{scope}/{name}" if scope else name
+
+
+def part_for(spec: TaskSpec) -> Part:
+    parts: dict[str, type[WorkerPart | PlannerPart | VerifierPart]] = {
+        "worker": WorkerPart,
+        "subplanner": PlannerPart,
+        "verifier": VerifierPart,
+    }
+    return parts[spec.type]()

@@ -1,0 +1,32 @@
+"""The changes lie within the task's own paths, and those of every subplanner above it."""
+
+from collections.abc import Iterator
+
+from baton.model.plan import TaskSpec
+from baton.model.state import State
+from baton.model.task import Task
+from baton.rules import paths
+from baton.rules.gates.finding import (
+    GateFinding,
+    TrialMerge,
+    listing,
+)
+
+
+def judge(state: State, task: Task, trial: TrialMerge) -> Iterator[GateFinding]:
+    files = tuple(trial.merged.files)
+    if task.syncs:
+        yield GateFinding("not run", "No paths bind a sync.", files=files)
+        return
+    for spec in _binding_entries(state, task):
+        if found := paths.violations(files, spec.paths_allowed, spec.paths_forbidden):
+            text = listing("It changes files outside its paths:", found)
+            yield GateFinding("failed", text, files=files)
+            return
+    yield GateFinding("passed", files=files)
+
+
+def _binding_entries(state: State, task: Task) -> Iterator[TaskSpec]:
+    yield task.spec
+    if task.scope:
+        yield from _binding_entries(state, state.tasks[task.scope])

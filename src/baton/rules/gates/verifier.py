@@ -1,0 +1,28 @@
+"""No verifier of this very commit has found that it falls short."""
+
+from collections.abc import Iterator
+
+from baton.model.state import State
+from baton.model.task import Task
+from baton.rules.gates.finding import (
+    GateFinding,
+    Verdicts,
+)
+
+
+def judge(state: State, task: Task, verdicts: Verdicts) -> Iterator[GateFinding]:
+    for each in sorted(verdicts.verifiers, key=objects, reverse=True):
+        name, part = each.spec.name, each.as_verifier
+        if each.overruled:
+            yield GateFinding("overruled", each.overruled, name)
+        elif each.phase != "judged" or part.subject != task.commit:
+            yield GateFinding("not run", subject=name)
+        elif objects(each):
+            text = f"The verifier {name} found that it does not meet its goal."
+            yield GateFinding("failed", text, name, reply=each.reply.turn_id)
+        else:
+            yield GateFinding("passed", subject=f"{name}: {part.verdict}")
+
+
+def objects(verifier: Task) -> bool:
+    return verifier.as_verifier.verdict == "verifier-failed" and not verifier.overruled

@@ -1,0 +1,159 @@
+"""Taking a task's commit through the gates: finding out the facts, and having them judged."""
+
+from baton.model.effects import Merge
+from baton.model.events import Merged
+from baton.model.jobs import CheckResult, CommandRun
+from baton.model.records import Evidence
+from baton.model.state import State
+from baton.model.task import IN_GATES, Task, Trial, Waiver
+from baton.rules import commands, holds, repairs, tasks
+from baton.rules.gates import GATES
+from baton.rules.gates.finding import LISTED, CommandResults, TrialMerge, Verdicts
+
+
+def judge(state: State, task: Task, facts: object) -> bool:
+    """Show the facts to the gates that judge them, and write the evidence. True if all let it by.
+
+    The first failure that is not waived sends the task back.
+    """
+    waiver = task.gating.waiver
+    for gate in GATES.values():
+        for finding in gate.judge(state, task, facts) if isinstance(facts, gate.facts) else ():
+            if waiver and gate.name in waiver.gates and finding.result in ("failed", "not run"):
+                text = f"{waiver.words}\n{finding.text}".strip()
+                finding = finding._replace(result="overruled", text=text)
+            state.record(
+                Evidence(
+                    task=task.key,
+                    gate=gate.name,
+                    commit=task.commit or "",
+                    result=finding.result,
+                    subject=finding.subject,
+                    output=finding.text,
+                    files=list(finding.files),
+                    seconds=finding.seconds,
+                )
+            )
+            if finding.result == "failed":
+                repairs.send_back(state, task, gate, finding)
+                return False
+    return True
+
+
+def begin(state: State, task: Task) -> None:
+    """Start the gates from the first, by merging the task's commit with the tip."""
+    if task.plans and state.unfinished[task.leads]:
+        tasks.move(state, task, "replan")  # Work was added while it waited for a decision.
+        return
+    if task.plans:
+        task.work.commit = state.scopes[task.leads].tip
+        # Its planner has moved on without them, and they can no longer be respawned.
+        for key in [key for key in state.in_phase["cancelled"] if key in state.members[task.leads]]:
+            tasks.move(state, state.tasks[key], "drop")
+    assert task.commit
+    scope, amendable = state.scope_of(task), task.phase == "stuck" and task.turns > 0
+    enter(state, task)
+    if not judge(state, task, task.work):
+        return
+    task.gating.trial = None
+    examined = commands.for_task(state, task) or task.spec.measurements or state.verifiers(task)
+    task.attempt.effect = state.emit(
+        Merge(
+            task=task.key,
+            scope=scope.key,
+            onto=scope.tip,
+            commits={task.key: task.commit},
+            forward=task.work.contains == scope.tip,
+            keep=bool(examined or state.check),
+            amendable=amendable,
+        )
+    )
+
+
+def enter(state: State, task: Task) -> None:
+    task.gating.began_at, task.gating.failed = state.now, None
+    seen_before = task.phase in (*IN_GATES, "queued", "stuck", "done")
+    tasks.move(state, task, "regate" if seen_before else "submit")
+
+
+def begin_again(state: State, task: Task) -> None:
+    """Its terms have changed while it was in the gates."""
+    if not tasks.is_landing_now(state, task):
+        tasks.interrupt(state, task)
+        begin(state, task)
+
+
+def on_merged(state: State, task: Task, effect: Merge, event: Merged) -> None:
+    if event.amended:
+        _take_amended(state, task, event.amended)
+    if not event.conflicts:
+        task.gating.trial = Trial(effect.onto, event.commit, event.fingerprint)
+        task.gating.files, task.gating.no_change = event.files[:LISTED], not event.files
+    if judge(state, task, TrialMerge(effect.onto, event)):
+        _run_commands(state, task)
+
+
+def _take_amended(state: State, task: Task, commit: str) -> None:
+    """The user has changed the task's branch, and what they left there is its work now."""
+    for verifier in state.verifiers(task):
+        if verifier.as_verifier.excused == task.commit:
+            verifier.as_verifier.excused = commit
+            state.touch(verifier)
+    task.work.commit, task.work.contains = commit, None
+    if task.plans:
+        own = state.scopes[task.leads]
+        own.tip = own.published = commit
+        state.touch_scope(own)
+
+
+def _run_commands(state: State, task: Task) -> None:
+    trial, waiver = task.gating.trial, task.gating.waiver
+    assert trial
+    wanted = commands.for_task(state, task)
+    if waiver and waiver.skips_commands:
+        on_checked(state, task, CommandResults(wanted, CheckResult()))
+    # All or none: one command may build what the next needs.
+    elif not task.spec.measurements and commands.have_passed(
+        state, task, trial.fingerprint, wanted
+    ):
+        passes = CheckResult(runs=[CommandRun(command, 0) for command in wanted])
+        on_checked(state, task, CommandResults(wanted, passes, cached=True))
+    else:
+        task.attempt.effect = state.emit(commands.check(state, "gate", task, trial.commit, wanted))
+
+
+def on_checked(state: State, task: Task, results: CommandResults) -> None:
+    if judge(state, task, results):
+        tasks.move(state, task, "verify")
+
+
+def settle_verifying(state: State, task: Task) -> None:
+    if task.plans and (state.unfinished[task.leads] or task.commit != state.scopes[task.leads].tip):
+        begin(state, task)  # Work was added while it waited for a decision.
+        return
+    waits = not task.gating.waives("verifier")
+    if waits and (tasks.stick_on_lost_need(state, task) or holds.outstanding(state, task)):
+        return
+    if judge(state, task, Verdicts(holds.judges(state, task))):
+        tasks.move(state, task, "approve")
+
+
+def overrule(state: State, task: Task, gates: list[str], words: str) -> None:
+    """Take the task's commit through the gates again, and let it by where these refuse it."""
+    earlier = task.gating.waiver or Waiver("")
+    held = task.stuck.reason == "check" if task.stuck else task.phase == "gating"
+    tasks.interrupt(state, task)
+    waived = list(dict.fromkeys(earlier.gates + gates))
+    task.gating.waiver = Waiver(words, waived, held or earlier.skips_commands)
+    state.attention(words, task)
+    for verifier in state.verifiers(task) if "verifier" in gates else ():
+        verifier.as_verifier.excused = task.commit
+        state.touch(verifier)
+    if not task.spec.verifies:
+        begin(state, task)
+        return
+    task.as_verifier.subject = state.target(task).commit
+    if task.phase == "stuck":
+        tasks.move(state, task, "judge")
+    state.touch(task)
+    state.touch(state.target(task))

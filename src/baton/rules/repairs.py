@@ -1,0 +1,52 @@
+"""What happens to a task that fails a gate."""
+
+from baton.model.effects import Note
+from baton.model.state import State
+from baton.model.task import Task
+from baton.rules import decision_table, inbox, syncing, tasks
+from baton.rules.gates import CATCH_UP, CORRECT, Gate
+from baton.rules.gates.finding import GateFinding
+
+MAX_REPAIRS = 2
+MAX_FREE_REPAIRS = 5
+
+
+def send_back(state: State, task: Task, gate: Gate[object], finding: GateFinding) -> None:
+    """Give the task's agent the evidence, while it has repairs left."""
+    text, strikes, returned = finding.text, task.strikes, task.reply.returned
+    if finding.needs_decision:
+        tasks.stick(state, task, gate.name, text)
+        return
+    corrects = gate.repair is CORRECT
+    note = Note("claim" if corrects else "repair", text, about=gate.name, reply=finding.reply)
+    if not corrects:
+        task.work.refresh = gate.repair is CATCH_UP or not task.spec.open_pr
+    free = finding.blameless and strikes.free_repairs < MAX_FREE_REPAIRS
+    strikes.free_repairs += free
+
+    if returned and not decision_table.completes(returned):
+        task.notes.append(note)
+        tasks.note_fault(state, task, text, "The next round continues from this commit.")
+        tasks.move(state, task, "carry")
+    elif corrects and not task.plans:
+        strikes.wrong_claims += 1
+        if strikes.wrong_claims > 1:
+            tasks.stick(state, task, gate.name, text)
+        else:
+            _give_turn(state, task, note)
+    elif strikes.repairs >= MAX_REPAIRS and not free:
+        text = f"After {MAX_REPAIRS} repairs, a gate still fails. {text}"
+        tasks.stick(state, task, gate.name, text)
+    else:
+        strikes.repairs += not free
+        state.attention(f"sent back for a repair ({gate.name}): {inbox.gist(text)}", task)
+        tasks.note_fault(state, task, text, "The round was sent back for a repair.")
+        _give_turn(state, task, note)
+
+
+def _give_turn(state: State, task: Task, note: Note) -> None:
+    task.gating.failed = note.about
+    tasks.move(state, task, "replan" if task.plans else "send back", note)
+    if task.plans:
+        # It wakes with the evidence once its parent's tip has landed on its branch.
+        syncing.bring_in_parent(state, task)

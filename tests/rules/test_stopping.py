@@ -1,0 +1,57 @@
+"""A run that is stopped asks nothing, and can be taken up again."""
+
+import pytest
+
+from baton.model import events
+from baton.model.effects import Check
+from baton.model.jobs import CommandRun
+from tests.rules.test_lines import ONE, board, say
+from tests.rules.world import World, planned
+
+
+def with_broken_setup():
+    world = World(planner=True, setup="exit 1")
+    event = world.carry_out(world.pending(Check)[0])
+    event.result.setup_failure = CommandRun("exit 1", 1)
+    world.send(event)
+    return world, events.Respawn("root")
+
+
+def with_a_broken_agent():
+    world = planned("a")
+    world.send(world.ending(world.turn_of("a"), failure="setup"))
+    return world, events.Respawn("a")
+
+
+def with_a_branch_that_cannot_move():
+    world = planned("a")
+    world.succeed("a")
+    world.send(world.carry_out(world.pending()[0]))
+    world.send(events.Failed(world.pending()[0].id, "It is locked."))
+    return world, events.Respawn("a")
+
+
+def with_a_line_that_asks():
+    world = board(ONE)
+    say(world, "x", "need_user", "waiting")
+    return world, events.SteerLine("x", "resume")
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [with_broken_setup, with_a_broken_agent, with_a_branch_that_cannot_move, with_a_line_that_asks],
+)
+def test_a_stopped_run_is_cancelled_and_out_of_the_inbox_until_it_is_taken_up(scene):
+    world, resume = scene()
+    assert world.state.inbox
+    world.send(events.Cancel())
+    world.settle()
+    assert (world.state.run.status, world.state.inbox) == ("cancelled", {})
+    world.send(resume)
+    assert (world.state.run.status, bool(world.pending())) == ("running", True)
+
+
+def test_stopping_its_only_task_cancels_a_run_that_cannot_start():
+    world, _ = with_broken_setup()
+    world.send(events.Cancel(["root"]))
+    assert (world.state.run.status, world.state.inbox) == ("cancelled", {})
