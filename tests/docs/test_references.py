@@ -12,7 +12,7 @@ import pytest
 from baton import Project, Run
 from baton.cli import main
 from baton.model.board import Board, LineSpec, Node
-from baton.model.config import AgentConfig, Config, RoleConfig, TemporalConfig
+from baton.model.config import AgentConfig, Config, Price, RoleConfig, TemporalConfig
 from baton.model.plan import Decision, Dispatcher, Measurement, Parser, Plan, SlackRef, TaskSpec
 from baton.prompts.example import EXAMPLE
 from tests.docs.pages import PAGES, ROOT, Page
@@ -25,7 +25,7 @@ FOREIGN = {"publishing-the-skill.md": ROOT / "scripts/publish_skill.py"}
 KEYS = {
     Config: "configuration.md",
     RoleConfig: "configuration.md",
-    AgentConfig: "agents.md",
+    **dict.fromkeys((AgentConfig, Price), "agents.md"),
     TemporalConfig: "many-machines.md",
     **dict.fromkeys((Plan, TaskSpec, Decision, Dispatcher, SlackRef), "trees.md"),
     **dict.fromkeys((Measurement, Parser), "gates.md"),

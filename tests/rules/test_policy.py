@@ -207,10 +207,10 @@ def test_a_fallback_whose_tools_fail_hands_back_to_the_first_agent():
 
 
 def test_a_turn_that_meets_a_budget_which_has_since_been_raised_goes_on():
-    world = planned("a", "b", "c", max_parallel=2, budget_usd=1.0)
-    world.send(world.ending(world.turn_of("a"), cost=1.1, handoff=Handoff("success")))
+    world = planned("a", "b", "c", max_parallel=2, budget_usd=10.0)
+    world.send(world.ending(world.turn_of("a"), cost=11, handoff=Handoff("success")))
     world.send(events.Answer("q1", "50"))
-    world.send(world.ending(world.turn_of("b"), cost=1.02, failure="setup"))
+    world.send(world.ending(world.turn_of("b"), cost=5.1, failure="setup"))
     assert (list(world.state.inbox), world.state.tasks["b"].phase) == ([], "running")
 
 

@@ -7,7 +7,8 @@ import pytest
 
 from tests.harness import task
 from tests.real.conftest import model, real  # noqa: F401
-from tests.real.scripted_model import Fail, Run, Say
+from tests.real.scripted_model import Fail, Hang, Run, Say
+from tests.real.steps import steps
 
 pytestmark = pytest.mark.real
 SUCCESS = "## Status\nsuccess\n\n## Verification\nunit-test-verified\n"
@@ -78,6 +79,61 @@ def test_claude_code_and_codex_complete_one_run_together(scratch, use, model):  
     assert tasks["page"]["costUsd"] > 0
     assert tasks["api"]["costUsd"] > 0
     assert "unknown cost" not in summary
+
+
+def test_codex_is_stopped_at_the_budget_and_goes_on_once_it_is_raised(scratch, use, model):  # noqa: F811
+    use('agent = "codex"\nbudget_usd = 1.5', "codex")
+    with (scratch.repo / "baton.toml").open("a") as file:
+        file.write('[agents.codex.prices]\n"*" = {input = 1000, output = 0}\n')
+    scratch.plan(task("a"))
+    model.script = steps(Run("touch a.txt"), Run("true"), Hang())
+    stopped = scratch.run(code=1)
+    assert "turn 1 interrupted" in stopped.stderr
+    assert "~$2.00" in stopped.stdout
+    (question,) = scratch.json("inbox")
+    assert "spent an estimated $2.00 of $1.5" in question["question"]
+
+    model.script = lambda conversation: Say(SUCCESS)
+    scratch.baton("answer", "job", question["id"], "10")
+    scratch.run()
+    assert "Baton interrupted the last turn" in model.seen[-1].prompt
+    assert "a.txt" in scratch.files()
+    report = scratch.json("status", "job")
+    assert (report["costUsd"], report["costEstimated"], report["turns"]) == (3, True, 1)
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_a_planner_that_overflows_starts_afresh_from_its_plan(scratch, use, model, agent):  # noqa: F811
+    use(f'agent = "{agent}"', agent)
+
+    def script(conversation):
+        if "This is Baton, with your next turn" in conversation.prompt:
+            return Fail("overflow")
+        if "You are a worker" in conversation.prompt:
+            return act(conversation, "touch a.txt")
+        if "- a (worker): landed" in conversation.prompt:
+            return Say(SUCCESS)
+        return publish(conversation, task("a"))
+
+    model.script = script
+    scratch.kickoff()
+    assert scratch.tasks()["root"]["turns"] == 3
+    assert '<message from="a">' in model.seen[-1].prompt
+
+
+def test_a_turn_that_ends_while_its_job_runs_may_finish_in_the_next(scratch, use, model):  # noqa: F811
+    use('agent = "codex"', "codex")
+    scratch.plan(task("a"))
+
+    def script(conversation):
+        if "If you had not, finish first" in conversation.prompt:
+            return act(conversation, "touch a.txt")
+        assert "anything that you left running is then killed" in conversation.prompt
+        return act(conversation, "sleep 600 >/dev/null 2>&1 &", "I will report when it ends.")
+
+    model.script = script
+    scratch.run()
+    assert "a.txt" in scratch.files()
 
 
 def test_a_line_runs_on_claude_code(scratch, use, model):  # noqa: F811

@@ -21,6 +21,7 @@ class AcpDriver(ListingBridgeDriver):
     kind = "acp"
     needs_command = True
     library = "acp"
+    counts_cost = True
 
     def environment(self) -> dict[str, str]:
         # Every checkout is a folder that Gemini CLI has not seen, and nobody is there to trust it.

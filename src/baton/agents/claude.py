@@ -10,7 +10,7 @@ import msgspec
 
 from baton.agents.claude_settings import turn_settings
 from baton.agents.driver import Driver, describe_tool
-from baton.agents.failures import ToolStreak, classify, crashed, out_of_budget
+from baton.agents.failures import ToolStreak, classify, crashed
 from baton.agents.prices import Tokens, estimate
 from baton.model.agent import Activity, Failure, Outcome, Session, Usage
 
@@ -149,7 +149,7 @@ class ClaudeDriver(Driver):
             return None
         text = result.get("result") or "\n".join(result.get("errors", [])) or subtype
         if subtype == "error_max_budget_usd":
-            return out_of_budget(self.request.budget_usd)
+            return Failure("budget", text)
         if subtype == "error_max_turns" or result.get("terminal_reason") == "prompt_too_long":
             return Failure("cap-hit", text)
         # What the events say decides before the wording, which may name two limits at once.

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from baton.agents import claude_hook
 from baton.model.agent import Request
 
 _PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json")
@@ -16,7 +17,7 @@ _STARTS_PROGRAMS = (".claude", ".mcp.json")
 def turn_settings(request: Request, state_file: Path, *, own_sandbox: bool) -> dict[str, Any]:
     """`state_file` is .claude.json, which records the folders that the user has trusted."""
     closed = [".git", *(_STARTS_PROGRAMS if own_sandbox else ())]
-    hook = [sys.executable, "-P", "-m", "baton.agents.claude_hook", request.checkout, *closed]
+    hook = [sys.executable, "-P", "-m", claude_hook.__name__, request.checkout, *closed]
     handler = {"type": "command", "command": shlex.join(hook)}
     settings: dict[str, Any] = {"hooks": {"PermissionRequest": [{"hooks": [handler]}]}}
     if request.project:

@@ -152,7 +152,7 @@ class Run(RunReader):
 
         question = f"q{question}" if question.isdigit() else question
         asked = next((each for each in self.inbox() if each.id == question), None)
-        if asked and asked.kind in ("limit", "agent", "setup"):
+        if asked and asked.kind in ("limit", "agent", "pause", "setup"):
             with self.loaded() as (state, _):
                 worktree, options = self.home.worktree(state.run), state.run.options
             now = settings.configure(worktree, options, config=self._settings())

@@ -28,7 +28,11 @@ def _listing(offering: "Offering") -> str:
 
 
 def _verdict(proof: "Proof") -> str:
-    cost = "" if proof.cost_usd is None else f" (${proof.cost_usd:.4f})"
+    from baton.views.words import dollars
+
+    cost = (
+        "" if proof.cost_usd is None else f" ({dollars(proof.cost_usd, proof.cost_estimated, 4)})"
+    )
     detail = f": {proof.detail}".replace("\n", "\n         ") if proof.detail else ""
     return f"{proof.result:<8} {proof.agent}, {proof.model or 'its default model'}{cost}{detail}"
 

@@ -38,7 +38,8 @@ class TurnRecord(_Record, kw_only=True):
     outcome: Outcome
     commit: str | None = None
     # "no-handoff": still unreadable after the request to restate it.
-    ending: Literal["finished", "no-handoff", "failed", "cancelled"] = "finished"
+    # A turn is "interrupted" when it has spent its share of the budget.
+    ending: Literal["finished", "no-handoff", "failed", "cancelled", "interrupted"] = "finished"
     node: str | None = None
 
 

@@ -99,7 +99,9 @@ class Line(Stored, kw_only=True):
         return self.role or (node.owner if node else "")
 
 
-QuestionKind = Literal["decision", "planner", "line", "limit", "agent", "red", "branch", "setup"]
+QuestionKind = Literal[
+    "decision", "planner", "line", "limit", "agent", "pause", "red", "branch", "setup"
+]
 
 
 class Question(Stored):
@@ -117,11 +119,15 @@ class Throttle(Stored):
 
     until: float = 0.0
     backoff: float = 1.0
+    # Seconds of pause, past and to come, since its last good turn.
+    paused_for: float = 0.0
     width: int | None = None
     # Good turns since the last refusal, and how many it takes to widen.
     streak: int = 0
     patience: int = 2
     missing_models: list[str] = []
+    # The models whose turns have had no cost that a budget could count. None is its default one.
+    unpriced_models: list[str | None] = []
 
 
 class Andon(Stored):

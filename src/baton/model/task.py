@@ -160,6 +160,9 @@ class PlannerPart(Stored, tag="planner"):
     briefed_at: float = 0.0
     # It has handed off, and waits to hear whether the check passes.
     signing_off: bool = False
+    # How often it has been woken since its branch last moved from `idle_tip` or it was guided.
+    idle_wakes: int = 0
+    idle_tip: str | None = None
 
 
 class VerifierPart(Stored, tag="verifier"):

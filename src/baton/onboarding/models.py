@@ -48,6 +48,7 @@ class Proof(Struct, rename="camel", kw_only=True):
     result: Literal["ok", "failed", "skipped"]
     detail: str = ""
     cost_usd: float | None = None
+    cost_estimated: bool = False
 
 
 class Models:
@@ -100,6 +101,7 @@ class Models:
             result="failed" if failure else "ok",
             detail=f"{failure.mode}: {failure.error}" if failure else "",
             cost_usd=outcome.usage.cost_usd,
+            cost_estimated=outcome.usage.estimated,
         )
 
     def _turn(self, agent: AgentConfig, model: str | None, folder: Path, stop: int) -> Outcome:

@@ -9,13 +9,13 @@ from baton.model.task import ROOT, Task, WorkerPart, task_key
 from baton.rules import (
     baseline,
     boards,
-    failures,
     gates,
     gating,
     holds,
     inbox,
     landing,
     limits,
+    pauses,
     plans,
     rounds,
     syncing,
@@ -34,6 +34,8 @@ def configure(state: State, command: events.Configure) -> None:
     }
     run.config, run.options, run.agents = command.config, command.options, command.agents
     state.ready = None
+    for throttle in run.throttles.values():
+        throttle.unpriced_models = []
     if command.fresh:
         _recheck_if_red(state)
         if command.branch_moved:
@@ -41,9 +43,9 @@ def configure(state: State, command: events.Configure) -> None:
         try_again(state)
         for question in inbox.of_kind(state, "agent"):
             inbox.withdraw(state, "agent", question.subject)
-        for throttle in run.throttles.values():
-            if throttle.until > state.now + failures.LONGEST_BACKOFF:
-                throttle.until = state.now
+        for agent, throttle in run.throttles.items():
+            if throttle.until > state.now + pauses.LONGEST_BACKOFF:
+                pauses.end(state, agent)
 
 
 def try_again(state: State) -> None:
@@ -215,6 +217,8 @@ def answer(state: State, command: events.Answer) -> None:
             boards.answer(state, state.lines[subject], text)
         case "limit":
             _raise_limit(state, question, text)
+        case "pause":
+            pauses.end(state, subject)
         case "red":
             state.run.baseline.recheck = True
             if text.lower() != "retry":

@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
-from baton.model.agent import Failure, FailureMode, Usage
+from baton.model.agent import Failure, FailureMode
 from baton.model.effects import Note, Turn
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import attempts, inbox, limits, replies, routing, tasks
+from baton.rules import attempts, inbox, limits, pauses, replies, routing, tasks
 
 
 class Policy(NamedTuple):
@@ -24,33 +24,29 @@ POLICY: dict[FailureMode, Policy] = {
     "oom": Policy("Split it into smaller tasks, or run fewer at once."),
     "unknown": Policy("Retry it, with a smaller scope if this repeats.", retries=1),
 }
-_BRIEF_PAUSE = 60.0
-LONGEST_BACKOFF = 900.0
+# A planner's session grows for as long as its tree runs, but its plan and its tasks' handoffs are
+# all that a new session needs.
+_PLANNERS_CAP = Policy("Retry it with a model that has a larger context, or narrow its goal.")
 
 
-def on_failure(state: State, task: Task, turn: Turn, failure: Failure, usage: Usage) -> None:
-    policy = POLICY.get(failure.mode)
-    # The budget may have been raised since the turn was given what was left of it.
-    out_of_money = turn.budget_usd is not None and (
-        limits.remaining_budget(state) == 0 or (usage.cost_usd or 0) >= turn.budget_usd
-    )
-    if policy and not out_of_money:
+def on_failure(state: State, task: Task, turn: Turn, failure: Failure) -> None:
+    if policy := _policy(task, turn, failure.mode):
         _charge(state, task, turn, failure, policy)
         return
-    # The rest are no fault of the task's, and cost it nothing.
+    # The other failures are not the task's fault, so they use none of its attempts or turns.
     limits.refund_turn(state)
     if failure.mode == "rate-limit":
-        _pause(state, turn, failure)
+        pauses.pause(state, turn, failure)
     elif failure.mode == "unknown-model" and _is_tasks_own_model(state, task, turn):
         _avoid_model(state, task, turn.agent, turn.model or "")
-    elif not out_of_money:
+    else:
         where = f" on {task.attempt.host}" if task.attempt.host else ""
         text = f"The agent {turn.agent} cannot work{where}: {failure.error}"
         inbox.ask(state, "agent", turn.agent, f"{text}\n\nMend that, then answer to try again.")
         tasks.note_fault(state, task, text, "Mend that, and answer its question in `baton inbox`.")
     task.remark = f"{failure.mode}: {failure.error.partition(chr(10))[0][:200]}"
     replies.repeat_notes(task, turn.notes, seen=False)
-    # A planner's session would go on believing in the edits that it had made.
+    # The plan's edits from that turn are discarded, and a planner's session has to be told so.
     untold = (
         task.plans and task.attempt.session and all(note.kind != "crash" for note in task.notes)
     )
@@ -58,8 +54,26 @@ def on_failure(state: State, task: Task, turn: Turn, failure: Failure, usage: Us
     tasks.move(state, task, "again", *crash)
 
 
+def on_share_spent(state: State, task: Task, turn: Turn, failure: Failure) -> None:
+    """The task goes on in the same session when there is a new share for it, at no charge."""
+    limits.refund_turn(state)
+    _repeat_notes(task, turn)
+    tasks.move(state, task, "again", Note("crash", failure.error, about="budget"))
+
+
+def _policy(task: Task, turn: Turn, mode: FailureMode) -> Policy | None:
+    if mode == "cap-hit" and task.plans:
+        return _PLANNERS_CAP._replace(retries=1 if turn.session else 0)
+    return POLICY.get(mode)
+
+
+def _repeat_notes(task: Task, turn: Turn) -> None:
+    """Give the next turn this one's notes, except that of an earlier crash."""
+    replies.repeat_notes(task, [note for note in turn.notes if note.kind != "crash"], seen=False)
+
+
 def _is_tasks_own_model(state: State, task: Task, turn: Turn) -> bool:
-    """A missing model that baton.toml names is a fault of set-up instead."""
+    """Whether the plan chose the model. One that baton.toml chose is for the user to correct."""
     return turn.model not in (None, routing.role_model(state, task, turn.agent))
 
 
@@ -71,11 +85,12 @@ def _avoid_model(state: State, task: Task, agent: str, model: str) -> None:
 
 
 def _charge(state: State, task: Task, turn: Turn, failure: Failure, policy: Policy) -> None:
+    """Count the failure against the task: retry if the policy allows, else ask for a decision."""
     text = f"Its turn died ({failure.mode}): {failure.error}"
     task.attempt.failure = failure.mode
     if not policy.keeps_session:
         task.attempt.session = None
-    replies.repeat_notes(task, [note for note in turn.notes if note.kind != "crash"], seen=False)
+    _repeat_notes(task, turn)
     strikes = task.strikes.deaths[failure.mode] = task.strikes.deaths.get(failure.mode, 0) + 1
     falls_back = policy.falls_back and len(routing.candidates(state, task)) > 1
     if tasks.out_of_attempts(task) or not (falls_back or strikes <= policy.retries):
@@ -90,35 +105,7 @@ def _charge(state: State, task: Task, turn: Turn, failure: Failure, policy: Poli
     tasks.move(state, task, "again", Note("crash", failure.error, about=failure.mode))
 
 
-def _pause(state: State, turn: Turn, failure: Failure) -> None:
-    """Pause the agent across the run, and narrow it to what it is bearing now."""
-    throttle = routing.throttle(state, turn.agent)
-    resets_at = failure.resets_at or 0.0
-    # A spent quota, or one refused alone, says nothing of how many it can bear at once.
-    others = routing.in_flight(state)[turn.agent]
-    if resets_at <= state.now + (_BRIEF_PAUSE if others else 0):
-        bearing = max(1, others)
-        if throttle.width and throttle.streak:
-            throttle.patience *= 2
-        throttle.width = min(bearing, throttle.width or bearing)
-    throttle.streak = 0
-    # Turns that were in flight together are refused together, and count as one refusal.
-    if turn.at >= throttle.until or resets_at > throttle.until:
-        throttle.until = resets_at if resets_at > state.now else state.now + throttle.backoff
-        throttle.backoff = min(throttle.backoff * 2, LONGEST_BACKOFF)
-        wait = round(throttle.until - state.now)
-        sooner = "; `baton run` tries it again at once" if wait > LONGEST_BACKOFF else ""
-        state.attention(f"{turn.agent} is rate-limited, and paused for {wait} s{sooner}")
-
-
 def on_success(state: State, task: Task, turn: Turn) -> None:
     task.attempt.failure = task.remark = None
     task.strikes.deaths.clear()
-    throttle = state.run.throttles.get(turn.agent)
-    if throttle is None:
-        return
-    throttle.backoff = 1.0
-    throttle.streak += 1
-    if throttle.width and throttle.streak % (throttle.patience * throttle.width) == 0:
-        wider = throttle.width + 1
-        throttle.width = wider if wider < state.run.config.max_parallel else None
+    pauses.on_success(state, turn.agent)

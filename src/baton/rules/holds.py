@@ -4,7 +4,7 @@ from baton.model.effects import Turn
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import IN_GATES, Task
-from baton.rules import inbox, limits
+from baton.rules import budget, inbox, limits
 
 _BACKLOG = 32
 
@@ -100,4 +100,6 @@ def halted(state: State) -> str | None:
         return "the landing queue is full"
     if limits.spent_for_today(state):
         return "today's limit is reached"
+    if budget.is_shared_out(state):
+        return "the rest of the budget is with the turns in flight"
     return None

@@ -1,4 +1,4 @@
-"""Limits on the whole run. A tree's ask in the inbox; a board's pause until the next day."""
+"""Limits on the whole run. Reaching one asks in the inbox, but a daily one pauses the board."""
 
 from baton.model.agent import Outcome
 from baton.model.state import State
@@ -26,9 +26,8 @@ def reached(state: State) -> dict[str, str]:
     if turns and run.turns >= turns:
         found["max_turns"] = f"The run has used its {turns:g} agent turns (max_turns)."
     if budget and (run.usage.cost_usd or 0) >= budget:
-        found["budget_usd"] = (
-            f"The run has spent ${run.usage.cost_usd:.2f} of ${budget:g} (budget_usd)."
-        )
+        spent = f"{'an estimated ' * run.usage.estimated}${run.usage.cost_usd:.2f}"
+        found["budget_usd"] = f"The run has spent {spent} of ${budget:g} (budget_usd)."
     return found
 
 

@@ -9,6 +9,8 @@ from baton.rules import inbox
 def conclude(state: State) -> RunStatus:
     """This is the only place that calls a run done."""
     root = state.root
+    for question in inbox.of_kind(state, "pause"):
+        inbox.close(state, question)  # No task is waiting for that pause to end.
     lines = state.lines.values()
     has_work = any(state.unfinished.values()) or any(line.phase != "done" for line in lines)
     cancelled = (state.tasks[key] for key in state.in_phase["cancelled"])

@@ -11,6 +11,10 @@ from baton.model.task import Task
 from baton.rules import boards, commands, gating, holds, inbox, plans, replies, syncing, tasks
 
 MAX_INVALID_PLANS = 3
+MAX_IDLE_WAKES = 4
+_NO_PROGRESS = (
+    f"The planner has been woken {MAX_IDLE_WAKES} times in a row, and nothing has landed meanwhile."
+)
 # A slug becomes a file name.
 _LONGEST_SLUG = 200
 
@@ -100,7 +104,25 @@ def settle_asleep(state: State, planner: Task) -> None:
         urgent = not holds.catching_up(state, planner)
     settled = not state.unfinished[planner.leads]
     if urgent or (settled and (untold or not inbox.from_planner(state, planner.key))):
+        _wake(state, planner)
+
+
+def _wake(state: State, planner: Task) -> None:
+    """Wake it, unless that has stopped leading anywhere. Then it sleeps until a person answers."""
+    part, tip = planner.as_planner, state.scopes[planner.leads].tip
+    asked = [q for q in inbox.from_planner(state, planner.key) if q.text.startswith(_NO_PROGRESS)]
+    if tip != part.idle_tip or any(n.kind in ("answer", "nudge", "retry") for n in planner.notes):
+        part.idle_wakes, part.idle_tip = 0, tip
+        for question in asked:
+            inbox.close(state, question)
+    if part.idle_wakes < MAX_IDLE_WAKES:
+        part.idle_wakes += 1
         tasks.move(state, planner, "wake")
+    elif not asked:
+        below = state.unfinished_in(planner.leads)
+        why = [f"- {task.key}: {inbox.gist(task.stuck.text)}" for task in below if task.stuck]
+        advice = "Answer with guidance for the planner, and it goes on."
+        inbox.ask(state, "planner", planner.key, "\n".join([_NO_PROGRESS, *why[:5], "", advice]))
 
 
 def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> None:

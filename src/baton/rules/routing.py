@@ -55,7 +55,7 @@ def in_flight(state: State) -> Counter[str]:
 
 
 def choose(state: State, agents: tuple[str, ...], busy: Counter[str]) -> str | None:
-    """The first agent that is not paused or narrowed. One on hold also holds its fallbacks."""
+    """The first agent that has room for a turn. If one waits for a person, so do its fallbacks."""
     for agent in agents:
         if inbox.asked(state, "agent", agent):
             return None

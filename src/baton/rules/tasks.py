@@ -124,7 +124,7 @@ def another_turn(state: State, task: Task, *notes: Note) -> None:
 
 def steer(state: State, task: Task, note: Note) -> None:
     """Leave a note for the task's next turn. Work that has not landed goes back to hear it."""
-    # A request to restate says to do no more work.
+    # A request to restate says to change nothing, which the new note may contradict.
     task.attempt.notes = [*(each for each in task.notes if each.kind != "restate"), note]
     task.gating.failed = None
     state.touch(task)

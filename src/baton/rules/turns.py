@@ -12,6 +12,7 @@ from baton.model.state import State
 from baton.model.task import Attempt, Reply, Task, Work
 from baton.rules import (
     attempts,
+    budget,
     decision_table,
     failures,
     gating,
@@ -58,7 +59,7 @@ def start(state: State, task: Task, attempt: Attempt, agent: str) -> None:
             start=commit,
             merge=merge,
             notes=notes,
-            budget_usd=limits.remaining_budget(state),
+            budget_usd=budget.share(state, agent, attempt.model),
             at=state.now,
         )
     )
@@ -100,6 +101,7 @@ def on_ended(state: State, task: Task, attempt: Attempt, turn: Turn, event: Turn
         return
     failure = result.outcome.failure or _denied(task, attempt, result)
     limits.count_usage(state, attempt, result.outcome)
+    budget.learn_pricing(state, turn, result.outcome)
     if result.strays:
         strays = ", ".join(commit[:12] for commit in result.strays[:5])
         state.attention(f"left commits in a stash or on another branch, now kept: {strays}", task)
@@ -125,9 +127,12 @@ def on_ended(state: State, task: Task, attempt: Attempt, turn: Turn, event: Turn
     if not awaited:
         record.ending = "cancelled"
         _hand_on(task, attempt, turn)
+    elif failure and budget.used_up(turn, failure, result.outcome.usage.cost_usd):
+        record.ending = "interrupted"
+        failures.on_share_spent(state, task, turn, failure)
     elif failure:
         record.ending, record.outcome.failure = "failed", failure
-        failures.on_failure(state, task, turn, failure, result.outcome.usage)
+        failures.on_failure(state, task, turn, failure)
     else:
         failures.on_success(state, task, turn)
         attempt.reply = Reply(turn.id, event.handoff, event.returned, _last_words(event))
@@ -175,8 +180,10 @@ def _last_words(event: TurnEnded) -> str:
 def _denied(task: Task, attempt: Attempt, result: TurnResult) -> Failure | None:
     has_work = result.changed or attempt.work.commit
     if result.outcome.denied and task.spec.type == "worker" and not has_work:
-        tools = ", ".join(result.outcome.denied)
-        return Failure("setup", f"It changed nothing, because it was denied these tools: {tools}")
+        tools = "; ".join(result.outcome.denied)
+        return Failure(
+            "setup", f"It changed nothing, because it was denied these tool calls: {tools}"
+        )
     return None
 
 

@@ -78,8 +78,10 @@ def converse(
             )
         except OSError as error:
             return Outcome(failure=Failure("setup", f"cannot start the agent: {error}"))
-        watch = _Watch(driver, transcript)
-        end = command.wait(timeout=request.timeout, stop=stop, silence=silence, grace=watch.grace)
+        patience = _Patience(driver, transcript)
+        end = command.wait(
+            timeout=request.timeout, stop=stop, silence=silence, grace=patience.grace
+        )
 
     stderr = tail_of(folder / "stderr.log", _STDERR_LIMIT).strip()
     if request.sandbox == "outer":
@@ -92,14 +94,14 @@ def converse(
         reply.write_text(outcome.message, encoding="utf-8", errors="replace")
     outcome.message = _message(reply)
     outcome.failure = _failure(end, outcome.failure, stderr, request.timeout, silence)
-    if watch.overspent and outcome.failure and end.ended != "stopped":
+    if patience.overspent and outcome.failure and end.ended != "stopped":
         outcome.failure = out_of_budget(request.budget_usd)
     outcome.last_activity = transcript.last_activity
     outcome.last_tool = transcript.last_tool
     return outcome
 
 
-class _Watch:
+class _Patience:
     """Decides how much longer an agent may run, from what it has said and spent."""
 
     def __init__(self, driver: Driver, transcript: Transcript) -> None:

@@ -59,6 +59,7 @@ class Notifier(Watcher):
             "branch": found.branch,
             "workspace": found.workspace,
             "costUsd": found.cost_usd,
+            "costEstimated": found.cost_estimated,
         }
         return redact(msgspec.json.encode(payload).decode()).encode() + b"\n"
 

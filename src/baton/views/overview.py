@@ -75,6 +75,7 @@ class Card(Struct, rename="camel", kw_only=True):
     turns: int
     tokens: int | None
     cost_usd: float | None
+    cost_estimated: bool
     uncounted_turns: int
     budget_usd: float | None
     # Tasks, or a board's lines, by group.
@@ -144,7 +145,7 @@ def _line(line: Line, plain: LineReport) -> LineOverview:
 
 
 def _choices(state: State, question: Question) -> list[str]:
-    if question.kind in ("agent", "branch", "setup"):
+    if question.kind in ("agent", "branch", "pause", "setup"):
         return ["retry"]
     if question.kind != "decision":
         return []
@@ -189,6 +190,7 @@ def of_run(state: State, report: Report, *, stalled: bool) -> Overview:
         turns=report.turns,
         tokens=report.tokens,
         cost_usd=report.cost_usd,
+        cost_estimated=report.cost_estimated,
         uncounted_turns=report.uncounted_turns,
         budget_usd=max(run.config.budget_usd or 0, run.raised_limits.get("budget_usd", 0)) or None,
         counts=dict(Counter(groups)),

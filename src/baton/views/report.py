@@ -53,6 +53,7 @@ class TaskReport(Struct, rename="camel", kw_only=True):
     finished_at: float | None
     tokens: int | None
     cost_usd: float | None
+    cost_estimated: bool = False
 
 
 class LineReport(Struct, kw_only=True):
@@ -112,6 +113,8 @@ class Report(Struct, rename="camel", kw_only=True):
     turns: int
     tokens: int | None
     cost_usd: float | None
+    # Whether any of the cost was worked out from tokens.
+    cost_estimated: bool = False
     # Turns whose cost is unknown, and so is not in `cost_usd`.
     uncounted_turns: int
     tasks: list[TaskReport]
@@ -219,6 +222,7 @@ def of_task(state: State, task: Task) -> TaskReport:
         finished_at=task.finished_at,
         tokens=_tokens(task.usage),
         cost_usd=task.usage.cost_usd,
+        cost_estimated=task.usage.estimated,
     )
 
 
@@ -290,6 +294,7 @@ def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Repo
         turns=run.turns,
         tokens=_tokens(run.usage),
         cost_usd=run.usage.cost_usd,
+        cost_estimated=run.usage.estimated,
         uncounted_turns=run.uncounted,
         tasks=[of_task(state, task) for task in shown],
         lines={

@@ -17,12 +17,18 @@ def duration(seconds: float) -> str:
     return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
 
 
+def dollars(amount: float, estimated: bool, places: int = 2) -> str:
+    return f"{'~' * estimated}${amount:.{places}f}"
+
+
 def cost(report: Report) -> str:
     """Unknown is never shown as zero, and a total that leaves turns out says so."""
     if report.cost_usd is None:
         return "cost unknown"
     partial = f" plus {count(report.uncounted_turns, 'turn')} of unknown cost"
-    return f"${report.cost_usd:.2f}{partial if report.uncounted_turns else ''}"
+    return dollars(report.cost_usd, report.cost_estimated) + (
+        partial if report.uncounted_turns else ""
+    )
 
 
 def count(number: int, noun: str) -> str:

@@ -77,6 +77,7 @@ def task(request: Request) -> Response:
             "ending": turn.ending,
             "error": turn.outcome.failure and turn.outcome.failure.error,
             "costUsd": turn.outcome.usage.cost_usd,
+            "costEstimated": turn.outcome.usage.estimated,
         }
         for turn in run.turns(found.key)
     ]

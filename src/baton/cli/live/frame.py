@@ -183,7 +183,8 @@ class Frame:
         elapsed = words.duration(seconds) if seconds >= 10 else f"{max(0, seconds):.0f}s"
         if self.report.cost_usd is None:
             return elapsed
-        return f"{elapsed} {'?' if task.cost_usd is None else f'${task.cost_usd:.2f}':>6}"
+        cost = "?" if task.cost_usd is None else words.dollars(task.cost_usd, task.cost_estimated)
+        return f"{elapsed} {cost:>6}"
 
     def _foot(self, width: int) -> StyledLine:
         check, hint = self.report.check, f"  {self.hint}"

@@ -28,11 +28,11 @@ export const tokens = (number) => (number == null ? null : `${COMPACT.format(num
 
 const DOLLARS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
 
-/** Unknown is never shown as zero, and a sum that leaves turns out ends in a plus. */
-export function cost({ costUsd, uncountedTurns }) {
+/** Unknown is never shown as zero. An estimate has a tilde, and a sum that leaves turns out a plus. */
+export function cost({ costUsd, costEstimated, uncountedTurns }) {
   if (costUsd == null) return "unknown";
   const amount = costUsd > 0 && costUsd < 0.005 ? "<$0.01" : DOLLARS.format(costUsd);
-  return uncountedTurns ? `${amount}+` : amount;
+  return `${costEstimated ? "~" : ""}${amount}${uncountedTurns ? "+" : ""}`;
 }
 
 /** The sum of the values that are known, or null if none is. */

@@ -45,11 +45,13 @@ function moving(cards) {
 function spent(cards) {
   const sum = (field) => total(cards.map((card) => card[field]));
   const [costUsd, uncountedTurns] = [sum("costUsd"), sum("uncountedTurns")];
+  const costEstimated = cards.some((card) => card.costEstimated);
   const budget = cards.length === 1 && cards[0].budgetUsd;
   const unknown = uncountedTurns ? "No agent has reported one" : "None reported yet";
   const details = [
     budget && `Budget ${cost({ costUsd: budget })}`,
     costUsd == null && unknown,
+    costEstimated && "Estimated from tokens",
     costUsd != null && uncountedTurns && `Plus ${count(uncountedTurns, "turn")} of unknown cost`,
     costUsd != null && !uncountedTurns && count(sum("turns"), "turn"),
     tokens(sum("tokens")),
@@ -57,7 +59,7 @@ function spent(cards) {
   return tile(
     costUsd == null ? "calm" : "cost",
     "Cost",
-    cost({ costUsd, uncountedTurns }),
+    cost({ costUsd, costEstimated, uncountedTurns }),
     details,
   );
 }

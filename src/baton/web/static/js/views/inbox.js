@@ -16,6 +16,7 @@ const KINDS = {
   line: ["is waiting for you", "Your answer, for its next round"],
   limit: ["has been reached", "A higher number"],
   agent: ["cannot work"],
+  pause: ["is rate-limited"],
   red: ["The check fails", "Guidance for the worker that will mend it"],
   branch: ["The branch is held up"],
   setup: ["The run cannot start"],

@@ -8,6 +8,7 @@ import { empty, icon, limited } from "./parts.js";
 const GROUPS = {
   running: "moving",
   finished: "done",
+  interrupted: "waiting",
   cancelled: "stopped",
   failed: "failed",
   "no-handoff": "failed",

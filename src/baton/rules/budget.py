@@ -1,0 +1,67 @@
+"""Sharing out the budget, so that the turns in flight are never given more than remains of it."""
+
+from baton.model.agent import Failure, Outcome
+from baton.model.effects import Turn
+from baton.model.state import State
+from baton.rules import limits, routing
+
+# Dollars. A turn with less would spend most of it on reading its context.
+_SMALLEST_SHARE = 1.0
+# The part of a large budget that is kept for a turn which nobody foresaw, such as after an answer.
+_RESERVE = 0.1
+# Agents are told their share to four decimal places.
+_ROUNDING = 1e-4
+
+
+def _turns(state: State) -> list[Turn]:
+    return [each for each in state.outbox.values() if isinstance(each, Turn)]
+
+
+def _unshared(state: State, remaining: float) -> float:
+    return remaining - sum(turn.budget_usd or 0 for turn in _turns(state))
+
+
+def is_shared_out(state: State) -> bool:
+    """Whether a new turn must wait for those in flight to give back what they do not spend."""
+    if not (remaining := limits.remaining_budget(state)):
+        return False
+    return _unshared(state, remaining) < min(remaining, _SMALLEST_SHARE)
+
+
+def share(state: State, agent: str, model: str | None) -> float | None:
+    """What a queued task's turn may spend. It shares with the turns that may start beside it."""
+    remaining = limits.remaining_budget(state)
+    if remaining is None or model in routing.throttle(state, agent).unpriced_models:
+        return None
+    unshared, running = _unshared(state, remaining), len(_turns(state))
+    slots = state.run.config.max_parallel - running
+    # Work in the gates is about to need a repair, or to let its dependents start.
+    rivals = sum(len(state.in_phase[phase]) for phase in ("queued", "gating", "landing"))
+    if rivals < slots and unshared * _RESERVE > _SMALLEST_SHARE:
+        unshared *= 1 - _RESERVE
+    starting = min(slots, rivals)
+    # The turns in flight may need more too, so this one gets no more than an even part.
+    even = min(unshared / starting, remaining / (starting + running))
+    return max(even, min(unshared, _SMALLEST_SHARE))
+
+
+def used_up(turn: Turn, failure: Failure, cost: float | None) -> bool:
+    """Whether the turn ended only because it had spent its share."""
+    # A turn that an earlier version of Baton started reports this as a set-up failure.
+    if turn.budget_usd is None or failure.mode not in ("budget", "setup"):
+        return False
+    return (cost or 0) >= turn.budget_usd - _ROUNDING
+
+
+def learn_pricing(state: State, turn: Turn, outcome: Outcome) -> None:
+    """A model whose cost is unknown cannot spend a share, so it is given none from now on."""
+    if turn.budget_usd is None or outcome.failure or outcome.usage.cost_usd is not None:
+        return
+    unpriced = routing.throttle(state, turn.agent).unpriced_models
+    if turn.model not in unpriced:
+        unpriced.append(turn.model)
+        why = "it reports no tokens"
+        if outcome.usage.input_tokens:
+            why = f"give `prices` in [agents.{turn.agent}] of baton.toml"
+        model = turn.model or "its default model"
+        state.attention(f"the budget cannot count {turn.agent} on {model}: {why}")
