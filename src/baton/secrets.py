@@ -12,7 +12,7 @@ No pattern takes out a quote or half of an escape, so JSON stays JSON.
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 MASK = "[redacted]"
@@ -37,6 +37,9 @@ class Secret(NamedTuple):
     value: str
 
 
+_remembered: set[Secret] = set()
+
+
 class _Shape(NamedTuple):
     """A kind of key: how it starts, what may follow, and what follows in a real one."""
 
@@ -55,7 +58,7 @@ _PEM_END = r"(?:[\w+/=\s]|\\[nr]){0,80}+-+END[ A-Z]++-+"
 _SHAPES = (
     _Shape("a Slack token", "xox", r"[a-z]-[\w.-]{10,}", r"[abeprs]-\d+-[\w-]{30,}\.?"),
     _Shape("a Slack token", "xapp-", r"\d-[\w-]{10,}", r"\d-\w+-\d+-\w{32,}"),
-    _Shape("a Slack webhook", r"hooks\.slack\.com/services/", r"[\w/]+", r"T\w+/B\w+/\w{24}"),
+    _Shape("a Slack webhook", "hooks.slack.com/services/", r"[\w/]+", r"T\w+/B\w+/\w{24}"),
     _Shape("a GitHub token", "gh", r"[pousr]_[A-Za-z0-9]{20,}", r"._\w{36,}"),
     _Shape("a GitHub token", "github_pat_", r"\w{20,}", r"\w{82}"),
     _Shape("a GitLab token", "glpat-", r"[\w-]{20,}", r"(?=.*[A-Z]).*"),
@@ -81,12 +84,12 @@ _SHAPES = (
         r"(?s)(?=.*[\w+/]{60}).*END[ A-Z]+-+",
     ),
 )
-# Each opens with plain letters, which `re` finds many times faster than it does a choice. They
-# must begin a word, which in JSON may come straight after an escaped line break.
-_PATTERNS = [
-    re.compile(rf"{start}(?:(?<![\w\\]{start})|(?<=\\[nrt]{start}))({likely})")
-    for _, start, likely, _ in _SHAPES
-]
+# A key must begin a word, which in JSON may come straight after an escaped line break.
+_PATTERNS = {
+    shape: re.compile(rf"{start}(?:(?<![\w\\]{start})|(?<=\\[nrt]{start}))({shape.likely})")
+    for shape in _SHAPES
+    for start in [re.escape(shape.start)]
+}
 # What people write in place of a key. Random text has next to no chance of holding one of these.
 _PLACEHOLDER = re.compile(
     r"example|sample|dummy|placeholder|change.?(me|this)|your[_-]|xxxxx|000000|123456|abcdef",
@@ -118,14 +121,15 @@ _LABELLED = re.compile(
 
 def keys_in(text: str) -> Iterator[Secret]:
     """The keys of well-known kinds. Examples, and text that only resembles a key, are left out."""
-    for shape, pattern in zip(_SHAPES, _PATTERNS, strict=True):
+    for shape, pattern in _PATTERNS.items():
         for found in pattern.finditer(text):
-            if shape.exact and re.fullmatch(shape.exact, found[1]) and _looks_random(found[1]):
+            if _is_sure(shape, found):
                 yield Secret(shape.kind, found[0])
 
 
-def _looks_random(text: str) -> bool:
-    return len(set(text)) >= 8 and not _PLACEHOLDER.search(text)
+def _is_sure(shape: _Shape, found: re.Match[str]) -> bool:
+    looks_random = len(set(found[1])) >= 8 and not _PLACEHOLDER.search(found[1])
+    return bool(looks_random and shape.exact and re.fullmatch(shape.exact, found[1]))
 
 
 def variable_secrets(variables: Mapping[str, str]) -> list[Secret]:
@@ -160,15 +164,30 @@ def _own_secrets(_variable_count: int) -> list[Secret]:
     return variable_secrets(os.environ)
 
 
-def mask(text: str, known: Iterable[Secret] = ()) -> str:
-    """The text without this process's secrets, the `known` ones, or anything shaped like a key."""
-    values = [each.value for each in (*_own_secrets(len(os.environ)), *known) if each.value in text]
+def remember(secrets: Iterable[Secret]) -> None:
+    """Have every later `mask` in this process hide these too."""
+    _remembered.update(secrets)
+
+
+def mask(text: str, known: Iterable[Secret] = (), *, examples: bool = True) -> str:
+    """The text without this process's secrets, the `known` ones, or anything shaped like a key.
+
+    With `examples` false, a shape is hidden only if it is surely a key.
+    """
+    secrets = (*_own_secrets(len(os.environ)), *_remembered, *known)
+    values = {each.value for each in secrets if each.value in text}
     # The longest goes first, since one value may hold another.
     for value in sorted(values, key=len, reverse=True):
         text = text.replace(value, MASK)
-    for pattern in _PATTERNS:
-        text = pattern.sub(MASK, text)
+    for shape, pattern in _PATTERNS.items():
+        # A plain search is many times faster than the pattern, and most text has no key.
+        if shape.start in text:
+            text = pattern.sub(MASK if examples else partial(_mask_if_sure, shape), text)
     return text
+
+
+def _mask_if_sure(shape: _Shape, found: re.Match[str]) -> str:
+    return MASK if _is_sure(shape, found) else found[0]
 
 
 def redact(text: str) -> str:

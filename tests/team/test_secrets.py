@@ -80,6 +80,71 @@ def drawn(length, alphabet=string.ascii_letters + string.digits):
     return "".join(random.Random(length).choices(alphabet, k=length))
 
 
+def leaks(scratch, *keys):
+    """The files of the workspace and the store, and the prompts, that hold a part of a key."""
+    store = scratch.repo / ".git/baton/job"
+    files = [*scratch.workspace().rglob("*"), *scratch.notes.glob("prompt.*"), *store.glob("*")]
+    files += [each for name in ("reply.md", "transcript.jsonl") for each in store.rglob(name)]
+    assert len([file for file in files if file.name == "transcript.jsonl"]) > 1
+    parts = [part.encode() for key in keys for part in (key[:12], key[-12:])]
+    return [f for f in files if f.is_file() and any(part in f.read_bytes() for part in parts)]
+
+
+def test_no_key_that_is_printed_is_shown_passed_on_or_written_to_the_workspace(scratch):
+    keys = [f"sk-ant-api03-{drawn(95)}", drawn(30), drawn(31), drawn(32), drawn(64)]
+    scratch.commit({".gitignore": ".env\n"})
+    scratch.write({".env": f"DB_PASSWORD={keys[1]}\n"})
+    scratch.env["SHOP_API_KEY"] = keys[2]
+    (scratch.notes / "keys").write_text(f"{' '.join(keys[:4])}\n{pem(keys[4])}\n")
+    agent = scratch.agent("""keys=$(cat $NOTES/keys); echo "$keys" >&2; case $T.$N in
+      a.1) touch red; ok "$keys" ;;
+      a.2) rm red; work; echo "$keys" ;;
+      b.1) exit 1 ;;
+      b.2) baton andon raise --reason "$keys" > /dev/null; handoff blocked "$keys" ;;
+    esac""")
+    # The excerpt of the check's output cuts its line in the middle of the first key.
+    check = "! test -e red || { printf %280s; cat $NOTES/keys; false; }"
+    agents = {"scripted": agent | {"env": {"MODEL_TOKEN": keys[3]}}}
+    scratch.configure(copy=[".env"], check=check, agents=agents)
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    done = scratch.run(code=None)
+    assert scratch.turns() == ["a.1", "a.2", "b.1", "b.2"]
+    assert all("[redacted]" in scratch.prompt(turn) for turn in ("a.2", "b.1", "b.2"))
+    shown = [done, scratch.baton("inbox"), scratch.baton("tail", "job", "b")]
+    (scratch.notes / "prompt.shown").write_text("".join(d.stdout + d.stderr for d in shown))
+    # The store has a copy of baton.toml, where the user wrote that one.
+    assert [file.name for file in leaks(scratch, keys.pop(3))] == ["store.db"]
+    assert leaks(scratch, *keys) == []
+
+
+def test_no_key_in_a_rounds_return_reaches_the_board_or_the_next_round(scratch):
+    key = f"ghp_{drawn(36)}"
+    scratch.agent(rf"returns autopilot complete none '\nGoal: Use {key}\nRemember: It is {key}.'")
+    scratch.board(
+        '[lines.x]\nend_node = "b"\nnodes.a = {task = "A", next_on_done = "b"}\nnodes.b.task = "B"'
+    )
+    scratch.run()
+    assert "It is [redacted]." in scratch.prompt("b.1")
+    assert leaks(scratch, key) == []
+
+
+def test_a_planners_prose_loses_a_key_but_keeps_its_examples_and_commands(scratch):
+    key, example = f"ghp_{drawn(36)}", "ghp_" + "x" * 36
+    scratch.env["TEST_PASSWORD"] = "only-for-the-tests"
+    check = "test only-for-the-tests = $(echo only-for-the-)tests"
+    planned = [{"name": "a", "scopedGoal": f"Use {key}, reject {example}", "checks": [check]}]
+    scratch.agent(f"""case $T.$N in
+      root.1) echo {key} > .orchestrate/job/notes.md; add_tasks '{json.dumps(planned)}' ;;
+      root.*) ok ;;
+      *) cp .orchestrate/job/notes.md $NOTES; work ;;
+    esac""")
+    scratch.kickoff()
+    assert (scratch.notes / "notes.md").read_text() == "[redacted]\n"
+    assert f"Use [redacted], reject {example}" in scratch.prompt("a.1")
+    assert check in (scratch.workspace() / "plan.json").read_text()
+    assert leaks(scratch, key) == []
+
+
 def pem(body):
     return f"-----BEGIN EC PRIVATE KEY-----\n{body}\n-----END EC PRIVATE KEY-----"
 

@@ -22,6 +22,7 @@ from baton.model import events
 from baton.model.effects import Check, Effect, Merge, Move, Turn
 from baton.model.state import State
 from baton.rules import holds, step
+from baton.runners import masking
 from baton.runners.folder import disk_is_full, require_room
 from baton.runners.runner import Runner
 from baton.store.database import Store
@@ -157,8 +158,19 @@ class Engine:
             self._letters.append(path)
             heard = True
             if self._store.receipt(path.stem) is None:
-                self._receipts[path.stem] = self._obey(command, now)
+                from_agent = path.parent == self._mailbox.for_agents
+                self._receipts[path.stem] = self._obey(
+                    self._masked(command) if from_agent else command, now
+                )
         return heard
+
+    def _masked(self, command: events.Command | str) -> events.Command | str:
+        """An agent's comment or Andon, without the keys that the agent was given."""
+        run = self.state.run
+        masking.remember_secrets(
+            self._home.worktree(run), run.config.copy, run.config.agents.values()
+        )
+        return masking.masked(command)
 
     def _take_edits(self, now: float) -> bool:
         """Apply the user's edits to the board, or to any plan that is still being worked on."""

@@ -45,7 +45,7 @@ _ALLOWED = re.compile(
     | (ANDROID|DOTNET|GRADLE|JAVA|M2|MAVEN|NUGET)_\w+ | (BUNDLE|GEM|RBENV)_\w+""",
     re.VERBOSE | re.IGNORECASE,
 )
-# A toolchain's family of variables includes its publishing credentials.
+# Patterns such as `CARGO_\w+` above also match tokens for publishing, which this takes out again.
 _CREDENTIAL = re.compile(r"TOKEN|SECRET|PASSW|_KEY|CREDENTIAL|AUTH|^BUNDLE_\w+__", re.IGNORECASE)
 
 

@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from baton.runners.process import tail_of
+from baton.secrets import mask
 
 _READ, _TAIL, _SIGNS, _WIDTH, _TOTAL = 2 << 20, 40, 30, 300, 8000
 _ESCAPES = re.compile(
@@ -15,8 +16,13 @@ _TROUBLE = re.compile(
 
 
 def excerpt(log: Path) -> str:
-    """The end of the log, and the first earlier lines that speak of trouble, each with its next."""
-    lines = [_ESCAPES.sub("", line)[:_WIDTH] for line in tail_of(log, _READ).splitlines()]
+    """The end of the log, after the first earlier lines that look like errors.
+
+    Each of those comes with the line that follows it.
+    """
+    plain = "\n".join(_ESCAPES.sub("", line) for line in tail_of(log, _READ).splitlines())
+    # Keys are masked before any line is cut, since a part of one would not be recognised.
+    lines = [line[:_WIDTH] for line in mask(plain).splitlines()]
     cut = max(0, len(lines) - _TAIL)
     signs = [n for n in range(cut) if _TROUBLE.search(lines[n])][: _SIGNS // 2]
     shown = sorted({*signs, *(n + 1 for n in signs), *range(cut, len(lines))})

@@ -9,7 +9,7 @@ from contextlib import suppress
 from baton.git.command import GitKilledError
 from baton.git.repository import Repository
 from baton.model.jobs import CheckJob, CheckResult, Crash, Result, Site
-from baton.runners import checks, process, turn
+from baton.runners import checks, masking, process, turn
 from baton.runners.folder import JobFolder, disk_is_full
 from baton.runners.job_context import JobContext
 
@@ -18,7 +18,9 @@ def supervise(site: Site, repo: Repository, job_id: str) -> None:
     """Run the job, or salvage it if it was started before. The caller holds the job's lock."""
     folder = JobFolder(site.jobs, job_id)
     try:
-        folder.write("result", _carry_out(site, repo, folder))
+        result = _carry_out(site, repo, folder)
+        masking.mask_file(folder.reply)
+        folder.write("result", masking.masked(result))
     except Exception:
         # With no result, the engine has the job salvaged. On a full disk that is after a resume.
         with suppress(OSError):
@@ -44,6 +46,8 @@ def _carry_out(site: Site, repo: Repository, folder: JobFolder) -> Result:
     with (context.checkout.folder / "lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
+            agents = [] if isinstance(job, CheckJob) else [job.agent]
+            masking.remember_secrets(repo.worktree, job.copy, agents)
             if isinstance(job, CheckJob):
                 return CheckResult(lost=True) if lost else checks.run(context, job)
             return turn.salvage(context, job) if lost else turn.run(context, job)

@@ -8,10 +8,13 @@ from typing import IO, Literal
 import msgspec
 
 from baton.model.agent import Activity
+from baton.secrets import mask
 
-ENTRY_LIMIT = 16_000  # characters of one entry; the raw logs have the rest
-_BURST = 5_000  # lines of plain output taken at once,
-_RATE = 200  # and then in each second
+# The most characters in one entry. The raw logs have the rest.
+ENTRY_LIMIT = 16_000
+# This many lines of plain output are taken at once, and after that `_RATE` in each second.
+_BURST = 5_000
+_RATE = 200
 
 
 def cut(text: str, limit: int) -> str:
@@ -23,7 +26,7 @@ def cut(text: str, limit: int) -> str:
 
 
 class Transcript:
-    """transcript.jsonl. Its modification time is the agent's last sign of life."""
+    """Writes transcript.jsonl, whose modification time is the agent's last sign of life."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file = file
@@ -33,7 +36,7 @@ class Transcript:
         self.last_tool: str | None = None
 
     def add(self, activity: Activity) -> None:
-        entry = Activity(activity.kind, cut(activity.text, ENTRY_LIMIT), time.time())
+        entry = Activity(activity.kind, cut(mask(activity.text), ENTRY_LIMIT), time.time())
         self._file.write(msgspec.json.encode(entry) + b"\n")
         self.last_activity = entry
         if entry.kind == "tool":
@@ -47,10 +50,11 @@ class Transcript:
         if self._allowance < 1:
             return
         room = int(self._allowance)
-        lines = block.split(b"\n", room)
+        # A private key spans many lines, so it is masked before they are parted.
+        lines = mask(block.decode(errors="replace")).split("\n", room)
         for line in lines[:room]:
             self._allowance -= 1 + min(len(line), ENTRY_LIMIT) // 200
-            if text := line.decode(errors="replace").rstrip():
+            if text := line.rstrip():
                 self.add(Activity(kind, text))
         if self._allowance < 1:
             self._allowance -= _RATE
@@ -82,6 +86,6 @@ class Stream:
         if newline or (not chunk and self._unfinished):
             self._take(b"".join((self._unfinished, lines)))
             self._unfinished.clear()
-        # An endless line loses its end, not the supervisor its memory.
+        # A line is cut at the limit, so that an endless one cannot use up the memory.
         self._unfinished += rest[: self._limit - len(self._unfinished)]
         self._transcript.flush()

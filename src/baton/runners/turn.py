@@ -13,7 +13,7 @@ from baton.git.clone import remove
 from baton.git.command import printable
 from baton.model.agent import Failure, Outcome, Request
 from baton.model.jobs import TurnJob, TurnResult
-from baton.runners import credentials
+from baton.runners import credentials, masking
 from baton.runners.committing import commit_work
 from baton.runners.conversation import converse
 from baton.runners.environment import agent_environment
@@ -144,7 +144,9 @@ def _read_workspace(workspace: Path, job: TurnJob) -> dict[str, bytes]:
         name = printable(str(path.relative_to(workspace)))
         if path.is_file() and path.resolve() == path and path.stat().st_size <= room:
             content = path.read_bytes()
-            if content != job.files.get(name) or name == job.plan_file:
-                files[name] = content
-                room -= len(content)
+            if name == job.plan_file:
+                files[name] = masking.masked_plan(content, job.files.get(name, b""))
+            elif content != job.files.get(name):
+                files[name] = masking.masked_bytes(content)
+            room -= len(files.get(name, b""))
     return files
