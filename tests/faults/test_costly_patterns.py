@@ -31,7 +31,7 @@ def test_a_measurement_whose_pattern_never_ends_fails_its_gate(scratch):
     scratch.agent("case $N in 1) work ;; *) handoff blocked ;; esac")
     scratch.plan(task("a", measurements=[rows]))
     scratch.run(code=1)
-    assert "gave no value" in scratch.prompt("a.2")
+    assert "needs a simpler pattern" in scratch.prompt("a.2")
 
 
 def test_a_run_that_has_a_refused_pattern_stored_opens_and_can_be_mended(scratch):

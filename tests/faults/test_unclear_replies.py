@@ -9,9 +9,13 @@ RESTATE = "could not read your last message"
 
 @pytest.mark.parametrize(
     "reply",
-    [r"## Verdict\nPassed: 0, Failed: 12", r"## Verification\nunit-test-verified: FAILED"],
+    [
+        r"## Verdict\nPassed: 0, Failed: 12",
+        r"## Verification\nunit-test-verified: FAILED",
+        r"## Status\nblocked\n## Verification\nunit-test-verified",
+    ],
 )
-def test_a_verdict_with_more_in_its_field(scratch, reply):
+def test_a_verdict_that_is_qualified_or_contradicted(scratch, reply):
     scratch.agent(f"case $T in v) printf '{reply}' ;; *) work ;; esac")
     scratch.plan(task("a"), verifier("v", "a"))
     scratch.run(code=1)

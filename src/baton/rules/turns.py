@@ -8,6 +8,7 @@ from baton.model.effects import Effect, Note, Turn
 from baton.model.events import TurnEnded
 from baton.model.jobs import TurnResult
 from baton.model.records import TurnRecord
+from baton.model.replies import BAD_NEWS
 from baton.model.state import State
 from baton.model.task import Attempt, Reply, Task, Work
 from baton.rules import (
@@ -213,7 +214,10 @@ def _read(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
     elif any(note.kind == "nudge" for note in task.notes):
         tasks.move(state, task, "again")
     elif task.spec.verifies:
-        if handoff and handoff.verification:
+        if handoff and handoff.status in BAD_NEWS and handoff.verification not in BAD_NEWS:
+            text = "Its `## Status` is bad news, and its `## Verification` is not."
+            replies.ask_to_restate(state, task, text)
+        elif handoff and handoff.verification:
             task.strikes.unreadable_replies = 0
             verifiers.on_verdict(state, task, handoff.verification)
         else:

@@ -33,11 +33,11 @@ def measured_value(parser: Parser | None, stdout: Path) -> str | None:
     )
     if search.returncode in (-signal.SIGKILL, -signal.SIGXCPU):
         raise SearchError(
-            f"its pattern searched the output for {SEARCH_SECONDS} s without an answer. The plan "
-            "needs a simpler pattern, with no repeat inside a repeat, or a command that prints less"
+            f"Its pattern searched the output for {SEARCH_SECONDS} s without an answer. The plan "
+            "needs a simpler pattern, with no repeat inside a repeat, or less output."
         )
     if search.returncode:
-        raise SearchError(f"the search for its pattern crashed, with code {search.returncode}")
+        raise SearchError(f"The search for its pattern crashed, with code {search.returncode}.")
     return msgspec.json.decode(search.stdout, type=str | None)
 
 

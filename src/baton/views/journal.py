@@ -20,7 +20,7 @@ from baton.views import report
 _MEMORY_BYTES = 8192
 _BEGIN, _END = b"<!-- baton:begin -->", b"<!-- baton:end -->"
 _BLOCK = re.compile(re.escape(_BEGIN) + rb"((?:(?!<!-- baton:).)*)" + re.escape(_END), re.DOTALL)
-_NOTHING = re.compile(r"\W*(none|nothing( new)?|n/?a|无)?\W*", re.IGNORECASE)
+_NOTHING = re.compile(r"\W*+(none|nothing( new)?|n/?a|无)?\W*", re.IGNORECASE)
 
 
 class Journal:
