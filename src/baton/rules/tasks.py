@@ -200,7 +200,8 @@ def stop(state: State, task: Task, how: Literal["cancel", "drop", "carry"], rema
         state.touch_scope(own)
     for below in state.unfinished_in(task.leads):
         stop(state, below, "drop" if how == "carry" else how, f"stopped with {task.key}")
-        below.stopped_with_planner = True
+        if below.phase == "cancelled":  # One that is landing now has not been stopped.
+            below.stopped_with_planner = True
 
 
 def interrupt(state: State, task: Task) -> None:
