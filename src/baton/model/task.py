@@ -98,6 +98,8 @@ class Gating(Stored):
     # The gate that has sent it back, until the repair begins.
     failed: str | None = None
     waiver: Waiver | None = None
+    # For each command that has been tried, the commit on which it passed, or None if it did not.
+    passed: dict[str, str | None] = {}
 
     def waives(self, gate: str) -> bool:
         return self.waiver is not None and gate in self.waiver.gates

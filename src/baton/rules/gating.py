@@ -34,6 +34,9 @@ def judge(state: State, task: Task, facts: object) -> bool:
                     seconds=finding.seconds,
                 )
             )
+            if gate.name in ("check", "landing") and finding.subject:
+                passed = finding.result in ("passed", "cached", "flaky")
+                task.gating.passed[finding.subject] = task.commit if passed else None
             if finding.result == "failed":
                 repairs.send_back(state, task, gate, finding)
                 return False

@@ -5,12 +5,13 @@ from typing import Literal
 from msgspec import Struct
 
 from baton.model.agent import Usage
-from baton.model.replies import Verification
 from baton.model.run import Line, QuestionKind, RunStatus
 from baton.model.state import State
-from baton.model.task import Phase, Task, VerifierPart
+from baton.model.task import Phase, Task
 from baton.rules import promises, waits
 from baton.rules.inbox import gist
+from baton.views import assurance
+from baton.views.assurance import Source, Statement
 
 TaskStatus = Literal["pending", "running", "handed-off", "error", "cancelled", "pruned"]
 LineStatus = Literal["active", "idle", "blocked", "need_user", "paused", "done"]
@@ -41,6 +42,12 @@ class TaskReport(Struct, rename="camel", kw_only=True):
     attempts: int
     repairs: int
     verification: str | None
+    # Who said so, what each agent has said, and the commands that Baton saw pass on `commit`.
+    verification_by: Source | None
+    statements: list[Statement]
+    commands_passed: list[str]
+    # All of that in words.
+    assurance: str
     failure_mode: str | None
     # Its work is on the run's result branch, and not only on a subplanner's.
     landed: bool
@@ -152,18 +159,6 @@ def reached_result(state: State, task: Task) -> bool:
     )
 
 
-def verification(state: State, task: Task) -> Verification | None:
-    """What a verifier has found of the task's commit, or else what its author says."""
-    if isinstance(task.part, VerifierPart):
-        return task.part.verdict
-    parts = (each.as_verifier for each in state.verifiers(task))
-    verdicts = [part.verdict for part in parts if part.verdict and part.subject == task.commit]
-    if verdicts:
-        return "verifier-failed" if "verifier-failed" in verdicts else verdicts[-1]
-    handoff = task.reply.handoff
-    return handoff.verification if handoff and task.scope is not None else None
-
-
 def why(state: State, task: Task) -> str:
     """What became of a task, or what it is waiting for."""
     if task.imported and task.imported.standing:
@@ -173,7 +168,7 @@ def why(state: State, task: Task) -> str:
         if not task.gating.no_change and not reached_result(state, task):
             outcome = f"landed on {state.scope_of(task).branch}"
         if task.spec.verifies or task.scope is None:
-            outcome = verification(state, task) or "done"
+            outcome = assurance.verification(state, task) or "done"
         return f"{outcome}; {task.overruled}" if task.overruled else outcome
     if task.phase == "carried":
         return task.remark or "did not land; the next round continues from it"
@@ -189,7 +184,8 @@ def _tokens(usage: Usage) -> int | None:
 
 
 def of_task(state: State, task: Task) -> TaskReport:
-    spec = task.spec
+    spec, vouched = task.spec, assurance.of_task(state, task)
+    said = vouched.decisive
     return TaskReport(
         key=task.key,
         name=spec.name,
@@ -210,7 +206,11 @@ def of_task(state: State, task: Task) -> TaskReport:
         turns=task.turns,
         attempts=task.attempt.number,
         repairs=task.strikes.repairs,
-        verification=verification(state, task),
+        verification=said.verification if said else None,
+        verification_by=said.by if said else None,
+        statements=vouched.statements,
+        commands_passed=vouched.passed,
+        assurance=str(vouched),
         failure_mode=task.attempt.failure,
         landed=reached_result(state, task),
         no_change=task.gating.no_change,

@@ -4,7 +4,8 @@ from baton.formats.state import AndonRow, AttentionEntry, StateFile, TaskRow, ti
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import Task
-from baton.views.report import status_of, verification, why
+from baton.views.assurance import verification
+from baton.views.report import status_of, why
 
 _RESULTS = {"handed-off": "finished", "error": "error", "cancelled": "cancelled"}
 

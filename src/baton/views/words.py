@@ -86,9 +86,9 @@ def _landed(task: TaskReport) -> str:
     remarks = [
         "no change" if task.no_change else "",
         count(task.repairs, "repair") if task.repairs else "",
-        task.verification or "",
+        task.assurance,
     ]
-    said = ", ".join(filter(None, remarks))
+    said = "; ".join(filter(None, remarks))
     return f"{task.key} ({said})" if said else task.key
 
 

@@ -9,8 +9,7 @@ from baton.model.run import Line
 from baton.model.state import State
 from baton.model.task import Task
 from baton.secrets import redact
-from baton.views import report, words
-from baton.views.report import verification
+from baton.views import assurance, report, words
 
 ANDON = "ANDON RAISED"
 # The sender of an Andon that was raised from Slack begins with this.
@@ -103,7 +102,7 @@ def _of_task(state: State, task: Task, link: str | None) -> Message:
     if task.phase in ("done", "judged"):
         notes = [
             "no change" if task.gating.no_change else None,
-            verification(state, task),
+            str(assurance.of_task(state, task)),
             task.overruled,
         ]
         emoji, status = "✅", ", ".join(["completed", *filter(None, notes)])

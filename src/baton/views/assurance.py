@@ -1,0 +1,98 @@
+"""Who vouches for a task's work: Baton, a verifier, or only its author.
+
+They use the same words, such as `unit-test-verified`, so no front shows one without its source.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from baton.model.replies import BAD_NEWS, Verification
+from baton.model.state import State
+from baton.model.task import Task, VerifierPart
+from baton.secrets import clip
+
+# The plugin's state.json does not say where a value came from, or which commit it is about.
+Source = Literal["verifier", "author", "imported"]
+
+_COMMAND_LENGTH = 60
+
+
+class Statement(Struct, omit_defaults=True):
+    """What one agent has said of how the work was verified."""
+
+    by: Source
+    # The name of the task whose agent said it.
+    task: str
+    verification: Verification
+    overruled: bool = False
+    # The work, or what is asked of it, has changed since.
+    outdated: bool = False
+
+    def __str__(self) -> str:
+        if self.by == "author":
+            return f"author claims {self.verification}"
+        said = f"verifier {self.task} found {self.verification}"
+        if self.by == "imported":
+            said = f"imported as {self.verification}, source unknown"
+        return said + " on earlier work" * self.outdated + ", overruled" * self.overruled
+
+
+class Assurance(Struct):
+    # The commands that Baton ran on the task's present commit, and saw pass.
+    passed: list[str]
+    # The verdicts on that commit, and then its author's claim.
+    statements: list[Statement]
+
+    @property
+    def decisive(self) -> Statement | None:
+        """The statement that counts: any failure, or else the last verdict, or else the claim."""
+        verdicts = [each for each in self.statements if each.by != "author"]
+        failures = [each for each in verdicts if each.verification == "verifier-failed"]
+        return next(reversed(failures or verdicts or self.statements), None)
+
+    def __str__(self) -> str:
+        shown = (clip(" ".join(each.split()), _COMMAND_LENGTH) for each in self.passed)
+        ran = [f"Baton saw `{'`, `'.join(shown)}` pass"] if self.passed else []
+        return "; ".join([*ran, *dict.fromkeys(map(str, self.statements))])
+
+
+def of_task(state: State, task: Task) -> Assurance:
+    if isinstance(task.part, VerifierPart):
+        return Assurance([], _verdict(task, state.target(task) if task.spec.verifies else None))
+    current = [each for each in state.verifiers(task) if each.as_verifier.subject == task.commit]
+    verdicts = [said for each in current for said in _verdict(each, task)]
+    passed = [command for command, commit in task.gating.passed.items() if commit == task.commit]
+    # An imported value may be an old copy of a verdict, so a verifier's own word replaces it.
+    return Assurance(passed, verdicts + ([] if verdicts and _is_imported(task) else _claim(task)))
+
+
+def verification(state: State, task: Task) -> Verification | None:
+    """The single value that state.json has room for. It is for programs, as it names no source."""
+    said = of_task(state, task).decisive
+    return said.verification if said else None
+
+
+def _is_imported(task: Task) -> bool:
+    """Whether its only turn is the one that stands for the plugin's."""
+    return task.imported is not None and task.turns <= 1
+
+
+def _claim(task: Task) -> list[Statement]:
+    """The root planner has no work of its own. What stands for the run is the check."""
+    handoff = task.reply.handoff
+    claim = handoff.verification if handoff and task.scope is not None else None
+    by: Source = "imported" if _is_imported(task) else "author"
+    return [Statement(by, task.spec.name, claim)] if claim else []
+
+
+def _verdict(verifier: Task, target: Task | None) -> list[Statement]:
+    part = verifier.as_verifier
+    if part.verdict is None:
+        return []
+    excused = part.excused is not None and part.excused == part.subject
+    overruled = bool(verifier.overruled) or (excused and part.verdict in BAD_NEWS)
+    if _is_imported(verifier):
+        return [Statement("imported", verifier.spec.name, part.verdict, overruled)]
+    outdated = target is not None and part.subject != target.commit
+    return [Statement("verifier", verifier.spec.name, part.verdict, overruled, outdated)]
