@@ -46,7 +46,7 @@ STORES = {
     ),
     "keyring": CredentialStore(
         ("$RUNTIME/bus", "$DBUS_SESSION_BUS_ADDRESS", "$DATA/keyrings", "$HOME/.password-store"),
-        r"D-?Bus|org\.freedesktop\.secrets",
+        r"NoKeyringError|Secret Service|org\.freedesktop\.secrets",
         r"cli_auth_credentials_store\W+(keyring|auto)",
     ),
     "gpg": CredentialStore(("$HOME/.gnupg", "$GNUPGHOME", "$RUNTIME/gnupg"), r"No secret key"),
@@ -66,7 +66,8 @@ STORES = {
         rf"CLAUDE_CODE_USE_FOUNDRY{_ON}",
     ),
     "kube": CredentialStore(
-        ("$HOME/.kube", "$KUBECONFIG"), r"localhost:8080|kubeconfig|context .{0,80}(not set|exist)"
+        ("$HOME/.kube", "$KUBECONFIG"),
+        r"server localhost:8080|kubeconfig|context .{0,80}(not set|exist)",
     ),
     "docker": CredentialStore(
         (
