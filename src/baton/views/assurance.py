@@ -29,6 +29,11 @@ class Statement(Struct, omit_defaults=True):
     # The work, or what is asked of it, has changed since.
     outdated: bool = False
 
+    @property
+    def confirms(self) -> bool:
+        """Whether it is a verifier's word that the work, as it is now, is right."""
+        return self.by == "verifier" and self.verification not in BAD_NEWS and not self.outdated
+
     def __str__(self) -> str:
         if self.by == "author":
             return f"author claims {self.verification}"

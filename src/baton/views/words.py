@@ -71,6 +71,29 @@ def work(report: Report) -> list[TaskReport]:
     return [task for task in report.tasks if task.type != "planner" and not task.line]
 
 
+def outcome(task: TaskReport) -> str:
+    """A task's `why`, and once its work is finished, who vouches for it."""
+    if task.phase not in ("done", "judged") or not task.assurance:
+        return task.why
+    if task.type == "verifier" and task.why == task.verification:
+        return task.assurance
+    return f"{task.why} ({task.assurance})"
+
+
+def vouched(report: Report) -> str:
+    """How much of the landed work anyone but its author has checked. Empty if none has landed."""
+    landed = [task for task in work(report) if task.landed and task.type != "verifier"]
+    ran = {task.key for task in landed if task.commands_passed}
+    seen = {task.key for task in landed if any(each.confirms for each in task.statements)}
+    counts = {
+        "passed commands that Baton ran": len(ran),
+        "passed a verifier": len(seen),
+        "passed no command and no verifier": len(landed) - len(ran | seen),
+    }
+    parts = ", ".join(f"{number:,} {what}" for what, number in counts.items() if number)
+    return f"of {len(landed):,} landed, {parts}" if landed else ""
+
+
 def section(title: str, rows: list[str]) -> list[str]:
     more = [f"and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else []
     return [f"{title}:", *(f"  {row}" for row in rows[:_LISTED] + more)] if rows else []
