@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
+from baton.agents.claude import ClaudeDriver
 from baton.agents.claude_hook import allows
 from baton.model.config import AgentConfig
 from tests.agents.contract import Contract
@@ -119,6 +120,10 @@ def test_a_projects_rules_hold_as_they_would_in_the_project(start, stage, real, 
     start(project=str(project), sandbox="off").outcome()
     assert (notes / "a.txt").exists() == trusted
     assert not (stage.checkout / "denied").exists()
+    notices = ClaudeDriver.announce("claude", real.env, project, None)
+    assert ["ignore this project's allow rules" in each for each in notices] == [True] * (
+        not trusted
+    )
 
 
 @real_program

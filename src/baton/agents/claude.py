@@ -2,21 +2,18 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from baton.agents.claude_settings import turn_settings
+from baton.agents.claude_settings import ALLOWED_TOOLS, ignored_rules, turn_settings
 from baton.agents.driver import Driver, describe_tool
 from baton.agents.failures import ToolStreak, classify, crashed
 from baton.agents.prices import Tokens, estimate
 from baton.model.agent import Activity, Failure, Outcome, Session, Usage
 
-# Claude Code refuses to bypass permissions as root, so they are granted one by one: these tools
-# anywhere, and edits in the checkout and the writable folders. The user's own rules still apply.
-_ALLOWED = "Bash,Read,Glob,Grep,WebFetch,WebSearch"
 _TOKENS = (
     "input_tokens",
     "cache_creation_input_tokens",
@@ -41,6 +38,17 @@ class ClaudeDriver(Driver):
     # On Linux its own sandbox needs bubblewrap, and where that works Baton uses it directly.
     has_sandbox = sys.platform == "darwin"
 
+    @classmethod
+    def announce(
+        cls, name: str, env: Mapping[str, str], worktree: Path, repo_url: str | None
+    ) -> list[str]:
+        if not (ignored := ignored_rules(worktree, env)):
+            return []
+        return [
+            f"The agent {name} will ignore this project's allow rules, such as {ignored[0]}. "
+            "To use them, run Claude Code here once and trust the folder."
+        ]
+
     def prepare(self) -> None:
         self._session_id: str | None = None
         self._result: dict[str, Any] | None = None
@@ -55,10 +63,10 @@ class ClaudeDriver(Driver):
     def command(self) -> list[str]:
         request = self.request
         argv = [*request.agent.command, "-p", "--output-format=stream-json", "--verbose"]
-        argv += ["--permission-mode=acceptEdits", f"--allowedTools={_ALLOWED}"]
+        argv += ["--permission-mode=acceptEdits", f"--allowedTools={','.join(ALLOWED_TOOLS)}"]
         argv += [f"--add-dir={path}" for path in (request.scratch, *request.writable)]
         own_sandbox = request.sandbox == "own" and self.has_sandbox
-        settings = turn_settings(request, self._state_file(), own_sandbox=own_sandbox)
+        settings = turn_settings(request, self.env, own_sandbox=own_sandbox)
         argv.append(f"--settings={json.dumps(settings)}")
         if self.model:
             argv.append(f"--model={self.model}")
@@ -67,9 +75,6 @@ class ClaudeDriver(Driver):
         if request.budget_usd is not None:
             argv.append(f"--max-budget-usd={max(request.budget_usd, 0.0001):.4f}")
         return [*argv, *request.agent.args]
-
-    def _state_file(self) -> Path:
-        return self.folder("CLAUDE_CONFIG_DIR", "") / ".claude.json"
 
     def state_paths(self) -> list[str]:
         # ~/.claude.json stays read-only, and a turn needs no more. If it were writable in a home

@@ -3,25 +3,28 @@
 import json
 import shlex
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from baton.agents import claude_hook
 from baton.model.agent import Request
 
+# Claude Code refuses to bypass permissions as root, so they are granted one by one: these tools
+# anywhere, and edits in the checkout and the writable folders. The user's own rules still apply.
+ALLOWED_TOOLS = ("Bash", "Read", "Glob", "Grep", "WebFetch", "WebSearch")
 _PROJECT_FILES = (".claude/settings.json", ".claude/settings.local.json")
 # Claude Code's own sandbox does not confine the hooks and servers that these would start.
 _STARTS_PROGRAMS = (".claude", ".mcp.json")
 
 
-def turn_settings(request: Request, state_file: Path, *, own_sandbox: bool) -> dict[str, Any]:
-    """`state_file` is .claude.json, which records the folders that the user has trusted."""
+def turn_settings(request: Request, env: Mapping[str, str], *, own_sandbox: bool) -> dict[str, Any]:
     closed = [".git", *(_STARTS_PROGRAMS if own_sandbox else ())]
     hook = [sys.executable, "-P", "-m", claude_hook.__name__, request.checkout, *closed]
     handler = {"type": "command", "command": shlex.join(hook)}
     settings: dict[str, Any] = {"hooks": {"PermissionRequest": [{"hooks": [handler]}]}}
     if request.project:
-        settings["permissions"] = project_rules(Path(request.project), state_file)
+        settings["permissions"] = _project_rules(Path(request.project), env)
     if own_sandbox:
         settings["sandbox"] = _sandbox(request)
     elif request.sandbox == "outer":
@@ -29,23 +32,34 @@ def turn_settings(request: Request, state_file: Path, *, own_sandbox: bool) -> d
     return settings
 
 
-def project_rules(project: Path, state_file: Path) -> dict[str, list[str]]:
+def _project_rules(project: Path, env: Mapping[str, str]) -> dict[str, list[str]]:
     """The permission rules that would hold if the user ran Claude Code in the project.
 
     Claude Code has never been told to trust a checkout, so it ignores the allow rules there. These
     come from the user's own working tree, which agents do not write.
     """
-    kinds = ("deny", "ask", "allow") if is_trusted(project, state_file) else ("deny", "ask")
-    return {kind: rules(project, kind) for kind in kinds}
+    allow = _further_allowed(project) if _is_trusted(project, env) else []
+    return {"deny": _rules(project, "deny"), "ask": _rules(project, "ask"), "allow": allow}
 
 
-def rules(project: Path, kind: str) -> list[str]:
+def ignored_rules(project: Path, env: Mapping[str, str]) -> list[str]:
+    """The allow rules that would matter, if only the user had trusted the project."""
+    return [] if _is_trusted(project, env) else _further_allowed(project)
+
+
+def _further_allowed(project: Path) -> list[str]:
+    # A remembered command may have a key in it, and these settings show in `ps`.
+    return [rule for rule in _rules(project, "allow") if rule.split("(")[0] not in ALLOWED_TOOLS]
+
+
+def _rules(project: Path, kind: str) -> list[str]:
     lists = (_lookup(project / name, "permissions", kind) for name in _PROJECT_FILES)
-    return [rule for each in lists if isinstance(each, list) for rule in each]
+    return [str(rule) for each in lists if isinstance(each, list) for rule in each]
 
 
-def is_trusted(project: Path, state_file: Path) -> bool:
-    return _lookup(state_file, "projects", str(project), "hasTrustDialogAccepted") is True
+def _is_trusted(project: Path, env: Mapping[str, str]) -> bool:
+    state = Path(env.get("CLAUDE_CONFIG_DIR") or env.get("HOME") or Path.home(), ".claude.json")
+    return _lookup(state, "projects", str(project), "hasTrustDialogAccepted") is True
 
 
 def _lookup(path: Path, *keys: str) -> Any:

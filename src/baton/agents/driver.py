@@ -76,7 +76,7 @@ class Driver(ABC):
     def announce(
         cls, name: str, env: Mapping[str, str], worktree: Path, repo_url: str | None
     ) -> list[str]:
-        """What the agent's turns will push. Raises `BatonError` if they could not."""
+        """What the user should know before a run. Raises `BatonError` if no turn could work."""
         return []
 
     def prepare(self) -> None:  # noqa: B027

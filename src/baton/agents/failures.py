@@ -11,7 +11,8 @@ _LINES = 20
 _FLAGS = re.IGNORECASE | re.VERBOSE
 
 _NO_MONEY = r"""insufficient[\ _](quota|credits|balance|funds) | credit\ balance\ is\ too\ low
-    | spend(ing)?\ (limit|cap) | billing[\ _](error|hard|details) | payment\ required
+    | spend(ing)?\ (limit|cap) | billing[\ _](error|hard) | payment\ required
+    | quota\ exceeded\.\ check\ your\ plan
     | out\ of\ (usage\ )?credits | to\ use\ codex\ with\ your\ chatgpt\ plan"""
 _CLOUD_LOGIN = r"""\b(load|resolve|refresh|no)\ (the\ )?(aws|google\ cloud|default)\ credentials
     | (credentials|sso\ session|security\ token)\ .{0,40}(expired|invalid) | \bExpiredToken
@@ -34,7 +35,9 @@ _SPECIFIC: dict[FailureMode, str] = {
         | max(imum)?[\ _](number\ of\ )?(session\ )?turns | token\ budget\ exhausted""",
     "setup": f"{_NO_MONEY} | {_CLOUD_LOGIN} | {_BROKEN_INSTALL}",
     # A full model stays full for minutes, so quick retries would only use up the task's attempts.
-    "rate-limit": r"at\ capacity | overloaded | out\ of\ extra\ usage",
+    "rate-limit": r"""(model|server|service|api|engine)s?\ (is\ |are\ )?(\w+ly\ )?
+            (at\ capacity|overloaded)
+        | overloaded_error | \boverloaded\W*$ | out\ of\ extra\ usage""",
     "unknown-model": r"""model.?not.?found | (unknown|invalid|unsupported|no\ such)\ model\b
         | (?<!/)\bmodel(s/|:?\ )(\S+\ )?(is\ |was\ )?
             (does\ not\ exist|not\ (found|supported|available))

@@ -82,5 +82,6 @@ def count_usage(state: State, attempt: Attempt, outcome: Outcome) -> None:
     attempt.usage += usage
     run.usage += usage
     run.cost_today += usage.cost_usd or 0
+    # A turn that was refused before it did anything cost nothing, which is not an unknown cost.
     refused = outcome.failure is not None and not (usage.input_tokens or outcome.last_tool)
     run.uncounted += usage.cost_usd is None and not refused
