@@ -12,10 +12,10 @@ def run(scratch, script, code=0):
 
 
 @pytest.mark.parametrize("habit", ["git reset -q --hard HEAD~1", "git checkout -q HEAD~1"])
-def test_going_back_in_history_reverts_nothing(scratch, habit):
+def test_going_back_in_history_lands_the_files_that_are_left(scratch, habit):
     scratch.commit({"recent.txt": "x"})
     run(scratch, f"{habit}; work")
-    assert scratch.files() == {"README.md", "recent.txt", "a.txt"}
+    assert scratch.files() == {"README.md", "a.txt"}
 
 
 def test_amending_the_starting_commit_can_delete_its_file(scratch):

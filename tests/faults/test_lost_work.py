@@ -153,9 +153,9 @@ def test_every_commit_that_lands_is_signed_where_the_repository_signs(scratch):
     scratch.plan(task("a"), task("b"))
     scratch.run()
     commits = scratch.git("rev-list", "main..baton/job").split()
-    assert len(commits) == 3
+    assert len(commits) == 2
     assert all("gpgsig" in scratch.git("cat-file", "commit", each) for each in commits)
-    assert "Made by b" in scratch.git("log", "baton/job")
+    assert "Made by b" in scratch.git("log", "orch/job/b")
 
 
 @pytest.mark.parametrize("disk", [".git", "home"])

@@ -4,8 +4,6 @@ import pytest
 
 from tests.harness import task
 
-BUILD = "mkdir -p dist; cp src/* dist"
-
 
 def hook(scratch, path, script):
     scratch.write({path: f"#!/bin/sh\n{script}\n"})
@@ -27,15 +25,21 @@ def test_a_secret_does_not_land_when_its_folder_is_renamed(scratch, source, then
     assert "secret" not in scratch.git("log", "-p", "baton/job")
 
 
-def test_what_was_built_from_a_file_that_has_gone_does_not_pass_the_check(scratch):
-    scratch.commit({"src/util": "x", ".gitignore": "dist\nnode_modules\n"})
-    install = "[ -d node_modules ] || { mkdir node_modules; echo $PWD >> $NOTES/installs; }"
-    scratch.configure(setup=f"{install}; {BUILD}", check="cat dist/util", max_parallel_checks=1)
-    scratch.agent("[ $N = 1 ] && git mv src/util src/helpers; ok")
+@pytest.mark.parametrize(
+    ("deed", "landed"),
+    [
+        ("git add -A; git commit -qm All", None),
+        ("echo mine >> deps.lock", "made\nmine"),
+        ("echo mine >> deps.lock; git add -f deps.lock; git commit -qm Lock", "made\nmine"),
+        ("git add -f deps.lock", "made"),
+    ],
+)
+def test_an_unignored_file_of_setups_lands_if_the_agent_changes_or_adds_it(scratch, deed, landed):
+    scratch.configure(setup="[ -e deps.lock ] || echo made > deps.lock")
+    scratch.agent(f"{deed}; work")
     scratch.plan(task("a"))
-    scratch.run(code=1)
-    assert "src/util" in scratch.files()
-    assert (scratch.notes / "installs").read_text().count("/check-") == 1
+    scratch.run()
+    assert (scratch.show("deps.lock") if "deps.lock" in scratch.files() else None) == landed
 
 
 def test_packages_that_an_agent_installs_do_not_land(scratch):
@@ -44,16 +48,6 @@ def test_packages_that_an_agent_installs_do_not_land(scratch):
     scratch.plan(task("a"))
     scratch.run()
     assert scratch.files() == {"README.md", "out/report.txt"}
-
-
-def test_a_copied_secret_does_not_land_under_another_name(scratch):
-    scratch.commit({".gitignore": ".env\n"})
-    scratch.write({".env": "KEY=secret"})
-    scratch.configure(copy=[".env"])
-    scratch.agent("mv .env .env.bak; echo KEY= > .env; work")
-    scratch.plan(task("a"))
-    scratch.run()
-    assert scratch.files() == {"README.md", ".gitignore", "a.txt"}
 
 
 def test_work_that_only_looks_like_a_product_lands(scratch):
@@ -84,16 +78,6 @@ def test_a_product_that_is_rightly_gone_costs_no_install(scratch):
     scratch.plan(task("a"))
     scratch.run()
     assert (scratch.notes / "installs").read_text().count("/check-") == 1
-
-
-def test_a_check_that_fails_for_a_swept_product_is_tried_again_from_nothing(scratch):
-    scratch.commit({"old": "x", ".gitignore": "node_modules\ngenerated\nbuilt\n"})
-    setup = "[ -d node_modules ] || { mkdir node_modules; touch generated; }; touch built"
-    scratch.configure(setup=setup, check="test -e generated", max_parallel_checks=1)
-    scratch.agent("rm old; ok")
-    scratch.plan(task("a"))
-    scratch.run()
-    assert scratch.turns() == ["a.1"]
 
 
 def test_a_file_that_is_deleted_from_tracked_hooks_stays_deleted(scratch):

@@ -111,7 +111,7 @@ while len(list(notes.glob("port.*"))) < 4: time.sleep(0.02)"""
         max_parallel_checks=4,
     )
     scratch.agent(
-        "test -f deps/lib || exit 1; echo $T > $T.txt; git add -Af; git commit -qm All; ok"
+        "test -f deps/lib || exit 1; echo $T > $T.txt; git add -A; git commit -qm All; ok"
     )
     scratch.plan(*(task(name, checks=[check]) for name in "abcd"))
     scratch.baton("run", "job", env={"WANTED": "yes", "MODEL_API_KEY": "secret"})
@@ -119,16 +119,16 @@ while len(list(notes.glob("port.*"))) < 4: time.sleep(0.02)"""
     assert history == {"README.md", ".gitignore", "a.txt", "b.txt", "c.txt", "d.txt"}
 
 
-def test_a_checkout_is_reused_warm_and_nothing_leaks_between_tasks(scratch):
+def test_a_checkout_is_reused_warm_and_keeps_only_what_setup_made(scratch):
     scratch.commit({".gitignore": "deps/\n*.log\n"})
-    install = """test -f deps/lib ||
-      { mkdir -p deps; echo pure > deps/lib; echo cold >> "$NOTES/installs"; }"""
+    install = """test -f .installed ||
+      { mkdir -p deps; echo pure | tee deps/lib > .installed; echo cold >> "$NOTES/installs"; }"""
     scratch.configure(setup=install, max_parallel=1)
     scratch.agent("""{ find . -path ./.git -prune -o -print | sort
       cat deps/lib; git stash list; } > $NOTES/saw.$T
       case $T in
-        a) touch stray.log deps/stray .git/index.lock; mkdir empty ;;
-        b) echo tampered > deps/lib ;;
+        a) touch stray.log .git/index.lock; mkdir empty ;;
+        b) rm -r deps ;;
       esac; ok""")
     scratch.plan(task("a"), task("b"), task("c"))
     scratch.run()
@@ -314,7 +314,7 @@ def test_lfs_files_of_an_agents_earlier_commits_are_kept(scratch):
     scratch.agent("for n in 1 2; do echo v$n > a.bin; git add -A; git commit -qm v$n; done; ok")
     scratch.plan(task("a"))
     scratch.run()
-    scratch.git("checkout", "-q", "orch/job/a~1")
+    scratch.git("checkout", "-q", "orch/job/a^2~1")
     assert (scratch.repo / "a.bin").read_text() == "v1\n"
 
 

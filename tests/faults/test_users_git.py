@@ -20,7 +20,7 @@ def test_the_users_commit_on_a_stuck_tasks_branch_is_taken_up(scratch, command, 
     mine = commit_on(scratch, "orch/job/a", {"mine.txt": "A fix.\n"})
     scratch.baton(command, "job", "a")
     scratch.run()
-    assert scratch.git("rev-parse", "baton/job") == mine
+    assert scratch.git("diff", mine, "baton/job") == ""
     assert scratch.turns() == turns
 
 
@@ -47,11 +47,27 @@ def test_a_users_red_commit_on_the_result_branch_is_kept_and_holds_the_run(scrat
     assert scratch.files("refs/baton/job/tip") == {"README.md", "a.txt"}
 
 
-def test_branches_that_are_in_the_way_of_batons_are_one_clear_error(scratch):
-    scratch.git("branch", "orch")
-    scratch.plan(task("a"))
-    assert "orch" in scratch.run(code=2).stderr
+@pytest.mark.parametrize(
+    "name",
+    ["orch", "orch/job", "orch/job/a", "orch/job/a/old", "baton", "baton/job", "baton/job/x"],
+)
+def test_a_branch_that_is_in_the_way_is_refused_before_any_agent_starts(scratch, name):
+    scratch.git("branch", name)
+    scratch.plan(task("b"), task("a", dependsOn=["b"]))
+    assert f"The branch {name} is in the way" in scratch.run(code=2).stderr
     assert scratch.turns() == []
+
+
+def test_a_branch_that_gets_in_the_way_during_a_run_is_left_alone(scratch):
+    scratch.agent("[ $T = b ] && signal b && await go; work")
+    scratch.plan(task("b"), task("a", dependsOn=["b"]))
+    engine = scratch.start()
+    scratch.await_signal("b")
+    scratch.git("branch", "orch/job/a")
+    scratch.signal("go")
+    assert engine.wait() == 1
+    assert "orch/job/a is in the way" in scratch.json("inbox")[0]["question"]
+    assert (scratch.files("orch/job/a"), scratch.turns()) == ({"README.md"}, ["b.1"])
 
 
 def test_a_run_that_cannot_be_resumed_does_not_stop_the_others(scratch):

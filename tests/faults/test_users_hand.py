@@ -131,3 +131,18 @@ def test_a_fix_on_a_blocked_lines_branch_reaches_its_next_round(scratch):
     scratch.baton("answer", "job", "q1", "Mended.")
     scratch.run()
     assert "fix.txt" in scratch.files()
+
+
+@pytest.mark.parametrize("stay", [False, True])
+def test_a_commit_on_the_branch_of_a_running_task_is_taken_up(scratch, stay):
+    scratch.configure(check="test ! -e bad")
+    scratch.agent("case $N in 1) touch bad ;; *) signal a; await go; rm bad ;; esac; work")
+    scratch.plan(task("a"))
+    engine = scratch.start()
+    scratch.await_signal("a")
+    commit_on(scratch, "orch/job/a", "fix.txt", stay=stay)
+    mine = scratch.git("rev-parse", "orch/job/a")
+    scratch.signal("go")
+    assert engine.wait() == 0
+    assert scratch.files() == {"README.md", "a.txt", "fix.txt"}
+    assert mine in scratch.git("rev-list", "orch/job/a")

@@ -73,6 +73,7 @@ PROGRAMS = {
     "go": [conda("go-nocgo=1.26.3", "go")],
     "gotestsum": [system("gotestsum", "gotestsum")],
     "ctest": [conda("cmake=4.4.4", "ctest")],
+    "commitlint": [npm("@commitlint/cli@21.3.0", ".bin/commitlint")],
     "temporal": [conda("temporalio-cli=1.7.0", "temporal")],
 }
 OPT_IN = {"gemini", "qwen"}

@@ -46,6 +46,11 @@ def fail_markers(world):
     alter(world, Merge, lambda _, event: event.markers.append("file"))
 
 
+def fail_content(world):
+    world.succeed("a")
+    alter(world, Merge, lambda _, event: event.findings.append("file holds a key"))
+
+
 def fail_paths(world):
     world.succeed("a")
     alter(world, Merge, lambda _, event: event.files.append("secret"))
@@ -80,6 +85,7 @@ FAILURES = {
     "commit": fail_commit,
     "conflict": fail_conflict,
     "markers": fail_markers,
+    "content": fail_content,
     "paths": fail_paths,
     "check": lambda world: fail_commands(world, "gate"),
     "measurement": fail_measurement,

@@ -54,6 +54,25 @@ def test_an_open_pr_task_gets_one_draft_however_often_the_run_restarts(scratch, 
     assert len(github.pulls) == 1
 
 
+def test_what_is_pushed_for_a_task_has_none_of_its_turns_and_is_never_forced(scratch, github):
+    red_until_blue(github)
+    github.git("config", "receive.denyNonFastForwards", "true")
+    scratch.agent(f"""case $T.$N in a.1) echo key > local.key ;; *) rm -f local.key ;; esac
+      git add -A; git commit -qm Own >&2; {MENDS}""")
+    scratch.plan(task("a", openPR=True, pathsForbidden=["*.key"]))
+    scratch.run()
+    assert github.git("rev-list", "--count", "main..orch/job/a") == "2"
+    assert github.git("show", "orch/job/a:blue.txt") == scratch.show("blue.txt")
+    assert "local.key" not in github.git("log", "--all", "-m", "--name-only")
+
+
+def test_a_pull_request_that_builds_on_another_shares_its_commit(scratch, github):
+    scratch.agent("git commit -q --allow-empty -m Own; work")
+    scratch.plan(task("a", openPR=True), task("b", openPR=True, dependsOn=["a"]))
+    scratch.run()
+    assert github.git("rev-parse", "orch/job/b^@") == github.tip("orch/job/a")
+
+
 def test_a_pull_request_whose_answer_was_lost_is_found_not_opened_again(scratch, github):
     github.lose_answer, github.faults = True, [(429, {"message": "slow down"}, ("Retry-After", 1))]
     scratch.plan(task("a", openPR=True))

@@ -10,7 +10,7 @@ from baton.errors import BatonError
 from baton.git.repository import Repository
 from baton.model.agent import Activity
 from baton.model.records import Evidence, Record, TurnRecord
-from baton.model.run import Options, RunStatus
+from baton.model.run import Options, RunStatus, Scope
 from baton.model.state import State
 from baton.model.task import Task, task_key
 from baton.rules import holds
@@ -217,9 +217,12 @@ class RunReader:
 
     def diff(self, task: str | None = None, *, stat: bool = False) -> str:
         """What the run has added to its base, or what one task changes."""
+        from baton.git.merge import Ancestry
+
+        git = Ancestry(self.repo, self.home.private_refs).git
         with self.loaded() as (state, _):
             scope = state.scopes[self.scope]
-            span = f"{scope.base}..{scope.tip}"
+            span = f"{self._fork(state, scope)}..{scope.tip}"
             if task is not None:
                 found = self._find(state, task)
                 own = state.scopes.get(found.leads) if found.plans else None
@@ -237,8 +240,14 @@ class RunReader:
                 )
                 span = f"{since or state.scope_of(found).tip}...{commit}"
         shape = "--stat" if stat else "--patch"
-        patch = self.repo.git.call("diff", "--no-ext-diff", "--no-color", shape, span, "--")[1]
+        patch = git.call("diff", "--no-ext-diff", "--no-color", shape, span, "--")[1]
         return patch.encode(errors="surrogateescape").decode(errors="replace")
+
+    def _fork(self, state: State, scope: Scope) -> str:
+        """The newest commit of the base's that the result has, unless the base has the result."""
+        git, now = self.repo.git, self.repo.user_git.resolve(state.run.base_ref)
+        fork = now and not scope.key and git.merge_base(now, scope.tip)
+        return fork if fork and fork != scope.tip and git.contains(fork, scope.base) else scope.base
 
     def transcript(self, turn: str, offset: int = 0) -> tuple[list[Activity], int]:
         """Part of what a turn's agent has done, and the offset at which to ask for more.

@@ -12,7 +12,6 @@ from baton.model import events
 from baton.model.plan import TaskSpec
 from baton.model.run import Options
 from baton.model.state import State
-from baton.model.task import SyncPart
 from baton.views.report import Report, TaskReport
 
 if TYPE_CHECKING:
@@ -240,15 +239,17 @@ class Run(RunReader):
 
     def sync(self) -> str | None:
         """Queue the base branch's new commits to land. Returns their task, if there are any."""
-        report = self.report()
-        commit = self.repo.user_git.resolve(report.base_ref)
-        if commit is None:
-            raise BatonError(f"The base {report.base_ref} no longer exists.")
-        if self.repo.git.merge_base(commit, report.tip) == commit:
-            return None
-        self.send(events.Sync(commit), resume=True)
+        from baton.git.merge import Ancestry
+        from baton.lifecycle.base import sync_command
+
         with self.loaded() as (state, _):
-            return next(t.key for t in reversed(state.tasks.values()) if t.part == SyncPart(commit))
+            command = sync_command(Ancestry(self.repo, self.home.private_refs), state)
+        if command is None:
+            return None
+        self.send(command, resume=True)
+        with self.loaded() as (state, _):
+            syncs = (task for task in reversed(state.tasks.values()) if task.syncs)
+            return next(task.key for task in syncs if task.work.start == command.commit)
 
     def clean(self) -> "Cleaned":
         """Remove idle checkouts and, once the run is done, the task branches that have landed."""

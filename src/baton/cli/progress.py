@@ -4,12 +4,13 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from baton.api.run import Run
 from baton.cli.feed import Feed
 from baton.cli.output import warn
+from baton.errors import BatonError
 
 # How far back the live view looks for its first news.
 _RECENT_EVENTS = 100
@@ -38,7 +39,13 @@ def _print_news(feed: Feed, over: threading.Event) -> None:
 def _meanwhile(work: Callable[[threading.Event], None]) -> Iterator[None]:
     """Run `work` on a thread. Its event is set when the block ends."""
     over = threading.Event()
-    thread = threading.Thread(target=work, args=(over,), daemon=True)
+
+    def show() -> None:
+        # If the run can no longer be read, the command itself says why.
+        with suppress(BatonError):
+            work(over)
+
+    thread = threading.Thread(target=show, daemon=True)
     thread.start()
     try:
         yield

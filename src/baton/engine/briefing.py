@@ -15,7 +15,7 @@ from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import Task
 from baton.prompts import Prompts
-from baton.rules import commands, inbox, limits, plans
+from baton.rules import commands, inbox, limits, plans, tasks
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import report
@@ -37,6 +37,7 @@ class Briefing(Struct):
     folders: list[Path]
     plan_file: str | None
     own_commit: str | None
+    makes_branch: bool
     # The tasks outside the plan, which a planner's plan may still refer to.
     ad_hoc: list[str]
     # Of the branch that the task's work will land on.
@@ -108,8 +109,16 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         plan_file=plan_file,
         tip=state.scope_of(task).tip,
         own_commit=_own_commit(task, scope, notes),
+        makes_branch=makes_branch(task, turns=1),
         ad_hoc=[each.spec.name for each in _members(state, task) if each.ad_hoc],
     )
+
+
+def makes_branch(task: Task, *, turns: int) -> bool:
+    """Whether its branch is still to be made, for a task that has begun only `turns`."""
+    is_new = task.turns == turns and not (task.commit or task.ended or task.line)
+    adopts = tasks.merges(task.spec) or task.spec.starting_ref == task.branch
+    return is_new and task.scope is not None and not adopts
 
 
 def _own_commit(task: Task, scope: Scope, notes: list[Note]) -> str | None:
@@ -145,7 +154,7 @@ def _upstream(store: Store, task: Task) -> dict[str, object]:
 
 def _target(store: Store, target: Task) -> dict[str, object]:
     trial = target.gating.trial
-    changes = f"{trial.onto[:12]}...{(target.commit or '')[:12]}" if trial else ""
+    changes = f"{trial.onto[:12]}...{trial.commit[:12]}" if trial else ""
     return _upstream(store, target) | {"task": target.spec, "range": changes}
 
 

@@ -38,20 +38,23 @@ class Performer:
         self._home, self._repo, self._store, self._runner = home, repo, store, runner
         self._prompts = Prompts(repo.worktree)
         self._merger = Merger(repo, home.private_refs)
-        self._landmarks: dict[str, str] | None = None
+        self._base = ""
+        self._landmarks: dict[str, str] = {}
 
     def prepare(self, state: State, effect: Effect) -> Work:
         task = state.tasks[effect.task] if effect.task else None
-        if self._landmarks is None:
+        if self._base != state.root.base:
+            self._base = state.root.base
             self._landmarks = refs.landmarks(self._repo.git, state.run.base_ref, state.root.base)
         match effect:
             case Turn():
                 assert task
                 brief = briefing.brief(state, self._store, self._home, task, effect.notes)
+                change = self._merger.change_of(state, task, effect.start)
                 return partial(
                     self._turn,
                     effect,
-                    jobs.for_turn(state, task, effect, brief),
+                    jobs.for_turn(state, task, effect, brief, change),
                     brief,
                     task.number,
                 )
@@ -65,7 +68,7 @@ class Performer:
                 return partial(self._stop, effect)
 
     def _run(self, job: Job) -> TurnResult | CheckResult:
-        job.branches = (self._landmarks or {}) | job.branches
+        job.branches = self._landmarks | job.branches
         result = self._runner.run(job)
         if isinstance(result, Crash):
             raise BatonError(result.error)
@@ -80,6 +83,7 @@ class Performer:
                 job.files[job.plan_file] = refused.read_bytes()
         result = self._run(job)
         assert isinstance(result, TurnResult)
+        self._merger.end_turn(job, result)
         files, result.files = result.files, {}
         reference.keep(files, *brief.folders[-2:])
         event = events.TurnEnded(turn.id, result, job.commit)
@@ -117,7 +121,7 @@ class Performer:
         private = self._home.private_refs
         if move.scope:
             private += f"/subplanners/{branch.removeprefix('orch/')}"
-        landing = refs.land(self._repo.git, branch, move.old, move.new, private=private)
+        landing = refs.land(self._merger.ancestry.git, branch, move.old, move.new, private=private)
         return events.Moved(move.id, landing.published, landing.foreign)
 
     def _stop(self, stop: Stop) -> events.Finished:

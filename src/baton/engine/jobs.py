@@ -4,6 +4,7 @@ from typing import Any
 
 from baton.agents import registry
 from baton.engine.briefing import Briefing
+from baton.git.landing import Change
 from baton.model.config import Config, seconds
 from baton.model.effects import Check, Turn
 from baton.model.jobs import CheckJob, TurnJob
@@ -44,7 +45,7 @@ def for_check(state: State, task: Task | None, check: Check) -> CheckJob:
     )
 
 
-def for_turn(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
+def for_turn(state: State, task: Task, turn: Turn, brief: Briefing, change: Change) -> TurnJob:
     config = state.run.config
     agent = registry.resolve(turn.agent, config.agents)
     leased = registry.driver_class(agent.kind).leased
@@ -65,8 +66,8 @@ def for_turn(state: State, task: Task, turn: Turn, brief: Briefing) -> TurnJob:
         timeout=task.spec.timeout_sec or (_LEASED if leased else seconds(config.turn_timeout)),
         silence=seconds(config.silence_timeout),
         branch=task.branch,
-        commit_message=None if task.plans else _commit_message(brief, turn),
-        squash=task.work.unlandable is not None and not task.syncs,
+        commit_message=None if task.plans else change.fallback,
+        trailers=change.trailers,
         reminded=task.strikes.reminded_of_strays,
         since=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),
         branches=brief.branches,
@@ -80,12 +81,3 @@ def _landed_part(state: State, task: Task, turn: Turn) -> str:
     if turn.merge or turn.start != task.commit:
         return turn.merge[-1] if turn.merge else turn.start
     return task.work.contains or state.scope_of(task).tip
-
-
-def _commit_message(brief: Briefing, turn: Turn) -> str:
-    repaired = [note.about for note in turn.notes if note.kind == "repair"]
-    goal = brief.values["task"].scoped_goal.strip().partition("\n")[0]
-    what = f"repair after the {repaired[-1]} gate" if repaired else goal
-    subject = f"{brief.variables['BATON_TASK']}: {what}"
-    subject = "".join(filter(str.isprintable, subject))
-    return subject if len(subject) <= 72 else f"{subject[:71].rstrip()}…"

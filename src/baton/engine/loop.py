@@ -46,7 +46,7 @@ class Engine:
         runner: Runner,
         followers: Sequence[Follower] = (),
     ) -> None:
-        self.state = state
+        self.state, self._repo = state, repo
         self._home, self._store, self._runner, self._followers = home, store, runner, followers
         self._performer = Performer(home, repo, store, runner)
         self._mailbox = Mailbox(home)
@@ -140,6 +140,9 @@ class Engine:
 
     def _listen(self) -> bool:
         """Apply everything that has happened. Returns whether anything had."""
+        # Before anything is written, which would make the repository's old path again.
+        if self._repo.has_moved():
+            raise RepositoryMovedError(self._home.slug, self._repo.worktree)
         state, now = self.state, time.time()
         heard = (state.run.wake_at or float("inf")) <= now
         heard |= self._take_edits(now)
@@ -245,11 +248,21 @@ class Engine:
                 os.write(self._bell, b"!")
 
     def _show(self, *, force: bool) -> None:
-        if self._workspace.refresh(self.state, force=force):
+        if not self._repo.has_moved() and self._workspace.refresh(self.state, force=force):
             for key, source in list(self._sources.items()):
                 source.show()
                 if key and self.state.tasks[key].ended:
                     del self._sources[key]
+
+
+class RepositoryMovedError(BatonError):
+    exit_code = 1
+
+    def __init__(self, slug: str, worktree: Path) -> None:
+        super().__init__(
+            f"The repository is no longer at {worktree}. If you moved it, nothing is lost: "
+            f"`baton run {slug}` in its new place goes on."
+        )
 
 
 class DiskFullError(BatonError):

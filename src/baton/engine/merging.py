@@ -4,17 +4,21 @@ from collections.abc import Callable
 from functools import partial
 from itertools import count
 
+from baton.engine import changes
 from baton.engine.briefing import Briefing
 from baton.engine.fingerprint import fingerprint
 from baton.errors import BatonError
-from baton.git import merge, refs
+from baton.git import inspection, messages, refs
+from baton.git.landing import Addition, Change, Lander
+from baton.git.merge import Ancestry
 from baton.git.repository import Repository
 from baton.git.workspaces import without_workspaces
 from baton.model import events
 from baton.model.config import Config
 from baton.model.effects import Merge, Turn
-from baton.model.jobs import TurnJob
+from baton.model.jobs import TurnJob, TurnResult
 from baton.model.state import State
+from baton.model.task import Task
 
 # Thousands of loose refs slow every git command down.
 _PACK_EVERY = 200
@@ -23,70 +27,124 @@ _PACK_EVERY = 200
 class Merger:
     def __init__(self, repo: Repository, private_refs: str) -> None:
         self._repo, self._private = repo, private_refs
+        self.ancestry = Ancestry(repo, private_refs)
+        self._lander = Lander(self.ancestry)
         self._merges = count(1)
+        self._subjects: list[str] | None = None
+
+    def change_of(self, state: State, task: Task, commit: str) -> Change:
+        if self._subjects is None:
+            self._subjects = messages.recent_subjects(self._repo.git, state.root.base)
+        return changes.change_of(state, task, commit, self._subjects)
 
     def prepare(self, state: State, effect: Merge) -> Callable[[], events.Merged]:
         """Read the state now, and return the slow part."""
-        task = state.tasks[effect.task] if effect.task else None
-        branches = {key: state.tasks[key].branch for key in effect.commits}
-        pin = f"task-{task.number}" if task else f"landing-{state.scopes[effect.scope].slug}"
-        own = state.scopes.get(task.key) if task else None
-        behind = own is not None and own.published != own.tip
-        return partial(self._merge, effect, state.run.config, branches, pin, behind=behind)
+        config = state.run.config
+        batch = {
+            key: self.change_of(state, state.tasks[key], commit)
+            for key, commit in effect.commits.items()
+        }
+        if not effect.task:
+            pin = f"landing-{state.scopes[effect.scope].slug}"
+            return partial(self._land, effect, batch, config, pin)
+        task, own = state.tasks[effect.task], state.scopes.get(effect.task)
+        return partial(
+            self._try,
+            effect,
+            batch[task.key],
+            config,
+            pin=f"task-{task.number}",
+            branch=task.branch,
+            behind=own is not None and own.published != own.tip,
+            is_new=changes.is_new_work(task),
+        )
 
     def start_turn(self, job: TurnJob, turn: Turn, brief: Briefing) -> list[str]:
         """Fill in the commit that the job starts from. Returns the files that conflict in it."""
+        git = self._repo.git
+        job.branch_at = refs.look(git, job.branch).commit
+        if job.branch_at and brief.makes_branch:
+            refs.require_free(git, self._private, [job.branch])
         is_commit = len(turn.start) in (40, 64) and turn.start != brief.values["task"].starting_ref
-        start = turn.start if is_commit else self._repo.git.resolve(turn.start)
+        start = turn.start if is_commit else git.resolve(turn.start)
         if start is None:
             raise BatonError(f"its startingRef, {turn.start}, is not in this repository")
         if not is_commit:
             start = without_workspaces(self._repo, start, brief.tip)
-        if brief.own_commit == start:
+        if brief.own_commit == start != job.branch_at:
             start = self._amended(job.branch, start, brief.tip)
         job.commit = start
         conflicts: list[str] = []
         for commit in turn.merge:
-            merged = merge.merge(
-                self._repo, job.commit, commit, f"Merge newer work into {job.branch}"
-            )
+            merged = self.ancestry.merge(job.commit, commit, f"Merge newer work into {job.branch}")
             job.commit, conflicts = merged.commit, conflicts + merged.conflicts
-        if job.commit != start or not is_commit:
-            job.parents = [start, *turn.merge] if conflicts else []
+        if job.commit != turn.start:
             self._pin(f"start-{turn.checkout}", job.commit)
+        job.conflicted = bool(conflicts)
         return conflicts
 
+    def end_turn(self, job: TurnJob, result: TurnResult) -> None:
+        """Take up what the user has committed on the task's branch during the turn."""
+        git, work = self._repo.git, result.commit
+        tip = refs.look(git, job.branch).commit if result.off_branch else None
+        if work and tip not in (None, job.branch_at):
+            both = self.ancestry.as_amended(job.branch, work, behind=True)
+            refs.save_work(git, job.branch, both, private=self._private, parent=work, was_at=tip)
+            result.commit, result.changed = both, both != job.commit
+
     def _amended(self, branch: str, commit: str, tip: str, *, behind: bool = False) -> str:
-        found = merge.as_amended(self._repo, branch, commit, private=self._private, behind=behind)
+        found = self.ancestry.as_amended(branch, commit, behind=behind)
         return commit if found == commit else without_workspaces(self._repo, found, tip)
 
-    def _merge(
-        self, effect: Merge, config: Config, branches: dict[str, str], pin: str, *, behind: bool
+    def _try(
+        self,
+        effect: Merge,
+        change: Change,
+        config: Config,
+        *,
+        pin: str,
+        branch: str,
+        behind: bool,
+        is_new: bool,
     ) -> events.Merged:
+        """Make the commit that a task would land as, and find out what the gates ask about it."""
         git, event = self._repo.git, events.Merged(effect.id, effect.onto)
-        for key, commit in effect.commits.items():
-            if effect.amendable:
-                found = self._amended(branches[key], commit, effect.onto, behind=behind)
-                event.amended, commit = found if found != commit else None, found
-            # A batch's commits have been through their gates, and are known to add something.
-            join = merge.merge if effect.task else merge.merge_commit
-            merged = merge.MergeResult(commit, [])
-            if event.merged or event.amended or not effect.forward:
-                merged = join(self._repo, event.commit, commit, f"Merge {branches[key]}")
-            if merged.conflicts:
-                event.conflicts[key] = merged.conflicts
-            else:
-                event.commit = merged.commit
-                event.merged.append(key)
-        if effect.task and event.commit != effect.onto:
-            event.files = merge.changed_files(git, effect.onto, event.commit)
-            event.markers = merge.files_with_new_markers(git, effect.onto, event.commit)
+        if effect.amendable:
+            found = self._amended(branch, change.commit, effect.onto, behind=behind)
+            if found != change.commit:
+                event.amended, change = found, change._replace(commit=found)
+                self._pin(f"amended-{pin}", found)
+        added = self._add(event, effect.task or "", change)
+        if event.commit != effect.onto:
+            private = changes.confidential_for(self._repo, config) if is_new else None
+            seen = inspection.inspect(git, added.given, event.commit, added.head.message, private)
+            event.files, event.markers, event.findings = seen
+        if next(self._merges) % _PACK_EVERY == 0:
+            git.call("pack-refs", "--all", ok=(0, 1, 128))
+        return self._kept(effect, event, config, pin)
+
+    def _land(
+        self, effect: Merge, batch: dict[str, Change], config: Config, pin: str
+    ) -> events.Merged:
+        event = events.Merged(effect.id, effect.onto)
+        for key, change in batch.items():
+            self._add(event, key, change)
+        return self._kept(effect, event, config, pin)
+
+    def _add(self, event: events.Merged, key: str, change: Change) -> Addition:
+        added = self._lander.add(event.commit, change)
+        event.commit = added.head.id
+        if added.conflicts:
+            event.conflicts[key] = added.conflicts
+        else:
+            event.merged.append(key)
+        return added
+
+    def _kept(self, effect: Merge, event: events.Merged, config: Config, pin: str) -> events.Merged:
         if effect.keep:
             event.fingerprint = fingerprint(self._repo, event.commit, config)
             if event.commit not in (effect.onto, *effect.commits.values()):
                 self._pin(pin, event.commit)
-        if effect.task and next(self._merges) % _PACK_EVERY == 0:
-            git.call("pack-refs", "--all", ok=(0, 1, 128))
         return event
 
     def _pin(self, name: str, commit: str) -> None:

@@ -29,10 +29,14 @@ class BlobReader:
     def text(self, name: str) -> str | None:
         """A blob, by id or as `commit:path`. It is "" if missing, and None if huge or binary."""
         if name not in self._texts:
-            size = self._ask("info", name)[0] if "\0" not in name else 0
-            data = self._ask("contents", name)[1] if 0 < size <= _LARGEST else b""
-            self._texts[name] = None if size > _LARGEST or b"\0" in data else os.fsdecode(data)
+            data = self.content(name, most=_LARGEST)
+            self._texts[name] = None if data is None or b"\0" in data else os.fsdecode(data)
         return self._texts[name]
+
+    def content(self, name: str, *, most: int) -> bytes | None:
+        """None if the blob has more than `most` bytes."""
+        size = self._ask("info", name)[0] if "\0" not in name else 0
+        return None if size > most else self._ask("contents", name)[1] if size else b""
 
     def _ask(self, request: str, name: str) -> tuple[int, bytes]:
         self._process = self._process or self._git.start("cat-file", "--batch-command", "-z")

@@ -12,8 +12,10 @@ from contextlib import suppress
 from functools import cached_property
 from hashlib import sha1
 from pathlib import Path
+from typing import NamedTuple
 
-from baton.git.clone import remove, write_clone
+from baton.files import replace_file
+from baton.git.clone import remove, source_of, write_clone
 from baton.git.command import Git
 from baton.git.repository import Repository
 from baton.git.setup_output import SetupOutput
@@ -39,26 +41,25 @@ class Checkout:
 
     # Getting ready for a job.
 
-    def reset(self, commit: str, *, to_check: bool = False) -> None:
-        """Leave exactly the commit's files, and those of set-up's that are as it left them.
-
-        What was built from a file that has gone could pass a check in that file's place.
-        """
+    def reset(self, commit: str) -> None:
+        """Leave exactly the commit's files, and what set-up made for an earlier job."""
         self.work.mkdir(parents=True, exist_ok=True)
         self._unlock()
         self._differing.unlink(missing_ok=True)
         self._filled.unlink(missing_ok=True)
         remove(self.dot_git)
-        gone = ("diff-index", "--cached", "--name-only", "--diff-filter=A", commit)
-        stale = bool(to_check and self.setup_output.made and self.git(*gone))
         self.git("read-tree", "--reset", "-u", commit)
-        self.setup_output.sweep(self.untracked(), stale=stale)
+        untracked = self.untracked()
+        query = ("ls-files", "-z", "-o", "--exclude-standard")
+        self.setup_output.sweep(
+            untracked, self.git.fields(*query) if self.setup_output.made else []
+        )
         filled, copies = {}, self._copies()
         for path, pinned in self.submodules().items():
             # A submodule or a commit that the user's checkout lacks stays empty.
             inner = copies.get(path)
             if inner and inner.repo.git.resolve(pinned):
-                inner.reset(pinned, to_check=to_check)
+                inner.reset(pinned)
                 filled[inner.folder.name] = pinned
             else:
                 remove(self.work / path)
@@ -73,12 +74,18 @@ class Checkout:
         given = Path(shutil.copy2(self._index, self.dot_git / "index")).stat()
         self._given = (given.st_mtime_ns, given.st_ino)
         for path in self.submodules():
-            # One that the agent added had its git folder inside the old .git.
+            # A submodule that the agent added had its git folder inside the old .git.
             if (pointer := self.work / path / ".git").is_file():
                 pointer.unlink()
         # With a .git each, `git submodule update` finds nothing to do.
         for inner, pinned in self.filled().values():
             inner.attach(branch, pinned, {})
+
+    def find_repository(self) -> None:
+        """Let the agent's commits be read again after the repository has been moved."""
+        alternates = self.dot_git / "objects/info/alternates"
+        if source_of(self.dot_git) and alternates.parent.resolve().is_relative_to(self.work):
+            replace_file(alternates, bytes(self.repo.git_dir / "objects") + b"\n")
 
     def note_made(self) -> None:
         """Take everything untracked as set-up's own."""
@@ -87,6 +94,7 @@ class Checkout:
             inner.note_made()
 
     def note_disturbed(self) -> None:
+        """Remember the tracked files that set-up or a filter has changed."""
         differing = self.git.fields("ls-files", "-z", "-m", "-d")
         self._disturbed = {path: self._digest(path) for path in differing}
         self._differing.write_text(json.dumps(self._disturbed))
@@ -105,8 +113,17 @@ class Checkout:
         self._unlock()
         self.git("read-tree", "--reset", commit)
 
+    def is_destroyed(self) -> bool:
+        """Whether the checkout was deleted under its job, so that missing files mean nothing."""
+        if not (self._index.exists() and self.work.is_dir()):
+            return True
+        if source_of(self.dot_git):
+            return False
+        given = self.git.fields("ls-files", "-z")
+        return bool(given) and not any(os.path.lexists(self.work / path) for path in given)
+
     def is_private(self, path: str) -> bool:
-        """Whether the file is none of the agent's work, and so is never committed."""
+        """Whether a new file is Baton's or set-up's, and so none of the agent's work."""
         return path.startswith(WORKSPACES) or self.setup_output.holds(path)
 
     def was_disturbed(self, path: str) -> bool:
@@ -199,9 +216,19 @@ def _declared(git: Git, top: Path) -> dict[str, str]:
     }
 
 
+class Entry(NamedTuple):
+    mode: str
+    object: str
+
+
+def entries(git: Git) -> dict[str, Entry]:
+    """An index's entries, by path."""
+    rows = (row.split("\t", 1) for row in git.fields("ls-files", "-z", "-s"))
+    return {path: Entry(*head.split()[:2]) for head, path in rows}
+
+
 def pointers(git: Git) -> dict[str, str]:
-    entries = (entry.split("\t", 1) for entry in git.fields("ls-files", "-z", "-s"))
-    return {path: head.split()[1] for head, path in entries if head.startswith("160000")}
+    return {path: entry.object for path, entry in entries(git).items() if entry.mode == "160000"}
 
 
 def _read_table(path: Path) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Running git on one repository."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,15 @@ _SETTINGS = (
     "maintenance.auto=false",
 )
 _OPTIONS = tuple(word for setting in _SETTINGS for word in ("-c", setting))
-_REDIRECTS = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+_REDIRECTS = (
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_PREFIX",
+    "GIT_NO_REPLACE_OBJECTS",
+)
+_SIGNING_SECONDS = 60
 
 
 class GitError(Exception):
@@ -44,6 +52,9 @@ class Git:
         inherited = {name: value for name, value in os.environ.items() if name not in _REDIRECTS}
         quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "LANGUAGE": "en"}
         self._env = inherited | quiet | self.extra
+        # Baton's own replace refs must work even for a user who has turned theirs off.
+        replaces = "GIT_REPLACE_REF_BASE" in self.extra
+        self._options = (*_OPTIONS, *("-c", "core.useReplaceRefs=true") * replaces)
 
     def call(
         self, *args: str, stdin: str = "", ok: tuple[int, ...] = (0,), timeout: float | None = None
@@ -53,7 +64,7 @@ class Git:
 
         try:
             done = subprocess.run(
-                ["git", *_OPTIONS, *args],
+                ["git", *self._options, *args],
                 cwd=self.cwd,
                 env=self._env,
                 input=os.fsencode(stdin) if stdin else None,
@@ -86,7 +97,7 @@ class Git:
         from subprocess import DEVNULL, PIPE, Popen
 
         return Popen(
-            ["git", *_OPTIONS, *args],
+            ["git", *self._options, *args],
             cwd=self.cwd,
             env=self._env,
             stdin=PIPE,
@@ -99,6 +110,20 @@ class Git:
         """The output of a command that was given -z."""
         return self.call(*args)[1].split("\0")[:-1]
 
+    def commit(
+        self, tree: str, parents: Iterable[str], message: str, *, sign: bool, durable: bool = False
+    ) -> str:
+        """Make a commit, and move no ref. A `durable` one outlasts a power cut."""
+        return self(
+            *("-c", "core.fsync=loose-object") * durable,
+            "commit-tree",
+            "-S" if sign else "--no-gpg-sign",
+            *(word for parent in dict.fromkeys(parents) for word in ("-p", parent)),
+            tree,
+            stdin=message.replace("\0", "").rstrip("\n") + "\n",
+            timeout=_SIGNING_SECONDS if sign else None,
+        )
+
     def resolve(self, name: str) -> str | None:
         """The commit that a name stands for, here or on origin."""
         for each in (name, f"origin/{name}"):
@@ -110,6 +135,9 @@ class Git:
 
     def merge_base(self, one: str, other: str) -> str | None:
         return self.call("merge-base", one, other, ok=(0, 1))[1].strip() or None
+
+    def contains(self, commit: str, ancestor: str) -> bool:
+        return commit == ancestor or self.merge_base(commit, ancestor) == ancestor
 
 
 def printable(path: str) -> str:

@@ -1,13 +1,16 @@
-"""Merging and comparing commits, with no checkout."""
+"""Merging commits with no checkout, as if the work that has landed had been merged.
 
-import re
+A task lands as a new commit, so git does not know that the result contains the task's own commits.
+A later merge with them, or with work that began from them, would apply their changes twice. Each
+landing is therefore recorded as a replace ref (see git-replace) that adds the task's commit as a
+parent. The refs are in a folder of the run's, which only the git commands made here are told of.
+"""
+
 from typing import NamedTuple
 
 from baton.git import refs
 from baton.git.command import Git, printable
 from baton.git.repository import Repository
-
-_MARKER = r"^(<{7}|>{7}) "
 
 
 class MergeResult(NamedTuple):
@@ -16,49 +19,58 @@ class MergeResult(NamedTuple):
     conflicts: list[str]
 
 
-def merge(repo: Repository, onto: str, commit: str, message: str) -> MergeResult:
-    """Merge `commit` into `onto`, making a new commit only where one is needed."""
-    base = repo.git.merge_base(onto, commit)
-    if base in (onto, commit):
-        return MergeResult(commit if base == onto else onto, [])
-    return merge_commit(repo, onto, commit, message)
+class MergedTree(NamedTuple):
+    tree: str
+    conflicts: list[str]
 
 
-def merge_commit(repo: Repository, onto: str, commit: str, message: str) -> MergeResult:
-    # Attributes, such as merge drivers, are read from a working tree.
-    git = repo.git_in(repo.worktree, GIT_WORK_TREE=str(repo.worktree))
-    query = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", onto, commit)
+def merge_tree(git: Git, one: str, other: str) -> MergedTree:
+    query = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", one, other)
     code, output = git.call(*query, ok=(0, 1))
     tree, *files = output.split("\0")[:-1]
-    conflicts = [printable(name) for name in dict.fromkeys(files)] or ["(a folder)"] * code
-    return MergeResult(repo.commit(tree, [onto, commit], message, sign=not conflicts), conflicts)
+    return MergedTree(tree, list(dict.fromkeys(files)) or ["(a folder)"] * code)
 
 
-def as_amended(repo: Repository, branch: str, commit: str, *, private: str, behind: bool) -> str:
-    """A task's commit, with whatever the user has since done to the work on its branch.
+class Ancestry:
+    """What contains what in one run, whose private refs are under `private`."""
 
-    `behind` says that the branch was never moved to the commit, because the user was on it.
-    """
-    tip = refs.look(repo.git, branch).commit
-    if tip is None or tip == commit or repo.git.merge_base(tip, commit) == tip:
-        return commit
-    if behind or refs.under(repo.git, f"{private}/kept/{commit}"):
-        return merge(repo, commit, tip, f"Merge the commits on {branch}").commit
-    return tip
+    def __init__(self, repo: Repository, private: str) -> None:
+        self.repo, self.private = repo, private
+        # Attributes, such as merge drivers, are read from a working tree.
+        self.git = repo.git_in(
+            repo.worktree,
+            GIT_WORK_TREE=str(repo.worktree),
+            GIT_REPLACE_REF_BASE=f"{private}/landed/",
+        )
+
+    def merge(self, onto: str, commit: str, message: str) -> MergeResult:
+        """A commit for an agent to work on. It is a new one only where one is needed."""
+        base = self.git.merge_base(onto, commit)
+        if base in (onto, commit):
+            return MergeResult(commit if base == onto else onto, [])
+        tree, conflicts = merge_tree(self.git, onto, commit)
+        merged = self.repo.commit(tree, [onto, commit], message, sign=False)
+        return MergeResult(merged, list(map(printable, conflicts)))
+
+    def record(self, commit: str, tree: str, parents: list[str]) -> None:
+        """Have later merges believe that `commit` has these parents."""
+        stand_in = self.repo.commit(tree, parents, f"What {commit} contains", sign=False)
+        refs.update(self.repo.git, f"update {self.private}/landed/{commit} {stand_in}")
+
+    def as_amended(self, branch: str, commit: str, *, behind: bool) -> str:
+        """A task's commit, with whatever the user has since done to the work on its branch.
+
+        `behind` says that the branch was never moved to the commit, because the user was on it.
+        """
+        tip = refs.look(self.git, branch).commit
+        if tip is None or self.git.contains(commit, tip):
+            return commit
+        if behind or refs.is_kept(self.git, self.private, commit):
+            return self.merge(commit, tip, f"Merge the commits on {branch}").commit
+        return tip
 
 
 def changed_files(git: Git, old: str, new: str) -> list[str]:
     """Every path that differs. A rename counts as both of its ends."""
     names = git.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", old, new)
     return [printable(name) for name in names]
-
-
-def files_with_new_markers(git: Git, old: str, new: str) -> list[str]:
-    options = ("-r", "-p", "-U0", "--text", "-M", "--no-prefix", "--no-ext-diff", "--no-textconv")
-    patch = git("diff-tree", *options, f"-G{_MARKER}", old, new)
-    return [
-        printable(match[1].rstrip("\t"))
-        for section in re.split(r"^diff --git ", patch, flags=re.MULTILINE)
-        if re.search(r"^\+(<{7}|>{7}) ", section, re.MULTILINE)
-        and (match := re.search(r"^\+\+\+ (.*)", section, re.MULTILINE))
-    ]

@@ -2,8 +2,9 @@
 
 import os
 import re
+from collections.abc import Collection
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from baton.git.command import Git, GitError
@@ -26,7 +27,7 @@ def look(git: Git, branch: str) -> Branch:
 
 
 def _is_being_rebased(git: Git, ref: str) -> bool:
-    """Meanwhile HEAD is detached, so git does not call the branch checked out."""
+    """During a rebase HEAD is detached, so git does not report the branch as checked out."""
     git_dir = Path(git.extra["GIT_DIR"])
     for folder in (git_dir, *git_dir.glob("worktrees/*")):
         for kind in ("rebase-merge", "rebase-apply"):
@@ -49,15 +50,40 @@ def keep(private: str, commit: str) -> str:
     return f"update {private}/kept/{commit} {commit}"
 
 
-def save_work(git: Git, branch: str, commit: str, *, private: str, parent: str) -> None:
-    """Point a task's branch at its work. Whatever else the branch held is kept under `private`."""
+def is_kept(git: Git, private: str, commit: str) -> bool:
+    return bool(under(git, f"{private}/kept/{commit}"))
+
+
+def require_free(git: Git, private: str, branches: Collection[str]) -> None:
+    """Raise if a branch that Baton did not make has one of these names, or stands in their way."""
+    wanted = {f"refs/heads/{branch}" for branch in branches}
+    folders = {str(folder) for name in wanted for folder in PurePosixPath(name).parents}
+    for name, commit in under(git, "refs/heads/baton", "refs/heads/orch").items():
+        blocks = name in folders or any(str(each) in wanted for each in PurePosixPath(name).parents)
+        if blocks or (name in wanted and not is_kept(git, private, commit)):
+            branch = name.removeprefix("refs/heads/")
+            raise GitError(
+                f"The branch {branch} is in the way of one that this run needs. "
+                "Rename it, or give the run or the task another name."
+            )
+
+
+def save_work(
+    git: Git, branch: str, commit: str, *, private: str, parent: str, was_at: str | None
+) -> bool:
+    """Point a task's branch at its work, and keep under `private` whatever else it held.
+
+    If the user is on the branch, or has committed to it since it `was_at`, it stays where it is.
+    Then it is the work that is kept under `private`, and the answer is False.
+    """
     now = look(git, branch)
-    if now.checked_out:
+    follows = now.commit in (None, parent) or git.contains(commit, now.commit or "")
+    if now.checked_out or not (follows or now.commit == was_at):
         update(git, keep(private, commit))
-    elif now.commit in (None, parent, commit) or git.merge_base(now.commit, commit) == now.commit:
-        update(git, _swap(branch, commit, now.commit))
-    else:
-        update(git, keep(private, now.commit), _swap(branch, commit, now.commit))
+        return False
+    kept = [] if follows else [keep(private, now.commit or "")]
+    update(git, *kept, _swap(branch, commit, now.commit))
+    return True
 
 
 class Landing(NamedTuple):
@@ -71,9 +97,7 @@ def land(git: Git, branch: str, old: str | None, new: str, *, private: str) -> L
     for last_try in (False, True):
         now = look(git, branch)
         known = now.commit in (None, old, new)
-        foreign = (
-            None if known or git.merge_base(now.commit or "", new) == now.commit else now.commit
-        )
+        foreign = None if known or git.contains(new, now.commit or "") else now.commit
         moves = not now.checked_out and not foreign
         try:
             update(git, f"update {private}/tip {new}", *[_swap(branch, new, now.commit)] * moves)

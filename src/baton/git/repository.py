@@ -11,7 +11,6 @@ from baton.git.command import Git, GitError
 _MINIMUM = (2, 38)
 _CARRIED = r"^(user\.|filter\.|commit\.gpgsign|core\.(hookspath|autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode))"  # noqa: E501
 _FALLBACK_IDENTITY = {"name": "Baton", "email": "baton@localhost"}
-_SIGNING_SECONDS = 60
 
 
 class Repository:
@@ -23,7 +22,7 @@ class Repository:
 
     @classmethod
     def discover(cls, folder: Path) -> "Repository":
-        # Where Baton has run before, git has vouched for the place, and need not be started.
+        # Git accepted this folder when Baton first ran here, so it need not be asked again.
         folder = folder.resolve()
         top = next((each for each in (folder, *folder.parents) if (each / ".git").exists()), folder)
         runs = top / ".git" / "baton"
@@ -89,16 +88,7 @@ class Repository:
         return self.settings.get("commit.gpgsign", "").lower() in ("true", "yes", "on", "1")
 
     def commit(self, tree: str, parents: list[str], message: str, *, sign: bool = True) -> str:
-        lineage = [word for parent in parents for word in ("-p", parent)]
-        signing = sign and self.signs
-        return self.git(
-            "commit-tree",
-            "-S" if signing else "--no-gpg-sign",
-            *lineage,
-            tree,
-            stdin=message.replace("\0", "") + "\n",
-            timeout=_SIGNING_SECONDS if signing else None,
-        )
+        return self.git.commit(tree, parents, message, sign=sign and self.signs)
 
     def head_name(self) -> str:
         """The user's branch, or HEAD's commit when it is detached."""
@@ -108,6 +98,9 @@ class Repository:
     def has_edits(self) -> bool:
         status = ("status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty")
         return bool(self.user_git(*status))
+
+    def has_moved(self) -> bool:
+        return not (self.git_dir / "HEAD").exists()
 
     def require_support(self, commit: str) -> None:
         """Raise unless this machine can check the commit out and merge it."""

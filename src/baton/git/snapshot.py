@@ -4,12 +4,10 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
-from baton.git.checkout import Checkout
+from baton.git.checkout import WORKSPACES, Checkout, entries
 from baton.git.clone import remove
-from baton.git.command import Git
 
 _EXECUTABLE = "100755"
-_FILE_MODES = {"100644": 0o644, _EXECUTABLE: 0o755}
 
 
 def commit_edits(checkout: Checkout, base: str, message: str) -> str | None:
@@ -26,47 +24,50 @@ def update_index(checkout: Checkout, paths: Iterable[str], *options: str) -> boo
     return bool(listing)
 
 
-def follow_index(checkout: Checkout, start: str) -> bool:
-    """Honour what only the agent's index shows: `add --force`, `rm --cached` and `--chmod`."""
+def follow_index(checkout: Checkout) -> bool:
+    """Stage what the agent asked for by staging it, which its files alone would not show.
+
+    That is `add --force`, `rm --cached`, `--chmod`, and a change that set-up made.
+    """
     index = checkout.agents_index()
     if index is None:
         return False
-    theirs = set(index.fields("ls-files", "-z"))
     if (checkout.dot_git / "info/sparse-checkout").exists():
         # What a sparse checkout hides has not been deleted.
         hidden = [row[2:] for row in index.fields("ls-files", "-z", "-t") if row[0] == "S"]
-        listing = "".join(f"{path}\0" for path in hidden)
-        checkout.git.call("checkout-index", "-q", "-z", "--stdin", stdin=listing, ok=(0, 1))
-    ours = set(checkout.git.fields("ls-files", "-z"))
-    added = [
-        p for p in theirs - ours if (checkout.work / p).is_file() and not checkout.is_private(p)
+        restore = ("checkout-index", "-q", "--ignore-skip-worktree-bits", "-z", "--stdin")
+        index.call(*restore, stdin="".join(f"{path}\0" for path in hidden), ok=(0, 1))
+    ours, theirs, work = entries(checkout.git), entries(index), checkout.work.resolve()
+    staged = [
+        path
+        for path, entry in theirs.items()
+        if entry != ours.get(path) and _is_file(work / path) and not path.startswith(WORKSPACES)
     ]
-    ignored = checkout.git.fields("ls-files", "-z", "-c", "-i", "--exclude-standard")
-    removed = [path for path in ignored if path not in theirs and not checkout.is_private(path)]
-    untracked = update_index(checkout, removed, "--force-remove")
-    tracked = update_index(checkout, added, "--add", "--replace")
-    return _follow_modes(checkout, index, start) or tracked or untracked
+    # `git add -A` takes set-up's files from a renamed folder unasked, as nothing ignores them.
+    staged = [path for path in staged if not checkout.setup_output.was_carried_to(path)]
+    removed = ours.keys() - theirs.keys()
+    # A file that is still there and not ignored would only be added again.
+    ignored = ("ls-files", "-z", "-c", "-i", "--exclude-standard")
+    removed &= set(checkout.git.fields(*ignored) if removed else ())
+    update_index(checkout, removed, "--force-remove")
+    update_index(checkout, staged, "--add", "--replace")
+    for path in staged:
+        executable = theirs[path].mode == _EXECUTABLE
+        flipped = executable != (path in ours and ours[path].mode == _EXECUTABLE)
+        if flipped and not (work / path).is_symlink():
+            # With core.filemode on git goes by the file, and with it off by the index.
+            (work / path).chmod(0o755 if executable else 0o644)
+            update_index(checkout, [path], "--chmod=+x" if executable else "--chmod=-x")
+    return bool(staged or removed)
 
 
-def _follow_modes(checkout: Checkout, index: Git, start: str) -> bool:
-    """`--chmod` leaves the file as it was, so staging that file would undo it."""
-    changes = index.call("diff-index", "--cached", "-z", start, ok=(0, 128))[1].split("\0")
-    staged = False
-    for change, path in zip(changes[:-1:2], changes[1::2], strict=True):
-        old, new = change.lstrip(":").split()[:2]
-        file = checkout.work.resolve() / path
-        flipped = new in _FILE_MODES and (old == _EXECUTABLE) != (new == _EXECUTABLE)
-        if flipped and file.resolve() == file and file.is_file() and not checkout.is_private(path):
-            file.chmod(_FILE_MODES[new])
-            # With core.filemode off, git does not look at the file.
-            if not checkout.git("ls-files", "-s", "--", f":(literal){path}").startswith(new):
-                sign = "+" if new == _EXECUTABLE else "-"
-                staged = update_index(checkout, [path], "--add", f"--chmod={sign}x")
-    return staged
+def _is_file(path: Path) -> bool:
+    """Whether this is a file or a link. Git cannot stage one that is behind a linked folder."""
+    return path.parent.resolve() == path.parent and (path.is_symlink() or path.is_file())
 
 
 def stage(checkout: Checkout, *, new_files: bool = True) -> str | None:
-    """Stage every change that is neither ignored nor private. The new tree, if there was one."""
+    """Stage every change that is neither ignored nor private. Returns the tree, if it is new."""
     git, changed = checkout.git, False
     while True:
         listed = git.fields("ls-files", "-z", *["-o"] * new_files, "-m", "-d", "--exclude-standard")

@@ -1,10 +1,10 @@
-"""What an agent did with submodules. A pointer can land. Edits behind one cannot."""
+"""What an agent did with submodules. A submodule's pointer can land, but edits inside it cannot."""
 
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from baton.git import lineage, refs, snapshot
+from baton.git import agent_commits, refs, snapshot
 from baton.git.checkout import Checkout, pointers
 from baton.git.command import Git
 
@@ -52,7 +52,7 @@ def follow(checkout: Checkout, message: str, *, private: str) -> Followed:
 
 
 def _was_added_and_edited(checkout: Checkout, path: str, name: str) -> bool:
-    """The user has no copy of it to compare with, but its own index knows how its files were."""
+    """The user has no copy of a new submodule, so its files are compared with its own index."""
     git_dir, work = checkout.dot_git / "modules" / name, checkout.work / path
     if not ((git_dir / "index").is_file() and (work / ".git").exists()):
         return False
@@ -62,17 +62,17 @@ def _was_added_and_edited(checkout: Checkout, path: str, name: str) -> bool:
 
 
 def _has_own_commits(git_dir: Path) -> bool:
-    return not all(map(_ONLY_MOVES.search, lineage.reflog(git_dir, "HEAD")))
+    return not all(map(_ONLY_MOVES.search, agent_commits.reflog(git_dir, "HEAD")))
 
 
 def _upstream_head(inner: Checkout, given: str, private: str) -> str | None:
     """Another commit that the agent checked out, brought into the user's copy for later jobs."""
     git = inner.repo.git
-    head = lineage.tips(git, inner.dot_git, "HEAD").get("HEAD", given)
+    head = agent_commits.tips(git, inner.dot_git, "HEAD").get("HEAD", given)
     if head == given or _has_own_commits(inner.dot_git):
         return None
     if not git.resolve(head):
-        lineage.fetch_from(git, inner.dot_git, head)
+        agent_commits.fetch_from(git, inner.dot_git, head)
         refs.update(git, refs.keep(private, head))
     return head
 

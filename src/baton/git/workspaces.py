@@ -38,6 +38,4 @@ def _rewrite(
     shown = git("show", "-s", "--no-show-signature", "--format=%an%n%ae%n%aI%n%cI%n%B", commit)
     *values, message = f"{shown}\n".split("\n", len(_KEPT))
     as_author = repo.git_in(repo.git_dir, **dict(zip(_KEPT, values, strict=True)))
-    lineage = [word for parent in parents for word in ("-p", parent)]
-    signing = "-S" if repo.signs else "--no-gpg-sign"
-    return as_author("commit-tree", signing, *lineage, tree, stdin=message, timeout=60)
+    return as_author.commit(tree, parents, message, sign=repo.signs)

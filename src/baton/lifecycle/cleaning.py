@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from baton.git import refs
 from baton.git.clone import remove
+from baton.git.merge import Ancestry
 from baton.git.repository import Repository
 from baton.model.run import RunInfo
 from baton.runners.folder import JobFolder
@@ -69,7 +70,7 @@ def _clean(home: Home, repo: Repository, cleaned: Cleaned) -> None:
     if state.run.status != "done":
         return
     git, branches = (
-        repo.git,
+        Ancestry(repo, home.private_refs).git,
         {f"refs/heads/{t.branch}" for t in state.tasks.values() if t.scope is not None},
     )
     columns = "--format=%(refname) %(objectname) %(worktreepath)"

@@ -6,9 +6,10 @@ from collections.abc import Iterable
 from baton import team
 from baton.agents import registry
 from baton.agents.driver import Driver
-from baton.engine import hosts, settings
+from baton.engine import briefing, hosts, settings
 from baton.errors import BatonError
 from baton.git import refs
+from baton.git.command import GitError
 from baton.git.repository import Repository
 from baton.lifecycle import run_settings
 from baton.model.config import Config
@@ -95,10 +96,16 @@ def _check_models(state: State) -> None:
 
 
 def _check_refs(repo: Repository, state: State) -> None:
-    slug = state.run.slug
-    for name in ("baton", "orch", f"orch/{slug}"):
-        if refs.look(repo.git, name).commit:
-            raise BatonError(f"The branch {name} is in the way of Baton's {name}/... Rename it.")
+    home = Home(repo.git_dir, state.run.slug)
+    unmade = {task.branch for task in state.tasks.values() if briefing.makes_branch(task, turns=0)}
+    if not home.database.exists():
+        lines = (f"orch/{home.slug}/{name}" for name in state.lines)
+        # The last is for the tasks that a planner has yet to name.
+        unmade |= {state.root.branch, *lines, f"orch/{home.slug}/..."}
+    try:
+        refs.require_free(repo.git, home.private_refs, unmade)
+    except GitError as error:
+        raise BatonError(str(error)) from None
     made_later = {task.branch for task in state.tasks.values()} | {state.root.branch}
     wanted = {
         task.spec.starting_ref for task in state.tasks.values() if not task.turns and not task.ended

@@ -70,12 +70,10 @@ class Turn(_Effect, kw_only=True):
 
 
 class Merge(_Effect, kw_only=True):
-    """Merge commits onto `onto`, one after the other, skipping those that conflict."""
+    """Add tasks' commits to `onto` as they would land, in turn, skipping those that conflict."""
 
     onto: str
     commits: dict[str, str]
-    # The first commit is known to descend from `onto`.
-    forward: bool = False
     # Commands or verifiers will run on the result, so pin it and take its fingerprint.
     keep: bool = False
     # The task has waited for a decision, so the user may have changed its branch meanwhile.

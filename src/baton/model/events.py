@@ -45,6 +45,8 @@ class Merged(Finished):
     # For a single task: what it changes, and where it adds conflict markers.
     files: list[str] = []
     markers: list[str] = []
+    # Where it adds a secret or a huge file.
+    findings: list[str] = []
     # The task's work with the user's changes, if that is what was merged.
     amended: str | None = None
 
@@ -132,6 +134,8 @@ class SteerLine(Command):
 
 class Sync(Command):
     commit: str
+    # See `SyncPart`.
+    base: str | None = None
 
 
 class Remark(Command):

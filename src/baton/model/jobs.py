@@ -56,16 +56,17 @@ class TurnJob(_Job, kw_only=True):
     timeout: float = 4500.0
     silence: float = 1800.0
     branch: str
-    # None discards the agent's edits.
+    # Where the branch stood when the turn began. Anything else there at its end is the user's.
+    branch_at: str | None = None
+    # For an agent that writes no message. None discards the agent's edits.
     commit_message: str | None = None
-    # Where the task's own changes begin. The pre-commit hook is shown all of them, or with None
-    # is skipped. `squash` makes them one commit, to replace one that could not be signed.
+    trailers: str = ""
+    # Where the task's own changes begin. The hooks are shown all of them, or with None are skipped.
     since: str | None = None
-    squash: bool = False
     # It has been sent back for work left aside, so what it leaves now is left on purpose.
     reminded: bool = False
-    # Set when `commit` is a merge with conflict markers, which the agent's commit replaces.
-    parents: list[str] = []
+    # `commit` is a merge with conflict markers in it.
+    conflicted: bool = False
     # The workspace's path inside the checkout, its files, and which of them is the plan.
     workspace: str
     files: dict[str, bytes] = {}
@@ -127,8 +128,8 @@ class TurnResult(Struct, kw_only=True, tag=True, omit_defaults=True):
     # Holds everything that the agent left. None when edits are discarded or it never started.
     commit: str | None = None
     changed: bool = False
-    # The agent moved its history off the commit that it was given.
-    rewound: bool = False
+    # The user is on the task's branch or has moved it, so `commit` is only on a private ref.
+    off_branch: bool = False
     # Commits that the agent left off its branch. They are kept, but will not land.
     strays: list[str] = []
     # Why the work must go back to the agent, such as a pre-commit hook that rejects it.

@@ -179,6 +179,15 @@ class SyncPart(Stored, tag="sync"):
     """It brings in someone else's commit. An agent starts only if a gate fails."""
 
     commit: str
+    # Whose commits they are, for the merge's message.
+    source: str = ""
+    # For `baton sync`: what the run's base will be once this has landed.
+    base: str | None = None
+
+    @property
+    def rewrites(self) -> bool:
+        """The base has been rewritten, and `commit` only stands in for it."""
+        return self.base not in (None, self.commit)
 
 
 Part = WorkerPart | PlannerPart | VerifierPart | SyncPart

@@ -6,10 +6,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from baton.engine import changes, settings
 from baton.engine.source import read_bytes
 from baton.formats.handoff import branch_name, read_handoff
 from baton.formats.state import StateFile, TaskRow, read_state
-from baton.git import refs
+from baton.git import messages, refs
+from baton.git.inspection import inspect
+from baton.git.landing import Lander
+from baton.git.merge import Ancestry
 from baton.git.repository import Repository
 from baton.git.workspaces import without_workspaces
 from baton.model.agent import Outcome
@@ -20,6 +24,8 @@ from baton.model.run import Andon
 from baton.model.state import State
 from baton.model.task import Imported, Phase, Reply, Stuck, Task, Trial, VerifierPart
 from baton.rules import planners, tasks
+from baton.rules.gates.finding import listing
+from baton.store.home import Home
 
 _HEADER = re.compile(r"\A\ufeff?<!-- orchestrate .*?-->\s*", re.DOTALL)
 _AS_REPORTED: dict[str, Phase] = {
@@ -124,6 +130,10 @@ def resume(repo: Repository, state: State, folder: Path, earlier: StateFile) -> 
     """Land what was handed off, leave what was stopped, and start the rest afresh."""
     rows = [row for row in earlier.tasks if row.name in state.tasks or row.status == "handed-off"]
     _adopt(state, folder, earlier, rows)
+    # The earlier run's branches become this one's, and what they hold now is kept.
+    home = Home(repo.git_dir, state.run.slug)
+    taken = refs.under(repo.git, f"refs/heads/orch/{home.slug}", f"refs/heads/{state.root.branch}")
+    refs.update(repo.git, *(refs.keep(home.private_refs, commit) for commit in {*taken.values()}))
     state.attention(f"taken over from the state.json in {state.run.workspace}")
     for row in sorted(earlier.tasks, key=lambda each: each.type == "verifier"):
         task = state.tasks.get(row.name)
@@ -153,15 +163,23 @@ def _land(repo: Repository, state: State, task: Task, row: TaskRow) -> None:
         )
         return
     task.work.commit = commit = without_workspaces(repo, commit, tip)
-    refs.update(repo.git, f"update refs/baton/{state.run.slug}/pins/{commit} {commit}")
+    private = Home(repo.git_dir, state.run.slug).private_refs
+    refs.update(repo.git, f"update {private}/pins/{commit} {commit}")
     task.work.start = task.work.contains = fork
-    task.gating.trial = Trial(fork, commit, repo.git("rev-parse", f"{commit}^{{tree}}"))
     if task.plans:
         planners.open_scope(state, task, commit)
         state.scopes[task.leads].publish = False
+    change = changes.change_of(state, task, commit, messages.recent_subjects(repo.git, tip))
+    head, _, given = Lander(Ancestry(repo, private)).add(fork, change)
+    refs.update(repo.git, f"update {private}/pins/task-{task.number} {head.id}")
+    task.gating.trial = Trial(fork, head.id, head.tree)
+    confidential = changes.confidential_for(repo, settings.read(repo.worktree))
+    findings = inspect(repo.git, given, head.id, head.message, confidential).findings
     status = task.reply.handoff.status if task.reply.handoff else None
     if commit == fork:
         tasks.import_at(state, task, "done")
+    elif findings:
+        tasks.stick(state, task, "content", listing("It adds a secret or a huge file:", findings))
     elif status in ("partial", "blocked"):
         tasks.stick(state, task, "status", f"It handed off as {status}.")
     elif row.verification == "verifier-failed":

@@ -269,7 +269,7 @@ def set_andon(state: State, command: events.SetAndon) -> None:
 
 
 def sync(state: State, command: events.Sync) -> None:
-    syncing.add(state, state.root, command.commit, state.run.base_ref)
+    syncing.add(state, state.root, command.commit, state.run.base_ref, command.base)
 
 
 def remark(state: State, command: events.Remark) -> None:

@@ -66,7 +66,6 @@ def begin(state: State, task: Task) -> None:
             scope=scope.key,
             onto=scope.tip,
             commits={task.key: task.commit},
-            forward=task.work.contains == scope.tip,
             keep=bool(examined or state.check),
             amendable=amendable,
         )

@@ -8,7 +8,7 @@ from baton.model.effects import Check, Merge, Move
 from baton.model.events import Checked, Merged, Moved
 from baton.model.run import Scope
 from baton.model.state import State
-from baton.model.task import Task
+from baton.model.task import SyncPart, Task
 from baton.rules import commands, gating, holds, inbox, syncing, tasks
 from baton.rules.gates.finding import LandingResult, TrialMerge, first_failure
 
@@ -64,7 +64,6 @@ def _start_batch(state: State, scope: Scope) -> None:
             scope=scope.key,
             onto=scope.tip,
             commits=commits,
-            forward=bool(trial and (trial.onto, trial.commit) == (scope.tip, batch[0].commit)),
             keep=bool(state.check),
         )
         scope.effect = state.emit(merge)
@@ -134,6 +133,8 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
                 )
     for task in [state.tasks[key] for key in scope.batch]:
         gating.judge(state, task, LandingResult(passed=scope.passed == scope.tip))
+        if isinstance(task.part, SyncPart) and task.part.base:
+            scope.base = task.part.base
         tasks.move(state, task, "land")
     scope.queue = scope.queue[len(scope.batch) :]
     scope.suspects = max(0, scope.suspects - len(scope.batch))

@@ -6,9 +6,11 @@ from baton.model.task import SyncPart, Task
 from baton.rules import commands, tasks
 
 
-def add(state: State, scope: Scope, commit: str, source: str) -> None:
+def add(state: State, scope: Scope, commit: str, source: str, base: str | None = None) -> None:
     goal = f"Bring the new commits of {source} into {scope.branch}."
-    task = tasks.add_ad_hoc(state, scope, "sync", goal, SyncPart(commit))
+    task = tasks.add_ad_hoc(
+        state, scope, "sync", goal, SyncPart(commit=commit, source=source, base=base)
+    )
     task.work.start = task.work.commit = commit
     scope.synced = [*scope.synced, commit]
     state.touch_scope(scope)

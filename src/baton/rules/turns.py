@@ -196,9 +196,7 @@ def _keep_work(attempt: Attempt, turn: Turn, event: TurnEnded, *, failed: bool) 
         return
     if result.commit != work.commit:
         attempt.gating.waiver = None
-    if result.rewound:
-        work.contains = None
-    elif turn.merge or turn.start != work.commit:
+    if turn.merge or turn.start != work.commit:
         work.contains = turn.merge[-1] if turn.merge else turn.start
     work.commit, work.refresh = result.commit, False
     work.rejection, work.unlandable = result.rejection, result.unlandable

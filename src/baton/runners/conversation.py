@@ -158,7 +158,9 @@ def _message(reply: Path) -> str:
         if size <= MESSAGE_LIMIT:
             return file.read().decode(errors="replace")
         head = file.read(MESSAGE_LIMIT // 2).decode(errors="replace")
-    gap = f"[... {size - MESSAGE_LIMIT:,} bytes cut; the whole message is in {reply} ...]"
+    gap = (
+        f"[... {size - MESSAGE_LIMIT:,} bytes cut; the whole message is in {reply.absolute()} ...]"
+    )
     return f"{head}\n\n{gap}\n\n{tail_of(reply, MESSAGE_LIMIT // 2)}"
 
 

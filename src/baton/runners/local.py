@@ -38,7 +38,9 @@ class LocalRunner:
         return Crash(f"{result.error}\nIts checkout is kept as it was, in {aside}")
 
     def _await_result(self, job: Job, folder: JobFolder) -> Result:
-        folder.path.mkdir(parents=True, exist_ok=True)
+        # Not its parents, which are gone if the repository has been moved.
+        folder.path.parent.mkdir(exist_ok=True)
+        folder.path.mkdir(exist_ok=True)
         for _ in range(_MAX_LAUNCHES):
             with folder.lock.open("ab") as lock:
                 # Blocks for as long as a supervisor lives, however that one ends.

@@ -16,13 +16,15 @@ from baton.runners.job_context import JobContext
 
 def supervise(site: Site, repo: Repository, job_id: str) -> None:
     """Run the job, or salvage it if it was started before. The caller holds the job's lock."""
-    folder = JobFolder(site.jobs, job_id)
+    # As the current directory, the folder can still be written if the repository is moved.
+    os.chdir(JobFolder(site.jobs, job_id).path)
+    folder = JobFolder(os.curdir, "")
     try:
         result = _carry_out(site, repo, folder)
         masking.mask_file(folder.reply)
         folder.write("result", masking.masked(result))
     except Exception:
-        # With no result, the engine has the job salvaged. On a full disk that is after a resume.
+        # When there is no result, this engine or the next has the job salvaged.
         with suppress(OSError):
             (folder.path / "supervisor.log").write_text(traceback.format_exc())
 
@@ -52,7 +54,7 @@ def _carry_out(site: Site, repo: Repository, folder: JobFolder) -> Result:
                 return CheckResult(lost=True) if lost else checks.run(context, job)
             return turn.salvage(context, job) if lost else turn.run(context, job)
         except Exception as error:
-            if disk_is_full(error) or isinstance(error, GitKilledError):
+            if repo.has_moved() or disk_is_full(error) or isinstance(error, GitKilledError):
                 raise
             (folder.path / "supervisor.log").write_text(traceback.format_exc())
             return Crash(str(error))

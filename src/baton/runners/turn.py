@@ -8,13 +8,12 @@ import msgspec
 from msgspec.structs import replace
 
 from baton.agents import registry
-from baton.git import refs
 from baton.git.clone import remove
-from baton.git.command import printable
+from baton.git.command import GitError, printable
 from baton.model.agent import Failure, Outcome, Request
 from baton.model.jobs import TurnJob, TurnResult
 from baton.runners import credentials, masking
-from baton.runners.committing import commit_work
+from baton.runners.committing import commit_work, save
 from baton.runners.conversation import converse
 from baton.runners.environment import agent_environment
 from baton.runners.job_context import JobContext, StoppedError
@@ -25,6 +24,7 @@ _PROGRESS = msgspec.json.Decoder(TurnResult)
 _LOST = Failure(
     "unknown", "the attempt was lost: its supervisor was killed, or the machine stopped"
 )
+_DESTROYED = Failure("unknown", "the attempt was lost: its checkout was deleted during the turn")
 
 
 def run(context: JobContext, job: TurnJob) -> TurnResult:
@@ -33,6 +33,8 @@ def run(context: JobContext, job: TurnJob) -> TurnResult:
         setup_failure = prepare(context, job.branch)
     except StoppedError:
         return TurnResult(outcome=Outcome(failure=Failure("unknown", "stopped")))
+    if context.checkout.repo.has_moved():
+        raise GitError("the repository was moved during set-up")
     if job.setup or (context.checkout.work / ".gitattributes").exists():
         context.checkout.note_disturbed()
     _write_workspace(context, job)
@@ -60,8 +62,9 @@ def salvage(context: JobContext, job: TurnJob) -> TurnResult:
     if reattaches and result.outcome.failure == _LOST and not context.folder.stopped:
         result.outcome = _converse(context, job)
         context.folder.write("progress", result)
-    if result.commit is None and context.checkout.work.exists():
+    if result.commit is None and not context.checkout.is_destroyed():
         context.checkout.unstage(job.commit)
+        context.checkout.find_repository()
     return _finish(context, job, result)
 
 
@@ -122,6 +125,10 @@ def _converse(context: JobContext, job: TurnJob) -> Outcome:
 
 def _finish(context: JobContext, job: TurnJob, result: TurnResult) -> TurnResult:
     leased = registry.driver_class(job.agent.kind).leased
+    if result.commit is None and context.checkout.is_destroyed():
+        # The session remembers files that are gone, so the retry must not continue it.
+        result.outcome.failure, result.outcome.session = _DESTROYED, None
+        return result
     result.files = _read_workspace(context.checkout.work.resolve() / job.workspace, job)
     if job.commit_message is not None:
         if result.commit is None:
@@ -129,10 +136,9 @@ def _finish(context: JobContext, job: TurnJob, result: TurnResult) -> TurnResult
             if leased:
                 context.folder.write("progress", result)
         if result.commit:
-            git, private = context.checkout.repo.git, context.site.private_refs
-            refs.save_work(git, job.branch, result.commit, private=private, parent=job.commit)
+            save(context.checkout.repo, context.site, job, result)
     if leased and result.outcome.failure:
-        # Whoever claimed it cannot be stopped, and must not write into the next task's work.
+        # An external worker cannot be stopped, and must not write into the next task's work.
         remove(context.checkout.work)
     return result
 

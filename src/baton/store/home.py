@@ -50,7 +50,9 @@ class Home:
     @contextmanager
     def writing(self) -> Iterator[bool]:
         """Try to become the store's one writer. Yields whether this process now is."""
-        self.path.mkdir(parents=True, exist_ok=True, mode=0o700)
+        # Not the git directory itself, which is missing if the repository has been moved.
+        self.path.parent.mkdir(exist_ok=True)
+        self.path.mkdir(exist_ok=True, mode=0o700)
         with (self.path / "writer.lock").open("ab") as lock:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -75,6 +75,8 @@ class Watcher(ABC):
 
     def send(self, command: Command) -> None:
         """Have the engine apply a command, or leave it for the next. Raises if it is refused."""
+        if self.repo.has_moved():
+            return  # The engine is about to stop, and a letter would make the old path again.
         letter = self.mailbox.post(command)
         while not (receipt := self._store.receipt(letter)):
             if self.closing.wait(0.01):

@@ -54,13 +54,9 @@ class CodeTransfer:
         # The checkout's index knows the files' times, so unchanged ones are not written again.
         shutil.copy2(work / ".git/index", index)
         self._git("read-tree", "--reset", start)
-        made = {
-            path
-            for paths in Checkout(repo, work.parent).setup_output.made.values()
-            for path in paths
-        }
+        made = Checkout(repo, work.parent).setup_output
         found = self._git.fields("ls-files", "-z", "-o", "-c", "--", WORKSPACES)
-        listing = "".join(f"{path}\0" for path in found if path not in made)
+        listing = "".join(f"{path}\0" for path in found if not made.lists(path))
         self._git("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=listing)
 
     def tree(self) -> str:
@@ -114,7 +110,5 @@ class CodeTransfer:
         self._wire(*_PUSH, f"--force-with-lease={ref}:{tip}", "--", self.remote.url, f":{ref}")
 
     def _commit(self, tree: str, parents: Sequence[str]) -> str:
-        lineage = [word for parent in dict.fromkeys(parents) for word in ("-p", parent)]
-        # A flight's record names these commits, and has to hold after a power cut.
-        synced = ("-c", "core.fsync=loose-object")
-        return self._git(*synced, "commit-tree", "--no-gpg-sign", "-m", _MESSAGE, *lineage, tree)
+        # The record of a turn in flight names these commits, and must hold after a power cut.
+        return self._git.commit(tree, parents, _MESSAGE, sign=False, durable=True)

@@ -16,6 +16,7 @@ from baton.model.agent import Failure, Outcome
 from baton.model.config import AgentConfig, TemporalConfig
 from baton.model.jobs import CheckResult, Crash, Job, Result, Site, TurnJob, TurnResult
 from baton.model.run import RunInfo
+from baton.runners import committing
 from baton.runners.folder import JobFolder
 from baton.runners.local import LocalRunner
 from baton.runners.temporal import mirror
@@ -238,7 +239,7 @@ class TemporalRunner:
         mirror.post(self._mailbox, delivery.letters)
         if isinstance(result, TurnResult) and result.commit:
             self._remote.fetch_large_files(result.commit)
-            refs.save_work(git, job.branch, result.commit, private=private, parent=job.commit)
+            committing.save(self._repo, self._site, job, result)
 
     def _tell_to_stop(self, placement: Placement, reason: StopReason) -> None:
         self._server.tell(
@@ -260,7 +261,7 @@ def _for_travel(job: Job, repo: Repository) -> Job:
 def _commits(job: Job) -> list[str]:
     if not isinstance(job, TurnJob):
         return [job.commit, *job.branches.values()]
-    return [job.commit, *job.parents, *job.branches.values(), job.since or job.commit]
+    return [job.commit, *job.branches.values(), job.since or job.commit]
 
 
 def _lost(job: Job, why: str, host: str | None = None) -> Result:

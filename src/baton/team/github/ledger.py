@@ -11,6 +11,8 @@ class Pull(Struct):
     number: int = 0
     url: str = ""
     commit: str = ""
+    # What the remote was given for `commit`. For a task, that is its files without its turns.
+    pushed: str = ""
     pushed_at: float = 0.0
     # A hash of the body that Baton wrote, so that a person's edit is noticed and kept.
     digest: int = 0

@@ -1,5 +1,6 @@
 """Keeping each pull request at its branch's landed commit, and sending CI's failures back."""
 
+import re
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -7,9 +8,13 @@ from functools import partial
 from typing import NamedTuple
 from zlib import crc32
 
+from baton.engine import changes
 from baton.errors import BatonError
 from baton.git import remotes
 from baton.git.command import GitError
+from baton.git.landing import Lander
+from baton.git.merge import Ancestry
+from baton.git.messages import recent_subjects
 from baton.git.repository import Repository
 from baton.model.state import State
 from baton.model.task import Task
@@ -144,7 +149,7 @@ class PullRequests(Watcher):
                 else:
                     self._abandoned.add(head[:2])
                 # Git names the commit, which would make each refused push look like news.
-                cause = redact(str(error)).replace(f"{head.commit} -> ", "")
+                cause = re.sub(r"[0-9a-f]{40,} -> ", "", redact(str(error)))
                 if cause not in self._ledger.data.told:
                     self._ledger.data.told.add(cause)
                     self.remark(f"{outcome} for {head.branch}: {cause}. The run goes on.")
@@ -163,17 +168,18 @@ class PullRequests(Watcher):
         if not number and (task.gating.no_change if task else head.commit == state.root.base):
             raise BatonError(f"{key or 'the run'} has changed nothing")
         github = self._github(state)
-        found = github.pull(number) if number else github.find(head.branch, head.commit)
-        pull = Pull(key, commit=head.commit, pushed_at=time.time())
+        pushed = self._reviewable(state, head, known)
+        found = github.pull(number) if number else github.find(head.branch, pushed)
+        pull = Pull(key, commit=head.commit, pushed=pushed, pushed_at=time.time())
         title, body = (
             description.of_task(state, store, task) if task else description.of_result(state, store)
         )
         if found and found["state"] != "open":
             pull.judged = True
-            if found["head"]["sha"] != head.commit:
+            if found["head"]["sha"] != pushed:
                 raise BatonError(f"#{found['number']} has been closed, so nothing more is pushed")
         else:
-            remotes.push(self.repo, github.target.remote, head.commit, head.branch)
+            remotes.push(self.repo, github.target.remote, pushed, head.branch)
             if found is None:
                 found = github.open(head.branch, title, body)
             elif known and known.digest == crc32((found.get("body") or "").encode()):
@@ -188,9 +194,20 @@ class PullRequests(Watcher):
         if not number:
             self.send(PullOpened(key, found["number"], pull.url))
 
+    def _reviewable(self, state: State, head: _Head, known: Pull | None) -> str:
+        """A task's commit has its turns behind it, and those may hold what a gate refused."""
+        if head.task is None:
+            return head.commit
+        tip = state.scope_of(head.task).tip
+        change = changes.change_of(
+            state, head.task, head.commit, recent_subjects(self.repo.git, tip)
+        )
+        lander = Lander(Ancestry(self.repo, self.home.private_refs))
+        return lander.for_review(change, tip, (known.pushed or known.commit) if known else None)
+
     def _poll(self, state: State, head: _Head) -> None:
         github, pull = self._github(state), self._ledger.data.by_branch[head.branch]
-        checks, age = github.checks(head.commit), time.time() - pull.pushed_at
+        checks, age = github.checks(pull.pushed or head.commit), time.time() - pull.pushed_at
         self._polled[head[:2]] = time.time()
         failed = [check for check in checks if check.result == "failed"]
         pending = [check.name for check in checks if check.result == "pending"]

@@ -1,0 +1,34 @@
+"""Following the branch that a run began from, which its owner may add to or rewrite."""
+
+from baton.errors import BatonError
+from baton.git import refs
+from baton.git.landing import stand_in_for_rewrite
+from baton.git.merge import Ancestry
+from baton.model.events import Sync
+from baton.model.state import State
+
+
+def sync_command(ancestry: Ancestry, state: State) -> Sync | None:
+    """What would bring the base's new commits in. None if the result has them."""
+    git, name, root = ancestry.repo.git, state.run.base_ref, state.root
+    commit = ancestry.repo.user_git.resolve(name)
+    if commit is None:
+        raise BatonError(f"The base {name} no longer exists.")
+    if git.contains(commit, root.base):
+        return None if git.contains(root.tip, commit) else Sync(commit, base=commit)
+
+    # A merge would bring back what the user has dropped, so the run's commits are replayed.
+    problem = f"{name} has been rewritten, and no longer has {root.base[:12]}"
+    if any(task.spec.open_pr for task in state.tasks.values()):
+        raise BatonError(
+            f"{problem}. Tasks with pull requests of their own are built on that commit, and Baton "
+            "never forces a branch. Go on without a sync, or start a new run."
+        )
+    if pushed := refs.under(git, f"refs/remotes/*/{root.branch}"):
+        remote = next(iter(pushed)).removeprefix("refs/remotes/").removesuffix(f"/{root.branch}")
+        raise BatonError(
+            f"{problem}. The run's commits would have to be replayed, but {root.branch} has been "
+            f"pushed, and Baton never forces a branch. To go ahead, delete it there with "
+            f"`git push {remote} :{root.branch}` and sync again."
+        )
+    return Sync(stand_in_for_rewrite(ancestry, root.base, commit), base=commit)
