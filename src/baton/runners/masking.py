@@ -13,8 +13,9 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from baton.files import replacing
+from baton.git.inspection import confidential
 from baton.model.config import AgentConfig
-from baton.secrets import file_secrets, mask, remember, variable_secrets
+from baton.secrets import mask, remember, variable_secrets
 
 T = TypeVar("T")
 # Fields whose text Baton will use again, so that it must stay exact.
@@ -26,10 +27,8 @@ _BLOCK = 1 << 20
 
 def remember_secrets(worktree: Path, copy: Sequence[str], agents: Iterable[AgentConfig]) -> None:
     """Have this process mask the keys in these agents' tables, and those that `copy` brings."""
-    remember(each for agent in agents for each in variable_secrets(agent.env))
-    for file in (each for pattern in copy for each in worktree.glob(pattern)):
-        if file.is_file() and file.stat().st_size < _BLOCK:
-            remember(file_secrets(file.read_text(errors="replace")))
+    in_tables = [each for agent in agents for each in variable_secrets(agent.env)]
+    remember(confidential(worktree, copy, in_tables).values)
 
 
 def masked(value: T) -> T:
