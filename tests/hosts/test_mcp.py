@@ -68,11 +68,13 @@ def test_the_official_client_drives_a_run(scratch, host):
             await call("report", **job, id=claim["id"], reply=SUCCESS)
             assert (await call("status", **job, wait_seconds=50))["status"] == "done"
 
-            assert "greet: landed" in (await call("handoffs", **job))["tasks"]
+            listed = (await call("handoffs", **job))["tasks"]
+            assert "greet: landed (author claims unit-test-verified)" in listed
             text, page = "", {"nextOffset": 0}
             while "nextOffset" in page:
                 page = await call("handoffs", **job, task="greet", offset=page["nextOffset"])
                 text += page["handoff"]
+                assert page["assurance"] == "author claims unit-test-verified"
             assert text == long
             assert [each["status"] for each in (await call("status"))["runs"]] == ["done"]
 

@@ -44,6 +44,7 @@ def test_a_run_that_is_done(scratch, release):
     scratch.plan(task("a"), verifier("v", "a"))
     scratch.baton("run", "job", env=release)
     assert_opens_whole(scratch, release)
+    assert scratch.tasks()["a"]["commandsPassed"] == ["true"]
     scratch.plan(task("a"), verifier("v", "a"), task("b", dependsOn=["a"]))
     scratch.run()
     assert scratch.turns() == ["a.1", "v.1", "b.1"]

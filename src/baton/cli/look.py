@@ -21,7 +21,7 @@ def _status(report: Report) -> str:
     return "\n".join(
         [
             f"{report.slug}: {words.headline(report)}",
-            f"  {words.tally(report)}",
+            *(f"  {each}" for each in (words.tally(report), words.vouched(report)) if each),
             f"  {words.checked(report)}",
             f"  {words.spent(report)}",
             *words.questions(report),
@@ -49,7 +49,8 @@ def _branches(
 ) -> Iterator[tuple[str, ...]]:
     for task in below[parent]:
         last = task is below[parent][-1]
-        yield f"{indent}{'└─' if last else '├─'} {task.name}", task.type, task.status, task.why
+        name = f"{indent}{'└─' if last else '├─'} {task.name}"
+        yield name, task.type, task.status, words.outcome(task)
         yield from _branches(below, task.key, indent + ("   " if last else "│  "))
 
 
@@ -77,6 +78,5 @@ def list_tasks(ws: str, wanted: str | None, as_json: bool) -> None:
     """List the tasks, one to a line."""
     tasks = open_run(ws).report().tasks
     tasks = [task for task in tasks if task.type != "planner" and wanted in (None, task.status)]
-    tell(
-        as_json, tasks, "" if as_json else table([(t.key, t.type, t.status, t.why) for t in tasks])
-    )
+    rows = ((task.key, task.type, task.status, words.outcome(task)) for task in tasks)
+    tell(as_json, tasks, "" if as_json else table(list(rows)))

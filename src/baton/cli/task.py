@@ -51,7 +51,7 @@ def evidence(ws: str, task: str, as_json: bool) -> None:
     """Show what each gate found, for each of a task's commits."""
     run = open_run(ws)
     now, found = run.task(task), run.evidence(task)
-    verdict = f"{words.count(now.repairs, 'repair')}; verification: {now.verification or 'none'}"
+    verdict = f"{words.count(now.repairs, 'repair')}; {now.assurance or 'nobody vouches for it'}"
     text = f"{now.key}: {now.why}\n{verdict}\n{_gates(found) or 'It has not reached a gate.'}"
     tell(as_json, {"task": now, "evidence": found}, text)
 
@@ -110,7 +110,7 @@ def inspect(ws: str, task: str, timeout_sec: float, as_json: bool) -> None:
     seen = list(run.tail(task, seconds=timeout_sec))
     now, found, kinds = run.task(task), run.evidence(task), Counter(each.kind for each in seen)
     facts = {
-        "task": f"{now.key} ({now.role}): {now.why}",
+        "task": f"{now.key} ({now.role}): {words.outcome(now)}",
         "agent": " ".join(filter(None, [now.agent, now.model, now.host and f"on {now.host}"]))
         or "none yet",
         "used": f"{words.count(now.turns, 'turn')}, {words.count(now.repairs, 'repair')}",

@@ -18,7 +18,7 @@ from baton.prompts import Prompts
 from baton.rules import commands, inbox, limits, plans, tasks
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.views import report
+from baton.views import assurance, report, words
 from baton.views.evidence import facts
 
 _MOST_BRANCHES = 500
@@ -87,8 +87,8 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "conflicts": [],
         "reference": [],
         "continues": task.commit not in (None, task.work.contains, task.work.start),
-        "dependencies": [_upstream(store, each) for each in needs if each is not target],
-        "target": _target(store, target) if target else None,
+        "dependencies": [_upstream(state, store, each) for each in needs if each is not target],
+        "target": _target(state, store, target) if target else None,
         "tasks": _roster(state, task) if task.plans else [],
         "agents": state.run.agents,
         "may_nest": scope.depth < (limits.limit(state, "max_depth") or 0),
@@ -147,20 +147,31 @@ def _reference_folders(state: State, home: Home, scope: Scope) -> list[Path]:
     return [*above, home.path / "reference" / scope.slug, home.workspace(state.run, scope.slug)]
 
 
-def _upstream(store: Store, task: Task) -> dict[str, object]:
+def _upstream(state: State, store: Store, task: Task) -> dict[str, object]:
     handoff = store.reply(task.reply.turn_id).strip() or "(It has not handed off.)"
-    return {"name": task.spec.name, "branch": task.branch, "handoff": handoff}
+    vouched = assurance.of_task(state, task)
+    return {
+        "name": task.spec.name,
+        "branch": task.branch,
+        "handoff": handoff,
+        "assurance": str(vouched),
+        "passed": vouched.passed,
+    }
 
 
-def _target(store: Store, target: Task) -> dict[str, object]:
+def _target(state: State, store: Store, target: Task) -> dict[str, object]:
     trial = target.gating.trial
     changes = f"{trial.onto[:12]}...{trial.commit[:12]}" if trial else ""
-    return _upstream(store, target) | {"task": target.spec, "range": changes}
+    return _upstream(state, store, target) | {"task": target.spec, "range": changes}
+
+
+def _standing(state: State, task: Task) -> str:
+    return words.outcome(report.of_task(state, task))
 
 
 def _roster(state: State, planner: Task) -> list[dict[str, str]]:
     return [
-        {"name": each.spec.name, "type": each.spec.type, "standing": report.why(state, each)}
+        {"name": each.spec.name, "type": each.spec.type, "standing": _standing(state, each)}
         for each in _members(state, planner)
     ]
 
@@ -183,7 +194,7 @@ def _note(state: State, store: Store, task: Task, note: Note) -> dict[str, objec
         subject = state.tasks[note.about]
         values |= {
             "about": subject.spec.name,
-            "standing": report.why(state, subject),
+            "standing": _standing(state, subject),
             "retries": subject.retries,
             "evidence": facts(store, subject) if note.kind != "reminder" else [],
         }

@@ -9,7 +9,7 @@ from baton.agents import templates
 from baton.api.external import ClaimedTurn, ClaimsOverview, Reported
 from baton.runners.transcript import cut
 from baton.views import words
-from baton.views.report import QuestionReport, Report
+from baton.views.report import QuestionReport, Report, TaskReport
 
 Result = dict[str, Any]
 
@@ -43,7 +43,8 @@ def status(report: Report) -> Result:
     unfinished = [task for task in tasks if task.phase not in ("done", "dropped")]
     # What is moving comes before what only waits.
     unfinished.sort(key=lambda task: task.status == "pending")
-    lists = {
+    parts = {
+        "landed": words.vouched(report),
         "dropped": rows([f"{t.key}: {t.why}" for t in tasks if t.phase == "dropped"]),
         "overruled": rows([f"{t.key}: {t.overruled}" for t in report.tasks if t.overruled]),
         "unfinished": rows([f"{task.key}: {task.why}" for task in unfinished]),
@@ -55,8 +56,19 @@ def status(report: Report) -> Result:
         "check": cut(words.checked(report), 2 * _LINE),
         "spent": words.spent(report),
         "branch": report.merge_ref,
-        **{name: found for name, found in lists.items() if found},
+        **{name: found for name, found in parts.items() if found},
     }
+
+
+def outcomes(tasks: Sequence[TaskReport], offset: int) -> Result:
+    end = offset + ROWS
+    shown = [f"{task.key}: {words.outcome(task)}" for task in tasks[offset:end]]
+    return {"tasks": rows(shown, 2 * _LINE), **following(end, len(tasks))}
+
+
+def assurance(task: TaskReport) -> Result:
+    """It goes beside a handoff, which alone would be taken for fact."""
+    return {"assurance": cut(task.assurance, _QUESTION)} if task.assurance else {}
 
 
 def questions(inbox: Sequence[QuestionReport], offset: int) -> Result:

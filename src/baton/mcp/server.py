@@ -102,10 +102,9 @@ class Tools:
         run = self._run(workspace, repo)
         if task is not None:
             text, end = run.handoff(task), offset + results.PAGE
-            return {"handoff": text[offset:end], **results.following(end, len(text))}
-        tasks = [f"{each.key}: {each.why}" for each in run.report().tasks if each.turns]
-        end = offset + results.ROWS
-        return {"tasks": results.rows(tasks[offset:end]), **results.following(end, len(tasks))}
+            page = {"handoff": text[offset:end], **results.following(end, len(text))}
+            return page | results.assurance(run.task(task))
+        return results.outcomes([each for each in run.report().tasks if each.turns], offset)
 
     def inbox(
         self, workspace: Workspace | None = None, offset: Offset = 0, repo: Repo = None

@@ -29,6 +29,7 @@ def migrate(db: sqlite3.Connection) -> None:
         row = json.loads(data)
         if kind == "tasks":
             _task(row)
+            row["attempts"][0]["gating"]["passed"] = _passed(db, key)
         elif kind == "outbox":
             row.pop("tree", None)
         elif kind == "inbox" and row["kind"] == "planner":
@@ -94,6 +95,18 @@ def _gating(task: Json, notes: list[Json]) -> Json:
     if "words" in waiver:
         gating["waiver"] = waiver | {"skips_commands": "check" in waiver.get("gates", ())}
     return gating
+
+
+def _passed(db: sqlite3.Connection, task: str) -> Json:
+    """The commit on which each of the task's commands last passed, going by its evidence."""
+    found = db.execute(
+        "SELECT data FROM records WHERE task = ? AND kind = 'Evidence' ORDER BY seq", (task,)
+    )
+    return {
+        each["subject"]: each["commit"] if each["result"] in ("passed", "cached", "flaky") else None
+        for each in (json.loads(data) for (data,) in found)
+        if each["gate"] in ("check", "landing") and each.get("subject")
+    }
 
 
 def _strikes(task: Json) -> Json:

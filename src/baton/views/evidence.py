@@ -5,7 +5,7 @@ from baton.model.task import Task
 from baton.store.database import Store
 
 _FILES_NAMED = 20
-_EXPLAINED = ("failed", "overruled", "not gating", "not run")
+_EXPLAINED = ("failed", "overruled", "not gating", "not run", "no worse", "referred")
 
 
 def describe(evidence: Evidence) -> str:

@@ -11,6 +11,7 @@ from baton.model.run import Line, Question, RunStatus
 from baton.model.state import State
 from baton.model.task import Task
 from baton.rules import inbox, tasks
+from baton.views import words
 from baton.views.report import LineReport, QuestionReport, Report, TaskReport
 
 Group = Literal["stuck", "moving", "waiting", "done", "stopped"]
@@ -29,6 +30,8 @@ _LINE_GROUPS: dict[str, Group] = {
 
 class TaskOverview(TaskReport, kw_only=True):
     goal: str
+    # `why`, and who vouches for finished work.
+    outcome: str
     group: Group
     # What is worth offering. The rules have the last word when one is tried.
     actions: list[Action]
@@ -122,6 +125,7 @@ def _task(state: State, plain: TaskReport) -> TaskOverview:
     return TaskOverview(
         **asdict(plain),
         goal=task.spec.scoped_goal[:_GOAL_LENGTH],
+        outcome=words.outcome(plain),
         group=_group(state, task),
         actions=_actions(state, task),
         turn_started_at=effect.at if isinstance(effect, Turn) else None,

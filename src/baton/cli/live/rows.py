@@ -44,11 +44,11 @@ class Row:
 
 
 def _of_task(task: TaskReport) -> Row:
-    mood, why = _MOOD_OF.get(task.phase, "waiting"), task.why
+    mood, why = _MOOD_OF.get(task.phase, "waiting"), words.outcome(task)
     if task.phase == "done" and task.repairs:
-        why += f" after {words.count(task.repairs, 'repair')}"
+        why = why.replace(task.why, f"{task.why} after {words.count(task.repairs, 'repair')}", 1)
     elif task.phase == "judged":
-        why = task.verification or why
+        why = task.assurance or why
     return Row(task.key, task.parent, task.name, task.role, mood, why, task)
 
 

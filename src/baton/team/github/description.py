@@ -13,7 +13,7 @@ from baton.model.state import State
 from baton.model.task import Attempt, Gating, Task, Work
 from baton.secrets import clip
 from baton.store.database import Store
-from baton.views import evidence, report, words
+from baton.views import assurance, evidence, report, words
 
 _TASKS_SHOWN = 100
 
@@ -32,9 +32,10 @@ def _section(heading: str, text: str, room: int) -> str:
 
 def of_task(state: State, store: Store, task: Task) -> tuple[str, str]:
     unchecked = [] if state.check else ["UNCHECKED: no check is set."]
+    found = [*unchecked, str(assurance.of_task(state, task)), *evidence.facts(store, task)]
     body = (
         _section("Goal", task.spec.scoped_goal, 8000)
-        + _section("Evidence", "\n".join(unchecked + evidence.facts(store, task)), 20000)
+        + _section("Evidence", "\n".join(filter(None, found)), 20000)
         + _section("The agent's summary", store.reply(task.reply.turn_id), 30000)
     )
     return _title(task.spec.name, task.spec.scoped_goal), body.strip()

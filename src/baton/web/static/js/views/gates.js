@@ -10,6 +10,8 @@ const GROUPS = {
   flaky: "stuck",
   overruled: "stuck",
   "not gating": "stuck",
+  "no worse": "stuck",
+  referred: "waiting",
   "not run": "stopped",
   failed: "failed",
 };

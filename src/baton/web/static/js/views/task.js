@@ -81,6 +81,28 @@ function header(slug, task, asked) {
   );
 }
 
+/** What Baton ran, what verifiers found and what is only claimed, each under its own heading. */
+function assurance({ commandsPassed, statements }) {
+  const words = ({ by, task, verification, overruled, outdated }) =>
+    joined(
+      verification,
+      by === "verifier" && `by ${task}`,
+      outdated && "on earlier work",
+      overruled && "overruled",
+    );
+  const saidBy = (source) =>
+    statements
+      .filter(({ by }) => by === source)
+      .map(words)
+      .join("; ");
+  return {
+    "Baton saw pass": commandsPassed.length > 0 && commandsPassed.map((each) => h("code", each)),
+    "Verifier found": saidBy("verifier"),
+    "Author claims": saidBy("author"),
+    "Imported, source unknown": saidBy("imported"),
+  };
+}
+
 function facts(run, task, turns) {
   const uncountedTurns = turns.filter((turn) => turn.costUsd == null).length;
   const link = (key) => h("a", { href: taskLink(run.slug, key) }, key);
@@ -92,9 +114,9 @@ function facts(run, task, turns) {
     Time: elapsed(task),
     Cost: task.turns > 0 && joined(cost({ ...task, uncountedTurns }), tokens(task.tokens)),
     Turns: joined(task.turns, repairs),
-    Verification: task.verification,
     Branch: h("code", task.branch),
     "Depends on": task.dependsOn.length > 0 && task.dependsOn.map(link),
+    ...assurance(task),
   };
   const known = Object.entries(all).filter(([, value]) => value);
   return h(

@@ -18,7 +18,9 @@ const QUIET_SECONDS = 120;
 export function taskList(run) {
   const filter = (state.page.filter ?? "").trim().toLowerCase();
   const matches = (task) =>
-    joined(task.key, task.goal, task.why, task.agent, task.host).toLowerCase().includes(filter);
+    joined(task.key, task.goal, task.outcome, task.agent, task.host)
+      .toLowerCase()
+      .includes(filter);
   const tasks = [...run.tasks.values()].filter((task) => !filter || matches(task));
   const groups = Object.entries(GROUPS).map(([group, title]) => {
     const members = tasks.filter((task) => task.group === group);
@@ -41,7 +43,7 @@ export function taskList(run) {
 /** What a task's agent is doing now, or else what the task is waiting for or came to. */
 export function doing(task) {
   const activity = task.turnStartedAt && state.activity[task.runId];
-  if (!activity) return task.why;
+  if (!activity) return task.outcome;
   const quiet = now() - activity.at;
   return joined(quiet > QUIET_SECONDS && `quiet for ${duration(quiet)}`, plain(activity.text));
 }
