@@ -120,6 +120,7 @@ def test_a_ci_failure_is_a_repair_that_passes_every_gate_again(scratch, github):
     assert "CI failed on pull request #1: tests." in scratch.prompt("a.2")
     assert github.git("show", "orch/job/a:blue.txt") == scratch.show("blue.txt") == "2"
     assert scratch.tasks()["a"]["repairs"] == 1
+    assert "verifier v found unit-test-verified; author claims" in github.pulls[0]["body"]
 
 
 def test_a_workflow_that_fails_before_it_has_check_runs_is_repaired(scratch, github):

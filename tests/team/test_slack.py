@@ -49,7 +49,7 @@ def test_a_task_has_one_message_in_the_thread_edited_in_place(scratch, slack):
     kickoff, status, ending = slack.messages
     assert (kickoff["text"], kickoff["username"]) == ("job: Paint the shed", "Dana's bot")
     assert {status["thread_ts"], ending["thread_ts"]} == {kickoff["ts"]}
-    assert "*a* completed" in status["text"]
+    assert "*a* completed, author claims unit-test-verified" in status["text"]
     assert "1 file changed, 1 insertion(+)" in status["text"]
     page = task_url(scratch.repo / ".git", "job", "a")
     assert status["text"].endswith(f"\n<{page}|scripted · {scratch.state()['a']['agentId']}>")

@@ -96,7 +96,7 @@ function assurance({ commandsPassed, statements }) {
       .map(words)
       .join("; ");
   return {
-    "Baton saw pass": commandsPassed.length > 0 && commandsPassed.map((each) => h("code", each)),
+    "Baton saw pass": commandsPassed.length > 0 && h("code", joined(...commandsPassed)),
     "Verifier found": saidBy("verifier"),
     "Author claims": saidBy("author"),
     "Imported, source unknown": saidBy("imported"),
