@@ -2,12 +2,8 @@
 
 import pytest
 
+from tests.gates.suite import evidence
 from tests.harness import task
-
-
-def evidence(scratch, name="a"):
-    found = scratch.json("evidence", "job", name)["evidence"]
-    return [f"{each['gate']}: {each['result']}" for each in found]
 
 
 def test_a_pass_for_one_task_is_not_taken_for_another(scratch):

@@ -10,6 +10,7 @@ from baton.model import events
 from baton.model.effects import Check, Merge, Turn
 from baton.model.plan import Decision, Measurement, TaskSpec
 from baton.model.replies import Handoff
+from baton.model.tallies import GuardReport
 from baton.model.task import Task
 from baton.model.team import CiFailed
 from baton.rules import gates, plans
@@ -81,7 +82,24 @@ def fail_ci(world):
     world.send(CiFailed("a", world.state.tasks["a"].commit, "CI failed.", "Output"))
 
 
+def fail_tests(world):
+    world.succeed("a")
+    alter(world, Merge, lambda _, event: setattr(event, "guarded", GuardReport(removed=["test"])))
+
+
+def fail_proof(world):
+    """Its failures go to a worker that Baton adds."""
+
+    def fail(check, event):
+        event.result.runs[0].code = int(check.purpose == "proof")
+
+    world.succeed(world.pending(Turn)[0].task)
+    alter(world, Check, fail)
+
+
 FAILURES = {
+    "tests": fail_tests,
+    "proof": fail_proof,
     "commit": fail_commit,
     "conflict": fail_conflict,
     "markers": fail_markers,
@@ -102,12 +120,16 @@ def scene(gate):
     return planned(task, *verifier, check="check", task_check="quick")
 
 
+def author(gate):
+    return "fix-proof-1" if gate == "proof" else "a"
+
+
 def stuck_on(gate):
     world = scene(gate)
-    for _ in range(2 if gate == "measurement" else 3):
-        assert world.state.tasks["a"].phase == "running"
+    for _ in range(2 if gates.GATES[gate].repair is gates.CORRECT else 3):
+        assert not world.state.inbox
         FAILURES[gate](world)
-    assert world.state.tasks["a"].stuck.reason == gate
+    assert world.state.tasks[author(gate)].stuck.reason == gate
     return world
 
 
@@ -115,21 +137,21 @@ def stuck_on(gate):
 def test_a_failure_goes_back_to_its_author_with_the_evidence(gate):
     world = scene(gate)
     FAILURES[gate](world)
-    assert world.evidence("a")[-1] == f"{gate}: failed"
-    assert [note.about for note in world.turn_of("a").notes] == [gate]
-    assert (world.state.root.tip == "base") == (gate != "ci")
+    assert world.evidence(author(gate))[-1] == f"{gate}: failed"
+    assert [note.about for note in world.turn_of(author(gate)).notes] == [gate]
+    assert (world.state.root.tip == "base") == (gate not in ("proof", "ci"))
 
 
 @pytest.mark.parametrize("gate", gates.GATES.values(), ids=gates.GATES)
 def test_only_those_that_its_row_names_may_waive_a_gate(gate):
     world = stuck_on(gate.name)
     plan = plans.current(world.state, world.state.root)
-    plan.decisions = [Decision("a", "accept")]
+    plan.decisions = [Decision(author(gate.name), "accept")]
     refused = plans.planner_problems(world.state, world.state.root, plan)
-    assert (not refused) == (gate.waivers is gates.PLANNER_OR_OPERATOR)
+    assert (not refused) == (gate.waivers in (gates.PLANNER_OR_OPERATOR, gates.EITHER_IF_SHOWN))
     if gate.waivers is gates.NOBODY:
         with pytest.raises(BatonError):
-            world.send(events.Accept("a"))
+            world.send(events.Accept(author(gate.name)))
     else:
         world.send(events.Accept("a"))
         world.settle()
@@ -204,6 +226,7 @@ def test_the_table_in_the_docs_is_the_table_in_the_code():
         "you, once shown": gates.OPERATOR_IF_SHOWN,
         "you": gates.OPERATOR,
         "you or the planner": gates.PLANNER_OR_OPERATOR,
+        "you or the planner, once shown": gates.EITHER_IF_SHOWN,
     }
     rows = re.findall(r"^\| `([\w-]+)` \| .* \| ([^|]+) \|$", page.split("\n## ")[0], re.MULTILINE)
     documented = [(name, words[who]) for name, who in rows]

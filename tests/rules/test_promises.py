@@ -21,6 +21,7 @@ from baton.model.effects import Check, Turn
 from baton.model.jobs import TurnResult
 from baton.model.plan import Decision, Plan, TaskSpec
 from baton.model.replies import GoalStatus, Handoff, Return, Tag, Verification
+from baton.model.tallies import GuardReport
 from baton.model.team import CiFailed
 from baton.rules import holds, plans
 from tests.rules.world import World, encoded
@@ -138,7 +139,9 @@ class Runs(RuleBasedStateMachine):
             return world.ending(turn, work, failure=rng.choice(get_args(FailureMode)))
         status = rng.choice(["success"] * 6 + ["partial", "blocked", None])
         verdict = rng.choice([*get_args(Verification), "verifier-failed", None])
-        handoff = Handoff(status, verification=verdict)
+        handoff = Handoff(
+            status, verification=verdict, tests_changed=rng.choice(["", "Why", "Why"])
+        )
         if task.plans:
             plan = world.plan_of(turn)
             plan = plan if plan.tasks and rng.random() < 0.5 else edit_plan(rng, plan)
@@ -154,7 +157,7 @@ class Runs(RuleBasedStateMachine):
         if rng.random() < 0.1:
             return world.ending(turn, work, returned=Return(problems=["Garbage."]))
         if rng.random() < 0.5:
-            return world.returning(turn, work=work)
+            return world.returning(turn, work=work, tests_changed=handoff.tests_changed)
         return world.returning(
             turn,
             rng.choice(get_args(Tag)),
@@ -179,14 +182,19 @@ class Runs(RuleBasedStateMachine):
                     ended.append(self.reply(effect))
                 else:
                     mishaps = {"conflict": rng.random() < 0.1, "lost": rng.random() < 0.05}
-                    ended.append(
-                        self.with_the_users_hand(effect, world.carry_out(effect, **mishaps))
-                    )
+                    ended.append(self.with_surprises(effect, world.carry_out(effect, **mishaps)))
             world.send(*ended)
             self.past += ended
             self.what_is_saved_is_what_is_so()
 
-    def with_the_users_hand(self, effect, event):
+    def with_surprises(self, effect, event):
+        """The user commits, a check is flaky, or the work touches what it is judged by."""
+        rng = self.rng
+        if isinstance(event, events.Merged) and effect.task and rng.random() < 0.25:
+            old_tests = GuardReport(edited=["test"], as_they_were=rng.choice([*self.world.commits]))
+            event.guarded = rng.choice([GuardReport(removed=["test"]), old_tests])
+        if isinstance(event, events.Checked) and event.result.runs and effect.purpose != "base":
+            event.result.runs[0].code |= rng.random() < (0.3 if effect.doubt else 0.1)
         if isinstance(event, events.Moved) and self.rng.random() < 0.03:
             event.published, event.foreign = False, self.world.commit({f"good {effect.id}"})
         return event
@@ -279,6 +287,7 @@ class Runs(RuleBasedStateMachine):
                 assert own <= world.commits[state.scope_of(task).tip]
         if state.run.status == "done":
             assert not state.outbox
+            assert state.root.proved == state.root.tip or not state.check
             assert not state.inbox
             assert all(task.ended for task in state.tasks.values())
             assert state.root_planner is None or state.root_planner.phase == "done"

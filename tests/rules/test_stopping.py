@@ -11,9 +11,10 @@ from tests.rules.world import World, planned
 
 def with_broken_setup():
     world = World(planner=True, setup="exit 1")
-    event = world.carry_out(world.pending(Check)[0])
-    event.result.setup_failure = CommandRun("exit 1", 1)
-    world.send(event)
+    while checks := world.pending(Check):
+        event = world.carry_out(checks[0])
+        event.result.setup_failure = CommandRun("exit 1", 1)
+        world.send(event)
     return world, events.Respawn("root")
 
 

@@ -23,7 +23,15 @@ from baton.store.database import Store
 
 
 def encoded(state):
-    tables = (state.tasks, state.scopes, state.lines, state.inbox, state.outbox, state.passes)
+    tables = (
+        state.tasks,
+        state.scopes,
+        state.lines,
+        state.inbox,
+        state.outbox,
+        state.passes,
+        state.notices,
+    )
     return msgspec.to_builtins([state.run, *map(dict, tables)])
 
 

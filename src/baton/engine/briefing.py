@@ -11,9 +11,10 @@ from msgspec.structs import replace
 
 from baton.formats.plan import write_plan
 from baton.model.effects import Note
+from baton.model.records import Evidence
 from baton.model.run import Scope
 from baton.model.state import State
-from baton.model.task import Task
+from baton.model.task import Task, VerifierPart
 from baton.prompts import Prompts
 from baton.rules import commands, inbox, limits, plans, tasks
 from baton.store.database import Store
@@ -82,6 +83,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "workspace": f".orchestrate/{scope.slug}",
         "setup": state.setup or "",
         "check": check if check and (task.plans or check not in scope.red) else "",
+        "progress": _progress(state, scope),
         "notes": [_note(state, store, task, note) for note in notes],
         "heard": [_heard(note) for note in task.heard],
         "conflicts": [],
@@ -121,6 +123,12 @@ def makes_branch(task: Task, *, turns: int) -> bool:
     return is_new and task.scope is not None and not adopts
 
 
+def _progress(state: State, scope: Scope) -> dict[str, object] | None:
+    """For a check that fails already, but holds each task to the tests that pass."""
+    tally = scope.tests.tally if scope.tests and state.check in scope.red else None
+    return {"check": state.check, "passed": tally.passed, "total": tally.total} if tally else None
+
+
 def _own_commit(task: Task, scope: Scope, notes: list[Note]) -> str | None:
     """Baton itself moves a planner's branch, so only a retry looks there for the user's commits."""
     if not task.plans:
@@ -132,6 +140,8 @@ def _own_commit(task: Task, scope: Scope, notes: list[Note]) -> str | None:
 def _template(state: State, task: Task) -> str:
     if task.scope is None:
         return "board" if state.run.shape == "board" else "planner"
+    if isinstance(task.part, VerifierPart) and task.part.judges_tests_of:
+        return "judge"
     return "round" if task.line and not task.plans else task.spec.type
 
 
@@ -162,7 +172,10 @@ def _upstream(state: State, store: Store, task: Task) -> dict[str, object]:
 def _target(state: State, store: Store, target: Task) -> dict[str, object]:
     trial = target.gating.trial
     changes = f"{trial.onto[:12]}...{trial.commit[:12]}" if trial else ""
-    return _upstream(state, store, target) | {"task": target.spec, "range": changes}
+    evidence = (each for _, each in store.records(Evidence, task=target.key))
+    referred = [each.output for each in evidence if each.result == "referred"]
+    more = {"task": target.spec, "range": changes, "test_changes": referred[-1] if referred else ""}
+    return _upstream(state, store, target) | more
 
 
 def _standing(state: State, task: Task) -> str:
@@ -196,6 +209,7 @@ def _note(state: State, store: Store, task: Task, note: Note) -> dict[str, objec
             "about": subject.spec.name,
             "standing": _standing(state, subject),
             "retries": subject.retries,
+            "gate": subject.stuck.reason if subject.stuck else "",
             "evidence": facts(store, subject) if note.kind != "reminder" else [],
         }
     return values

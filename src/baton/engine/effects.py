@@ -10,7 +10,9 @@ from functools import partial
 from baton.engine import briefing, jobs, reference
 from baton.engine.briefing import Briefing
 from baton.engine.fingerprint import fingerprint
+from baton.engine.guarding import Guard
 from baton.engine.merging import Merger
+from baton.engine.test_results import TestResults
 from baton.errors import BatonError, InvalidFileError
 from baton.files import replace_file
 from baton.formats.board import read_board
@@ -24,7 +26,9 @@ from baton.model.config import Config
 from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
 from baton.model.jobs import CheckJob, CheckResult, Crash, Job, TurnJob, TurnResult
 from baton.model.state import State
+from baton.model.tallies import Bar, Tally
 from baton.prompts import Prompts
+from baton.rules import goalposts
 from baton.runners.folder import JobFolder
 from baton.runners.runner import Runner
 from baton.store.database import Store
@@ -40,6 +44,7 @@ class Performer:
         self._merger = Merger(repo, home.private_refs)
         self._base = ""
         self._landmarks: dict[str, str] = {}
+        self._results = TestResults(home.path / "test-results")
 
     def prepare(self, state: State, effect: Effect) -> Work:
         task = state.tasks[effect.task] if effect.task else None
@@ -59,7 +64,11 @@ class Performer:
                     task.number,
                 )
             case Check():
-                return partial(self._check, jobs.for_check(state, task, effect), state.run.config)
+                job, base = jobs.for_check(state, task, effect), state.run.baseline.bar.tests
+                return partial(self._check, job, state.run.config, effect.held_to, base)
+            case Merge() if task and goalposts.is_answerable(task):
+                guard = Guard(self._repo, self._home.private_refs, state, task)
+                return partial(guard.after, self._merger.prepare(state, effect), effect.onto)
             case Merge():
                 return self._merger.prepare(state, effect)
             case Move():
@@ -111,10 +120,15 @@ class Performer:
             job.setup_warning = self._prompts.render("setup-failed", brief.values).strip()
         return job
 
-    def _check(self, job: CheckJob, config: Config) -> events.Finished:
+    def _check(
+        self, job: CheckJob, config: Config, bar: Bar, base: Tally | None
+    ) -> events.Finished:
         given = fingerprint(self._repo, job.commit, config)
         result = self._run(job)
         assert isinstance(result, CheckResult)
+        for run in result.runs:
+            if run.tests:
+                run.comparison, run.tests = self._results.compare(run.tests, bar, base), None
         return events.Checked(job.id, given, result)
 
     def _move(self, move: Move, branch: str) -> events.Finished:

@@ -16,7 +16,7 @@ from baton.rules import commands
 _LEASED = 365 * 86400.0
 
 
-def _surroundings(config: Config) -> dict[str, Any]:
+def surroundings(config: Config) -> dict[str, Any]:
     """What every checkout gets, whether an agent or a check runs in it."""
     return {
         "copy": config.copy,
@@ -29,19 +29,22 @@ def _surroundings(config: Config) -> dict[str, Any]:
 
 
 def for_check(state: State, task: Task | None, check: Check) -> CheckJob:
-    config = state.run.config
+    config, without = state.run.config, check.doubt and check.doubt.without
+    project = commands.of_project(state)
     return CheckJob(
         id=check.id,
         checkout=f"check-{check.checkout}",
-        commit=check.commit,
+        commit=without.onto if without else check.commit,
         variables=commands.variables(state, task),
         setup=state.setup,
-        **_surroundings(config),
-        commands=check.commands,
+        **surroundings(config),
+        commands=[each for each in check.commands if not without or each in project],
         check=state.check,
         check_variables=commands.variables(state, task, state.check),
-        measurements=check.measurements,
-        exhaustive=check.purpose == "base",
+        test_report=config.test_report,
+        measurements=[] if without else check.measurements,
+        exhaustive=check.purpose == "base" or bool(check.held_to.red),
+        fresh=check.fresh,
     )
 
 
@@ -55,7 +58,7 @@ def for_turn(state: State, task: Task, turn: Turn, brief: Briefing, change: Chan
         commit=turn.start,
         variables=brief.variables,
         setup=None if state.run.baseline.broken else state.setup,
-        **_surroundings(config),
+        **surroundings(config),
         agent_name=turn.agent,
         agent=agent,
         model=turn.model,

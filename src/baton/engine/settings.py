@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec.structs import replace
 from platformdirs.unix import Unix
 
+from baton import patterns
 from baton.agents import model_cache, registry
 from baton.errors import BatonError
 from baton.formats.config import read_config
@@ -33,6 +34,8 @@ def read(worktree: Path) -> Config:
 def parse(files: Mapping[Path, bytes | None]) -> Config:
     layers = [(str(path), content) for path, content in files.items() if content is not None]
     config = read_config(layers, registry.kinds())
+    for index, problem in patterns.problems(config.guarded):
+        raise BatonError(f"`guarded` in baton.toml: {config.guarded[index][:60]!r} {problem}.")
     for pattern in config.copy:
         if not Path(pattern).parts or Path(pattern).is_absolute() or ".." in Path(pattern).parts:
             raise BatonError(

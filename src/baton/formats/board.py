@@ -57,7 +57,7 @@ def _check_board(board: Board) -> Iterator[Problem]:
         (("lines", name, "nodes", node_name, key), getattr(node, key))
         for name, line in board.lines.items()
         for node_name, node in line.nodes.items()
-        for key in ("paths_allowed", "paths_forbidden")
+        for key in ("paths_allowed", "paths_forbidden", "changes_tests")
     )
     # Behind a broken edge every wait would look hopeless.
     if sound:

@@ -87,6 +87,7 @@ def _references(at: Where, task: TaskSpec) -> Iterator[tuple[Where, str]]:
 
 def _paths(at: Where, task: TaskSpec) -> Iterator[tuple[Where, list[str]]]:
     yield (*at, "pathsAllowed"), task.paths_allowed
+    yield (*at, "changesTests"), task.changes_tests
     yield (*at, "pathsForbidden"), task.paths_forbidden
 
 

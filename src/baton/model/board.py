@@ -20,6 +20,9 @@ class Node(Toml):
     after: Annotated[list[str], Meta(description="Each `line/node` to wait for on entering.")] = []
     paths_allowed: list[Text] = []
     paths_forbidden: list[Text] = []
+    changes_tests: Annotated[
+        list[Text], Meta(description="Existing tests and check settings that it may change.")
+    ] = []
     checks: Annotated[list[Text], Meta(description="Shell commands that must pass.")] = []
     proof: Annotated[bool, Meta(description="Completes only with proof of delivery.")] = False
     tree: Annotated[bool, Meta(description="The task is a goal for a planner tree.")] = False

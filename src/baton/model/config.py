@@ -89,6 +89,7 @@ class Config(Toml):
     setup: str | None = None
     check: str | None = None
     test_report: str | None = None
+    guarded: list[str] = []
     task_check: str | None = None
     check_timeout: Duration = "30m"
     max_parallel_checks: Count | None = None

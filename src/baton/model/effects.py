@@ -6,14 +6,16 @@ transaction that records its result. After a crash it is carried out again, so e
 
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from baton.model.agent import Session
+from baton.model.jobs import CheckResult
 from baton.model.plan import Measurement
+from baton.model.tallies import Bar
 
 NoteKind = Literal[
     "repair",  # a gate failed
-    "claim",  # a measurement did not match
+    "claim",  # a report needs correcting: a measurement, or the reason for a change to tests
     "restate",  # the last reply was unreadable
     "confirm",  # a line said `done` early
     "crash",  # the last turn died
@@ -30,7 +32,7 @@ NoteKind = Literal[
 ]
 
 
-Purpose = Literal["base", "gate", "landing"]
+Purpose = Literal["base", "gate", "old tests", "landing", "proof"]
 
 
 class Note(Struct, frozen=True, omit_defaults=True):
@@ -80,6 +82,18 @@ class Merge(_Effect, kw_only=True):
     amendable: bool = False
 
 
+class Doubt(Struct, omit_defaults=True):
+    """What the runs of a check have shown since it first failed."""
+
+    failed: CheckResult
+    # Whether another check was running at the time.
+    overlapped: bool
+    passed: CheckResult | None = None
+    runs: int = 0
+    # Set once it is run without the work, to see whether it is flaky there too.
+    without: Bar | None = None
+
+
 class Check(_Effect, kw_only=True):
     """Run commands and measurements on a commit."""
 
@@ -89,9 +103,18 @@ class Check(_Effect, kw_only=True):
     # For each command, a digest of all that it is given apart from the commit's files.
     inputs: list[str] = []
     measurements: list[Measurement] = []
+    bar: Bar = field(default_factory=Bar)
+    # It starts from an empty checkout.
+    fresh: bool = False
     # None while it waits for a slot.
     checkout: int | None = None
+    overlapped: bool = False
     losses: int = 0
+    doubt: Doubt | None = None
+
+    @property
+    def held_to(self) -> Bar:
+        return (self.doubt and self.doubt.without) or self.bar
 
 
 class Move(_Effect, kw_only=True):

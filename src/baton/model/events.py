@@ -11,6 +11,7 @@ from baton.model.jobs import CheckResult, TurnResult
 from baton.model.plan import Plan, TaskSpec
 from baton.model.replies import Handoff, Return
 from baton.model.run import Options
+from baton.model.tallies import GuardReport
 from baton.model.team import Comment, TeamCommand
 
 
@@ -47,6 +48,7 @@ class Merged(Finished):
     markers: list[str] = []
     # Where it adds a secret or a huge file.
     findings: list[str] = []
+    guarded: GuardReport | None = None
     # The task's work with the user's changes, if that is what was merged.
     amended: str | None = None
 

@@ -7,6 +7,7 @@ from msgspec import Struct
 from baton.model.agent import Outcome, Session
 from baton.model.config import AgentConfig
 from baton.model.plan import Measurement
+from baton.model.tallies import Comparison
 
 
 class Site(Struct, frozen=True):
@@ -113,9 +114,12 @@ class CommandRun(Struct, omit_defaults=True):
     code: int
     output: str = ""
     seconds: float = 0.0
+    # It has both passed and failed on this commit.
     flaky: bool = False
     # None when no report was expected and none appeared.
     tests: TestReport | None = None
+    # The engine puts this in the place of `tests`.
+    comparison: Comparison | None = None
     # Tracked files whose content, mode or presence this command changed.
     rewritten: list[str] = []
 

@@ -47,6 +47,9 @@ class TaskSpec(_Json):
     paths_forbidden: Annotated[
         list[Text], Meta(description="Globs or folders that it must not change.")
     ] = []
+    changes_tests: Annotated[
+        list[Text], Meta(description="Existing tests and check settings that it may change.")
+    ] = []
     acceptance: Annotated[list[str], Meta(description="What must be true when it is done.")] = []
     verify: Annotated[str | None, Meta(description="A Markdown recipe for checking the work.")] = (
         None

@@ -8,8 +8,20 @@ from baton.model.agent import Outcome
 from baton.model.replies import Return
 from baton.model.team import Comment
 
-# "not gating": it ran and failed, but was not allowed to hold anything back.
-GateResult = Literal["passed", "failed", "flaky", "cached", "overruled", "not gating", "not run"]
+# "no worse": it still fails, but no test that passed before does.
+# "not gating": it failed before too, and has no results for each test to go by.
+# "referred": a verifier has been asked to judge it.
+GateResult = Literal[
+    "passed",
+    "failed",
+    "flaky",
+    "cached",
+    "overruled",
+    "no worse",
+    "not gating",
+    "referred",
+    "not run",
+]
 
 
 class _Record(Struct, kw_only=True, tag=True, omit_defaults=True):

@@ -9,6 +9,7 @@ from baton.model.board import LineSpec
 from baton.model.config import Config
 from baton.model.effects import Note
 from baton.model.plan import Plan
+from baton.model.tallies import Bar, Comparison
 from baton.model.task import Stored
 
 # rules/transitions.py explains these, and declares the moves between them.
@@ -34,8 +35,9 @@ class Scope(Stored, kw_only=True):
 
     queue: list[str] = []
     batch: list[str] = []
-    # The commit that is being landed, if it has passed the check.
+    # The commit that is being landed, if it has passed the check; and how its tests went.
     candidate: str | None = None
+    candidate_tests: Comparison | None = None
     effect: str | None = None
     # How many tasks at the head of the queue are known to fail together.
     suspects: int = 0
@@ -45,6 +47,11 @@ class Scope(Stored, kw_only=True):
     red_output: str = ""
     # The last tip that passed the check.
     passed: str | None = None
+    # How the tests went on the tip, or on the last tip that had a report.
+    tests: Comparison | None = None
+    # The last tips that passed and that failed in an empty checkout.
+    proved: str | None = None
+    disproved: str | None = None
     # Where the branch stands, which is behind `tip` while the user has it checked out.
     published: str | None = None
     # The branch is to be brought up to `tip` when nothing is landing.
@@ -114,6 +121,14 @@ class Question(Stored):
     at: float
 
 
+class Notice(Stored):
+    """Something about the checks that the run's summary must name."""
+
+    kind: Literal["tests changed", "flaky", "checks"]
+    text: str
+    task: str | None = None
+
+
 class Throttle(Stored):
     """How hard one agent may be driven."""
 
@@ -152,6 +167,7 @@ class ProjectCommands(Struct, frozen=True, omit_defaults=True):
     setup: str | None = None
     check: str | None = None
     task_check: str | None = None
+    test_report: str | None = None
 
 
 class Baseline(Stored):
@@ -165,6 +181,8 @@ class Baseline(Stored):
     broken: bool = False
     # A red tip is to be checked again, since the cause may lie outside the repository.
     recheck: bool = False
+    # What they showed when they were first tried.
+    bar: Bar = field(default_factory=Bar)
 
 
 class RunInfo(Stored, kw_only=True):
@@ -188,6 +206,10 @@ class RunInfo(Stored, kw_only=True):
     cancelled: bool = False
     andon: Andon | None = None
     baseline: Baseline = field(default_factory=Baseline)
+    # Checks have been seen to fail when they overlap.
+    checks_collide: bool = False
+    # The tests, or commands with no report, that are flaky without any task's work.
+    flaky: list[str] = []
 
     turns: int = 0
     usage: Usage = Usage()

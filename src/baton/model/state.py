@@ -4,8 +4,9 @@ from collections import defaultdict
 from typing import TypeVar
 
 from baton.model.effects import Effect, Turn
+from baton.model.jobs import CommandRun
 from baton.model.records import Attention, Record
-from baton.model.run import Line, ProjectCommands, Question, RunInfo, Scope
+from baton.model.run import Line, Notice, ProjectCommands, Question, RunInfo, Scope
 from baton.model.task import ROOT, Attempt, Phase, Task
 
 T = TypeVar("T")
@@ -42,7 +43,8 @@ class State:
         self.lines: Table[Line] = Table()
         self.inbox: Table[Question] = Table()
         self.outbox: Table[Effect] = Table()
-        self.passes: Table[bool] = Table()
+        self.passes: Table[CommandRun] = Table()
+        self.notices: Table[Notice] = Table()
 
         self.now = 0.0
         self.records: list[Record] = []
@@ -90,7 +92,8 @@ class State:
 
     @property
     def commands(self) -> ProjectCommands:
-        return ProjectCommands(self.setup, self.check, self.run.config.task_check)
+        config = self.run.config
+        return ProjectCommands(self.setup, self.check, config.task_check, config.test_report)
 
     def index(self, task: Task) -> None:
         """Enter a new, loaded or edited task in the indexes."""
@@ -188,6 +191,12 @@ class State:
     def record(self, record: Record) -> None:
         record.at = self.now
         self.records.append(record)
+
+    def notice(self, notice: Notice) -> None:
+        key = f"{notice.task or ''} {notice.text}"
+        if key not in self.notices:
+            self.notices.put(key, notice)
+            self.attention(f"{notice.kind}: {notice.text}", self.tasks.get(notice.task or ""))
 
     def attention(self, message: str, task: Task | None = None) -> None:
         text = f"{task.key}: {message}" if task else message

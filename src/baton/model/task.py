@@ -18,6 +18,7 @@ from baton.model.agent import FailureMode, Session, Usage
 from baton.model.effects import Note
 from baton.model.plan import TaskSpec
 from baton.model.replies import Handoff, Return, Verification
+from baton.model.tallies import Bar, Comparison, GuardReport
 
 ROOT = "root"
 
@@ -53,6 +54,11 @@ class Reply(Stored):
     returned: Return | None = None
     # The end of a message that claims no success, for whoever reads the inbox.
     last_words: str = ""
+
+    @property
+    def tests_changed(self) -> str:
+        said = self.handoff or self.returned
+        return said.tests_changed if said else ""
 
 
 class Work(Stored):
@@ -95,6 +101,14 @@ class Gating(Stored):
     # The first few of the files that it changes.
     files: list[str] = []
     no_change: bool = False
+    bar: Bar = field(default_factory=Bar)
+    guarded: GuardReport | None = None
+    # It needs the project's whole check, even where `task_check` would do.
+    thorough: bool = False
+    tests: Comparison | None = None
+    # What it does to tests and checks, in words, and the verifier that is to judge that.
+    test_changes: list[str] = []
+    referred_to: str | None = None
     # The gate that has sent it back, until the repair begins.
     failed: str | None = None
     waiver: Waiver | None = None
@@ -110,7 +124,8 @@ class Strikes(Stored):
 
     repairs: int = 0
     free_repairs: int = 0
-    wrong_claims: int = 0
+    # The gates that have sent it back to correct its report.
+    corrected: list[str] = []
     unreadable_replies: int = 0
     deaths: dict[FailureMode, int] = {}
     # The agents whose tools kept failing.
@@ -173,6 +188,8 @@ class VerifierPart(Stored, tag="verifier"):
     subject: str | None = None
     # The target's commit for which the verifier has been overruled.
     excused: str | None = None
+    # Set if Baton added it only to judge a task's changes to tests: that task's key.
+    judges_tests_of: str | None = None
 
 
 class SyncPart(Stored, tag="sync"):
@@ -340,7 +357,9 @@ class Task(Stored, kw_only=True):
         return self.phase in ENDED
 
     def sibling(self, name: str) -> str:
-        return task_key(self.scope or "", name)
+        """The key of a task that its entry names. A judge's may be a round, whose key differs."""
+        judged = self.part.judges_tests_of if isinstance(self.part, VerifierPart) else None
+        return judged or task_key(self.scope or "", name)
 
 
 def task_key(scope: str, name: str) -> str:

@@ -10,12 +10,13 @@ from pathlib import Path
 from msgspec.structs import replace
 from platformdirs import user_cache_path
 
+from baton.engine.jobs import surroundings
 from baton.git.checkout import Checkout
 from baton.git.clone import remove
 from baton.git.command import printable
 from baton.git.differences import differences
 from baton.git.repository import Repository
-from baton.model.config import Config, seconds
+from baton.model.config import Config
 from baton.model.jobs import CheckJob, CheckResult, CommandRun, Crash, Site
 from baton.onboarding.finding import Finding
 from baton.runners.local import LocalRunner
@@ -47,12 +48,7 @@ def try_out(repo: Repository, config: Config, commit: str) -> list[Finding]:
         commit=commit,
         variables={"BATON_ROLE": "planner", "BATON_TASK": "root", "BATON_TURN": "1"},
         setup=config.setup,
-        copy=config.copy,
-        pass_env=config.pass_env,
-        check_timeout=seconds(config.check_timeout),
-        sandbox=config.sandbox == "auto",
-        sandbox_write=config.sandbox_write,
-        sandbox_read=config.sandbox_read,
+        **surroundings(config),
         check=config.check,
         test_report=config.test_report,
     )
@@ -114,8 +110,6 @@ def _carry_out(runner: LocalRunner, job: CheckJob) -> CheckResult:
 
 def _check_finding(run: CommandRun) -> Finding:
     took = round(run.seconds, 1)
-    if run.flaky:
-        return Finding("warning", "check run", f"Failed, and then passed in {took} s.", took)
     if not run.code:
         return Finding("ok", "check run", f"Passed in {took} s.", took)
     # A run can start from failing tests, as long as it can tell which they are.

@@ -24,7 +24,7 @@ from baton.model.run import Andon
 from baton.model.state import State
 from baton.model.task import Imported, Phase, Reply, Stuck, Task, Trial, VerifierPart
 from baton.rules import planners, tasks
-from baton.rules.gates.finding import listing
+from baton.rules.faults import listing
 from baton.store.home import Home
 
 _HEADER = re.compile(r"\A\ufeff?<!-- orchestrate .*?-->\s*", re.DOTALL)

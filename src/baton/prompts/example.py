@@ -12,6 +12,7 @@ _TASK = TaskSpec(
     brief="See report.py.",
     paths_allowed=["src/"],
     paths_forbidden=["src/legacy/"],
+    changes_tests=["tests/test_report.py"],
     acceptance=["It exports."],
     verify="Run it.",
     checks=["make test"],
@@ -34,10 +35,11 @@ EXAMPLE: dict[str, object] = {
     "reference": ["notes.md"],
     "setup": "make",
     "check": "make test",
+    "progress": {"check": "make test", "passed": 1, "total": 2},
     "continues": True,
     "conflicts": ["src/report.py"],
     "dependencies": [_UPSTREAM],
-    "target": _UPSTREAM | {"task": _TASK, "range": "a...b"},
+    "target": _UPSTREAM | {"task": _TASK, "range": "a...b", "test_changes": "It deletes a test."},
     "tasks": [{"name": "export", "type": "worker", "standing": "landed"}],
     "agents": {"claude": ["a-model"]},
     "may_nest": True,
@@ -66,6 +68,7 @@ EXAMPLE: dict[str, object] = {
             "evidence": ["Repairs: 1."],
             "standing": "needs a decision",
             "retries": 2,
+            "gate": "tests",
         }
     ],
 }

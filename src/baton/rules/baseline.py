@@ -1,11 +1,13 @@
 """Trying set-up and the checks on the base, before any agent can be blamed for them."""
 
-from baton.model.effects import Check, Note
-from baton.model.events import Checked
+from baton.model.effects import Check, Note, Purpose
+from baton.model.jobs import CheckResult
 from baton.model.plan import Plan
+from baton.model.run import Notice
 from baton.model.state import State
-from baton.rules import commands, holds, inbox, tasks
-from baton.rules.gates.finding import describe
+from baton.model.tallies import Bar
+from baton.rules import commands, faults, holds, inbox, tasks
+from baton.rules.faults import describe
 
 _NOT_RUNNABLE = (126, 127)
 _MAX_BROKEN_COMMANDS = 2
@@ -33,20 +35,21 @@ def advance(state: State) -> None:
     root, run = state.root, state.run
     if not (holds.base_is_known(state) or root.effect or run.baseline.broken or run.cancelled):
         wanted = commands.of_project(state)
-        root.effect = state.emit(commands.check(state, "base", root, root.tip, wanted))
+        root.effect = state.emit(commands.check(state, "base", root, root.tip, wanted, Bar()))
         state.touch_scope(root)
 
 
-def abandon(state: State) -> None:
+def abandon(state: State, *purposes: Purpose) -> None:
+    """Stop a check of the root's tip that is no longer wanted."""
     effect = state.outbox.get(state.root.effect or "")
-    if isinstance(effect, Check) and effect.purpose == "base":
+    if isinstance(effect, Check) and effect.purpose in purposes:
         tasks.abort(state, effect.id)
         state.root.effect = None
         state.touch_scope(state.root)
 
 
-def on_checked(state: State, effect: Check, event: Checked) -> None:
-    result, own = event.result, state.run.baseline
+def on_checked(state: State, effect: Check, result: CheckResult) -> None:
+    own = state.run.baseline
     if effect.commands != commands.of_project(state):
         return
     broken = result.setup_failure or next((r for r in result.runs if r.code in _NOT_RUNNABLE), None)
@@ -54,13 +57,24 @@ def on_checked(state: State, effect: Check, event: Checked) -> None:
         from_plan = broken.command in (own.setup, own.check)
         on_broken(state, f"On the base, {describe(broken)}", from_plan=from_plan)
         return
+    if (fault := faults.first(state, effect, result)) and not fault.run.code:
+        on_broken(state, f"On the base, {fault.text}")
+        return
     failed = [run for run in result.runs if run.code]
     for scope in state.scopes.values():
-        scope.red = [run.command for run in failed]
+        scope.red, scope.tests = [run.command for run in failed], None
         state.touch_scope(scope)
     root = state.root
     root.passed = None if state.check in root.red else effect.commit
     root.red_output = failed[0].output if failed else ""
+    root.tests, root.disproved = commands.tests_of(result), None
+    root.proved = root.passed
+    if own.tried != state.commands:
+        own.bar = Bar(rewritable=sorted({path for run in result.runs for path in run.rewritten}))
+        own.bar = commands.bar_of(state, root)
+    if own.bar.rewritable:
+        text = f"The check rewrites tracked files on the base: {', '.join(own.bar.rewritable[:10])}"
+        state.notice(Notice("checks", text))
     own.tried, own.recheck = state.commands, False
     if root.passed == root.tip:
         inbox.withdraw(state, "red", "")
@@ -74,6 +88,8 @@ def on_checked(state: State, effect: Check, event: Checked) -> None:
 
 
 def _until_green(state: State, command: str) -> str:
+    if command == state.check and (tests := state.root.tests) and tests.tally:
+        return f"{faults.progress(tests.tally, None)}, and no task may break one of those"
     if command == state.check:
         return "it gates once it has passed"
     if state.check in state.root.red:

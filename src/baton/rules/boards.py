@@ -72,6 +72,7 @@ def round_spec(line: Line, *, closing: bool) -> TaskSpec:
         scoped_goal=node.task or line.spec.goal or line.name,
         paths_allowed=node.paths_allowed,
         paths_forbidden=node.paths_forbidden,
+        changes_tests=node.changes_tests,
         checks=node.checks + done_when,
     )
 

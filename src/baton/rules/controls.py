@@ -155,11 +155,13 @@ def accept(state: State, command: events.Accept) -> None:
     if not held or not tasks.can_accept(state, task):
         raise BatonError(f"{task.key} is {task.phase}, and has no work that a gate holds back.")
     despite = f" despite: {inbox.gist(task.stuck.text)}" if task.stuck else ""
-    shown = task.stuck.reason if task.stuck else None
+    # Changes to tests that a verifier has been given are what holds a task at its verdict.
+    at_verdict = "verifying" in (task.phase, task.stuck and task.stuck.was)
+    shown = [task.stuck and task.stuck.reason, "tests" if at_verdict else None]
     waived = [
         gate.name
         for gate in gates.GATES.values()
-        if gate.name == shown or gate.waivers in (gates.OPERATOR, gates.PLANNER_OR_OPERATOR)
+        if gate.name in shown or gate.waivers in (gates.OPERATOR, gates.PLANNER_OR_OPERATOR)
     ]
     gating.overrule(state, task, waived, f"accepted by the operator{despite}")
 
@@ -171,7 +173,7 @@ def cancel(state: State, command: events.Cancel) -> None:
         for line in state.lines.values():
             line.paused = line.phase != "done"
             state.touch_line(line)
-        baseline.abandon(state)
+        baseline.abandon(state, "base", "proof")
     else:
         chosen = [state.tasks[key] for key in command.tasks]
         chosen = _dependents(state, chosen) if command.cascade else chosen
@@ -208,7 +210,7 @@ def answer(state: State, command: events.Answer) -> None:
     match question.kind:
         case "decision":
             _decide(state, state.tasks[subject], text)
-            state.run.baseline.recheck |= subject == ROOT and bool(state.root.red)
+            state.run.baseline.recheck |= subject == ROOT and bool(holds.why_red(state))
         case "planner":
             if planner := state.tasks.get(subject):
                 planner.notes.append(Note("answer", text, about=question.text))
@@ -222,7 +224,7 @@ def answer(state: State, command: events.Answer) -> None:
         case "red":
             state.run.baseline.recheck = True
             if text.lower() != "retry":
-                goal = f"Make `{state.check}` pass."
+                goal = f"Make `{state.check or state.setup}` pass."
                 task = tasks.add_ad_hoc(state, state.root, "fix-check", goal, WorkerPart())
                 task.notes.append(Note("answer", text, about=question.text))
         case "branch":

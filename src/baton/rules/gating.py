@@ -1,14 +1,15 @@
 """Taking a task's commit through the gates: finding out the facts, and having them judged."""
 
-from baton.model.effects import Merge
+from baton.model.effects import Check, Merge
 from baton.model.events import Merged
-from baton.model.jobs import CheckResult, CommandRun
+from baton.model.jobs import CheckResult
 from baton.model.records import Evidence
 from baton.model.state import State
 from baton.model.task import IN_GATES, Task, Trial, Waiver
-from baton.rules import commands, holds, repairs, tasks
+from baton.rules import commands, goalposts, holds, repairs, tasks
+from baton.rules.faults import LISTED
 from baton.rules.gates import GATES
-from baton.rules.gates.finding import LISTED, CommandResults, TrialMerge, Verdicts
+from baton.rules.gates.finding import CommandResults, TestChanges, TrialMerge, Verdicts
 
 
 def judge(state: State, task: Task, facts: object) -> bool:
@@ -34,7 +35,7 @@ def judge(state: State, task: Task, facts: object) -> bool:
                     seconds=finding.seconds,
                 )
             )
-            if gate.name in ("check", "landing") and finding.subject:
+            if gate.runs_commands and finding.subject:
                 passed = finding.result in ("passed", "cached", "flaky")
                 task.gating.passed[finding.subject] = task.commit if passed else None
             if finding.result == "failed":
@@ -58,7 +59,7 @@ def begin(state: State, task: Task) -> None:
     enter(state, task)
     if not judge(state, task, task.work):
         return
-    task.gating.trial = None
+    task.gating.trial, task.gating.bar = None, commands.bar_of(state, scope)
     examined = commands.for_task(state, task) or task.spec.measurements or state.verifiers(task)
     task.attempt.effect = state.emit(
         Merge(
@@ -91,6 +92,11 @@ def on_merged(state: State, task: Task, effect: Merge, event: Merged) -> None:
     if not event.conflicts:
         task.gating.trial = Trial(effect.onto, event.commit, event.fingerprint)
         task.gating.files, task.gating.no_change = event.files[:LISTED], not event.files
+        task.gating.guarded = guarded = event.guarded
+        task.gating.thorough |= bool(guarded and (guarded.as_they_were or guarded.expected))
+        # What the check does to a file on the base says nothing of the task's version of it.
+        bar = task.gating.bar
+        bar.rewritable = sorted(set(bar.rewritable) - set(event.files))
     if judge(state, task, TrialMerge(effect.onto, event)):
         _run_commands(state, task)
 
@@ -112,21 +118,36 @@ def _run_commands(state: State, task: Task) -> None:
     trial, waiver = task.gating.trial, task.gating.waiver
     assert trial
     wanted = commands.for_task(state, task)
+    check = commands.check(state, "gate", task, trial.commit, wanted, task.gating.bar)
     if waiver and waiver.skips_commands:
-        on_checked(state, task, CommandResults(wanted, CheckResult()))
-    # All or none: one command may build what the next needs.
-    elif not task.spec.measurements and commands.have_passed(
-        state, task, trial.fingerprint, wanted
-    ):
-        passes = CheckResult(runs=[CommandRun(command, 0) for command in wanted])
-        on_checked(state, task, CommandResults(wanted, passes, cached=True))
+        on_checked(state, task, check, CheckResult())
+    elif result := commands.cached(state, check, trial.fingerprint):
+        on_checked(state, task, check, result, cached=True)
     else:
-        task.attempt.effect = state.emit(commands.check(state, "gate", task, trial.commit, wanted))
+        task.attempt.effect = state.emit(check)
 
 
-def on_checked(state: State, task: Task, results: CommandResults) -> None:
-    if judge(state, task, results):
+def on_checked(
+    state: State, task: Task, check: Check, result: CheckResult, *, cached: bool = False
+) -> None:
+    if check.purpose == "old tests":
+        _judge_test_changes(state, task, goalposts.changes(state, task, (check, result)))
+        return
+    task.gating.tests = commands.tests_of(result)
+    if not judge(state, task, CommandResults(check, result, cached)):
+        return
+    if with_old_tests := goalposts.old_tests_check(state, task, result):
+        task.attempt.effect = state.emit(with_old_tests)
+    else:
+        _judge_test_changes(state, task, goalposts.changes(state, task, None))
+
+
+def _judge_test_changes(state: State, task: Task, changes: TestChanges) -> None:
+    task.gating.test_changes = (changes.contested + changes.harmless)[: 2 * LISTED]
+    if judge(state, task, changes):
         tasks.move(state, task, "verify")
+        if changes.contested and not task.gating.waives("tests"):
+            goalposts.refer(state, task)
 
 
 def settle_verifying(state: State, task: Task) -> None:

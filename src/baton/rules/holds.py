@@ -4,7 +4,7 @@ from baton.model.effects import Turn
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import IN_GATES, Task
-from baton.rules import budget, inbox, limits
+from baton.rules import budget, faults, inbox, limits
 
 _BACKLOG = 32
 
@@ -15,7 +15,7 @@ def unmet(state: State, task: Task) -> list[Task]:
         each
         for each in state.needs(task)
         if each.phase != "done"
-        and not (each.phase == "verifying" and each.spec.name == task.spec.verifies)
+        and not (each.phase == "verifying" and task.spec.verifies and state.target(task) is each)
     ]
 
 
@@ -67,6 +67,23 @@ def is_sealed(state: State, scope: Scope) -> bool:
 def base_is_known(state: State) -> bool:
     """Whether the present commands have been tried, so that agents may start."""
     return state.run.baseline.tried == state.commands and not state.run.baseline.recheck
+
+
+def why_red(state: State) -> str | None:
+    """What keeps the result from being called checked, if anything does."""
+    root, tests = state.root, state.root.tests
+    if root.disproved == root.tip:
+        return f"{root.branch} fails in an empty checkout: {root.red_output}"
+    if not state.check or root.passed == root.tip:
+        return None
+    text = f"`{state.check}` fails on {root.branch}."
+    if tests and tests.tally and tests.failing:
+        text += f" {faults.progress(tests.tally, state.run.baseline.bar.tests)}."
+        heading = "Only tests that failed on the base too still fail:"
+        text = faults.listing(
+            f"{text} {heading if tests.inherited else 'These fail:'}", tests.failing
+        )
+    return f"{text}\n{root.red_output}".strip()
 
 
 def waits_for_base(state: State, task: Task) -> bool:

@@ -4,13 +4,17 @@ Ready tasks are merged onto the tip as one batch. If the batch fails, its first 
 and so on: a task is blamed only when it fails alone on a tip that passed.
 """
 
+from msgspec.structs import replace
+
 from baton.model.effects import Check, Merge, Move
-from baton.model.events import Checked, Merged, Moved
+from baton.model.events import Merged, Moved
+from baton.model.jobs import CheckResult
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import SyncPart, Task
-from baton.rules import commands, gating, holds, inbox, syncing, tasks
-from baton.rules.gates.finding import LandingResult, TrialMerge, first_failure
+from baton.rules import baseline, commands, faults, gating, goalposts, holds, inbox, syncing, tasks
+from baton.rules.faults import Fault
+from baton.rules.gates.finding import LandingResult, TrialMerge
 
 _GATHER_SECONDS = 2.0
 
@@ -38,17 +42,18 @@ def gathers_until(state: State, scope: Scope) -> float | None:
 def advance_all(state: State) -> None:
     """A scope stays on the agenda for as long as tasks wait in its queue."""
     scopes = [state.scopes[key] for key in state.scope_agenda]
+    if state.root.queue:
+        baseline.abandon(state, "proof")
     for scope in scopes:
         _advance(state, scope)
     state.scope_agenda = {scope.key: None for scope in scopes if scope.queue}
 
 
 def _advance(state: State, scope: Scope) -> None:
-    if scope.effect or scope.error:
-        return
-    if scope.queue and not gathers_until(state, scope):
+    # A cached result can send a batch back at once, and then the next is tried.
+    while scope.queue and not (scope.effect or scope.error or gathers_until(state, scope)):
         _start_batch(state, scope)
-    elif scope.publish and scope.published != scope.tip:
+    if not (scope.effect or scope.error) and scope.publish and scope.published != scope.tip:
         _move(state, scope, scope.tip)
 
 
@@ -86,25 +91,44 @@ def on_merged(state: State, scope: Scope, event: Merged) -> None:
 
 
 def _check(state: State, scope: Scope, commit: str, fingerprint: str) -> None:
-    if state.check and not commands.have_passed(state, None, fingerprint, [state.check]):
-        scope.effect = state.emit(commands.check(state, "landing", scope, commit, [state.check]))
+    if not state.check:
+        _move(state, scope, commit)
+        return
+    bar, batch = commands.bar_of(state, scope), [state.tasks[key].gating for key in scope.batch]
+    bar.rewritable = [p for p in bar.rewritable if all(p in each.bar.rewritable for each in batch)]
+    for tests in (each.tests for each in batch):
+        if tests and tests.lost and tests.earlier and tests.tally:
+            bar.excused.append((tests.earlier, tests.tally))
+    check = commands.check(state, "landing", scope, commit, [state.check], bar)
+    result = commands.cached(state, check, fingerprint)
+    tests = commands.tests_of(result) if result else None
+    if result and tests and (tests.earlier, tests.tally) in bar.excused:
+        result = CheckResult(runs=[replace(result.runs[0], comparison=replace(tests, lost=[]))])
+    if result:
+        on_checked(state, scope, check, result)
     else:
-        _move(state, scope, commit, passed=bool(state.check))
+        scope.effect = state.emit(check)
 
 
-def on_checked(state: State, scope: Scope, effect: Check, event: Checked) -> None:
-    failed = first_failure(event.result)
-    if not failed:
-        _move(state, scope, effect.commit, passed=effect.commands == [state.check])
-    elif failed.command in scope.red:
-        scope.red_output = failed.output
-        _move(state, scope, effect.commit)
-    elif len(scope.batch) > 1:
+def on_checked(state: State, scope: Scope, check: Check, result: CheckResult) -> None:
+    fault, tests = faults.first(state, check, result), commands.tests_of(result)
+    if not fault and not (tests and tests.lost):
+        (run,) = result.runs
+        scope.red_output, scope.candidate_tests = run.output if run.code else "", tests
+        _move(state, scope, check.commit, passed=not run.code and run.command == state.check)
+        return
+    if len(scope.batch) > 1:
         scope.suspects, scope.batch = len(scope.batch), []
+        return
+    task = state.tasks[scope.queue.pop(0)]
+    scope.suspects, scope.batch = 0, []
+    if fault or (task.gating.thorough and task.gating.bar.onto == scope.tip):
+        lost = faults.listing("tests are skipped or gone:", tests.lost if tests else [])
+        gating.judge(state, task, LandingResult(fault=fault or Fault(result.runs[0], lost)))
     else:
-        task = state.tasks[scope.queue.pop(0)]
-        scope.suspects, scope.batch = 0, []
-        gating.judge(state, task, LandingResult(failure=failed))
+        # Its own gates did not see that tests were lost, so nobody has judged that yet.
+        task.gating.thorough = True
+        gating.begin(state, task)
 
 
 def _move(state: State, scope: Scope, commit: str, *, passed: bool = False) -> None:
@@ -122,7 +146,8 @@ def confirm(state: State) -> None:
 
 
 def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
-    scope.tip = effect.new
+    tests, scope.candidate_tests = scope.candidate_tests, None
+    scope.tip, scope.tests = effect.new, tests or scope.tests
     if scope.candidate == scope.tip:
         scope.passed = scope.tip
         if state.check in scope.red:
@@ -132,9 +157,10 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
                     f"`{state.check}` passes on {scope.branch} now, and gates from here on"
                 )
     for task in [state.tasks[key] for key in scope.batch]:
-        gating.judge(state, task, LandingResult(passed=scope.passed == scope.tip))
         if isinstance(task.part, SyncPart) and task.part.base:
             scope.base = task.part.base
+        gating.judge(state, task, LandingResult(scope.passed == scope.tip, tests))
+        goalposts.on_landed(state, task)
         tasks.move(state, task, "land")
     scope.queue = scope.queue[len(scope.batch) :]
     scope.suspects = max(0, scope.suspects - len(scope.batch))
@@ -149,7 +175,7 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
 
 
 def on_failed(state: State, scope: Scope, error: str) -> None:
-    scope.batch, scope.error = [], error
+    scope.batch, scope.candidate_tests, scope.error = [], None, error
     text = f"Baton cannot land on {scope.branch}: {error}\n\nMend that, then answer to try again."
     inbox.ask(state, "branch", scope.key, text)
 

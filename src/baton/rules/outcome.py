@@ -3,7 +3,7 @@
 from baton.model.run import RunStatus
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import inbox
+from baton.rules import holds, inbox
 
 
 def conclude(state: State) -> RunStatus:
@@ -24,8 +24,7 @@ def conclude(state: State) -> RunStatus:
         return "waiting"
     for question in inbox.of_kind(state, "agent"):
         inbox.close(state, question)  # No task is left that needs that agent.
-    if state.check and root.passed != root.tip:
-        text = f"`{state.check}` fails on {root.branch}.\n{root.red_output}".strip()
+    if text := holds.why_red(state):
         advice = "Answer with guidance for a worker to mend it, or `retry` to check again."
         inbox.ask(state, "red", "", f"{text}\n\n{advice}")
     elif root.published != root.tip:

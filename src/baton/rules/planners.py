@@ -49,6 +49,7 @@ def open_scope(state: State, planner: Task, start: str) -> None:
         depth=parent.depth + 1,
         # A line's tree may begin with work that failed its gates.
         red=commands.of_project(state) if planner.line and start != parent.tip else parent.red,
+        tests=parent.tests if start == parent.tip else None,
         publish=False,
         unresolved=start == planner.spec.starting_ref,
     )
@@ -217,8 +218,7 @@ def _sign_off(state: State, planner: Task, scope: Scope) -> None:
     elif not holds.base_is_known(state):
         planner.as_planner.signing_off = True
         tasks.move(state, planner, "sleep")
-    elif state.check and scope.passed != scope.tip:
-        text = f"`{state.check}` fails on {scope.branch}.\n{scope.red_output}".strip()
+    elif text := holds.why_red(state):
         if planner.strikes.red_tip != scope.tip:
             planner.strikes.red_tip = scope.tip
             tasks.another_turn(state, planner, Note("red", text))

@@ -76,7 +76,7 @@ def _refusal(state: State, task: Task, decision: Decision, spec: TaskSpec) -> st
     if task.stuck is None:
         return None
     if decision.action == "accept":
-        if gates.waivers_of(task) is not gates.PLANNER_OR_OPERATOR:
+        if gates.waivers_of(task) not in (gates.PLANNER_OR_OPERATOR, gates.EITHER_IF_SHOWN):
             refused = f"{name} fails the {task.stuck.reason} gate, which cannot be accepted"
             return f"{refused}: retry it or remove it"
         if not tasks.can_accept(state, task):
@@ -144,7 +144,7 @@ def apply(state: State, scope: Scope, plan: Plan, *, by_planner: bool = False) -
             continue
         if task.spec.name not in after:
             judged = task.phase == "judged"
-            drop(state, task, "removed from the plan")
+            tasks.drop(state, task, "removed from the plan")
             if judged:
                 edits.judge_again(state, task, decided)
         if (
@@ -200,14 +200,6 @@ def _new_decisions(scope: Scope, plan: Plan) -> list[Decision]:
         if applied[repr(decision)] < 0:
             new.append(decision)
     return new
-
-
-def drop(state: State, task: Task, remark: str) -> None:
-    if task.phase == "cancelled":
-        tasks.move(state, task, "drop")
-    elif not task.ended:
-        tasks.stop(state, task, "drop", remark)
-        state.attention(f"dropped: {remark}", task)
 
 
 def _decide(state: State, scope: Scope, decision: Decision) -> None:

@@ -29,10 +29,10 @@ def send_back(state: State, task: Task, gate: Gate[object], finding: GateFinding
         tasks.note_fault(state, task, text, "The next round continues from this commit.")
         tasks.move(state, task, "carry")
     elif corrects and not task.plans:
-        strikes.wrong_claims += 1
-        if strikes.wrong_claims > 1:
+        if gate.name in strikes.corrected:
             tasks.stick(state, task, gate.name, text)
         else:
+            strikes.corrected.append(gate.name)
             _give_turn(state, task, note)
     elif strikes.repairs >= MAX_REPAIRS and not free:
         text = f"After {MAX_REPAIRS} repairs, a gate still fails. {text}"

@@ -1,6 +1,7 @@
 """Filling free slots with turns and checks, and saying when to look again."""
 
 from heapq import heappop, heappush
+from itertools import count
 
 from baton.model.effects import Check
 from baton.model.state import Priority, State
@@ -99,14 +100,23 @@ def _is_ready(state: State, entry: Priority, agents: tuple[str, ...]) -> bool:
 
 
 def _start_checks(state: State) -> None:
+    """A check that is run again runs alone, and holds the others back until it has."""
     checks = [each for each in state.outbox.values() if isinstance(each, Check)]
-    taken = {check.checkout for check in checks}
-    free = (n for n in range(1, (state.run.config.max_parallel_checks or 1) + 1) if n not in taken)
-    # Landing goes first: others are waiting for its tip.
-    waiting = sorted((c for c in checks if c.checkout is None), key=lambda c: c.purpose == "gate")
-    for check, number in zip(waiting, free, strict=False):
-        check.checkout = number
-        state.outbox.put(check.id, check)
+    running = [each for each in checks if each.checkout is not None]
+    waiting = [each for each in checks if each.checkout is None]
+    slots = state.run.config.max_parallel_checks or 1
+    if state.run.checks_collide or any(each.doubt for each in checks):
+        slots = 1
+    # Landing goes before gates, because others are waiting for its tip.
+    waiting.sort(key=lambda each: (each.doubt is None, each.task is not None))
+    for check in waiting[: max(0, slots - len(running))]:
+        taken = {each.checkout for each in running}
+        check.checkout = next(number for number in count(1) if number not in taken)
+        running.append(check)
+        for each in running:
+            if each is check or not each.overlapped:
+                each.overlapped = len(running) > 1
+                state.outbox.put(each.id, each)
 
 
 def _ask_about_limits(state: State) -> None:

@@ -21,11 +21,14 @@ from baton.rules import (
     commands,
     controls,
     gating,
+    goalposts,
     holds,
     inbox,
     landing,
     outcome,
     planners,
+    proof,
+    reruns,
     rounds,
     schedule,
     tasks,
@@ -34,7 +37,6 @@ from baton.rules import (
     verifiers,
     waits,
 )
-from baton.rules.gates.finding import CommandResults
 
 _MAX_LOSSES = 3
 
@@ -104,6 +106,8 @@ def dispatch(state: State, now: float, *, start: bool = True) -> None:
     baseline.advance(state)
     if holds.base_is_known(state):
         landing.advance_all(state)
+        _settle(state)
+        proof.advance(state)
     could_start = schedule.fill(state, start=start)
     _settle(state)
     run = state.run
@@ -138,6 +142,8 @@ def _settle(state: State) -> None:
 
 
 def _settle_task(state: State, task: Task) -> None:
+    if task.gating.referred_to:
+        goalposts.settle_referral(state, task)
     if task.spec.verifies and not task.ended and task.phase != "running":
         verifiers.settle(state, task)
     match task.phase:
@@ -172,8 +178,12 @@ def _on_finished(state: State, event: events.Finished) -> None:
             return
         if event.result.lost:
             event = events.Failed(effect.id, f"its check was killed {_MAX_LOSSES + 1} times")
+        elif isinstance(weighed := reruns.weigh(state, effect, event.result), Check):
+            owner.effect = state.emit(weighed)
+            return
         else:
-            commands.remember_passes(state, effect, event)
+            commands.remember(state, effect, event.fingerprint, weighed)
+            effect, event = replace(effect, doubt=None), replace(event, result=weighed)
     if isinstance(owner, Scope):
         _on_scopes_result(state, owner, effect, event)
     else:
@@ -189,21 +199,23 @@ def _on_attempts_result(
         case Merge() as merge, events.Merged() as merged:
             gating.on_merged(state, task, merge, merged)
         case Check() as check, events.Checked(result=result):
-            gating.on_checked(state, task, CommandResults(check.commands, result))
+            gating.on_checked(state, task, check, result)
         case _, events.Failed(error=error):
             turns.on_error(state, task, attempt, effect, error)
 
 
 def _on_scopes_result(state: State, scope: Scope, effect: Effect, event: events.Finished) -> None:
     match effect, event:
-        case Check(purpose="base") as check, events.Checked() as checked:
-            baseline.on_checked(state, check, checked)
+        case Check(purpose="base") as check, events.Checked(result=result):
+            baseline.on_checked(state, check, result)
+        case Check(purpose="proof") as check, events.Checked(result=result):
+            proof.on_checked(state, check, result)
         case Check(purpose="base"), events.Failed(error=error):
             baseline.on_broken(state, f"Baton cannot check out the base: {error}")
         case Merge(), events.Merged() as merged:
             landing.on_merged(state, scope, merged)
-        case Check() as check, events.Checked() as checked:
-            landing.on_checked(state, scope, check, checked)
+        case Check() as check, events.Checked(result=result):
+            landing.on_checked(state, scope, check, result)
         case Move() as move, events.Moved() as moved:
             landing.on_moved(state, scope, move, moved)
         case _, events.Failed(error=error):

@@ -23,6 +23,6 @@ def bring_in_parent(state: State, planner: Task) -> bool:
     merged = (part.commit for part in parts if isinstance(part, SyncPart))
     if behind := parent.tip not in (own.base, *merged):
         # The merge may be what breaks the check, and the subplanner has to see that tree.
-        own.red = commands.of_project(state)
+        own.red, own.tests = commands.of_project(state), None
         add(state, own, parent.tip, parent.branch)
     return behind

@@ -204,6 +204,14 @@ def stop(state: State, task: Task, how: Literal["cancel", "drop", "carry"], rema
             below.stopped_with_planner = True
 
 
+def drop(state: State, task: Task, remark: str) -> None:
+    if task.phase == "cancelled":
+        move(state, task, "drop")
+    elif not task.ended:
+        stop(state, task, "drop", remark)
+        state.attention(f"dropped: {remark}", task)
+
+
 def interrupt(state: State, task: Task) -> None:
     """Take the task out of whatever it is in the middle of."""
     for attempt in task.attempts:

@@ -10,7 +10,7 @@ from baton.model.records import Commented
 from baton.model.state import State
 from baton.model.task import Task, Work, WorkerPart
 from baton.model.team import CiFailed, Comment, CommentElsewhere, Posted, PullOpened
-from baton.rules import gating, tasks
+from baton.rules import menders, tasks
 
 
 def comment(state: State, command: Comment, thread: str | None = None) -> None:
@@ -50,18 +50,8 @@ def ci_failed(state: State, command: CiFailed) -> None:
     if state.run.cancelled:
         return
     task = _for_task(state, command) if command.task else _for_result(state, command)
-    if task is None:
-        return
-    # A root planner that had signed off sees the repair, and signs off again.
-    planner = state.root_planner
-    if planner and planner.phase == "done" and state.run.shape == "tree":
-        tasks.move(state, planner, "replan")
-    gating.enter(state, task)
-    task.gating.waiver = None
-    gating.judge(state, task, command)
-    for verifier in state.verifiers(task):
-        if verifier.phase == "done":
-            tasks.move(state, verifier, "wait")
+    if task:
+        menders.send(state, task, command)
 
 
 def _for_task(state: State, command: CiFailed) -> Task | None:
@@ -84,21 +74,12 @@ def _for_task(state: State, command: CiFailed) -> Task | None:
     return heir
 
 
-def mender(state: State) -> Task | None:
-    """One worker mends the result however often CI fails on it, so that its repairs add up."""
-    own = (state.tasks[key] for key in reversed(state.members[""]))
-    return next((t for t in own if t.part == WorkerPart(mends="ci")), None)
-
-
 def _for_result(state: State, command: CiFailed) -> Task | None:
     # A board's lines go on landing while CI runs, so its verdicts are seldom on the tip.
     if command.commit != state.root.tip and state.run.shape == "tree":
         return None
-    task = mender(state)
-    if task is None or task.phase in ("dropped", "cancelled"):
-        goal = f"Make CI pass on the pull request for {state.root.branch}."
-        return tasks.add_ad_hoc(state, state.root, "fix-ci", goal, WorkerPart(mends="ci"))
-    return task if task.phase == "done" else None
+    goal = f"Make CI pass on the pull request for {state.root.branch}."
+    return menders.for_result(state, "ci", goal)
 
 
 COMMANDS: dict[type[Command], Callable[[State, Any], None]] = {

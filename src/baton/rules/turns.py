@@ -195,7 +195,7 @@ def _keep_work(attempt: Attempt, turn: Turn, event: TurnEnded, *, failed: bool) 
     if result.commit is None or (failed and not result.changed and work.commit is None):
         return
     if result.commit != work.commit:
-        attempt.gating.waiver = None
+        attempt.gating.waiver, attempt.gating.thorough = None, False
     if turn.merge or turn.start != work.commit:
         work.contains = turn.merge[-1] if turn.merge else turn.start
     work.commit, work.refresh = result.commit, False

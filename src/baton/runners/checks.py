@@ -1,7 +1,5 @@
 """A check job: commands and measurements on a commit, in a checkout that no agent has touched."""
 
-from msgspec.structs import replace
-
 from baton.git.checkout import Checkout
 from baton.git.clone import remove
 from baton.model.jobs import CheckJob, CheckResult, CommandRun
@@ -21,25 +19,15 @@ def run(context: JobContext, job: CheckJob) -> CheckResult:
 
 
 def _run(context: JobContext, job: CheckJob) -> CheckResult:
-    """A failure is rerun before it counts, from a clean start so that it cannot help itself."""
-    result = CheckResult(setup_failure=_prepare(context, job) and _prepare(context, job))
+    result = CheckResult(setup_failure=_prepare(context, job))
+    if result.setup_failure:
+        return result
     for command in job.commands:
-        if result.setup_failure:
+        result.runs.append(observe(context, job, command))
+        if result.runs[-1].code and not job.exhaustive:
             return result
-        first = outcome = observe(context, job, command)
-        if first.code:
-            result.setup_failure = _prepare(context, job)
-            for earlier in result.runs:
-                observe(context, job, earlier.command)  # it may have built what this one needs
-            outcome = observe(context, job, command)
-            if not outcome.code:
-                outcome = replace(outcome, flaky=True, output=first.output)
-        result.runs.append(outcome)
-        if outcome.code and not job.exhaustive:
-            return result
-    if not result.setup_failure:
-        for measurement in job.measurements:
-            _measure(context, measurement, result)
+    for measurement in job.measurements:
+        _measure(context, measurement, result)
     return result
 
 

@@ -15,8 +15,9 @@ import msgspec
 
 from baton.errors import BatonError
 from baton.model.effects import Effect
+from baton.model.jobs import CommandRun
 from baton.model.records import Record, TurnRecord
-from baton.model.run import Line, Question, RunInfo, Scope
+from baton.model.run import Line, Notice, Question, RunInfo, Scope
 from baton.model.state import State, Table
 from baton.model.task import Task
 
@@ -50,7 +51,8 @@ _TABLES: dict[str, Any] = {
     "lines": Line,
     "inbox": Question,
     "outbox": Effect,
-    "passes": bool,
+    "passes": CommandRun,
+    "notices": Notice,
 }
 _encode = msgspec.json.Encoder().encode
 

@@ -12,7 +12,6 @@ Json = dict[str, Any]
 _DEATHS = ("network-drop", "tool-error", "cap-hit", "oom", "unknown")
 _COUNTS = {
     "conflict": "free_repairs",
-    "claim": "wrong_claims",
     "restate": "unreadable_replies",
     "inconclusive": "inconclusive_verdicts",
     "invalid": "invalid_plans",
@@ -115,6 +114,7 @@ def _strikes(task: Json) -> Json:
     return {
         **_take(task, "repairs", "avoided"),
         **{new: old[name] for name, new in _COUNTS.items() if name in old},
+        "corrected": ["measurement"] if "claim" in old else [],
         "deaths": _take(old, *_DEATHS),
         "reminded_of_strays": "strays" in old,
         "said_done_early": "done" in old,

@@ -65,7 +65,8 @@ class Assurance(Struct):
 def of_task(state: State, task: Task) -> Assurance:
     if isinstance(task.part, VerifierPart):
         return Assurance([], _verdict(task, state.target(task) if task.spec.verifies else None))
-    current = [each for each in state.verifiers(task) if each.as_verifier.subject == task.commit]
+    verifiers = (each for each in state.verifiers(task) if not each.as_verifier.judges_tests_of)
+    current = [each for each in verifiers if each.as_verifier.subject == task.commit]
     verdicts = [said for each in current for said in _verdict(each, task)]
     passed = [command for command, commit in task.gating.passed.items() if commit == task.commit]
     # An imported value may be an old copy of a verdict, so a verifier's own word replaces it.
@@ -93,7 +94,7 @@ def _claim(task: Task) -> list[Statement]:
 
 def _verdict(verifier: Task, target: Task | None) -> list[Statement]:
     part = verifier.as_verifier
-    if part.verdict is None:
+    if part.verdict is None or part.judges_tests_of:
         return []
     excused = part.excused is not None and part.excused == part.subject
     overruled = bool(verifier.overruled) or (excused and part.verdict in BAD_NEWS)

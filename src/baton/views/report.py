@@ -5,10 +5,12 @@ from typing import Literal
 from msgspec import Struct
 
 from baton.model.agent import Usage
-from baton.model.run import Line, QuestionKind, RunStatus
+from baton.model.run import Line, Notice, QuestionKind, RunStatus, Scope
 from baton.model.state import State
-from baton.model.task import Phase, Task
+from baton.model.task import Phase, Task, VerifierPart
 from baton.rules import promises, waits
+from baton.rules.faults import progress
+from baton.rules.gates.verifier import objects
 from baton.rules.inbox import gist
 from baton.views import assurance
 from baton.views.assurance import Source, Statement
@@ -91,6 +93,24 @@ class QuestionReport(Struct, rename="camel"):
     asked_at: float
 
 
+class NoticeReport(Struct):
+    """A change to tests or checks that has landed, a flake, or something else about the checks."""
+
+    kind: Literal["tests changed", "flaky", "checks"]
+    text: str
+    task: str | None
+
+
+class TestsReport(Struct, rename="camel"):
+    """The tests of the project's check on the tip. Skipped ones are left out."""
+
+    passed: int
+    total: int
+    passed_on_base: int | None
+    # In words: "412 of 471 tests pass, up from 230".
+    progress: str
+
+
 class Report(Struct, rename="camel", kw_only=True):
     """A whole run. Cost and tokens are None where no agent has reported any."""
 
@@ -114,6 +134,10 @@ class Report(Struct, rename="camel", kw_only=True):
     # None means that the run is UNCHECKED.
     check: str | None
     check_passes: bool
+    # Whether `setup` and the check have passed on the tip in an empty checkout.
+    proved: bool = False
+    tests: TestsReport | None = None
+    notices: list[NoticeReport] = []
     andon: str | None
     started_at: float
     finished_at: float | None
@@ -167,7 +191,9 @@ def why(state: State, task: Task) -> str:
         outcome = "no change" if task.gating.no_change else "landed"
         if not task.gating.no_change and not reached_result(state, task):
             outcome = f"landed on {state.scope_of(task).branch}"
-        if task.spec.verifies or task.scope is None:
+        if isinstance(task.part, VerifierPart) and task.part.judges_tests_of:
+            outcome = "refused the changes" if objects(task) else "accepted the changes"
+        elif task.spec.verifies or task.scope is None:
             outcome = assurance.verification(state, task) or "done"
         return f"{outcome}; {task.overruled}" if task.overruled else outcome
     if task.phase == "carried":
@@ -266,6 +292,21 @@ def inbox_of(state: State) -> list[QuestionReport]:
     ]
 
 
+def _tests(state: State, scope: Scope) -> TestsReport | None:
+    now, base = scope.tests.tally if scope.tests else None, state.run.baseline.bar.tests
+    if now is None:
+        return None
+    return TestsReport(now.passed, now.total, base.passed if base else None, progress(now, base))
+
+
+def _notices(state: State) -> list[NoticeReport]:
+    def stands(notice: Notice) -> bool:
+        above = state.tasks[notice.task].scope if notice.task else None
+        return not (above and state.tasks[above].phase == "dropped")
+
+    return [NoticeReport(n.kind, n.text, n.task) for n in state.notices.values() if stands(n)]
+
+
 def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Report:
     """The report on a whole run, or with `scope` on the part below one subplanner."""
     run, root = state.run, state.scopes[scope]
@@ -287,7 +328,10 @@ def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Repo
         tip=root.tip,
         merge_ref=f"refs/baton/{run.slug}/tip" if behind else root.branch,
         check=state.check,
-        check_passes=state.check is not None and root.passed == root.tip,
+        check_passes=state.check is not None and root.passed == root.tip != root.disproved,
+        proved=bool(state.check or state.setup) and root.proved == root.tip,
+        tests=_tests(state, root),
+        notices=_notices(state),
         andon=andon.reason if andon else None,
         started_at=run.created_at,
         finished_at=run.finished_at,

@@ -50,7 +50,21 @@ def checked(report: Report) -> str:
     if report.check is None:
         return "UNCHECKED: no check is set"
     verdict = "passes" if report.check_passes else "has not passed"
-    return f"`{report.check}` {verdict} on {report.merge_ref}"
+    if report.check_passes and any(each.kind == "flaky" for each in report.notices):
+        verdict = "passes, though it has been flaky,"
+    tests = f": {report.tests.progress}" if report.tests else ""
+    return f"`{report.check}` {verdict} on {report.merge_ref}{tests}"
+
+
+def notices(report: Report) -> list[str]:
+    """Changes to tests are never cut short, since each is for a person to see."""
+    titles = {"tests changed": "Tests changed", "flaky": "Flaky", "checks": "About the checks"}
+    lines = []
+    for kind, title in titles.items():
+        found = [each for each in report.notices if each.kind == kind]
+        rows = [f"  {each.task}: {each.text}" if each.task else f"  {each.text}" for each in found]
+        lines += [f"{title}:", *rows] if rows else []
+    return lines
 
 
 def spent(report: Report) -> str:
@@ -116,7 +130,7 @@ def _landed(task: TaskReport) -> str:
 
 
 def summary(report: Report) -> str:
-    """How a run ended. It opens with what was dropped or overruled, which is easiest to miss."""
+    """How a run ended. It opens with what is easiest to miss, such as what was overruled."""
     tasks = work(report)
     dropped = [task for task in tasks if task.phase == "dropped"]
     overruled = [task for task in report.tasks if task.overruled]
@@ -131,6 +145,7 @@ def summary(report: Report) -> str:
         [
             *section("Dropped", [f"{task.key}: {task.why}" for task in dropped]),
             *section("Overruled", [f"{task.key}: {task.overruled}" for task in overruled]),
+            *notices(report),
             f"{report.slug}: {headline(report)}",
             *section("Landed", [_landed(task) for task in landed]),
             *section("Not landed", [f"{task.key}: {task.why}" for task in left]),

@@ -23,12 +23,16 @@ from baton.rules.gates import (
     markers,
     measurement,
     paths,
+    proof,
+    tests,
     verifier,
 )
 from baton.rules.gates.finding import (
     CommandResults,
     GateFinding,
     LandingResult,
+    ProofFailed,
+    TestChanges,
     TrialMerge,
     Verdicts,
 )
@@ -44,6 +48,7 @@ class Waivers(Enum):
     OPERATOR_IF_SHOWN = auto()
     OPERATOR = auto()
     PLANNER_OR_OPERATOR = auto()
+    EITHER_IF_SHOWN = auto()
 
 
 class Repair(Enum):
@@ -61,16 +66,18 @@ class Repair(Enum):
 class Gate(Generic[Facts]):
     name: str
     # What it judges. The facts come in this order: `Work` when a turn ends, then `TrialMerge`,
-    # `CommandResults`, `Verdicts` and `LandingResult`. The rest come after landing.
+    # `CommandResults`, `TestChanges`, `Verdicts` and `LandingResult`. The rest come after landing.
     facts: type[Facts]
     judge: Callable[[State, Task, Facts], Iterable[GateFinding]]
     waivers: Waivers
     repair: Repair
     # The fields of a task's entry that it goes by. Editing one gates the same commit again.
     terms: tuple[str, ...] = ()
+    # Its findings are about commands, which the task's report lists if they have passed.
+    runs_commands: bool = False
 
 
-NOBODY, OPERATOR_IF_SHOWN, OPERATOR, PLANNER_OR_OPERATOR = Waivers
+NOBODY, OPERATOR_IF_SHOWN, OPERATOR, PLANNER_OR_OPERATOR, EITHER_IF_SHOWN = Waivers
 REWORK, CATCH_UP, CORRECT = Repair
 
 # fmt: off
@@ -82,11 +89,15 @@ _TABLE: tuple[Gate[Any], ...] = (
     Gate("paths",       TrialMerge,     paths.judge,       PLANNER_OR_OPERATOR, REWORK,
          terms=("paths_allowed", "paths_forbidden")),
     Gate("check",       CommandResults, check.judge,       OPERATOR,            REWORK,
-         terms=("checks",)),
+         terms=("checks",), runs_commands=True),
     Gate("measurement", CommandResults, measurement.judge, PLANNER_OR_OPERATOR, CORRECT,
          terms=("measurements",)),
+    Gate("tests",       TestChanges,    tests.judge,       EITHER_IF_SHOWN,     CORRECT,
+         terms=("changes_tests",)),
     Gate("verifier",    Verdicts,       verifier.judge,    PLANNER_OR_OPERATOR, REWORK),
-    Gate("landing",     LandingResult,  landing.judge,     NOBODY,              CATCH_UP),
+    Gate("landing",     LandingResult,  landing.judge,     NOBODY,              CATCH_UP,
+         runs_commands=True),
+    Gate("proof",       ProofFailed,    proof.judge,       NOBODY,              CATCH_UP),
     Gate("ci",          CiFailed,       ci.judge,          PLANNER_OR_OPERATOR, REWORK),
 )
 # fmt: on

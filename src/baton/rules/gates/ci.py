@@ -5,9 +5,7 @@ from collections.abc import Iterator
 from baton.model.state import State
 from baton.model.task import Task
 from baton.model.team import CiFailed
-from baton.rules.gates.finding import (
-    GateFinding,
-)
+from baton.rules.gates.finding import GateFinding
 
 
 def judge(state: State, task: Task, failure: CiFailed) -> Iterator[GateFinding]:

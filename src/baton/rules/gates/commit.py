@@ -4,9 +4,7 @@ from collections.abc import Iterator
 
 from baton.model.state import State
 from baton.model.task import Task, Work
-from baton.rules.gates.finding import (
-    GateFinding,
-)
+from baton.rules.gates.finding import GateFinding
 
 
 def judge(state: State, task: Task, work: Work) -> Iterator[GateFinding]:

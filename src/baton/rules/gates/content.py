@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules.gates.finding import GateFinding, TrialMerge, listing
+from baton.rules.faults import listing
+from baton.rules.gates.finding import GateFinding, TrialMerge
 
 
 def judge(state: State, task: Task, trial: TrialMerge) -> Iterator[GateFinding]:

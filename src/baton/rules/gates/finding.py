@@ -2,12 +2,13 @@
 
 from typing import NamedTuple
 
+from baton.model.effects import Check
 from baton.model.events import Merged
-from baton.model.jobs import CheckResult, CommandRun
+from baton.model.jobs import CheckResult
 from baton.model.records import GateResult
+from baton.model.tallies import Comparison
 from baton.model.task import Task
-
-LISTED = 50
+from baton.rules.faults import Fault
 
 
 class TrialMerge(NamedTuple):
@@ -20,9 +21,18 @@ class TrialMerge(NamedTuple):
 class CommandResults(NamedTuple):
     """The task's commands have been run on its trial, as far as `result` shows."""
 
-    commands: list[str]
+    check: Check
     result: CheckResult
     cached: bool = False
+
+
+class TestChanges(NamedTuple):
+    """What the commit does to the tests and to the way that the project is checked."""
+
+    # Those that someone other than its author must judge, and any output that shows why.
+    contested: list[str]
+    output: str
+    harmless: list[str]
 
 
 class Verdicts(NamedTuple):
@@ -32,10 +42,17 @@ class Verdicts(NamedTuple):
 
 
 class LandingResult(NamedTuple):
-    """The landing queue has tried the commit. With neither field set, no check held it."""
+    """The landing queue has tried the commit. With no field set, nothing could hold it."""
 
     passed: bool = False
-    failure: CommandRun | None = None
+    tests: Comparison | None = None
+    fault: Fault | None = None
+
+
+class ProofFailed(NamedTuple):
+    """The finished result fails in an empty checkout."""
+
+    fault: Fault
 
 
 class GateFinding(NamedTuple):
@@ -52,16 +69,3 @@ class GateFinding(NamedTuple):
     # For a failure: its author is not to blame, or could not repair it.
     blameless: bool = False
     needs_decision: bool = False
-
-
-def listing(heading: str, items: list[str]) -> str:
-    more = [f"and {len(items) - LISTED} more"] if len(items) > LISTED else []
-    return "\n".join([heading, *(f"- {item}" for item in items[:LISTED] + more)])
-
-
-def describe(run: CommandRun) -> str:
-    return f"`{run.command}` failed with exit code {run.code}.\n{run.output}".strip()
-
-
-def first_failure(result: CheckResult) -> CommandRun | None:
-    return result.setup_failure or next((run for run in result.runs if run.code), None)

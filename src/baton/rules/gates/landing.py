@@ -4,21 +4,25 @@ from collections.abc import Iterator
 
 from baton.model.state import State
 from baton.model.task import Task
+from baton.rules import faults
 from baton.rules.gates.finding import (
     GateFinding,
     LandingResult,
-    describe,
 )
 
 
 def judge(state: State, task: Task, landing: LandingResult) -> Iterator[GateFinding]:
-    if failure := landing.failure:
-        text = f"Merged with what has landed since, {describe(failure)}"
-        yield GateFinding("failed", text, failure.command)
+    tests = landing.tests
+    progress = faults.progress(tests.tally, tests.earlier) if tests and tests.tally else ""
+    if fault := landing.fault:
+        text = f"Merged with what has landed since, {fault.text}"
+        yield GateFinding("failed", text, fault.run.command)
     elif state.check is None:
         yield GateFinding("not run", "No check is set.")
     elif landing.passed:
-        yield GateFinding("passed", subject=state.check)
+        yield GateFinding("passed", progress, state.check)
+    elif tests and tests.tally and tests.earlier:
+        yield GateFinding("no worse", progress, state.check)
     else:
         text = "The check did not gate, because it failed before this work too."
         yield GateFinding("not gating", text, state.check)

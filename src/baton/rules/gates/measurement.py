@@ -5,11 +5,8 @@ from collections.abc import Iterator
 from baton.model.state import State
 from baton.model.task import Task
 from baton.rules import measurements
-from baton.rules.gates.finding import (
-    CommandResults,
-    GateFinding,
-    listing,
-)
+from baton.rules.faults import listing
+from baton.rules.gates.finding import CommandResults, GateFinding
 
 
 def judge(state: State, task: Task, ran: CommandResults) -> Iterator[GateFinding]:

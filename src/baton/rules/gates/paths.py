@@ -6,11 +6,8 @@ from baton.model.plan import TaskSpec
 from baton.model.state import State
 from baton.model.task import Task
 from baton.rules import paths
-from baton.rules.gates.finding import (
-    GateFinding,
-    TrialMerge,
-    listing,
-)
+from baton.rules.faults import listing
+from baton.rules.gates.finding import GateFinding, TrialMerge
 
 
 def judge(state: State, task: Task, trial: TrialMerge) -> Iterator[GateFinding]:

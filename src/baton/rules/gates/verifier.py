@@ -4,10 +4,7 @@ from collections.abc import Iterator
 
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules.gates.finding import (
-    GateFinding,
-    Verdicts,
-)
+from baton.rules.gates.finding import GateFinding, Verdicts
 
 
 def judge(state: State, task: Task, verdicts: Verdicts) -> Iterator[GateFinding]:
@@ -18,10 +15,14 @@ def judge(state: State, task: Task, verdicts: Verdicts) -> Iterator[GateFinding]
         elif each.phase != "judged" or part.subject != task.commit:
             yield GateFinding("not run", subject=name)
         elif objects(each):
-            text = f"The verifier {name} found that it does not meet its goal."
+            fault = (
+                "may not change the tests so" if part.judges_tests_of else "does not meet its goal"
+            )
+            text = f"The verifier {name} found that it {fault}."
             yield GateFinding("failed", text, name, reply=each.reply.turn_id)
         else:
-            yield GateFinding("passed", subject=f"{name}: {part.verdict}")
+            said = "its changes to tests are accepted" if part.judges_tests_of else part.verdict
+            yield GateFinding("passed", subject=f"{name}: {said}")
 
 
 def objects(verifier: Task) -> bool:

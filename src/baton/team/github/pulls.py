@@ -19,7 +19,7 @@ from baton.git.repository import Repository
 from baton.model.state import State
 from baton.model.task import Task
 from baton.model.team import CiFailed, PullOpened
-from baton.rules.team import mender
+from baton.rules import menders
 from baton.secrets import redact
 from baton.store.database import Store
 from baton.store.home import Home
@@ -51,7 +51,7 @@ def _task_heads(state: State) -> list[_Head]:
 
 def _last_repair(state: State, head: _Head) -> str:
     """The last turn of the task that repairs CI failures on this commit, once it has landed."""
-    task = head.task or mender(state)
+    task = head.task or menders.find(state, "ci")
     return task.attempt.turn_id if task and task.attempt.turn_id and task.phase == "done" else ""
 
 
@@ -125,7 +125,7 @@ class PullRequests(Watcher):
             return None
         # A board may never stop. Pushing each landing would leave CI no time for a verdict, and
         # pushing ahead of a repair would bring the same verdict twice.
-        pull, repair = self._ledger.data.by_branch.get(root.branch), mender(state)
+        pull, repair = self._ledger.data.by_branch.get(root.branch), menders.find(state, "ci")
         if pull is None:
             return root.tip
         awaited = not pull.judged and (root.branch, pull.commit) not in self._abandoned

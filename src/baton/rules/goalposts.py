@@ -1,0 +1,104 @@
+"""Finding out whether a commit has changed what it is judged by, and who is to judge that.
+
+A commit that touches existing tests is checked a second time, with the tests as they were. What
+that run, the results of each test and the guarded files show goes to the `tests` gate.
+"""
+
+from msgspec.structs import replace
+
+from baton.model.effects import Check
+from baton.model.jobs import CheckResult
+from baton.model.run import Notice
+from baton.model.state import State
+from baton.model.tallies import Bar, GuardReport
+from baton.model.task import Task, VerifierPart
+from baton.rules import commands, faults, tasks
+from baton.rules.gates.finding import TestChanges
+
+
+def is_answerable(task: Task) -> bool:
+    """A subplanner's tasks were each judged as they landed, and a clean sync is the user's work."""
+    return not task.plans and bool(task.turns or not task.syncs)
+
+
+def old_tests_check(state: State, task: Task, ran: CheckResult) -> Check | None:
+    """The check with the tests as they were, if it can tell anything that is not known yet."""
+    guarded, tests = task.gating.guarded, task.gating.tests
+    if not (guarded and guarded.as_they_were) or guarded.settings or guarded.removed:
+        return None
+    # A task's own command may name a test that it adds, which is not there as they were.
+    added = [path for path in task.gating.files if path not in guarded.edited]
+    own = [each for each in task.spec.checks if not any(path in each for path in added)]
+    wanted = commands.of_project(state)[:1] + own
+    telling = [run for run in ran.runs if not run.code or (run.comparison and run.comparison.tally)]
+    chosen = [run for run in telling if run.command in wanted]
+    if not chosen:
+        return None
+    bar = Bar(red=[run.command for run in chosen if run.code], tests=tests.tally if tests else None)
+    wanted = [run.command for run in chosen]
+    return commands.check(state, "old tests", task, guarded.as_they_were, wanted, bar)
+
+
+def changes(state: State, task: Task, old: tuple[Check, CheckResult] | None) -> TestChanges:
+    """`old` is the check with the tests as they were, if there was one, and its result."""
+    if not is_answerable(task):
+        return TestChanges([], "", [])
+    guarded, tests = task.gating.guarded or GuardReport(), task.gating.tests
+    fault = faults.first(state, *old) if old else None
+    contested = [f"{path} changes how the project is checked" for path in guarded.settings]
+    contested += [f"{path} is deleted" for path in guarded.removed]
+    harmless = [f"{path} is changed, as the plan allows" for path in guarded.allowed]
+
+    lost = [f"{name} is skipped or gone" for name in (tests.lost if tests else [])]
+    # Tests that come back with the old files were not lost through those that the plan names.
+    then = commands.tests_of(old[1]) if old else None
+    regained = then and then.tally and then.earlier and then.tally.total > then.earlier.total
+    (harmless if guarded.expected and not regained else contested).extend(lost)
+
+    edited = [path for path in guarded.edited if path not in guarded.settings]
+    if fault:
+        contested += [f"{path} is edited" for path in edited]
+        contested.append("the check fails with the tests as they were")
+    elif old:
+        harmless += [f"{path} is edited, and its old tests still pass" for path in edited]
+    else:
+        untried = contested if commands.of_project(state) else harmless
+        untried += [f"{path} is edited" for path in edited]
+    return TestChanges(contested, fault.text if fault else "", harmless)
+
+
+def refer(state: State, task: Task) -> None:
+    """Add a verifier to judge the changes of this one commit."""
+    goal = f"Judge the changes that {task.spec.name} makes to tests and checks."
+    part = VerifierPart(judges_tests_of=task.key)
+    judge = tasks.add_ad_hoc(state, state.scope_of(task), "judge-tests", goal, part)
+    judge.spec = replace(judge.spec, type="verifier", verifies=task.spec.name)
+    judge.role, task.gating.referred_to = "verifier", judge.key
+    state.index(judge)
+
+
+def settle_referral(state: State, task: Task) -> None:
+    """Keep a task and the verifier that judges its changes in step."""
+    judge = state.tasks[task.gating.referred_to or ""]
+    awaits_judge = task.stuck is not None and task.stuck.reason == "dependency"
+    if task.phase == "verifying" and judge.phase == "dropped":
+        text = faults.listing("Nobody has judged these changes:", task.gating.test_changes)
+        tasks.stick(state, task, "tests", text)
+    elif task.phase in ("verifying", "landing") or awaits_judge:
+        return
+    task.gating.referred_to = None
+    if judge.phase == "judged":
+        tasks.move(state, judge, "retire")
+    else:
+        tasks.drop(state, judge, "its commit is no longer to be judged")
+
+
+def on_landed(state: State, task: Task) -> None:
+    """Have the summary name each change, with who agreed to it."""
+    gating = task.gating
+    agreed = gating.referred_to or (gating.waives("tests") and "a decision")
+    reason = " ".join(task.reply.tests_changed.split())[:300]
+    why = f" (accepted by {agreed}{f'; reason: {reason}' if reason else ''})" if agreed else ""
+    for change in gating.test_changes:
+        state.notice(Notice("tests changed", f"{change}{why}", task.key))
+        why = ""
