@@ -23,7 +23,8 @@ from tests.team.test_state_branch import row, state_file
 from tests.temporal.fleet import free_port
 
 COVERED = set()
-DIAGRAMS = blocks("architecture.md", "-> event ->")
+# tests/rules/test_transitions.py holds the diagrams of states to the code.
+DIAGRAMS = [*blocks("architecture.md", "-> event ->"), *blocks("states.md", "flowchart")]
 ROUND = "echo $T > $T.txt; returns autopilot complete"
 
 

@@ -77,7 +77,8 @@ def test_a_product_that_is_rightly_gone_costs_no_install(scratch):
     scratch.agent("git mv src/one src/two; ok")
     scratch.plan(task("a"))
     scratch.run()
-    assert (scratch.notes / "installs").read_text().count("/check-") == 1
+    # Once for the base, and once for the last proof.
+    assert (scratch.notes / "installs").read_text().count("/check-") == 2
 
 
 def test_a_file_that_is_deleted_from_tracked_hooks_stays_deleted(scratch):

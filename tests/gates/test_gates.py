@@ -73,7 +73,7 @@ def test_task_check_gates_tasks_and_check_gates_landing(scratch):
     scratch.plan(task("a", checks=[log("own")]))
     scratch.run()
     ran = (scratch.notes / "checks").read_text().split()
-    assert ran == ["full.root", "quick.root", "quick.a", "own.a", "full.root"]
+    assert ran == ["full.root", "quick.root", "quick.a", "own.a", "full.root", "full.root"]
 
 
 def test_a_pass_is_cached_by_tree_and_command(scratch):
@@ -81,7 +81,8 @@ def test_a_pass_is_cached_by_tree_and_command(scratch):
     scratch.agent("case $T in a) work ;; *) ok ;; esac")
     scratch.plan(task("a"), task("idle", dependsOn=["a"]))
     scratch.run()
-    assert (scratch.notes / "checks").read_text().split() == ["run", "run"]
+    # The base, the gate of `a`, and the last proof.
+    assert (scratch.notes / "checks").read_text().split() == ["run", "run", "run"]
 
 
 MEASURED = task("a", measurements=[{"name": "lines", "command": "cat a.txt"}])

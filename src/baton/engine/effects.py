@@ -10,7 +10,7 @@ from functools import partial
 from baton.engine import briefing, jobs, reference
 from baton.engine.briefing import Briefing
 from baton.engine.fingerprint import fingerprint
-from baton.engine.guarding import Guard
+from baton.engine.guarding import TrialGuard
 from baton.engine.merging import Merger
 from baton.engine.test_results import TestResults
 from baton.errors import BatonError, InvalidFileError
@@ -67,7 +67,7 @@ class Performer:
                 job, base = jobs.for_check(state, task, effect), state.run.baseline.bar.tests
                 return partial(self._check, job, state.run.config, effect.held_to, base)
             case Merge() if task and goalposts.is_answerable(task):
-                guard = Guard(self._repo, self._home.private_refs, state, task)
+                guard = TrialGuard(self._repo, self._home.private_refs, state, task)
                 return partial(guard.after, self._merger.prepare(state, effect), effect.onto)
             case Merge():
                 return self._merger.prepare(state, effect)

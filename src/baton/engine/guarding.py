@@ -16,7 +16,7 @@ from baton.rules import commands
 _NAMED = 100
 
 
-class Guard:
+class TrialGuard:
     """Takes what it needs from the state at once, so that a thread can use it later."""
 
     def __init__(self, repo: Repository, private_refs: str, state: State, task: Task) -> None:

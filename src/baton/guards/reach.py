@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from itertools import pairwise
+from itertools import chain, pairwise
 
 from baton.guards import settings
 from baton.guards.build_files import DEFAULT, Makefile, package_steps
@@ -49,8 +49,11 @@ class Reach:
         # Paths where a new file would be used in place of the one that is used now.
         self.shadows: set[str] = set()
         self.tox_words: set[str] = set()
-        for command in commands:
-            self._follow(shell_steps(command), "")
+        steps = [shell_steps(command) for command in commands]
+        # What a command itself loads into its shell is a library that it tries, not its runner.
+        self._loading = [s for s in chain(*steps) if s.words and s.words[0] in (".", "source")]
+        for each in steps:
+            self._follow(each, "")
 
     def reader(self, path: str) -> Callable[[str], list[Step]] | None:
         """How to find the steps that run in this file, if any do."""
@@ -90,7 +93,8 @@ class Reach:
             is_runner = re.match(r"run|tests?\.", posixpath.basename(path))
             wanted = is_shell and (is_runner or not is_named_as_test(path))
         else:
-            is_under_test = path.startswith("bin/") or _COMPARES_OUTPUT.search(caller.text)
+            is_tried = caller in self._loading or _COMPARES_OUTPUT.search(caller.text)
+            is_under_test = path.startswith("bin/") or is_tried
             is_tooling = _TOOLING.search(path) or (is_shell and not is_under_test)
             wanted = is_tooling and not path.startswith(("src/", "lib/"))
         if wanted:

@@ -16,7 +16,9 @@ def judge(state: State, task: Task, verdicts: Verdicts) -> Iterator[GateFinding]
             yield GateFinding("not run", subject=name)
         elif objects(each):
             fault = (
-                "may not change the tests so" if part.judges_tests_of else "does not meet its goal"
+                "should not change those tests"
+                if part.judges_tests_of
+                else "does not meet its goal"
             )
             text = f"The verifier {name} found that it {fault}."
             yield GateFinding("failed", text, name, reply=each.reply.turn_id)
