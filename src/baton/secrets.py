@@ -100,6 +100,7 @@ _SECRET_NAME = re.compile(
     r"(TOKEN|_KEY|APIKEY|_PASS|_AUTH)$|(SECRET|PASSWORD|PASSWD)(?!.*_(FILE|PATH|DIR|URL|NAME|ID)$)"
 )
 _PUBLIC_NAME = re.compile(r"PUBLIC|PUBLISHABLE|^GPG_KEY$")
+_TOKEN = re.compile(r"(?=\D*\d)(?=[^a-zA-Z]*[a-zA-Z])(?=.*?[A-Za-z0-9]{16})[\w+=-]{16,400}")
 _PATH = re.compile(r"[~.]{0,2}/[a-z._-]+(/|$)")
 # A shorter value, such as "postgres", is more likely to be met as a word than as a secret.
 _SHORTEST = 12
@@ -141,7 +142,10 @@ def file_secrets(text: str) -> list[Secret]:
     """What looks secret in a file of settings, such as .env. Ports, hosts and flags do not."""
     found = list(keys_in(text))
     for name, *values in _SETTING.findall(text):
-        found += _secrets_of(name, "".join(values))
+        value = "".join(values)
+        # A long value that looks generated is a secret under any name but a public one.
+        is_token = _TOKEN.fullmatch(value) and not _PUBLIC_NAME.search(name.upper())
+        found += _secrets_of(name, value) or ([Secret(name, value)] if is_token else [])
     if re.fullmatch(r"[\w+/=-]{32,}+", text.strip()):
         found.append(Secret("a key file", text.strip()))
     return [each for each in found if not _PLACEHOLDER.match(each.value)]

@@ -23,7 +23,12 @@ def message(scratch):
 
 
 @pytest.mark.parametrize(
-    ("repair", "wanted"), [("ok", "Add a\n\nIt was missing."), (says("Add only a"), "Add only a")]
+    ("repair", "wanted"),
+    [
+        ("ok", "Add a\n\nIt was missing."),
+        (says("(unchanged)"), "Add a\n\nIt was missing."),
+        (says("`Add only a`"), "Add only a"),
+    ],
 )
 def test_the_agents_last_message_lands(scratch, repair, wanted):
     scratch.configure(check="test ! -e bad")

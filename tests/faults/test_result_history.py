@@ -180,3 +180,26 @@ def test_a_result_that_was_pushed_is_not_replayed_on_a_rewritten_base(scratch):
     scratch.baton("sync", "job")
     scratch.run()
     assert ever_had(scratch) == {"README.md", "a.txt"}
+
+
+def test_a_result_that_the_user_has_rebased_off_its_base_is_not_merged_with_that_base(scratch):
+    scratch.commit({"leaked.key": "x"})
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.git("rebase", "-q", "--onto", "main~", "main", "baton/job")
+    scratch.git("switch", "-qC", "main", "main~")
+    scratch.run(code=1)
+    assert "baton sync job" in scratch.json("inbox")[0]["question"]
+    scratch.baton("sync", "job")
+    scratch.run()
+    assert ever_had(scratch) == {"README.md", "a.txt"}
+
+
+def test_the_diff_of_a_task_that_merges_others_is_its_own_change(scratch):
+    scratch.agent(f"[ $T = merge-z ] || {{ {TOGETHER}; }}; work")
+    joined = task("merge-z", startingRef="main", dependsOn=["a", "b"])
+    scratch.plan(task("a"), task("b"), joined)
+    scratch.run()
+    assert scratch.baton("diff", "job", "merge-z").stdout.strip() == scratch.git(
+        "diff", "baton/job^!"
+    )

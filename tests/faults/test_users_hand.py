@@ -146,3 +146,16 @@ def test_a_commit_on_the_branch_of_a_running_task_is_taken_up(scratch, stay):
     assert engine.wait() == 0
     assert scratch.files() == {"README.md", "a.txt", "fix.txt"}
     assert mine in scratch.git("rev-list", "orch/job/a")
+
+
+def test_a_commit_that_comes_while_its_task_is_in_the_gates_is_pointed_out(scratch):
+    scratch.agent("case $T in v) signal v; await go; verdict unit-test-verified ;; *) work ;; esac")
+    scratch.plan(task("a"), verifier("v", "a"))
+    engine = scratch.start()
+    scratch.await_signal("v")
+    commit_on(scratch, "orch/job/a", "late.txt")
+    scratch.signal("go")
+    assert engine.wait() == 0
+    assert "your commits on orch/job/a came after its last turn" in scratch.attention()
+    scratch.baton("clean", "job")
+    assert "late.txt" in scratch.files("orch/job/a")

@@ -13,7 +13,9 @@ HUGE = "dd if=/dev/zero of=model.bin bs=1M seek=112 count=0 2> /dev/null"
 @pytest.fixture
 def project(scratch):
     scratch.commit({".gitignore": ".env\n"})
-    scratch.write({".env": f"DEBUG=true\nHOST=localhost\nDB_PASSWORD={VALUE}\n"})
+    scratch.write(
+        {".env": f"DEBUG=true\nHOST=localhost\nDB_PASSWORD={VALUE}\nPAY={VALUE.upper()}\n"}
+    )
     scratch.configure(copy=[".env"])
     scratch.env["SERVICE_TOKEN"] = VALUE[::-1]
     scratch.plan(task("a"))
@@ -24,6 +26,7 @@ def project(scratch):
     ("leak", "finding"),
     [
         ("cp .env leak", "leak holds DB_PASSWORD from .env"),
+        ("grep PAY .env > leak", "leak holds PAY from .env"),
         ("mv .env leak; git add -A; git commit -qm Mine", "leak is a copy of .env"),
         ("printf '\\0%s' $SERVICE_TOKEN > leak", "leak holds SERVICE_TOKEN"),
         (f"echo 'token = \"{KEY}\"' > leak", "leak holds a GitHub token"),

@@ -92,7 +92,7 @@ def test_the_users_repository_is_unchanged_and_nothing_is_pushed(scratch):
         *("baton-state/job", "baton/job", "main", "orch/job/a", "orch/job/b")
     ]
     assert scratch.files() == {"README.md", "baton.toml", "x.txt", "a.txt", "b.txt"}
-    assert "Mine" in scratch.git("log", "--format=%s", "baton/job")
+    assert "Mine" in scratch.git("log", "--format=%s", "--branches=orch/job")
     assert "s.txt" in scratch.git("log", "--name-only", "--glob=refs/baton/job/kept/*")
 
 

@@ -12,7 +12,7 @@ from baton.model.agent import Activity
 from baton.model.records import Evidence, Record, TurnRecord
 from baton.model.run import Options, RunStatus, Scope
 from baton.model.state import State
-from baton.model.task import Task, task_key
+from baton.model.task import IN_GATES, Task, task_key
 from baton.rules import holds
 from baton.store.database import Store
 from baton.store.home import Home
@@ -239,6 +239,8 @@ class RunReader:
                     else found.work.contains
                 )
                 span = f"{since or state.scope_of(found).tip}...{commit}"
+                if (trial := found.gating.trial) and found.phase in (*IN_GATES, "done"):
+                    span = f"{trial.onto}..{trial.commit}"
         shape = "--stat" if stat else "--patch"
         patch = git.call("diff", "--no-ext-diff", "--no-color", shape, span, "--")[1]
         return patch.encode(errors="surrogateescape").decode(errors="replace")

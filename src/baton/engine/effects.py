@@ -72,7 +72,7 @@ class Performer:
             case Merge():
                 return self._merger.prepare(state, effect)
             case Move():
-                return partial(self._move, effect, state.scopes[effect.scope].branch)
+                return self._merger.prepare_move(state, effect)
             case Stop():
                 return partial(self._stop, effect)
 
@@ -130,13 +130,6 @@ class Performer:
             if run.tests:
                 run.comparison, run.tests = self._results.compare(run.tests, bar, base), None
         return events.Checked(job.id, given, result)
-
-    def _move(self, move: Move, branch: str) -> events.Finished:
-        private = self._home.private_refs
-        if move.scope:
-            private += f"/subplanners/{branch.removeprefix('orch/')}"
-        landing = refs.land(self._merger.ancestry.git, branch, move.old, move.new, private=private)
-        return events.Moved(move.id, landing.published, landing.foreign)
 
     def _stop(self, stop: Stop) -> events.Finished:
         self._runner.stop(stop.target)

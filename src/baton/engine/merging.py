@@ -15,7 +15,7 @@ from baton.git.repository import Repository
 from baton.git.workspaces import without_workspaces
 from baton.model import events
 from baton.model.config import Config
-from baton.model.effects import Merge, Turn
+from baton.model.effects import Merge, Move, Turn
 from baton.model.jobs import TurnJob, TurnResult
 from baton.model.state import State
 from baton.model.task import Task
@@ -27,8 +27,8 @@ _PACK_EVERY = 200
 class Merger:
     def __init__(self, repo: Repository, private_refs: str) -> None:
         self._repo, self._private = repo, private_refs
-        self.ancestry = Ancestry(repo, private_refs)
-        self._lander = Lander(self.ancestry)
+        self._ancestry = Ancestry(repo, private_refs)
+        self._lander = Lander(self._ancestry)
         self._merges = count(1)
         self._subjects: list[str] | None = None
 
@@ -59,6 +59,12 @@ class Merger:
             is_new=changes.is_new_work(task),
         )
 
+    def prepare_move(self, state: State, move: Move) -> Callable[[], events.Moved]:
+        scope = state.scopes[move.scope]
+        batch = (state.tasks[key] for key in scope.batch)
+        landing = {t.branch: t.commit for t in batch if t.commit and t.turns and not t.plans}
+        return partial(self._move, move, scope.branch, scope.base, state.run.slug, landing)
+
     def start_turn(self, job: TurnJob, turn: Turn, brief: Briefing) -> list[str]:
         """Fill in the commit that the job starts from. Returns the files that conflict in it."""
         git = self._repo.git
@@ -76,7 +82,7 @@ class Merger:
         job.commit = start
         conflicts: list[str] = []
         for commit in turn.merge:
-            merged = self.ancestry.merge(job.commit, commit, f"Merge newer work into {job.branch}")
+            merged = self._ancestry.merge(job.commit, commit, f"Merge newer work into {job.branch}")
             job.commit, conflicts = merged.commit, conflicts + merged.conflicts
         if job.commit != turn.start:
             self._pin(f"start-{turn.checkout}", job.commit)
@@ -88,12 +94,12 @@ class Merger:
         git, work = self._repo.git, result.commit
         tip = refs.look(git, job.branch).commit if result.off_branch else None
         if work and tip not in (None, job.branch_at):
-            both = self.ancestry.as_amended(job.branch, work, behind=True)
+            both = self._ancestry.as_amended(job.branch, work, behind=True)
             refs.save_work(git, job.branch, both, private=self._private, parent=work, was_at=tip)
             result.commit, result.changed = both, both != job.commit
 
     def _amended(self, branch: str, commit: str, tip: str, *, behind: bool = False) -> str:
-        found = self.ancestry.as_amended(branch, commit, behind=behind)
+        found = self._ancestry.as_amended(branch, commit, behind=behind)
         return commit if found == commit else without_workspaces(self._repo, found, tip)
 
     def _try(
@@ -145,6 +151,25 @@ class Merger:
             event.fingerprint = fingerprint(self._repo, event.commit, config)
             if event.commit not in (effect.onto, *effect.commits.values()):
                 self._pin(pin, event.commit)
+        return event
+
+    def _move(
+        self, move: Move, branch: str, base: str, run: str, landing: dict[str, str]
+    ) -> events.Moved:
+        """`landing` has the branch and the commit of each task that this move lands."""
+        git, private, contains = self._repo.git, self._private, self._ancestry.git.contains
+        if move.scope:
+            private += f"/subplanners/{branch.removeprefix('orch/')}"
+        moved = refs.land(git, branch, move.old, move.new, private=private, contains=contains)
+        event = events.Moved(move.id, moved.published, moved.foreign)
+        # The user has rebased the run's commits off its base. A merge would bring that back.
+        off_base = moved.foreign and not git.contains(moved.foreign, base)
+        if off_base and messages.has_commit_of(git, run, f"{move.new}..{moved.foreign}"):
+            event.foreign = None
+        tips = refs.under(git, *(f"refs/heads/{name}" for name in landing)) if landing else {}
+        for name, commit in landing.items():
+            if not contains(commit, tips.get(f"refs/heads/{name}", commit)):
+                event.late.append(name)
         return event
 
     def _pin(self, name: str, commit: str) -> None:

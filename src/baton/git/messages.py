@@ -10,6 +10,8 @@ _WIDTH = 72
 _BODY_LINES = 12
 _TRAILER = re.compile(r"([\w-]+|BREAKING CHANGE): .*|[ \t].*")
 _OUR_TRAILER = re.compile(r"^Baton-(Run|Task): .*\n?", re.MULTILINE)
+# What an agent writes in place of a message, as when it means the one that it gave before.
+_NO_MESSAGE = re.compile(r"<.*>|\W*(n/a|no changes?|unchanged|(the )?same as|as before)\b.*", re.I)
 _CONVENTIONAL = re.compile(r"[a-z]+(\([^)]*\))?!?: \S")
 _TYPES = {
     "fix": r"correct|fix|mend|repair|resolve",
@@ -25,6 +27,15 @@ _DANGLING = re.compile(r"( (a|an|and|as|at|by|for|from|in|into|of|on|or|that|the
 
 def trailers_for(run: str, task: str) -> str:
     return f"Baton-Run: {run}\nBaton-Task: {task}"
+
+
+def as_written(text: str) -> str:
+    """An agent's message, without markup around its subject. Empty if it is no message."""
+    return (
+        ""
+        if _NO_MESSAGE.fullmatch(text)
+        else re.sub(r"\A(`|\*\*)([^`*\n]+)\1(?=\n|\Z)", r"\2", text)
+    )
 
 
 def with_trailers(message: str, trailers: str) -> str:
@@ -48,6 +59,10 @@ def latest(git: Git, commit: str, since: str, trailers: str) -> str:
     return next((each.strip() for each in found if f"{trailers}\n" in each), "")
 
 
+def has_commit_of(git: Git, run: str, span: str) -> bool:
+    return bool(git("rev-list", "-1", "--basic-regexp", f"--grep=^Baton-Run: {run}$", span))
+
+
 def recent_subjects(git: Git, commit: str) -> list[str]:
     query = ("log", "-z", "-30", "--no-merges", "--no-show-signature", "--format=%s", commit)
     return git.fields(*query)
@@ -55,9 +70,9 @@ def recent_subjects(git: Git, commit: str) -> list[str]:
 
 def from_goal(goal: str, subjects: Sequence[str]) -> str:
     """A message for an agent that wrote none, in the style of the log that has these subjects."""
-    paragraph = re.split(r"\n\s*\n", goal.strip())[0]
-    text = "".join(filter(str.isprintable, " ".join(paragraph.split()))).lstrip("#*- ")
-    first_line = " ".join(paragraph.partition("\n")[0].split()).lstrip("#*- ")
+    paragraph = re.split(r"\n\s*\n", re.sub(r"\A\s*([#*-]+ )?", "", goal))[0]
+    text = "".join(filter(str.isprintable, " ".join(paragraph.split())))
+    first_line = " ".join(paragraph.partition("\n")[0].split())
     is_title = first_line in text and re.match(r"\s*[A-Z*#-]", paragraph.partition("\n")[2])
     sentence = _SENTENCE_END.split(first_line if is_title else text)[0] or "Update the project"
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -92,12 +92,20 @@ class Landing(NamedTuple):
     foreign: str | None
 
 
-def land(git: Git, branch: str, old: str | None, new: str, *, private: str) -> Landing:
+def land(
+    git: Git,
+    branch: str,
+    old: str | None,
+    new: str,
+    *,
+    private: str,
+    contains: Callable[[str, str], bool],
+) -> Landing:
     """Move the private tip, and the branch with it unless the user is on it or has added to it."""
     for last_try in (False, True):
         now = look(git, branch)
         known = now.commit in (None, old, new)
-        foreign = None if known or git.contains(new, now.commit or "") else now.commit
+        foreign = None if known or contains(new, now.commit or "") else now.commit
         moves = not now.checked_out and not foreign
         try:
             update(git, f"update {private}/tip {new}", *[_swap(branch, new, now.commit)] * moves)

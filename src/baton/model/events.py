@@ -62,6 +62,8 @@ class Moved(Finished):
     # False when the user has the branch checked out, or has committed to it.
     published: bool = True
     foreign: str | None = None
+    # The branches of landed tasks that the user committed to after their last turn.
+    late: list[str] = []
 
 
 class Failed(Finished):

@@ -166,6 +166,11 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
     scope.suspects = max(0, scope.suspects - len(scope.batch))
     scope.batch = []
     state.saw_branch |= not scope.key
+    for branch in event.late:
+        state.attention(
+            f"your commits on {branch} came after its last turn, and have not landed; "
+            f"cherry-pick them onto {scope.branch}"
+        )
     if event.published:
         scope.published = scope.tip
         inbox.withdraw(state, "branch", scope.key)

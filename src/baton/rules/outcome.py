@@ -31,7 +31,8 @@ def conclude(state: State) -> RunStatus:
         text = (
             f"{root.branch} is checked out, or has commits that were not merged in, so Baton "
             f"left it alone and landed on refs/baton/{root.slug}/tip.\n\n"
-            "Switch to another branch and answer to catch it up."
+            "Switch to another branch and answer to catch it up. If you have rewritten the base, "
+            f"run `baton sync {root.slug}`."
         )
         inbox.ask(state, "branch", "", text)
     return "waiting" if state.inbox else "done"

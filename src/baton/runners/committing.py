@@ -28,7 +28,7 @@ def commit_work(context: JobContext, job: TurnJob, fallback: str, result: TurnRe
 
     since = job.since if job.since == job.commit else job.since and git.resolve(job.since)
     earlier = messages.latest(git, job.commit, since, job.trailers) if since else ""
-    written = "" if failed else commit_message(result.outcome.message)
+    written = "" if failed else messages.as_written(commit_message(result.outcome.message))
     # A message with trailers is one that the hooks have been shown, so a dead turn adds none.
     message = messages.with_trailers(written or earlier or fallback, "" if failed else job.trailers)
 
