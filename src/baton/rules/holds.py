@@ -28,6 +28,10 @@ def outstanding(state: State, target: Task) -> list[Task]:
     ]
 
 
+def objects(verifier: Task) -> bool:
+    return verifier.as_verifier.verdict == "verifier-failed" and not verifier.overruled
+
+
 def judges(state: State, target: Task) -> list[Task]:
     """The verifiers that stand between the target and landing."""
     return [

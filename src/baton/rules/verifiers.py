@@ -5,7 +5,6 @@ from baton.model.replies import Verification
 from baton.model.state import State
 from baton.model.task import Task, Waiver
 from baton.rules import attempts, holds, tasks
-from baton.rules.gates.verifier import objects
 
 _INCONCLUSIVE = ("verifier-blocked", "not-verified")
 
@@ -36,7 +35,7 @@ def settle(state: State, verifier: Task) -> None:
     """Keep a verifier that is not running in step with its target."""
     target, part = state.target(verifier), verifier.as_verifier
     if target.phase == "done" and part.excused == target.commit:
-        if verifier.phase != "judged" or objects(verifier):
+        if verifier.phase != "judged" or holds.objects(verifier):
             verifier.gating.waiver = Waiver(f"overruled with {target.spec.name}")
         tasks.move(state, verifier, "retire")
     elif verifier.phase == "queued" and holds.unmet(state, verifier):
@@ -46,7 +45,7 @@ def settle(state: State, verifier: Task) -> None:
     elif target.phase in ("verifying", "done") and part.subject != target.commit:
         attempts.release(state, verifier.attempt)
         tasks.move(state, verifier, "wait")
-    elif target.phase == "done" and objects(verifier):
+    elif target.phase == "done" and holds.objects(verifier):
         text = f"It failed {target.spec.name}, which has already landed."
         tasks.stick(state, verifier, "verifier", text)
     elif target.phase == "done":

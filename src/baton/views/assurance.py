@@ -3,6 +3,7 @@
 They use the same words, such as `unit-test-verified`, so no front shows one without its source.
 """
 
+from functools import lru_cache
 from typing import Literal
 
 from msgspec import Struct
@@ -10,7 +11,6 @@ from msgspec import Struct
 from baton.model.replies import BAD_NEWS, Verification
 from baton.model.state import State
 from baton.model.task import Task, VerifierPart
-from baton.secrets import clip
 
 # The plugin's state.json does not say where a value came from, or which commit it is about.
 Source = Literal["verifier", "author", "imported"]
@@ -57,9 +57,16 @@ class Assurance(Struct):
         return next(reversed(failures or verdicts or self.statements), None)
 
     def __str__(self) -> str:
-        shown = (clip(" ".join(each.split()), _COMMAND_LENGTH) for each in self.passed)
-        ran = [f"Baton saw `{'`, `'.join(shown)}` pass"] if self.passed else []
+        shown = "`, `".join(map(_shown, self.passed))
+        ran = [f"Baton saw `{shown}` pass"] if shown else []
         return "; ".join([*ran, *dict.fromkeys(map(str, self.statements))])
+
+
+@lru_cache
+def _shown(command: str) -> str:
+    from baton.secrets import clip  # Its patterns take a while to compile.
+
+    return clip(" ".join(command.split()), _COMMAND_LENGTH)
 
 
 def of_task(state: State, task: Task) -> Assurance:

@@ -10,7 +10,7 @@ from baton.model.state import State
 from baton.model.task import Phase, Task, VerifierPart
 from baton.rules import promises, waits
 from baton.rules.faults import progress
-from baton.rules.gates.verifier import objects
+from baton.rules.holds import objects
 from baton.rules.inbox import gist
 from baton.views import assurance
 from baton.views.assurance import Source, Statement

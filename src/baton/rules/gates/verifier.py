@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from baton.model.state import State
 from baton.model.task import Task
 from baton.rules.gates.finding import GateFinding, Verdicts
+from baton.rules.holds import objects
 
 
 def judge(state: State, task: Task, verdicts: Verdicts) -> Iterator[GateFinding]:
@@ -25,7 +26,3 @@ def judge(state: State, task: Task, verdicts: Verdicts) -> Iterator[GateFinding]
         else:
             said = "its changes to tests are accepted" if part.judges_tests_of else part.verdict
             yield GateFinding("passed", subject=f"{name}: {said}")
-
-
-def objects(verifier: Task) -> bool:
-    return verifier.as_verifier.verdict == "verifier-failed" and not verifier.overruled
