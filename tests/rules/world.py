@@ -92,9 +92,12 @@ class World:
         self.commits[name] = frozenset(changes)
         return name
 
+    def failing(self, commit):
+        held = self.commits[commit]
+        return {each for each in held if each.startswith("bad") and f"mend {each}" not in held}
+
     def is_green(self, commit):
-        changes = self.commits[commit]
-        return all(f"mend {each}" in changes for each in changes if each.startswith("bad"))
+        return not self.failing(commit)
 
     # Effects.
 
