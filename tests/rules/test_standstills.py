@@ -123,3 +123,16 @@ def test_work_that_lands_meanwhile_withdraws_the_question():
     world.settle()
     assert not world.state.inbox
     assert root_turn(world)
+
+
+def test_a_planner_mends_its_broken_check_although_a_subplanner_outranks_it():
+    world = World(planner=True)
+    world.settle()
+    specs = [TaskSpec("s", "subplanner", "Goal"), TaskSpec("a", "worker", "Goal", depends_on=["s"])]
+    turn = root_turn(world)
+    world.send(world.ending(turn, plan=replace(world.plan_of(turn), tasks=specs, check="chek")))
+    while world.state.root.effect:
+        event = world.carry_out(world.state.outbox[world.state.root.effect])
+        event.result.runs[0].code = 127
+        world.send(event)
+    assert [note.kind for note in root_turn(world).notes] == ["invalid"]

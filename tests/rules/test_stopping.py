@@ -3,7 +3,7 @@
 import pytest
 
 from baton.model import events
-from baton.model.effects import Check
+from baton.model.effects import Check, Move
 from baton.model.jobs import CommandRun
 from tests.rules.test_lines import ONE, board, say
 from tests.rules.world import World, planned
@@ -56,3 +56,18 @@ def test_stopping_its_only_task_cancels_a_run_that_cannot_start():
     world, _ = with_broken_setup()
     world.send(events.Cancel(["root"]))
     assert (world.state.run.status, world.state.inbox) == ("cancelled", {})
+
+
+def test_a_stopped_run_does_not_merge_the_users_commits_in_until_it_is_taken_up():
+    world = planned("a")
+    world.send(events.Cancel())
+    world.succeed("a")
+    world.state.root.published = None
+    world.send(events.Configure(world.config, world.state.run.options, {"one": []}))
+    theirs = world.commit({"good theirs"})
+    world.send(events.Moved(world.pending(Move)[0].id, published=False, foreign=theirs))
+    world.settle()
+    assert (world.state.run.status, list(world.state.tasks)) == ("cancelled", ["a"])
+    world.send(events.Respawn("a"))
+    world.send(events.Moved(world.pending(Move)[0].id, published=False, foreign=theirs))
+    assert "sync-1" in world.state.tasks

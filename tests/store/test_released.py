@@ -8,6 +8,9 @@ from pathlib import Path
 import msgspec
 import pytest
 
+from baton.model.effects import Move
+from baton.model.events import Checked
+from baton.model.jobs import CheckResult, CommandRun
 from baton.rules import promises, step
 from baton.store.database import MIGRATIONS, Store
 
@@ -55,3 +58,20 @@ def test_a_released_store_opens_whole_and_goes_on(tmp_path, sample):
             assert leaves(stored) - {None} <= leaves(again) | moved
     step.dispatch(state, state.run.created_at)
     assert promises.dropped(state) == []
+
+
+def test_a_check_in_flight_on_a_red_base_blames_nobody(tmp_path):
+    check = {"type": "Check", "id": "r-99", "purpose": "landing", "commit": "c1", "checkout": 1}
+    with closing(sqlite3.connect(tmp_path / "store.db")) as db:
+        db.executescript(SAMPLES[0].with_name("1-tree.sql").read_text())
+        db.execute("INSERT INTO rows VALUES ('outbox', 'r-99', ?)", [json.dumps(check)])
+        scope = {"red": ["check"], "batch": ["a"], "effect": "r-99", "error": None}
+        patch = "UPDATE rows SET data = json_patch(data, ?) WHERE kind = 'scopes' AND key = ''"
+        db.execute(patch, [json.dumps(scope)])
+        db.commit()
+    with closing(Store.open(tmp_path / "store.db", write=True)) as store:
+        state = store.load()
+    failed = CheckResult(runs=[CommandRun("check", 1)])
+    step.apply(state, Checked("r-99", "c1", failed), state.run.created_at)
+    assert isinstance(state.outbox[state.root.effect], Move)
+    assert state.tasks["a"].gating.bar.red == ["check"]

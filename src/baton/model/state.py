@@ -13,7 +13,7 @@ T = TypeVar("T")
 # Dicts serve as ordered sets, so that the same events always give the same run.
 Keys = dict[str, None]
 # A queued task's place in line, the lowest first. It ends with the task's key.
-Priority = tuple[bool, int, int, int, str]
+Priority = tuple[int, int, int, int, str]
 
 
 class Table(dict[str, T]):

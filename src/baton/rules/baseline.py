@@ -101,9 +101,9 @@ def on_broken(state: State, text: str, *, from_plan: bool = False) -> None:
     """The commands cannot run at all. A planner that chose them may choose again."""
     state.run.baseline.broken = True
     planner = state.root_planner
-    if from_plan and planner and planner.phase == "asleep":
+    may_choose = planner and planner.strikes.broken_commands < _MAX_BROKEN_COMMANDS
+    if from_plan and may_choose and planner and planner.phase == "asleep":
         planner.strikes.broken_commands += 1
-        if planner.strikes.broken_commands <= _MAX_BROKEN_COMMANDS:
-            tasks.move(state, planner, "wake", Note("invalid", text))
-            return
-    inbox.ask(state, "setup", "", f"{text}\n\nMend the command or the machine, then run again.")
+        tasks.move(state, planner, "wake", Note("invalid", text))
+    else:
+        inbox.ask(state, "setup", "", f"{text}\n\nMend the command or the machine, then run again.")

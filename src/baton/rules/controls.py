@@ -125,6 +125,8 @@ def _check_retry(task: Task) -> None:
         raise BatonError(f"{task.key} has landed. `baton spawn` adds a task to follow it up.")
     if task.phase not in ("stuck", "cancelled", "dropped", "judged"):
         raise BatonError(f"{task.key} is {task.phase}, so there is nothing to try again.")
+    if task.phase == "dropped" and task.spec.verifies and task.as_verifier.judges_tests_of:
+        raise BatonError(f"{task.key} was added to judge one commit, which no longer waits for it.")
     if task.phase == "dropped" and not (task.ad_hoc or task.dismissed):
         raise BatonError(f"{task.key} was dropped. Put it back in the plan to run it.")
     if tasks.out_of_attempts(task):

@@ -174,7 +174,8 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
     if event.published:
         scope.published = scope.tip
         inbox.withdraw(state, "branch", scope.key)
-    if event.foreign and event.foreign not in scope.synced and not holds.is_sealed(state, scope):
+    takes_work = not (state.run.cancelled or holds.is_sealed(state, scope))
+    if event.foreign and event.foreign not in scope.synced and takes_work:
         state.attention(f"{scope.branch} has commits that Baton did not make; merging them in")
         syncing.add(state, scope, event.foreign, "its owner")
 

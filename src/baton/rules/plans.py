@@ -29,13 +29,17 @@ def problems(state: State, scope: Scope, plan: Plan) -> list[str]:
             continue
         if task.ad_hoc or task.scope is None:
             found.append(f"$.tasks[{index}].name: {spec.name} is taken by a task outside the plan")
-        elif task.turns and (spec.type, spec.verifies) != (task.spec.type, task.spec.verifies):
+        elif task.attempt.number and _job(spec) != _job(task.spec):
             found.append(f"$.tasks[{index}]: {spec.name} has started, so its type and target stay")
         elif task.phase not in ("pending", "queued", "stuck", "dropped", "cancelled", "done") and (
             set(spec.needs) - set(task.spec.needs)
         ):
             found.append(f"$.tasks[{index}].dependsOn: {spec.name} is under way; it is too late")
     return found or _cycle(state, scope, plan)
+
+
+def _job(spec: TaskSpec) -> tuple[str, str | None]:
+    return spec.type, spec.verifies
 
 
 def _cycle(state: State, scope: Scope, plan: Plan) -> list[str]:
@@ -81,7 +85,7 @@ def _refusal(state: State, task: Task, decision: Decision, spec: TaskSpec) -> st
             return f"{refused}: retry it or remove it"
         if not tasks.can_accept(state, task):
             return f"{name} has no work that can be accepted: retry it or remove it"
-    elif task.attempt.number >= (spec.max_attempts or float("inf")):
+    elif tasks.out_of_attempts(task, spec):
         return f"{name} has used its maxAttempts: raise that, or remove the task"
     elif task.stuck.reason == "dependency" and spec.needs == task.spec.needs:
         return f"{task.stuck.text} Change its dependsOn, or remove it"

@@ -11,7 +11,7 @@ from baton.model.records import LineFault, RoundRecord
 from baton.model.replies import Return
 from baton.model.run import Line
 from baton.model.state import State
-from baton.model.task import Attempt, Round, Task, Work
+from baton.model.task import IN_GATES, Attempt, Round, Task, Work
 from baton.rules import (
     attempts,
     boards,
@@ -135,7 +135,7 @@ def follow_edit(state: State, line: Line, before: LineSpec) -> None:
         task.role = line.owner
         state.touch(task)
         edits.change(state, task, _terms(state, line, task))
-    elif task.phase in ("gating", "landing") and not tasks.is_landing_now(state, task):
+    elif task.phase in IN_GATES and not tasks.is_landing_now(state, task):
         spec = _terms(state, line, task)
         if not _retask(state, line, task) and spec != task.spec:
             task.spec = spec
@@ -231,12 +231,12 @@ def _end(state: State, line: Line, task: Task) -> None:
     """Accept the return and move the line. The same step queues its next round."""
     node, role, returned = line.node, line.owner, task.reply.returned
     move_line(state, line, "end")
-    if task.phase in ("cancelled", "dropped"):
+    if task.phase == "cancelled":
         line.paused = True
         return
     landed = task.phase == "done"
-    action = _action(state, line, returned)
-    assert action
+    # An edit to the board can take the meaning from a return that has already been accepted.
+    action = _action(state, line, returned) or "again"
     # A nudge that came during the round is for the next one.
     line.notes, task.attempt.notes = [*line.notes, *task.notes], []
     if task.reply.turn_id:

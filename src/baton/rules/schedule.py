@@ -24,7 +24,9 @@ def offer(state: State, task: Task) -> None:
 
 
 def _priority(task: Task) -> Priority:
-    return not task.plans, -task.rank, task.arrival, task.number, task.key
+    # Only the root planner may run while the base is broken, so nothing may stand in its way.
+    level = 0 if task.scope is None else 1 if task.plans else 2
+    return level, -task.rank, task.arrival, task.number, task.key
 
 
 def _about_to_land(state: State) -> list[Task]:

@@ -152,8 +152,9 @@ def note_fault(state: State, task: Task, cause: str, advice: str) -> None:
         )
 
 
-def out_of_attempts(task: Task) -> bool:
-    return task.attempt.number >= (task.spec.max_attempts or float("inf"))
+def out_of_attempts(task: Task, spec: TaskSpec | None = None) -> bool:
+    """`spec` is an entry that is about to replace the task's own."""
+    return task.attempt.number >= ((spec or task.spec).max_attempts or float("inf"))
 
 
 def retry(state: State, task: Task, guidance: str = "", *, edit: bool = False) -> None:

@@ -52,7 +52,7 @@ TASK_MOVES: dict[TaskMove, Transition[Phase]] = {
     # The way of a worker. A sync, and a node with no task, are submitted without a turn.
     "unblock": Transition(("pending",), "queued"),
     "start": Transition(("queued",), "running"),
-    "submit": Transition(("running", "asleep", "pending"), "gating"),
+    "submit": Transition(("running", "pending"), "gating"),
     "verify": Transition(("gating",), "verifying"),
     "approve": Transition(("verifying",), "landing"),
     "land": Transition(("landing",), "done"),
@@ -64,7 +64,7 @@ TASK_MOVES: dict[TaskMove, Transition[Phase]] = {
     # Planners. One must replan when its branch fails a gate, or is given more work.
     "sleep": Transition(("running", "queued"), "asleep"),
     "wake": Transition(("asleep",), "queued"),
-    "replan": Transition((*IN_GATES, "stuck", "done"), "asleep"),
+    "replan": Transition((*IN_GATES, "queued", "stuck", "done"), "asleep"),
     "sign off": Transition(("running", "asleep"), "done"),
     # Verifiers. One that is overruled needs no verdict.
     "judge": Transition(("running", "stuck"), "judged"),
@@ -76,8 +76,8 @@ TASK_MOVES: dict[TaskMove, Transition[Phase]] = {
     "cancel": Transition(OPEN, "cancelled"),
     "drop": Transition((*OPEN, "cancelled"), "dropped"),
     # Rounds.
-    "carry": Transition(OPEN, "carried"),
-    "next round": Transition(ENDED, "pending"),
+    "carry": Transition(tuple(phase for phase in OPEN if phase != "judged"), "carried"),
+    "next round": Transition(("done", "carried", "cancelled"), "pending"),
 }
 
 LineMove = Literal[

@@ -24,17 +24,27 @@ def migrate(db: sqlite3.Connection) -> None:
         db.execute("UPDATE run SET data = ?", (json.dumps(_run(json.loads(data))),))
     # Passes were remembered by less than all that their command was given.
     db.execute("DELETE FROM rows WHERE kind = 'passes'")
+    bars = _bars(db)
     for rowid, kind, key, data in db.execute("SELECT rowid, * FROM rows").fetchall():
         row = json.loads(data)
         if kind == "tasks":
             _task(row)
-            row["attempts"][0]["gating"]["passed"] = _passed(db, key)
+            gating = row["attempts"][0]["gating"]
+            gating["passed"], gating["bar"] = _passed(db, key), bars[row.get("scope") or ""]
         elif kind == "outbox":
             row.pop("tree", None)
+            if row.get("purpose") in ("gate", "landing"):
+                row["bar"] = bars[row.get("scope", "")]
         elif kind == "inbox" and row["kind"] == "planner":
             key, row["subject"] = row["id"], row["subject"].rpartition("#")[0]
         change = (key, json.dumps(row), rowid)
         db.execute("UPDATE rows SET key = ?, data = ? WHERE rowid = ?", change)
+
+
+def _bars(db: sqlite3.Connection) -> Json:
+    """By scope, what its work is held to. Nobody is to blame for a command that already fails."""
+    scopes = db.execute("SELECT key, data FROM rows WHERE kind = 'scopes'")
+    return {key: {"red": json.loads(data).get("red", [])} for key, data in scopes}
 
 
 def _take(row: Json, *names: str, **renamed: str) -> Json:
