@@ -28,7 +28,7 @@ def shares(world):
 
 @pytest.mark.parametrize(
     ("tasks", "budget", "expected"),
-    [(1, 10, [10]), (2, 10, [5, 5]), (9, 10, [2.5] * 4), (4, 2.5, [1, 1]), (4, 0.5, [0.5])],
+    [(1, 10, [5]), (2, 9, [3, 3]), (9, 10, [2.5] * 4), (4, 2.5, [1, 1]), (4, 0.5, [0.5])],
 )
 def test_turns_that_start_together_share_what_remains(tasks, budget, expected):
     assert shares(planned(*(f"t{n}" for n in range(tasks)), budget_usd=budget)) == expected
@@ -36,17 +36,18 @@ def test_turns_that_start_together_share_what_remains(tasks, budget, expected):
 
 def test_a_turn_does_not_share_with_tasks_that_wait_for_it():
     world = planned("a", TaskSpec("b", "worker", "Goal", depends_on=["a"]), budget_usd=10)
-    assert shares(world) == [10]
+    assert shares(world) == shares(planned("a", budget_usd=10))
 
 
-def test_a_large_budget_keeps_something_for_work_that_is_added():
-    world = planned("a", budget_usd=100)
-    world.send(events.Spawn(TaskSpec("late", "worker", "Goal")))
-    assert shares(world) == [90, 10]
+def test_work_that_is_added_does_not_wait_for_a_lone_turn():
+    world = planned("a", budget_usd=8)
+    for name in "bcd":
+        world.send(events.Spawn(TaskSpec(name, "worker", "Goal")))
+    assert shares(world) == [4, 2, 1, 1]
 
 
 def test_a_turn_that_uses_up_its_share_goes_on_with_what_others_left():
-    world = planned("a", "b", budget_usd=10)
+    world = planned("a", "b", budget_usd=10, max_parallel=2)
     world.send(world.ending(world.turn_of("a"), failure="budget", cost=4.99995))
     assert (world.state.tasks["a"].phase, world.state.inbox) == ("queued", {})
     world.send(world.ending(world.turn_of("b"), cost=1, handoff=Handoff("success")))

@@ -7,8 +7,6 @@ from baton.rules import limits, routing
 
 # Dollars. A turn with less would spend most of it on reading its context.
 _SMALLEST_SHARE = 1.0
-# The part of a large budget that is kept for a turn which nobody foresaw, such as after an answer.
-_RESERVE = 0.1
 # Agents are told their share to four decimal places.
 _ROUNDING = 1e-4
 
@@ -37,9 +35,8 @@ def share(state: State, agent: str, model: str | None) -> float | None:
     slots = state.run.config.max_parallel - running
     # Work in the gates is about to need a repair, or to let its dependents start.
     rivals = sum(len(state.in_phase[phase]) for phase in ("queued", "gating", "landing"))
-    if rivals < slots and unshared * _RESERVE > _SMALLEST_SHARE:
-        unshared *= 1 - _RESERVE
-    starting = min(slots, rivals)
+    # One more may come that nobody foresaw, such as after an answer.
+    starting = min(slots, rivals + 1)
     # The turns in flight may need more too, so this one gets no more than an even part.
     even = min(unshared / starting, remaining / (starting + running))
     return max(even, min(unshared, _SMALLEST_SHARE))
