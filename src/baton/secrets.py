@@ -38,6 +38,7 @@ class Secret(NamedTuple):
 
 
 _remembered: set[Secret] = set()
+_public: set[str] = set()
 
 
 class _Shape(NamedTuple):
@@ -173,6 +174,11 @@ def remember(secrets: Iterable[Secret]) -> None:
     _remembered.update(secrets)
 
 
+def exempt(names: Iterable[str]) -> None:
+    """Have every later `mask` in this process leave a known value that is part of one of these."""
+    _public.update(names)
+
+
 def mask(text: str, known: Iterable[Secret] = (), *, examples: bool = True) -> str:
     """The text without this process's secrets, the `known` ones, or anything shaped like a key.
 
@@ -180,6 +186,7 @@ def mask(text: str, known: Iterable[Secret] = (), *, examples: bool = True) -> s
     """
     secrets = (*_own_secrets(len(os.environ)), *_remembered, *known)
     values = {each.value for each in secrets if each.value in text}
+    values = {value for value in values if not any(value in name for name in _public)}
     # The longest goes first, since one value may hold another.
     for value in sorted(values, key=len, reverse=True):
         text = text.replace(value, MASK)

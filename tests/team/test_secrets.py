@@ -128,6 +128,28 @@ def test_no_key_in_a_rounds_return_reaches_the_board_or_the_next_round(scratch):
     assert leaks(scratch, key) == []
 
 
+def test_a_setting_that_is_only_one_of_the_runs_own_names_is_not_masked(scratch):
+    head = scratch.commit({".gitignore": ".env\n"})
+    scratch.write({".env": f"RELEASE={head}\nDB_PASSWORD=payments-service\n"})
+    scratch.env["SONAR_PROJECT_KEY"] = "checkout-page"
+    scratch.configure(copy=[".env"])
+    scratch.agent("returns autopilot complete")
+    scratch.board(
+        '[lines.payments-service]\nend_node = "checkout-page"\nnodes.checkout-page.task = "A"'
+    )
+    scratch.run()
+    assert scratch.turns() == ["checkout-page.1"]
+
+
+def test_a_copied_setting_that_names_the_commit_leaves_the_turn_its_commit(scratch):
+    head = scratch.commit({".gitignore": ".env\n"})
+    scratch.write({".env": f"RELEASE={head}\n"})
+    scratch.configure(copy=[".env"])
+    scratch.agent("ok")
+    scratch.plan(task("a"))
+    scratch.run()
+
+
 def test_a_planners_prose_loses_a_key_but_keeps_its_examples_and_commands(scratch):
     key, example = f"ghp_{drawn(36)}", "ghp_" + "x" * 36
     scratch.env["TEST_PASSWORD"] = "only-for-the-tests"

@@ -15,7 +15,8 @@ from msgspec.structs import replace
 from baton.files import replacing
 from baton.git.inspection import confidential
 from baton.model.config import AgentConfig
-from baton.secrets import mask, remember, variable_secrets
+from baton.model.jobs import Job
+from baton.secrets import exempt, mask, remember, variable_secrets
 
 T = TypeVar("T")
 # Fields whose text Baton will use again, so that it must stay exact.
@@ -29,6 +30,14 @@ def remember_secrets(worktree: Path, copy: Sequence[str], agents: Iterable[Agent
     """Have this process mask the keys in these agents' tables, and those that `copy` brings."""
     in_tables = [each for agent in agents for each in variable_secrets(agent.env)]
     remember(confidential(worktree, copy, in_tables).values)
+
+
+def exempt_names(job: Job, worktree: Path) -> None:
+    """A setting may only repeat the name of the project, a commit or a task, which is no secret.
+
+    Masked, it would spoil a reply that must give that name, and the commit in the job's result.
+    """
+    exempt([worktree.name, job.commit, *job.branches, *job.variables.values()])
 
 
 def masked(value: T) -> T:

@@ -50,6 +50,7 @@ def _carry_out(site: Site, repo: Repository, folder: JobFolder) -> Result:
         try:
             agents = [] if isinstance(job, CheckJob) else [job.agent]
             masking.remember_secrets(repo.worktree, job.copy, agents)
+            masking.exempt_names(job, repo.worktree)
             if isinstance(job, CheckJob):
                 return CheckResult(lost=True) if lost else checks.run(context, job)
             return turn.salvage(context, job) if lost else turn.run(context, job)
