@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from baton.model.agent import Activity, Outcome, Request
-from baton.runners import process, sandbox
+from baton.runners import credentials, process, sandbox
 from baton.runners.conversation import converse
 
 
@@ -118,7 +118,10 @@ def supervise(job):
             return list(argv)
         writable = [Path(p) for p in (request.checkout, request.scratch, *request.writable, *state)]
         protected = [Path(path) for path in job.protected]
-        argv = sandbox.confine(argv, cwd=writable[0], writable=writable, protected=protected)
+        logins = credentials.logins(request.agent, request.model, state)
+        argv = sandbox.confine(
+            argv, cwd=writable[0], writable=writable, protected=protected, readable=logins
+        )
         return with_closed_home(argv)
 
     process.adopt_orphans()

@@ -136,6 +136,29 @@ def test_the_users_state_file_is_never_rewritten_in_place(start, real, model):
 
 
 @real_program
+def test_a_login_that_has_expired_is_refreshed_and_saved(start, real, model, tmp_path):
+    model.issued_token = {"access_token": "new", "refresh_token": "next", "expires_in": 28800}
+    model.issued_token["scope"] = "user:inference"
+    trusted = model.stand_in_for("platform.claude.com", tmp_path)
+    expired = {"accessToken": "old", "refreshToken": "dummy", "expiresAt": 1000}
+    login = real.home / ".claude/.credentials.json"
+    put(login, {"claudeAiOauth": expired | {"scopes": ["user:inference"]}})
+    agent = real.config("claude")
+    env = agent.env | {"ANTHROPIC_API_KEY": "", "NODE_EXTRA_CA_CERTS": str(trusted)}
+    assert start(agent=replace(agent, env=env)).outcome().failure is None
+    assert json.loads(login.read_text())["claudeAiOauth"]["refreshToken"] == "next"
+
+
+@real_program
+def test_a_continued_session_can_spend_the_whole_of_a_smaller_share(start, model):
+    model.script = lambda conversation: Run("true")
+    first = start(budget_usd=0.03).outcome()
+    second = start(budget_usd=0.012, session=first.session).outcome()
+    assert first.failure.mode == second.failure.mode == "budget"
+    assert 0.012 <= second.usage.cost_usd < 0.03
+
+
+@real_program
 @pytest.mark.parametrize("reason", ["org_level_disabled_until", "out_of_credits"])
 def test_a_subscriptions_limit_is_a_pause_until_it_resets(start, real, model, reason):
     resets_at = int(time.time()) + 3000

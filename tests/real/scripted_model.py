@@ -9,6 +9,8 @@ Every answer reports INPUT_TOKENS and OUTPUT_TOKENS.
 """
 
 import json
+import ssl
+import subprocess
 import threading
 import traceback
 from contextlib import suppress
@@ -53,6 +55,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.errors = []
         self.overflowed = False
         self.closing = threading.Event()
+        self.issued_token = {}
+        self.tls = {}
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -63,6 +67,16 @@ class ScriptedModel(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
         assert not self.errors, f"the script raised:\n{self.errors[0]}"
+
+    def stand_in_for(self, host, folder):
+        """Answer, as the agent's proxy, in this host's place. Returns the certificate to trust."""
+        certificate, key = folder / "certificate.pem", folder / "key.pem"
+        request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=a"
+        names = ["-addext", f"subjectAltName=DNS:{host}", "-keyout", key, "-out", certificate]
+        subprocess.run([*request.split(), *names], check=True, capture_output=True)
+        self.tls[host] = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self.tls[host].load_cert_chain(certificate, key)
+        return certificate
 
     def step(self, conversation):
         shell = next((name for name in SHELLS if name in conversation.tools), None)
@@ -80,6 +94,14 @@ class ScriptedModel(ThreadingHTTPServer):
 
 
 class Handler(BaseHTTPRequestHandler):
+    def do_CONNECT(self):
+        if not (tls := self.server.tls.get(self.path.partition(":")[0])):
+            return self.send_error(501)
+        self.send_response(200)
+        self.end_headers()
+        with tls.wrap_socket(self.connection, server_side=True) as tunnel:
+            return Handler(tunnel, self.client_address, self.server)
+
     def do_GET(self):
         if self.path.partition("?")[0].endswith("/models"):
             models = [{"id": name, "object": "model", "type": "model"} for name in MODELS]
@@ -89,6 +111,8 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        if self.path.endswith("/oauth/token"):
+            return self.answer(200, self.server.issued_token)
         wire = wires.for_path(self.path)
         if wire is None:
             return self.answer(404, {})
