@@ -15,7 +15,7 @@ _QUANTITY = re.compile(
     r" ?(?P<unit>[^\d.,:]*)\.?",
     re.IGNORECASE,
 )
-_REMARK = re.compile(r" ?[(（].*| [-–—] .*|[ ✅✓✔]+$")
+_REMARK = re.compile(r" ?[(（].*| [-–—] .*|(?<![ ✅✓✔])[ ✅✓✔]++$")
 _MULTIPLE = re.compile(r"(?:[kKM]|thousand|million|billion)\b|[万亿]")
 _MAX_NUMBER = 200
 

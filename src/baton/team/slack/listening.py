@@ -27,7 +27,7 @@ _BRISK, _SLOW, _BRISK_FOR = 3.0, 15.0, 600.0
 
 def _typed(text: str) -> str:
     """A message as its author typed it."""
-    text = re.sub(r"<((?:https?|mailto):[^|>]*)(?:\|([^>]*))?>", _link, text)
+    text = re.sub(r"<((?:https?|mailto):[^|<>]*+)(?:\|([^<>]*+))?>", _link, text)
     return html.unescape(text).strip()
 
 
