@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -107,6 +108,23 @@ def test_a_set_up_that_the_sandbox_fails_says_so(scratch, home, setup, advice):
     assert advice.replace("REPO", str(scratch.repo)) in scratch.baton("inbox").stdout
 
 
+def test_a_user_who_signs_everything_can_run_tests_that_commit(scratch):
+    need("bwrap")
+    need("ssh-keygen")
+    key = Path(scratch.env["HOME"], ".ssh/signing")
+    key.parent.mkdir()
+    subprocess.run(["ssh-keygen", "-qt", "ed25519", "-N", "", "-f", key], check=True)
+    settings = {"user.name": "A", "user.email": "a@example.com", "user.signingkey": str(key)}
+    settings |= {"gpg.format": "ssh", "commit.gpgsign": "true", "tag.gpgsign": "true"}
+    for name, value in settings.items():
+        scratch.git("config", "--global", name, value)
+    commits = "git init -q && git commit -q --allow-empty -m A && git tag -m A a"
+    scratch.configure(check=f"cd $(mktemp -d) && {commits} && rm -rf $PWD")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert "gpgsig" in scratch.git("cat-file", "commit", "baton/job")
+
+
 def test_an_agent_that_dies_of_a_refused_write_says_so(scratch):
     need("bwrap")
     scratch.agent(f"mkdir {scratch.repo}/state")
@@ -146,6 +164,15 @@ def here(scratch, home, monkeypatch):
 def test_the_path_of_a_refused_write_is_found_in_what_tools_print(output, path):
     named = json.dumps(path) if path else "a path outside the checkout"
     assert f"refused a write to {named}. " in refusals.explain(output, {})
+
+
+def test_an_address_is_a_path_only_if_it_names_no_host(here, home, monkeypatch):
+    store = credentials.CredentialStore(("$DOCKER_HOST",))
+    found = {"tcp://dev:2375": [], "ssh://usr": [], f"unix://{home}/.netrc": [home / ".netrc"]}
+    found[f"unix:path={home}/.netrc,guid=1"] = [home / ".netrc"]
+    for address, paths in found.items():
+        monkeypatch.setenv("DOCKER_HOST", address)
+        assert list(credentials.paths_of(store)) == paths
 
 
 def test_a_failure_names_the_store_that_it_points_to(here):

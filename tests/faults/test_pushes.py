@@ -26,6 +26,8 @@ SCRATCH_PUSH = """
 here=$(mktemp -d -p .); git init -q --bare $here/bare; git init -q $here/work
 git -C $here/work -c user.name=A -c user.email=a@example.com commit -q --allow-empty -m A
 git -C $here/work push -q ../bare HEAD:refs/heads/pushed
+git -C $here/work remote add served http://127.0.0.1:$BATON_PORT/bare
+git -C $here/work remote get-url --push served | grep -q ^http://127
 git -C $here/bare rev-parse -q --verify pushed; rm -rf $here
 """
 
@@ -89,3 +91,28 @@ def test_the_checkout_of_a_blobless_clone_fetches_the_history_that_it_lacks(scra
     scratch.plan(task("a"))
     scratch.run()
     assert scratch.show("blame.txt").startswith(first)
+
+
+@pytest.mark.parametrize("sandbox", ["auto", "off"])
+def test_no_push_from_a_clone_inside_the_checkout_reaches_a_remote(scratch, sandbox):
+    remote = scratch.notes / "remote.git"
+    scratch.git("clone", "-q", "--bare", ".", str(remote))
+    scratch.git("remote", "add", "origin", str(remote))
+    # Each address leads to that repository, so a push that is let through stays on this machine.
+    forges = ["https://forge.test/", "ssh://forge.test/", "git@forge.test:"]
+    for forge in forges:
+        scratch.git("config", "--global", "--add", f"url.{scratch.notes}/.insteadOf", forge)
+    scratch.git("config", "--global", f"url.{scratch.notes}/.pushInsteadOf", forges[0])
+    scratch.git("config", "--global", "protocol.file.allow", "always")
+    before = scratch.git("ls-remote", "origin")
+    scratch.env["XDG_CACHE_HOME"] = str(scratch.root / "it's a [cache]")
+    scratch.configure(sandbox=sandbox)
+    scratch.agent(f"""for url in {remote} {" ".join(f"{each}remote.git" for each in forges)}; do
+      git clone -q $url second; git submodule add -q -f $url module
+      for repository in second module; do git -C $repository push -q origin HEAD:pushed; done
+      git rm -qf module .gitmodules; rm -rf second .git/modules
+    done 2> "$NOTES/refusals"; work""")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.git("ls-remote", "origin") == before
+    assert (scratch.notes / "refusals").read_text().count("baton-does-all-pushing") == 8

@@ -49,6 +49,8 @@ def write_clone(
     _write_git_dir(repo, dot_git, branch, repo.tags | heads | remote, entries)
     _write_git_dir(repo, origin, branch, heads, {**base, "core.bare": "true"}.items())
     (dot_git / "no-pushing").write_text(clone_remotes.NO_PUSHING)
+    nested = _config(clone_remotes.nested_settings(repo))
+    (dot_git / clone_remotes.NESTED_FILE).write_text(nested, errors="surrogateescape")
 
     (dot_git / "info").mkdir()
     for name in ("info/exclude", "info/attributes"):
@@ -98,7 +100,7 @@ def _write_git_dir(
     files = {
         "HEAD": f"ref: refs/heads/{branch}\n",
         "objects/info/alternates": f"{repo.git_dir / 'objects'}\n",
-        "config": "".join(_config_entry(key, value) for key, value in settings),
+        "config": _config(settings),
     }
     for name, text in files.items():
         (path / name).write_text(text, errors="surrogateescape")
@@ -114,6 +116,10 @@ def write_refs(repo: Repository, git_dir: Path, refs: Mapping[str, str]) -> None
     (git_dir / "packed-refs").write_text(listing, errors="surrogateescape")
     with suppress(FileNotFoundError):
         shutil.copyfile(repo.git_dir / "shallow", git_dir / "shallow")
+
+
+def _config(settings: Iterable[tuple[str, str]]) -> str:
+    return "".join(_config_entry(key, value) for key, value in settings)
 
 
 def _config_entry(key: str, value: str) -> str:

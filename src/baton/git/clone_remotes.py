@@ -1,11 +1,12 @@
 """The remotes of a checkout: it can fetch from anywhere, and push only to a dummy origin.
 
 The rules are in the checkout's own git config, so they need no sandbox, and do not touch the
-scratch repositories that a project's tests make.
+scratch repositories that a project's tests make. A repository inside the checkout has looser ones.
 """
 
+import re
 import string
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
@@ -17,6 +18,9 @@ _REFUSED = "baton-does-all-pushing"
 NO_PUSHING = "[push]\n\trecurseSubmodules = Baton does all pushing\n"
 # These match any URL that does not end in a dot, as those of the remotes made here all do.
 _FOREIGN_URLS = ("**/*[!.]", "**/")
+_NETWORK = ("git://", "git+ssh://", "git@", "http://", "https://", "ssh://")
+_LOOPBACK = ("http://127.0.0.1:", "http://localhost:", "git://127.0.0.1:", "git://localhost:")
+NESTED_FILE = "nested-config"
 _RELEVANT = r"^(url\..*\.pushinsteadof|remote\..*\.(url|promisor)|extensions\.partialclone)$"
 
 
@@ -30,14 +34,33 @@ def settings(repo: Repository, origin: Path) -> Iterator[tuple[str, str]]:
     yield from _promisors(repo)
 
     # Every URL that is pushed to is rewritten into one that git refuses.
-    yield f"protocol.{_REFUSED}.allow", "never"
-    yield from ((f"url.{_REFUSED}://.pushInsteadOf", each) for each in _push_prefixes(repo))
+    yield from _refusing(repo, [""])
     # Git does not rewrite a remote's `pushurl`, which is what lets origin work. Origin has it
     # twice, so that `git remote set-url --push` declines to replace it.
     yield from [("remote.origin.pushurl", str(origin))] * 2
     # Another remote could have a `pushurl` too, so adding one turns pushing off altogether.
     for pattern in _FOREIGN_URLS:
         yield f"includeIf.hasconfig:remote.*.url:{pattern}.path", "no-pushing"
+
+
+def nested_settings(repo: Repository) -> Iterator[tuple[str, str]]:
+    """The entries for a clone or a submodule that a program makes inside the checkout.
+
+    It may be a test's, so it can push to a folder or to loopback, but not to the user's remotes.
+    """
+    urls = (value for key, value in users_settings(repo) if key.endswith(".url"))
+    # A relative path means another place here. An https URL is covered, and may hold a token.
+    others = [url for url in urls if not url.startswith((".", "https://"))]
+    yield from _refusing(repo, [*_NETWORK, *others])
+    yield from ((f"url.{each}.pushInsteadOf", each) for each in _LOOPBACK)
+
+
+def nested_includes(work: Path) -> dict[str, str]:
+    """Settings for the environment, which make those repositories read `NESTED_FILE`."""
+    folder = re.sub(r"[\\*?[\n]", "?", str(work.resolve()))
+    file = str(work / ".git" / NESTED_FILE)
+    places = ("*/**/.git", ".git/modules/")
+    return {f"includeIf.gitdir:{folder}/{place}.path": file for place in places}
 
 
 @cache
@@ -48,14 +71,17 @@ def users_settings(repo: Repository) -> list[tuple[str, str]]:
     return [(key, value) for key, _, value in entries]
 
 
-def _push_prefixes(repo: Repository) -> list[str]:
-    """The empty prefix matches every URL, but git obeys the longest prefix that matches.
+def _refusing(repo: Repository, prefixes: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Entries that refuse a push to any URL with one of these prefixes, or one of the user's.
 
-    So each one that the user has is outdone by all the prefixes that are one character longer.
+    Git obeys the longest prefix that matches, so each one that the user has is outdone by all the
+    prefixes that are one character longer.
     """
     theirs = [value for key, value in users_settings(repo) if key.endswith(".pushinsteadof")]
     characters = string.ascii_letters + string.digits + "/:._~-"
-    return ["", *(prefix + character for prefix in theirs for character in characters)]
+    longer = (prefix + character for prefix in theirs for character in characters)
+    yield f"protocol.{_REFUSED}.allow", "never"
+    yield from ((f"url.{_REFUSED}://.pushInsteadOf", each) for each in (*prefixes, *longer))
 
 
 def _promisors(repo: Repository) -> Iterator[tuple[str, str]]:

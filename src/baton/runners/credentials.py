@@ -93,6 +93,8 @@ STORES = {
         )
     ),
 }
+# A path in a list or in a socket's address. What follows just two slashes is a host.
+_PATH_IN_VALUE = re.compile(r"(?<![^:=])(?://)?(/[^/:,;][^:,;]*)")
 _SETTINGS_FILES = (
     "settings.json",
     "config.toml",
@@ -117,7 +119,7 @@ def paths_of(store: CredentialStore) -> Iterator[Path]:
     }
     for place in store.places:
         text = Template(place).safe_substitute(variables)
-        for path in [text] if "/" in place else re.findall(r"(?<![^:=])/[^:,;]+", text):
+        for path in [text] if "/" in place else _PATH_IN_VALUE.findall(text):
             if path.startswith("/") and os.path.exists(path):  # noqa: PTH110
                 yield Path(path).resolve()
 

@@ -59,6 +59,19 @@ def agent_environment(base: Mapping[str, str]) -> dict[str, str]:
     return kept | _NEVER_PROMPT
 
 
+def git_variables(settings: Mapping[str, str]) -> dict[str, str]:
+    """Variables that give every git command these settings, as `git -c` would.
+
+    GIT_CONFIG_KEY_0 would not do: Codex can withhold a variable with such a name from its commands.
+    """
+
+    def quoted(text: str) -> str:
+        return "'" + text.replace("'", "'\\''") + "'"
+
+    pairs = (f"{quoted(key)}={quoted(value)}" for key, value in settings.items())
+    return {"GIT_CONFIG_PARAMETERS": " ".join(pairs)}
+
+
 def command_environment(base: Mapping[str, str], pass_env: Sequence[str]) -> dict[str, str]:
     """What set-up and checks get: system and toolchain variables and `pass_env`, but no keys."""
     allowed = {

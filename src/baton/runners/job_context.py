@@ -6,11 +6,12 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from baton.git import clone_remotes
 from baton.git.checkout import Checkout
 from baton.git.repository import Repository
 from baton.model.jobs import CheckJob, CommandRun, Job, Site
 from baton.runners import credentials, ports, refusals, sandbox, toolchains
-from baton.runners.environment import command_environment
+from baton.runners.environment import command_environment, git_variables
 from baton.runners.excerpt import excerpt
 from baton.runners.folder import JobFolder
 from baton.runners.process import run_logged
@@ -43,7 +44,16 @@ class JobContext:
         # Some test runners wait for edits unless CI is set.
         unattended = {"CI": "true"} if isinstance(self.job, CheckJob) else {}
         own = {"BATON_PORT": str(port), "BATON_ATTEMPT": self.job.id}
-        return own | unattended | toolchains.trusting(self.checkout.work)
+        git = git_variables(self._git_settings)
+        return own | unattended | git | toolchains.trusting(self.checkout.work)
+
+    @property
+    def _git_settings(self) -> dict[str, str]:
+        """For the repositories that commands make, whose config Baton does not write."""
+        # The sandbox hides the user's signing key, without which tests could not commit.
+        lacks_key = self.confined and self.checkout.repo.signs
+        unsigned = {"commit.gpgsign": "false", "tag.gpgsign": "false"} if lacks_key else {}
+        return clone_remotes.nested_includes(self.checkout.work) | unsigned
 
     @property
     def writable(self) -> list[Path]:
