@@ -8,7 +8,7 @@ parent. The refs are in a folder of the run's, which only the git commands made 
 
 from typing import NamedTuple
 
-from baton.git import refs
+from baton.git import changelogs, refs
 from baton.git.command import Git, printable
 from baton.git.repository import Repository
 
@@ -24,11 +24,17 @@ class MergedTree(NamedTuple):
     conflicts: list[str]
 
 
-def merge_tree(git: Git, one: str, other: str) -> MergedTree:
+def merge_tree(git: Git, one: str, other: str, *, landed: str | None = None) -> MergedTree:
+    """In a changelog, the entries of the side that has `landed` come first. By default, `one`."""
     query = ("merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", one, other)
     code, output = git.call(*query, ok=(0, 1))
     tree, *files = output.split("\0")[:-1]
-    return MergedTree(tree, list(dict.fromkeys(files)) or ["(a folder)"] * code)
+    conflicts = list(dict.fromkeys(files)) or ["(a folder)"] * code
+    if any(map(changelogs.is_changelog, conflicts)):
+        sides = (other, one) if landed == other else (one, other)
+        tree, settled = changelogs.settle(git, tree, *sides)
+        conflicts = [path for path in conflicts if path not in settled]
+    return MergedTree(tree, conflicts)
 
 
 class Ancestry:
@@ -48,7 +54,7 @@ class Ancestry:
         base = self.git.merge_base(onto, commit)
         if base in (onto, commit):
             return MergeResult(commit if base == onto else onto, [])
-        tree, conflicts = merge_tree(self.git, onto, commit)
+        tree, conflicts = merge_tree(self.git, onto, commit, landed=commit)
         merged = self.repo.commit(tree, [onto, commit], message, sign=False)
         return MergeResult(merged, list(map(printable, conflicts)))
 
