@@ -9,10 +9,11 @@ NAMES, LINES, NODES, ROLES = "abcdef", ["x", "y", "z"], ["n1", "n2", "n3"], ["co
 PLACES = [f"{line}/{node}" for line in LINES for node in NODES]
 
 
-def edit_plan(rng, plan):
+def edit_plan(rng, plan, names=NAMES):
     """Add, remove and rewire tasks at random. The result need not be valid."""
     specs = {spec.name: spec for spec in plan.tasks if rng.random() > 0.08}
-    for name in rng.sample(NAMES, rng.choice([0, 0, 1, 2, 4] if specs else [1, 3, 5])):
+    count = rng.choice([0, 0, 1, 2, 4] if specs else [1, 3, 5])
+    for name in rng.sample(names, min(count, len(names))):
         if name in specs and rng.random() < 0.7:
             continue
         others = [each for each in specs if each != name]

@@ -167,7 +167,9 @@ class RandomRun:
         if planner.scope is None and self.state.run.shape == "board":
             return {"problems": ["Garbage."]} if self.mishap(0.3) else {"board": random_board(rng)}
         plan = self.world.plan_of(turn)
-        plan = plan if plan.tasks and rng.random() < 0.7 else edit_plan(rng, plan)
+        if not plan.tasks or rng.random() < 0.3:
+            # A subplanner with many tasks would seldom get as far as its own gates.
+            plan = edit_plan(rng, plan, NAMES if planner.scope is None else NAMES[:1])
         try:
             return {"plan": self.as_read(plan, planner.leads, from_planner=True)}
         except InvalidFileError as error:

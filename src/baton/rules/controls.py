@@ -151,15 +151,14 @@ def respawn(state: State, command: events.Respawn) -> None:
 
 def accept(state: State, command: events.Accept) -> None:
     task = state.tasks[command.task]
-    if task.stuck and task.stuck.reason == "landing":
-        raise BatonError(f"{task.key} fails the landing check, which nothing overrules.")
+    if task.stuck and gates.waivers_of(task) is gates.NOBODY:
+        raise BatonError(f"{task.key} fails the {task.stuck.reason} gate, which nothing overrules.")
     held = task.phase in ("stuck", "gating", "verifying", "judged")
     if not held or not tasks.can_accept(state, task):
         raise BatonError(f"{task.key} is {task.phase}, and has no work that a gate holds back.")
     despite = f" despite: {inbox.gist(task.stuck.text)}" if task.stuck else ""
-    # Changes to tests that a verifier has been given are what holds a task at its verdict.
-    at_verdict = "verifying" in (task.phase, task.stuck and task.stuck.was)
-    shown = [task.stuck and task.stuck.reason, "tests" if at_verdict else None]
+    # A task that awaits verdicts has been through the tests gate, whose finding is on record.
+    shown = [task.stuck and task.stuck.reason, "tests" if holds.awaits_verdicts(task) else None]
     waived = [
         gate.name
         for gate in gates.GATES.values()
@@ -179,13 +178,13 @@ def cancel(state: State, command: events.Cancel) -> None:
     else:
         chosen = [state.tasks[key] for key in command.tasks]
         chosen = _dependents(state, chosen) if command.cascade else chosen
-        published = chosen[0].scope is not None and not chosen[0].line
-        if command.cascade and published and chosen[0].phase == "cancelled":
+        named = chosen[0]
+        if command.cascade and tasks.can_drop(named) and named.phase == "cancelled":
             # Killing what is cancelled gives it up, so that the run can end without it.
-            chosen[0].dismissed = True
-            tasks.move(state, chosen[0], "drop")
+            named.dismissed = True
+            tasks.move(state, named, "drop")
         elif all(task.ended or tasks.is_landing_now(state, task) for task in chosen):
-            raise BatonError(f"{chosen[0].key} is {chosen[0].phase}, and cannot be stopped now.")
+            raise BatonError(f"{named.key} is {named.phase}, and cannot be stopped now.")
     for task in chosen:
         if not task.ended:
             tasks.stop(state, task, "cancel", "cancelled by the operator")
@@ -242,7 +241,7 @@ def _decide(state: State, task: Task, text: str) -> None:
     word = text.lower().rstrip(".!")
     if word == "accept":
         accept(state, events.Accept(task.key))
-    elif word == "drop" and task.scope is not None and not task.line:
+    elif word == "drop" and tasks.can_drop(task):
         tasks.stop(state, task, "drop", "dropped by the operator")
         task.dismissed = True
     else:

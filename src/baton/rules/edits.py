@@ -20,17 +20,16 @@ def revives(task: Task, spec: TaskSpec) -> bool:
 
 
 def change(state: State, task: Task, spec: TaskSpec, decided: Container[str] = ()) -> None:
-    """`decided` names the tasks for which the same edit has a decision, which then settles them."""
+    """Give a task its new entry. Tasks in `decided` are left to the decision in the same edit."""
     old, revived = task.spec, revives(task, spec)
     if spec != old and task.phase != "done":
         tasks.respecify(state, task, spec)
         _pass_down(state, task, old)
         _void_verdicts(state, task, old, decided)
-    # One that is held only for want of a verifier is as far along as it was.
+    # A task that is stuck only because another was cancelled is treated as it was before that.
     phase = task.stuck.was if task.stuck and task.stuck.reason == "dependency" else task.phase
     if revived:
-        task.remark, task.dismissed = None, False
-        tasks.retry(state, task)
+        tasks.revive(state, task)
     elif spec == old:
         return
     elif phase == "done":
@@ -114,6 +113,7 @@ def _regate(state: State, task: Task) -> None:
 
 
 def _held_at(task: Task) -> str:
+    """Why the task is stuck, or the gate for which its repair has yet to begin."""
     if task.stuck:
         return task.stuck.reason
     return (task.phase == "queued" and task.gating.failed) or ""

@@ -19,6 +19,11 @@ def unmet(state: State, task: Task) -> list[Task]:
     ]
 
 
+def awaits_verdicts(task: Task) -> bool:
+    """Whether the task is at the verifier gate, or got stuck there."""
+    return (task.stuck.was if task.stuck else task.phase) == "verifying"
+
+
 def outstanding(state: State, target: Task) -> list[Task]:
     """The verifiers whose verdict on this commit the target waits for."""
     return [

@@ -43,7 +43,7 @@ def _job(spec: TaskSpec) -> tuple[str, str | None]:
 
 
 def _cycle(state: State, scope: Scope, plan: Plan) -> list[str]:
-    """The file alone has none, but one may run through tasks outside it."""
+    """A cycle through spawned tasks or the user's edits, which the file's reader could not see."""
     members = state.unfinished_in(scope.key)
     if not any(task.ad_hoc or task.edited_at is not None for task in members):
         return []
@@ -97,8 +97,7 @@ def with_users_edits(state: State, scope: Scope, plan: Plan, since: float) -> Pl
     if scope.edited_at is not None and scope.edited_at >= since:
         plan = replace(plan, acceptance_criteria=scope.plan.acceptance_criteria)
     specs = {spec.name: spec for spec in plan.tasks}
-    for key in state.members[scope.key]:
-        task = state.tasks[key]
+    for task in state.members_of(scope.key):
         if task.edited_at is not None and task.edited_at >= since:
             specs[task.spec.name] = task.spec
             if task.phase == "dropped":
@@ -133,17 +132,16 @@ def within_mandate(state: State, scope: Scope, plan: Plan) -> Plan:
 def apply(state: State, scope: Scope, plan: Plan, *, by_planner: bool = False) -> None:
     """Add, change and drop tasks, then carry out the new decisions and ask the new questions."""
     before = {spec.name: spec for spec in current(state, scope).tasks}
-    added = [spec for spec in plan.tasks if task_key(scope.key, spec.name) not in state.tasks]
-    for spec in added:
-        tasks.add(state, scope, spec)
+    for spec in plan.tasks:
+        if task_key(scope.key, spec.name) not in state.tasks:
+            tasks.add(state, scope, spec)
     decisions = plan.decisions if by_planner else _new_decisions(scope, plan)
     decided = {decision.task for decision in decisions}
     for spec in plan.tasks:
         task = state.tasks[task_key(scope.key, spec.name)]
         edits.change(state, task, spec, decided)
     after = {spec.name: spec for spec in plan.tasks}
-    for key in list(state.members[scope.key]):
-        task = state.tasks[key]
+    for task in state.members_of(scope.key):
         if task.ad_hoc or task.line:
             continue
         if task.spec.name not in after:
@@ -151,13 +149,10 @@ def apply(state: State, scope: Scope, plan: Plan, *, by_planner: bool = False) -
             tasks.drop(state, task, "removed from the plan")
             if judged:
                 edits.judge_again(state, task, decided)
-        if (
-            scope.planner
-            and not by_planner
-            and before.get(task.spec.name) != after.get(task.spec.name)
-        ):
+        edited = before.get(task.spec.name) != after.get(task.spec.name)
+        if edited and scope.planner and not by_planner:
             task.edited_at = state.now
-            state.tasks.put(key, task)
+            state.tasks.put(task.key, task)
     for decision in decisions:
         _decide(state, scope, decision)
     for question in plan.questions:
@@ -167,7 +162,7 @@ def apply(state: State, scope: Scope, plan: Plan, *, by_planner: bool = False) -
 
     _keep(state, scope, plan, by_planner=by_planner)
     rank(state, scope)
-    # New waits may have closed a cycle that a target now has to land its way out of.
+    # A verifier may now depend on its own target's landing, and then the target goes without it.
     state.agenda.update(state.in_phase["verifying"])
 
 

@@ -15,18 +15,16 @@ from baton.model.task import IN_GATES, Attempt, Round, Task, Work
 from baton.rules import (
     attempts,
     boards,
-    decision_table,
     edits,
     gating,
     inbox,
     replies,
+    returns,
     tasks,
     waits,
 )
 from baton.rules.decision_table import Action
 from baton.rules.transitions import move_line
-
-_PROOF = ("proof_target", "proof_id", "proof_location")
 
 
 def settle(state: State, line: Line) -> None:
@@ -134,9 +132,9 @@ def follow_edit(state: State, line: Line, before: LineSpec) -> None:
     elif task.stuck:
         task.role = line.owner
         state.touch(task)
-        edits.change(state, task, _terms(state, line, task))
+        edits.change(state, task, returns.terms(state, line, task))
     elif task.phase in IN_GATES and not tasks.is_landing_now(state, task):
-        spec = _terms(state, line, task)
+        spec = returns.terms(state, line, task)
         if not _retask(state, line, task) and spec != task.spec:
             task.spec = spec
             gating.begin_again(state, task)
@@ -153,61 +151,11 @@ def _retask(state: State, line: Line, task: Task) -> bool:
     return changed
 
 
-def _terms(state: State, line: Line, task: Task) -> TaskSpec:
-    """What the gates hold an ordinary round to. One that would close the line has `done_when`."""
-    action, end = _action(state, line, task.reply.returned), line.spec.end_node
-    closes = action in ("advance", "finish") if line.node == end else action == "finish" and not end
-    return replace(boards.round_spec(line, closing=closes), name=task.spec.name, type="worker")
-
-
-def _woken_line(state: State, line: Line, returned: Return) -> Line | None:
-    """The line that a handoff names, unless a role on this line has the same name."""
-    name = (returned.next_role or "").lower()
-    if returned.tag != "handoff" or name in {n.owner.lower() for n in line.spec.nodes.values()}:
-        return None
-    return state.line_named(name)
-
-
-def _action(state: State, line: Line, returned: Return | None) -> Action | None:
-    """A tree, or a node with no task, has no return."""
-    if returned is None:
-        return "advance"
-    action = decision_table.action(returned, to_a_line=bool(_woken_line(state, line, returned)))
-    following = _following(line)
-    owner = line.spec.nodes[following].owner.lower() if following else None
-    return (
-        "advance" if action == "pass_on" and owner == (returned.next_role or "").lower() else action
-    )
-
-
-def _following(line: Line) -> str | None:
-    return None if line.node == line.spec.end_node else line.spec.nodes[line.node].next_on_done
-
-
-def _problems(state: State, line: Line, returned: Return) -> list[str]:
-    found = list(returned.problems)
-    for name, given, sent in (
-        ("line", returned.line, line.name),
-        ("node", returned.node, line.node),
-    ):
-        if given and given.lower() != sent.lower():
-            found.append(f"`{name}` is {given}, but this round is for {sent}.")
-    if not found and _action(state, line, returned) is None:
-        found.append(f"`tag: {returned.tag}` contradicts `goal_status: {returned.goal_status}`.")
-    if not found and line.spec.nodes[line.node].proof and decision_table.completes(returned):
-        found += [
-            f"This node completes only with delivery proof, and `{name}` is missing."
-            for name in _PROOF
-            if not getattr(returned, name)
-        ]
-    return found
-
-
 def accept_return(state: State, task: Task) -> bool:
     """Whether the round may go on to its gates. If not, the agent has been asked again."""
     line, returned = state.lines[task.line or ""], task.reply.returned
     assert returned
-    if problems := _problems(state, line, returned):
+    if problems := returns.problems(state, line, returned):
         task.reply.returned = None
         tasks.note_fault(state, task, " ".join(problems), "Restate the five header lines.")
         replies.ask_to_restate(state, task, " ".join(problems))
@@ -215,13 +163,13 @@ def accept_return(state: State, task: Task) -> bool:
     task.strikes.unreadable_replies = 0
     if _retask(state, line, task):
         return False
-    action, end = _action(state, line, returned), line.spec.end_node
+    action, end = returns.action_for(state, line, returned), line.spec.end_node
     if action == "finish" and line.node != end and not task.strikes.said_done_early:
         task.strikes.said_done_early = True
         remaining = ", ".join(line.spec.onward(line.node)[1:] or [line.node])
         tasks.move(state, task, "again", Note("confirm", remaining, reply=task.reply.turn_id))
         return False
-    task.spec = _terms(state, line, task)
+    task.spec = returns.terms(state, line, task)
     # The agent's long words stay in the turn's record; this copy is saved at every step.
     returned.sections = {title: text[:8192] for title, text in returned.sections.items()}
     return True
@@ -236,7 +184,7 @@ def _end(state: State, line: Line, task: Task) -> None:
         return
     landed = task.phase == "done"
     # An edit to the board can take the meaning from a return that has already been accepted.
-    action = _action(state, line, returned) or "again"
+    action = returns.action_for(state, line, returned) or "again"
     # A nudge that came during the round is for the next one.
     line.notes, task.attempt.notes = [*line.notes, *task.notes], []
     if task.reply.turn_id:
@@ -246,7 +194,7 @@ def _end(state: State, line: Line, task: Task) -> None:
     # A role that was given one round keeps it if it only waited or asked a question.
     if line.one_round and action not in ("wait", "block", "ask"):
         line.role, line.one_round = None, False
-    if returned and (other := _woken_line(state, line, returned)):
+    if returned and (other := returns.woken_line(state, line, returned)):
         waits.wake(
             state, other, Note("received", about=f"{line.name}/{node}", reply=task.reply.turn_id)
         )
@@ -272,7 +220,7 @@ def _end(state: State, line: Line, task: Task) -> None:
 
 def _act(state: State, line: Line, action: Action, returned: Return, said: str) -> str:
     spec, node = line.spec, line.spec.nodes[line.node]
-    following = _following(line)
+    following = returns.next_node(line)
     owners = {each.owner.lower(): each.owner for each in spec.nodes.values()}
     role = owners.get((returned.next_role or "").lower(), returned.next_role)
     match action:

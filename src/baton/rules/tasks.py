@@ -34,7 +34,7 @@ def merges(spec: TaskSpec) -> str | None:
 
 
 def _branch(state: State, scope: Scope, spec: TaskSpec) -> str:
-    """`merge-x` and `x` would share one, which is safe only if one carries on from the other."""
+    """Name a task's branch. `merge-x` and `x` share one only if one depends on the other."""
     branch = f"orch/{scope.slug}/{merges(spec) or spec.name}"
     other = state.tasks.get(task_key(scope.key, merges(spec) or f"merge-{spec.name}"))
     if other is None or other.branch != branch:
@@ -129,7 +129,7 @@ def steer(state: State, task: Task, note: Note) -> None:
     task.gating.failed = None
     state.touch(task)
     handed_off = task.phase in (*IN_GATES, "judged")
-    # An ordinary round leaves it for the line's next.
+    # A line's ordinary round is not sent back, because the line's next round will get the note.
     if handed_off and (task.plans or not task.line) and not is_landing_now(state, task):
         interrupt(state, task)
         move(state, task, "send back")
@@ -241,10 +241,10 @@ def abort(state: State, effect_id: str) -> None:
 
 def lost_need(state: State, task: Task) -> Task | None:
     """A task that this one waits for, and that will never land."""
-    waited = state.needs(task) if task.phase != "verifying" else []
-    if "verifying" in (task.phase, task.stuck and task.stuck.was):
-        waited = [each for each in state.verifiers(task) if each.phase == "cancelled"]
-    return next((each for each in waited if each.phase in ("cancelled", "dropped")), None)
+    if holds.awaits_verdicts(task):
+        # A verifier that has been dropped is no longer wanted.
+        return next((each for each in state.verifiers(task) if each.phase == "cancelled"), None)
+    return next((t for t in state.needs(task) if t.phase in ("cancelled", "dropped")), None)
 
 
 def stick_on_lost_need(state: State, task: Task) -> bool:
@@ -280,10 +280,15 @@ def settle_stuck(state: State, task: Task) -> None:
         choices = "Answer with guidance to try again"
         if can_accept(state, task):
             choices += ", `accept` to take its work as it is"
-        choices += "." if task.line or task.scope is None else ", or `drop`."
+        choices += ", or `drop`." if can_drop(task) else "."
         said = task.reply.last_words if stuck.reason in ("status", "handoff", "verifier") else ""
         parts = (f"{task.key}: {stuck.text}", said, choices)
         inbox.ask(state, "decision", task.key, "\n\n".join(filter(None, parts)))
+
+
+def can_drop(task: Task) -> bool:
+    """A run cannot do without its root planner, nor a line without its round."""
+    return task.scope is not None and not task.line
 
 
 def can_accept(state: State, task: Task) -> bool:

@@ -141,6 +141,7 @@ def on_ended(state: State, task: Task, attempt: Attempt, turn: Turn, event: Turn
         _read(state, task, turn, event)
         if task.stuck and task.stuck.reason == "handoff":
             record.ending = "no-handoff"
+    # A checkout is kept only for a session that the task's next turn will continue.
     for each in (attempt, task.attempt):
         if each.effect is None and (each.session is None or (each is attempt and not awaited)):
             attempts.release(state, each)
@@ -155,6 +156,7 @@ def _hand_on(task: Task, attempt: Attempt, turn: Turn) -> None:
 
 
 def _take_back(state: State, task: Task, attempt: Attempt, turn: Turn, *, awaited: bool) -> None:
+    """The turn was withdrawn before any agent had started, so it does not count."""
     limits.refund_turn(state)
     task.turns -= 1
     replies.repeat_notes(task, turn.notes, seen=False)
