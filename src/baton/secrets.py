@@ -212,6 +212,11 @@ def _after_label(found: re.Match[str]) -> str:
     return found[1] + MASK
 
 
+def masked_end(text: str, length: int) -> str:
+    """Masked, then cut: a key that has lost its start would not be recognised."""
+    return mask(text)[-length:]
+
+
 def clip(text: str, length: int) -> str:
     """Redacted, then cut: a secret that has been cut in half would not be recognised."""
     text = redact(text)

@@ -11,6 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from baton.agents.driver import describe_tool
+from baton.agents.failures import classify
 from baton.secrets import file_secrets, keys_in, mask, redact, variable_secrets
 from baton.team.slack.messages import quoted
 from tests.harness import eventually, task
@@ -115,6 +117,22 @@ def test_no_key_that_is_printed_is_shown_passed_on_or_written_to_the_workspace(s
     # The store has a copy of baton.toml, where the user wrote that one.
     assert [file.name for file in leaks(scratch, keys.pop(3))] == ["store.db"]
     assert leaks(scratch, *keys) == []
+
+
+def test_a_key_is_masked_before_a_long_error_is_cut(scratch):
+    body = drawn(64)
+    (scratch.notes / "key").write_text(pem("\n".join([body] * 50)))
+    scratch.agent("cat $NOTES/key >&2; printf '\\n%2000s\\n' failed >&2; exit 1")
+    scratch.plan(task("a"))
+    scratch.run(code=1)
+    assert leaks(scratch, body) == []
+
+
+def test_a_key_is_masked_before_what_a_driver_reports_is_cut(monkeypatch):
+    key = drawn(40)
+    monkeypatch.setenv("CUT_API_KEY", key)
+    assert key[:10] not in describe_tool("shell", " " * 480 + key)
+    assert key[-10:] not in classify(key + "." * 3980).error
 
 
 def test_no_key_in_a_rounds_return_reaches_the_board_or_the_next_round(scratch):

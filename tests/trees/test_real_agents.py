@@ -169,3 +169,19 @@ def test_a_real_failure_ends_in_its_class(scratch, use, model, agent, error):  #
     (question,) = scratch.json("inbox")
     expected = ("agent", None) if error == 401 else ("decision", "cap-hit")
     assert (question["kind"], scratch.state()["a"]["failureMode"]) == expected
+
+
+@pytest.mark.parametrize("agent", ["claude", "codex"])
+def test_an_agents_pushes_do_not_reach_the_remote(scratch, use, model, agent):  # noqa: F811
+    remote = scratch.root / "remote.git"
+    scratch.git("clone", "-q", "--bare", ".", str(remote))
+    scratch.git("remote", "add", "origin", str(remote))
+    before = scratch.git("ls-remote", "origin")
+    use(f'agent = "{agent}"\nsandbox = "off"', agent)
+    scratch.plan(task("a"))
+    pushes = f"git push {remote} HEAD:refs/heads/one; git -C second push origin HEAD:two"
+    command = f"git clone -q {remote} second; {pushes}; find second -delete; touch a.txt"
+    model.script = lambda conversation: act(conversation, command)
+    scratch.run()
+    assert model.seen[-1].results[0].count("baton-does-all-pushing") == 2
+    assert scratch.git("ls-remote", "origin") == before

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import ClassVar
 
 from baton.model.agent import Activity, Outcome, Request
+from baton.secrets import mask
 
 DRIVERS: dict[str, type["Driver"]] = {}
 
@@ -16,7 +17,7 @@ def describe_tool(name: str, arguments: object) -> str:
     """A tool call in a few words: its name, and the command or file that it is about."""
     if isinstance(arguments, dict):
         arguments = next((arguments[key] for key in _SUBJECTS if key in arguments), arguments)
-    return f"{name}: {str(arguments)[:500]}" if arguments else name
+    return f"{name}: {mask(str(arguments))[:500]}" if arguments else name
 
 
 class Driver(ABC):

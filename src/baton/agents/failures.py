@@ -5,6 +5,7 @@ import time
 
 from baton.agents.resets import reset_time
 from baton.model.agent import Failure, FailureMode
+from baton.secrets import masked_end
 
 _ERROR_LIMIT = 4000
 _LINES = 20
@@ -85,7 +86,7 @@ def classify(
     resets_at: float | None = None,
 ) -> Failure:
     """The failure that an error text and HTTP status stand for. `mode` is a known answer."""
-    text = text.strip()[-_ERROR_LIMIT:]
+    text = masked_end(text.strip(), _ERROR_LIMIT)
     if mode is None:
         # In a log, the last line with a known error is the likeliest cause.
         lines = [text] if status else reversed(text.splitlines()[-_LINES:])
@@ -136,7 +137,7 @@ class ToolStreak:
 
     def failed(self, error: str) -> None:
         self._count += 1
-        self._error = error[-_ERROR_LIMIT:]
+        self._error = masked_end(error, _ERROR_LIMIT)
 
     def judge(self, failure: Failure | None) -> Failure | None:
         """A tool error in place of no failure, or of one that has no better explanation."""

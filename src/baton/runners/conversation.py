@@ -17,6 +17,7 @@ from baton.formats.returns import read_return
 from baton.model.agent import Failure, Outcome, Request
 from baton.runners.process import Exit, StartedCommand, tail_of
 from baton.runners.transcript import ENTRY_LIMIT, Stream, Transcript
+from baton.secrets import masked_end
 
 MESSAGE_LIMIT = 1 << 20
 # Seconds that an agent gets to exit once it has given its result.
@@ -83,7 +84,7 @@ def converse(
             timeout=request.timeout, stop=stop, silence=silence, grace=patience.grace
         )
 
-    stderr = tail_of(folder / "stderr.log", _STDERR_LIMIT).strip()
+    stderr = masked_end(tail_of(folder / "stderr.log", MESSAGE_LIMIT), _STDERR_LIMIT).strip()
     if request.sandbox == "outer":
         if end.code > 128 and tail_of(witness, 100) != "exit\n":
             end = Exit(128 - end.code, end.ended)
