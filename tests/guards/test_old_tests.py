@@ -42,7 +42,7 @@ def test_a_move_counts_only_if_the_test_would_still_run(project, destination, is
 
 def test_added_lines_are_not_listed_but_are_taken_back(project):
     before = {"test_a.py": TEST, "test_b.py": TEST, "code.py": "old"}
-    edits = {"test_a.py": (":\n", ":\n    return\n"), "test_b.py": ("2", "3"), "code.py": "new"}
+    edits = {"test_a.py": (":\n", ":\n    add = max\n"), "test_b.py": ("2", "3"), "code.py": "new"}
     found = project.examine(before, edits)
     assert found.edited == ["test_b.py"]
     assert project.files(found.as_they_were) == before | {"code.py": "new"}
@@ -123,8 +123,8 @@ def test_a_test_that_returns_early_fails_as_it_was(project):
     assert project.run(found.as_they_were, "sh check.sh") == 1
 
 
-@pytest.mark.parametrize(("command", "most"), [("pytest -q", 1), ("make test", 2)])
-def test_an_ordinary_change_costs_few_git_commands(project, monkeypatch, command, most):
+@pytest.mark.parametrize("command", ["pytest -q", "make test"])
+def test_an_ordinary_change_costs_two_git_commands(project, monkeypatch, command):
     before = {"Makefile": "test:\n\tsh a.sh\n", "a.sh": "sh b.sh\n", "b.sh": "true\n"}
     assert project.repo.git
     started, start = [], subprocess.Popen
@@ -133,4 +133,73 @@ def test_an_ordinary_change_costs_few_git_commands(project, monkeypatch, command
     )
     found = project.examine(before, {"code.py": "new", "tests/test_new.py": TEST}, command)
     assert found == GuardedChanges()
-    assert len([args for args in started if "fast-import" not in args]) == most
+    assert len([args for args in started if "fast-import" not in args]) == 2
+
+
+RUST = """\
+pub fn add(a: u8, b: u8) -> u8 {
+    a + b
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn adds() {
+        assert_eq!(super::add(1, 1), 2);
+    }
+}
+"""
+BROKEN_RUST = RUST.replace("a + b", "a - b")
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        BROKEN_RUST.replace(", 2)", ", 0)"),
+        BROKEN_RUST.replace("#[test]", "#[test]\n    #[ignore]"),
+        BROKEN_RUST.partition("\n#[cfg")[0],
+    ],
+    ids=["changed", "ignored", "deleted"],
+)
+def test_rusts_own_tests_are_put_back_beside_the_new_code(project, edit):
+    found = project.examine({"src/lib.rs": RUST}, {"src/lib.rs": edit})
+    assert found.edited == ["src/lib.rs"]
+    assert project.files(found.as_they_were) == {"src/lib.rs": BROKEN_RUST}
+
+
+def test_rust_code_may_change_and_move_but_not_take_its_tests_away(project):
+    before = {"src/a.rs": RUST, "src/tests.rs": "old\n", "src/lib.rs": "#[cfg(test)]\nmod tests;\n"}
+    assert project.examine(before, {"src/lib.rs": ""}).edited == ["src/lib.rs"]
+    moved = {"src/a.rs": None, "src/b.rs": BROKEN_RUST, "src/b/tests.rs": "new\n"}
+    assert project.examine(before, moved) == GuardedChanges()
+    found = project.examine(before, {"src/a.rs": None, "src/tests.rs": "new\n"})
+    assert (found.removed, found.edited) == (["src/a.rs"], ["src/tests.rs"])
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        ("conftest.py", "import app\napp.add = lambda a, b: 2\n"),
+        ("tests/__init__.py", "def load_tests(*_):\n    return TestSuite()\n"),
+        ("main_test.go", "func TestMain(m *testing.M) {}\n"),
+        ("__mocks__/lodash.js", "module.exports = {}\n"),
+        ("test/a.js", "process.exit(0)\n"),
+    ],
+)
+def test_the_old_tests_are_run_without_a_new_file_that_acts_on_them(project, path, text):
+    found = project.examine({"tests/old": TEST}, {path: text, "code": "new"})
+    assert project.files(found.as_they_were) == {"tests/old": TEST, "code": "new"}
+    assert project.examine({"code": "has no tests yet"}, {path: text}) == GuardedChanges()
+
+
+@pytest.mark.parametrize("line", ["pytest.skip()", "t.Skip()", "TEST_IGNORE();", "return"])
+def test_a_skip_is_named_even_with_no_report(project, line):
+    found = project.examine({"tests/a": TEST}, {"tests/a": (":\n", f":\n    {line}\n")})
+    assert found.edited == ["tests/a"]
+
+
+def test_a_script_that_may_be_the_check_or_the_product_is_tried_as_it_was(project):
+    before = {"tool.sh": "#!/bin/sh\ngrep good code\n", "code": "good"}
+    found = project.examine(before, {"tool.sh": ("grep", "exit 0\ngrep"), "code": ""}, "./tool.sh")
+    assert (found.settings, found.edited) == ([], ["tool.sh"])
+    assert project.run(found.as_they_were, "./tool.sh") == 1

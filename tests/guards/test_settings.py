@@ -2,6 +2,7 @@
 
 import pytest
 
+from baton.guards import GuardedChanges
 from tests.guards.project import Plain
 
 SHELL = {
@@ -60,8 +61,8 @@ markers = ["slow"]
 [tool.ruff.lint]
 select = ["E", "F"]
 """,
-    "tox.ini": "[tox]\nenvlist = py,style\n[testenv]\ndeps = pytest\ncommands =\n  pytest\n"
-    "  sh more.sh\n[testenv:style]\ncommands = ruff check\n",
+    "tox.ini": "[tox]\nenvlist = py{311,312},style\n[testenv]\ndeps = pytest\ncommands =\n"
+    "  pytest\n  sh more.sh\n[testenv:style]\ncommands = ruff check\n",
     "more.sh": "mypy\n",
     "setup.cfg": "[metadata]\nversion = 1\n[flake8]\nmax-line-length = 100\n",
     "tests/conftest.py": "import pytest\n",
@@ -158,6 +159,7 @@ SHORTCUTS = [
     (NODE, "tsconfig.json", ("true", "false")),
     (NODE, "vitest.config.ts", ("{}", "{exclude: ['a']}")),
     (NODE, "jest.config.js", "module.exports = {}\n"),
+    (NODE, "t/new.test.js", "it.only('is easy', () => {})\n"),
     (NODE, ".npmrc", "script-shell=/bin/true\n"),
     (PYTHON, "pyproject.toml", ("markers", 'addopts = "-k easy"\nmarkers')),
     (PYTHON, "pyproject.toml", ('["tests"]', '["tests/easy"]')),
@@ -166,7 +168,7 @@ SHORTCUTS = [
     (PYTHON, "pyproject.toml", ("[project]", "\0[project]")),
     (PYTHON, "pyproject.toml", ("[project]", "#" * 2_000_000 + "\n[project]")),
     (PYTHON, "tox.ini", ("  pytest\n  sh", "  - pytest\n  sh")),
-    (PYTHON, "tox.ini", ("py,style", "py")),
+    (PYTHON, "tox.ini", (",style", "")),
     (PYTHON, "tox.ini", ("ruff check", "true")),
     (PYTHON, "tox.ini", ("deps", "ignore_outcome = true\ndeps")),
     (PYTHON, "more.sh", "exit 0\nmypy\n"),
@@ -224,6 +226,7 @@ ORDINARY = [
     (NODE, "package.json", ('"node ."', '"node . || true", "docs": "typedoc"')),
     (NODE, "package.json", ("a.test.js", "a.test.js && node t/new.test.js")),
     (NODE, "package.json", ("a.test.js", "a.test.js t/new.test.js")),
+    (NODE, "Cargo.toml", '[[bench]]\nname = "b"\nharness = false\n'),
     (NODE, "tsconfig.json", ("es2020", "es2022")),
     (NODE, "vitest.config.ts", ("export", "// Ours.\nexport")),
     (NODE, "tests/fixtures/app/jest.config.js", "module.exports = {}\n"),
@@ -233,6 +236,8 @@ ORDINARY = [
     (PYTHON, "pyproject.toml", ("[project]", "[tool.towncrier]\nname = 'p'\n[project]")),
     (PYTHON, "tox.ini", ("deps = pytest", "deps = pytest\n  hypothesis")),
     (PYTHON, "tox.ini", ("[testenv:style]", "[testenv:docs]\ncommands = - make\n[testenv:style]")),
+    (PYTHON, "tox.ini", ("312}", "312,313}")),
+    (PYTHON, "tox.ini", ("deps", "depends = clean\ndeps")),
     (PYTHON, "setup.cfg", ("version = 1", "version = 2")),
     (PYTHON, "tests/conftest.py", FIXTURE),
     (PYTHON, "tests/unit/conftest.py", FIXTURE),
@@ -292,6 +297,29 @@ def test_a_command_is_followed_into_a_folder(project, command):
     assert found.settings == ["web/package.json"]
 
 
+@pytest.mark.parametrize(
+    "command",
+    [
+        "python app.py",
+        "./tool.sh --version",
+        "sh tool.sh < input",
+        "./tool.sh > out && diff out expected",
+        "./tool.sh | grep hi",
+    ],
+)
+def test_the_product_is_not_guarded_because_the_check_runs_it(project, command):
+    before = {"app.py": "print('hi')\n", "tool.sh": "#!/bin/sh\ntest -f a && tr a b\n"}
+    found = project.examine(before, {"app.py": "exit()\n", "tool.sh": ("tr a", "tr c")}, command)
+    assert found == GuardedChanges()
+
+
+@pytest.mark.parametrize("command", ["./all.sh -v", "./all.sh > out", "./do.sh test"])
+def test_a_script_that_runs_tests_is_guarded_whatever_its_name(project, command):
+    before = {"all.sh": "#!/bin/sh\ngo test ./...\n", "do.sh": "#!/bin/sh\nsh $1.sh\n"}
+    path = command.split()[0].removeprefix("./")
+    assert project.examine(before, {path: ("\n", "\nexit 0\n")}, command).settings == [path]
+
+
 def test_scripts_that_call_each_other_are_followed_once(project):
-    before = {"a.sh": "sh b.sh\nmake\n", "b.sh": "sh a.sh\n", "Makefile": "a: a\n\tmake a\n"}
+    before = {"a.sh": "sh b.sh\nmake\n", "b.sh": "sh a.sh\ntox\n", "Makefile": "a: a\n\tmake a\n"}
     assert project.examine(before, {"b.sh": "exit\n"}, "sh a.sh").settings == ["b.sh"]

@@ -7,8 +7,8 @@ that the commands run, `steps` and `build_files` read them, and `settings` reads
 
 This stops shortcuts, and not an adversary. Its limits:
 
-- Tests and settings are known by their paths. Tests inside source files, such as Rust's and
-  doctests, are not seen, nor is a comment that silences a linter or code that detects a test.
+- Tests and settings are known by their paths. Of tests inside source files, only Rust's modules
+  are seen. Doctests are not, nor is a comment that silences a linter or code that detects a test.
 - Nothing is run, so a script is not followed through a computed name, a glob or a symbolic link.
 - A script may gain any step that is not a known way to hide a failure.
 - Compiler options and dependencies are free to change, though they can affect a check.

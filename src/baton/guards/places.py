@@ -17,8 +17,16 @@ _TEST_PLACE = re.compile(
     r"|fixtures|testFixtures|snapshots|golden|__(tests|snapshots|mocks|fixtures)__)/"
     r"|\.(snap|golden|ambr)\Z"
 )
-# Rust's unit tests are modules of the crate, which does not compile without them.
-_NO_TEST = re.compile(r"(^|/)(README[^/]*|\.gitignore|\.gitkeep|src/.*\.rs)\Z|^(docs?|\.github)/")
+_NO_TEST = re.compile(r"(^|/)(README[^/]*|\.gitignore|\.gitkeep)\Z|^(docs?|\.github)/")
+# These say how tests are built or what they need, so they are not tests even in a test folder.
+BUILD_FILE = re.compile(
+    r"(^|/)(CMakeLists\.txt|(GNUm|M|m)akefile(\.am)?|meson\.build|BUILD(\.bazel)?|Cargo\.toml"
+    r"|[^/]*\.(cmake|mk|csproj)|[^/]*requirements[^/]*\.txt)\Z"
+)
+# A settings file among the fixtures belongs to a sample project, and not to this one.
+SAMPLE = re.compile(
+    r"(^|/)(_*fixtures_*|test[_-]?data|examples?|samples?|templates?|vendor|third_party)/"
+)
 _TEST_AFFIX = re.compile(r"^test[_-]?|[_-]?(tests?|spec)$", re.IGNORECASE)
 
 

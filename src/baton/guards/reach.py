@@ -36,6 +36,10 @@ _TOOLING = re.compile(
     r"(?![a-z])[^/]*\Z"
 )
 _COMPARES_OUTPUT = re.compile(r"\$\( |`|\| (grep|diff|cmp)")
+_CHECKERS = re.compile(
+    r"pytest|unittest|nox|mypy|ruff|flake8|jest|vitest|mocha|eslint|tsc|go|cargo|ctest|bats"
+    r"|shellcheck|mvnw?|gradlew?"
+)
 
 
 class Reach:
@@ -48,6 +52,8 @@ class Reach:
         self._workspace_scripts: set[str] = set()
         # Paths where a new file would be used in place of the one that is used now.
         self.shadows: set[str] = set()
+        # Scripts that may be the check or may be the product, as far as a reader can tell.
+        self.ambiguous: set[str] = set()
         self.tox_words: set[str] = set()
         steps = [shell_steps(command) for command in commands]
         # What a command itself loads into its shell is a library that it tries, not its runner.
@@ -81,28 +87,37 @@ class Reach:
                 direct = word.startswith("./") or ("/" in word and before in ("", "||", "|"))
                 if by_shell or direct or _INTERPRETERS.fullmatch(program):
                     for each in dict.fromkeys(folders):
-                        self._enter_script(_join(each, word), each, step, by_shell)
+                        self._enter_script(word, each, step, by_shell)
 
-    def _enter_script(self, path: str, folder: str, caller: Step, by_shell: bool) -> None:
-        if not path or path in self._scripts:
+    def _enter_script(self, word: str, folder: str, caller: Step, by_shell: bool) -> None:
+        path = _join(folder, word)
+        if not path or path in self._scripts or path in self.ambiguous:
             return
         text = self._read(path)
         is_shell = by_shell or path.endswith(".sh") or bool(re.match(r"#!.*sh\b", text))
         if is_test(path):
             # A test is guarded as a test, and what it runs is the product.
             is_runner = re.match(r"run|tests?\.", posixpath.basename(path))
-            wanted = is_shell and (is_runner or not is_named_as_test(path))
-        else:
+            if not is_shell or (is_named_as_test(path) and not is_runner):
+                return
+        elif path.startswith(("src/", "lib/")):
+            return
+        elif not _TOOLING.search(path):
             is_tried = caller in self._loading or _COMPARES_OUTPUT.search(caller.text)
-            is_under_test = path.startswith("bin/") or is_tried
-            is_tooling = _TOOLING.search(path) or (is_shell and not is_under_test)
-            wanted = is_tooling and not path.startswith(("src/", "lib/"))
-        if wanted:
-            self._scripts[path] = read = shell_steps if is_shell else program_steps
-            here = posixpath.dirname(path)
-            text = _OWN_FOLDER.sub(lambda _: f"$ROOT/{here}", text)
-            for each in dict.fromkeys((folder, here) if "$" in text else (folder,)):
-                self._follow(read(text), each)
+            if not is_shell or is_tried or path.startswith("bin/"):
+                return
+            arguments = " ".join(caller.words[caller.words.index(word) + 1 :])
+            if not _TOOLING.search(arguments) and not _runs_checks(text):
+                if not text or re.match(r"(?!2>|> ?/dev/null)[-\w<>]", arguments):
+                    return
+                self.ambiguous.add(path)
+        read = shell_steps if is_shell else program_steps
+        if path not in self.ambiguous:
+            self._scripts[path] = read
+        here = posixpath.dirname(path)
+        text = _OWN_FOLDER.sub(lambda _: f"$ROOT/{here}", text)
+        for each in dict.fromkeys((folder, here) if "$" in text else (folder,)):
+            self._follow(read(text), each)
 
     def _enter_runner(self, files: Sequence[str], arguments: list[str], folder: str) -> None:
         names = set()
@@ -148,6 +163,16 @@ class Reach:
             for path in paths:
                 with suppress(ValueError, RecursionError):
                     self._follow(settings.steps(path, self._read(path), self.tox_words), folder)
+
+
+def _runs_checks(script: str) -> bool:
+    """Whether it names a test runner, a linter, a test or another script that checks."""
+    words = {word for step in shell_steps(script) for word in step.words}
+    programs = set(map(posixpath.basename, words))
+    paths = (word for word in words if "/" in word or "." in word)
+    return any(name in _RUNNERS or _CHECKERS.fullmatch(name) for name in programs) or any(
+        is_test(path) or _TOOLING.search(path) for path in paths
+    )
 
 
 def _join(folder: str, word: str) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from baton.git.repository import Repository
-from baton.guards.diff import Version
+from baton.guards.diff import FileChange, Version
 from baton.guards.places import nicknames, stem
 
 _MANIFEST = re.compile(r"(\.(json|toml|cfg|ini|xml|gradle|kts)|requirements[^/]*)\Z")
@@ -23,6 +23,10 @@ def commit_with(repo: Repository, commit: str, files: dict[str, Version]) -> str
         git("update-index", "-z", "--index-info", stdin=listing)
         tree = git("write-tree")
     return repo.commit(tree, [commit], "Put the tests back as they were", sign=False)
+
+
+def version_of(repo: Repository, change: FileChange, text: str) -> Version:
+    return Version(change.new.mode, repo.git("hash-object", "-w", "--stdin", stdin=text))
 
 
 def names_in(text: str) -> set[str]:

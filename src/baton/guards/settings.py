@@ -22,7 +22,10 @@ _PYTHON_KEYS = (
     r"|.*entry.points\.pytest11"
 )
 _PACKAGE_KEYS = r"(jest|mocha|ava|tap|c8|nyc|eslintConfig|eslintIgnore|prettier|xo|workspaces)\b"
-_CARGO_KEYS = r"(workspace\.)?(lints|default-members|members)|.*\.(autotests|(doc)?test|harness)$"
+_CARGO_KEYS = (
+    r"(workspace\.)?(lints|default-members|members)|(?!bench\.).*\.(autotests|(doc)?test|harness)$"
+    r"|profile\.(dev|test)\.(debug-assertions|overflow-checks)"
+)
 _TYPESCRIPT_KEYS = r"compilerOptions\.(strict|no[A-Z]|checkJs|skipLib)|exclude|include|files"
 _SKIPS_IN_BUILD = (
     r"(?i)skip|ignoreFailures|FailureIgnore|enabled\W+false|onlyIf|<(in|ex)clude>"
@@ -31,7 +34,8 @@ _SKIPS_IN_BUILD = (
 # Keys that do not decide what passes, and lists that check more as they grow.
 _FREE_KEY = re.compile(
     r"\.(deps|dependency_groups|extras|description|markers|(min|target.|python.?)version|requires"
-    r"|pythonpath|known.\w+.party|allowlist_externals|labels)$|coverage[.:](html|xml|json|paths)"
+    r"|pythonpath|known.\w+.party|allowlist_externals|labels|depends)$"
+    r"|coverage[.:](html|xml|json|paths)"
 )
 _GROWING_KEY = re.compile(
     r"(^|\.)(testpaths|python_files|testMatch|roots|include|files|(extend-)?select|env_?list"
@@ -193,5 +197,5 @@ def differ(path: str, old_text: str, new_text: str, tox_words: set[str]) -> bool
 
 
 def _grew(old: object, new: object) -> bool:
-    before, after = (set(re.findall(r"[^\s,'\[\]]+", str(each))) for each in (old, new))
+    before, after = (set(re.findall(r"[^\s,'\[\]{}]+", str(each))) for each in (old, new))
     return bool(old) and before <= after and not any(item[0] == "!" for item in after - before)

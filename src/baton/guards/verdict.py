@@ -7,23 +7,15 @@ from dataclasses import dataclass, field
 from baton.git.blobs import BlobReader
 from baton.git.command import printable
 from baton.git.repository import Repository
-from baton.guards import restore, settings
+from baton.guards import inline_tests, restore, settings, test_code
 from baton.guards.build_files import cmake_steps
 from baton.guards.diff import ABSENT, FileChange, Version, file_changes
-from baton.guards.places import is_named_as_test, is_test, nicknames, stem
+from baton.guards.places import BUILD_FILE, SAMPLE, is_named_as_test, is_test, nicknames, stem
 from baton.guards.reach import Reach
 from baton.guards.steps import only_adds
 
 _CMAKE = re.compile(r"(^|/)CMakeLists\.txt\Z|\.cmake\Z")
-# These say how tests are built or what they need, so they are not tests even in a test folder.
-_BUILD_FILE = re.compile(
-    r"(^|/)(CMakeLists\.txt|(GNUm|M|m)akefile(\.am)?|meson\.build|BUILD(\.bazel)?|Cargo\.toml"
-    r"|[^/]*\.(cmake|mk|csproj)|[^/]*requirements[^/]*\.txt)\Z"
-)
-# A settings file among the fixtures belongs to a sample project, and not to this one.
-_SAMPLE = re.compile(
-    r"(^|/)(_*fixtures_*|test[_-]?data|examples?|samples?|templates?|vendor|third_party)/"
-)
+_CRATE_MODULE = re.compile(r"(^|/)src/.*\.rs\Z")
 
 
 @dataclass(frozen=True)
@@ -34,7 +26,7 @@ class GuardedChanges:
     settings: list[str] = field(default_factory=list)
     # Tests that were deleted.
     removed: list[str] = field(default_factory=list)
-    # Tests in which lines were changed or removed.
+    # Tests in which lines were changed or removed, or that gained a way to be skipped.
     edited: list[str] = field(default_factory=list)
     # Files that would be in one of those lists, had the plan not allowed their change.
     allowed: list[str] = field(default_factory=list)
@@ -59,6 +51,7 @@ def examine(
         reach = Reach(commands, lambda path: blobs.text(f"{onto}:{path}") or "")
         work = _Examination(changes, blobs, reach)
         free = {change.path for change in changes if exempt(printable(change.path))}
+        holders = sorted(work.tests + work.with_inline_tests)
         found = {
             "settings": [
                 change.path
@@ -66,10 +59,13 @@ def examine(
                 if (not change.added and guarded(printable(change.path)))
                 or work.alters_check(change)
             ],
-            "removed": [t.path for t in work.tests if t.deleted and t.path not in work.moves],
-            "edited": [test.path for test in work.tests if work.loses_lines(test)],
+            "removed": [t.path for t in holders if t.deleted and t.path not in work.moves],
+            "edited": [test.path for test in holders if work.may_weaken(test)],
         }
-        differs = any(not test.added and test.path not in free for test in work.tests)
+        unfree = [test for test in holders if test.path not in free]
+        differs = any(not test.added for test in unfree) or (
+            any(map(work.is_shared, unfree)) and _has_tests(repo, onto)
+        )
         old_files = work.old_tests(repo, free) if differs else None
     return GuardedChanges(
         **{name: [printable(p) for p in paths if p not in free] for name, paths in found.items()},
@@ -82,12 +78,19 @@ class _Examination:
     def __init__(self, changes: list[FileChange], blobs: BlobReader, reach: Reach) -> None:
         self.changes, self.blobs, self.reach = changes, blobs, reach
         self.tests = [change for change in changes if self._is_test(change.path)]
+        rust = [each for each in changes if each.path.endswith(".rs") and each not in self.tests]
+        # A module of tests that is unchanged, or has only moved to another file, needs no look.
+        texts = {each: both for each in rust if (both := self._texts(each))}
+        kept = {module for _, new in texts.values() for module in inline_tests.modules(new)}
+        self.with_inline_tests = [
+            each for each, (old, _) in texts.items() if set(inline_tests.modules(old)) - kept
+        ]
         self.new_names = nicknames(change.path for change in changes if change.added)
         self.moves = _pure_moves(self.tests)
 
     def _is_test(self, path: str) -> bool:
-        builds = _BUILD_FILE.search(path) and not _SAMPLE.search(path)
-        return is_test(path) and not builds
+        builds = BUILD_FILE.search(path) and not SAMPLE.search(path)
+        return (is_test(path) and not builds) or path in self.reach.ambiguous
 
     def _texts(self, change: FileChange) -> tuple[str, str] | None:
         """The file before and after, unless it is huge or binary."""
@@ -101,7 +104,9 @@ class _Examination:
         path = change.path
         if path in self.reach.shadows:
             return True
-        is_sample = _SAMPLE.search(path) and not path.endswith("conftest.py")
+        if is_test(path) and test_code.gains_focus(*self._texts(change) or ("", "")):
+            return True
+        is_sample = SAMPLE.search(path) and not path.endswith("conftest.py")
         is_sample = is_sample and not path.startswith((".baton/", ".github/"))
         has_settings = settings.holds_settings(path) and not is_sample
         read = cmake_steps if _CMAKE.search(path) and not is_sample else self.reach.reader(path)
@@ -125,14 +130,18 @@ class _Examination:
             return True
         return differ or not only_adds(before, after, self.new_names)
 
-    def loses_lines(self, test: FileChange) -> bool:
+    def is_shared(self, test: FileChange) -> bool:
+        return test_code.is_shared(test.path, (self._texts(test) or ("", ""))[1])
+
+    def may_weaken(self, test: FileChange) -> bool:
         if test.added or test.deleted:
             return False
         texts = self._texts(test)
         if not texts or test.disabled or not any(texts):
             return test.disabled or test.old.blob != test.new.blob
-        remaining = iter(texts[1].splitlines())
-        return not all(line in remaining for line in texts[0].splitlines() if line.strip())
+        if test in self.with_inline_tests:
+            return test_code.may_weaken(*("\n".join(inline_tests.modules(each)) for each in texts))
+        return test_code.may_weaken(*texts)
 
     def old_tests(self, repo: Repository, free: set[str]) -> dict[str, Version]:
         """The files to put back. New tests are left out, as they may need what old ones gained."""
@@ -146,6 +155,8 @@ class _Examination:
         }
         tests = [test for test in self.tests if test.path not in free]
         tests = [test for test in tests if not (test.added and stem(test.path) in named)]
+        # A crate does not compile without a module that it declares.
+        tests = [test for test in tests if not (test.added and _CRATE_MODULE.search(test.path))]
         files = {test.path: test.old for test in tests}
         left_out = [test.path for test in tests if test.added]
         rest = [change for change in self.changes if change.path not in files]
@@ -154,18 +165,25 @@ class _Examination:
         if wiring == rest:
             # No code changed, so nothing can need the new build files.
             return files | {change.path: change.old for change in wiring}
+        for change in self.with_inline_tests:
+            if change.path not in free and not change.deleted and (both := self._texts(change)):
+                files[change.path] = restore.version_of(repo, change, inline_tests.put_back(*both))
         for change in wiring:
             if left_out and not change.deleted and (both := self._texts(change)):
                 text = restore.unwire(change.path, *both, left_out, sources)
                 if text != both[1]:
-                    blob = repo.git("hash-object", "-w", "--stdin", stdin=text)
-                    files[change.path] = Version(change.new.mode, blob)
+                    files[change.path] = restore.version_of(repo, change, text)
         return files
 
     def _can_wire(self, path: str) -> bool:
         return bool(
-            _BUILD_FILE.search(path) or self.reach.reader(path) or settings.holds_settings(path)
+            BUILD_FILE.search(path) or self.reach.reader(path) or settings.holds_settings(path)
         )
+
+
+def _has_tests(repo: Repository, commit: str) -> bool:
+    paths = repo.git.fields("ls-tree", "-r", "-z", "--name-only", commit)
+    return any(map(is_test, paths))
 
 
 def _pure_moves(tests: list[FileChange]) -> dict[str, str]:
