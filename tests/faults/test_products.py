@@ -186,3 +186,13 @@ def test_natural_mistakes_in_set_up_are_explained(scratch, settings, template, c
     scratch.write({".baton/prompts/worker.md": template} if template else {})
     scratch.plan(task("a"))
     assert cause in scratch.run(code=2).stderr
+
+
+def test_what_was_built_from_a_file_that_has_gone_does_not_make_a_run_done(scratch):
+    scratch.commit({"src/util": "x", ".gitignore": "dist\n"})
+    build = "mkdir -p dist; cp src/* dist"
+    scratch.configure(setup=build, check="cat dist/util", max_parallel_checks=1)
+    scratch.agent("[ $T.$N = a.1 ] && git mv src/util src/helpers; ok")
+    scratch.plan(task("a"))
+    assert "cat dist/util" in scratch.run(code=1).stdout
+    assert "dist/util: No such file" in scratch.json("inbox")[0]["question"]
