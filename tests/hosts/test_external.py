@@ -160,7 +160,7 @@ def test_a_lease_that_runs_out_saves_the_work_and_refuses_the_late_report(scratc
     # So that the edit is there before the short lease can end.
     with scratch.start() as engine:
         eventually(lambda: offers(scratch))
-        (work,) = scratch.root.glob("home/.cache/baton/checkouts/*/agent-1/work")
+        (work,) = scratch.root.glob("home/.cache/baton/checkouts/*/claim-1/work-*")
         (work / "half.txt").write_text("half\n")
         held = os.open(work, os.O_RDONLY)
         late = host.claim()
@@ -225,3 +225,28 @@ def test_a_slug_names_the_run_from_inside_a_claimed_checkout(scratch, host):
     write(claim, "a.txt")
     scratch.baton("report", "job", claim["id"], cwd=claim["checkout"], stdin=SUCCESS)
     assert "a.txt" in scratch.files()
+
+
+def test_a_claim_has_a_real_folder_that_no_later_turn_shares(scratch, host):
+    host.configure(max_parallel=1)
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    first = host.claim()
+    folder = Path(first["checkout"])
+    assert scratch.git("rev-parse", "--show-toplevel", cwd=folder) == str(folder)
+    write(first, "a.txt")
+    second = scratch.json("report", "job", first["id"], cwd=folder, stdin=SUCCESS)
+    folder.mkdir()
+    write(first, "late.txt")
+    write(second, "b.txt")
+    assert host.report(second)["status"] == "done"
+    assert scratch.files() == {"README.md", "a.txt", "b.txt"}
+
+
+def test_a_report_names_the_files_that_conflict(scratch, host):
+    scratch.plan(task("a"), task("b"))
+    claims = [host.claim("--wait"), host.claim("--wait")]
+    for claim in claims:
+        write(claim, "one.txt", claim["task"])
+        write(claim, "two.txt", claim["task"])
+        gates = host.report(claim)["reported"]["gates"]
+    assert "conflict: failed. It conflicts with the result branch in: one.txt, two.txt" in gates

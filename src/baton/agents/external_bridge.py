@@ -15,30 +15,24 @@ from baton.model.config import seconds
 
 # The variables that a claimer gets. BATON_ATTEMPT and BATON_COMMAND are left out, because Baton
 # ends the processes that carry them.
-_SHARED = ("ROLE", "TASK", "TURN", "LINE", "NODE", "PORT", "WORKSPACE")
+_SHARED = [
+    f"BATON_{name}"
+    for name in ("ROLE", "TASK", "TURN", "LINE", "NODE", "PORT", "WORKSPACE", "PLAN")
+]
 _BEAT = 1.0
 
 
 async def main(turn: BridgeTurn) -> None:
     request = turn.request
     lease = Lease(Path(request.scratch, request.attempt))
-    with lease.offered(request.checkout) as pipe:
-        offer = Offer(str(lease.folder), _variables(turn, lease), seconds(request.agent.lease))
+    with lease.offered() as pipe:
+        variables = {name: os.environ[name] for name in _SHARED if name in os.environ}
+        offer = Offer(str(lease.folder), variables, seconds(request.agent.lease), request.checkout)
         print(msgspec.json.encode(offer).decode(), flush=True)
         turn.outcome.failure = await _wait(turn, lease, pipe)
     if not turn.outcome.failure:
         turn.outcome.message = lease.reply()
         turn.tell("text", turn.outcome.message)
-
-
-def _variables(turn: BridgeTurn, lease: Lease) -> dict[str, str]:
-    names = (f"BATON_{name}" for name in _SHARED)
-    variables = {name: os.environ[name] for name in names if name in os.environ}
-    if plan := os.environ.get("BATON_PLAN"):
-        variables["BATON_PLAN"] = str(
-            lease.checkout / Path(plan).relative_to(turn.request.checkout)
-        )
-    return variables
 
 
 async def _wait(turn: BridgeTurn, lease: Lease, pipe: int) -> Failure | None:

@@ -27,6 +27,12 @@ class Offer(Struct):
     folder: str = field(name="desk")
     variables: dict[str, str]
     lease: float
+    # An offer from before an upgrade has none, and a link in its folder instead.
+    work: str = ""
+
+    @property
+    def checkout(self) -> Path:
+        return Path(self.work) if self.work else Path(self.folder, "checkout")
 
     @classmethod
     def read(cls, stdout: Path) -> "Offer | None":
@@ -43,9 +49,6 @@ class Lease:
 
     def __init__(self, folder: str | Path) -> None:
         self.folder = Path(folder)
-        # Checkouts are reused. This link ends with the turn, so a late worker finds nothing
-        # rather than another task's files.
-        self.checkout = self.folder / "checkout"
         self._stage = self.folder / "stage"
         self._reply = self.folder / "reply"
         self._pipe = self.folder / "bell"
@@ -53,10 +56,9 @@ class Lease:
     # The waiting process's side.
 
     @contextmanager
-    def offered(self, checkout: str) -> Iterator[int]:
+    def offered(self) -> Iterator[int]:
         """Open it to claims. Yields a pipe that gets a byte for each claim, renewal and report."""
         self.folder.mkdir()
-        self.checkout.symlink_to(checkout)
         self._set("open")
         os.mkfifo(self._pipe)
         pipe = os.open(self._pipe, os.O_RDWR | os.O_NONBLOCK)
@@ -64,7 +66,6 @@ class Lease:
             yield pipe
         finally:
             os.close(pipe)
-            self.checkout.unlink(missing_ok=True)
 
     def expire(self, pipe: int) -> bool:
         """Close it, unless a claim, renewal or report has come at the last moment."""

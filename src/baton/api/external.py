@@ -114,7 +114,7 @@ class Claims:
         `source` is the file that the reply was read from.
         """
         work, lease = self._held(claim)
-        if source and source.resolve().is_relative_to(lease.checkout.resolve()):
+        if source and source.resolve().is_relative_to(Path(_claim_of(work).checkout).resolve()):
             raise BatonError(
                 f"{source} is in the checkout, so it would be committed. Move it out, and report."
             )
@@ -257,7 +257,7 @@ def _claim_of(work: ExternalTurn) -> ClaimedTurn:
         role=work.task.role,
         agent=work.turn.agent,
         model=work.turn.model,
-        checkout=str(Lease(work.offer.folder).checkout),
+        checkout=str(work.offer.checkout),
         variables=work.offer.variables,
         lease_seconds=work.offer.lease,
         prompt_file=str(work.folder.prompt),

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from baton.api.run import Run
 from baton.model.records import Attention, Evidence, Record, RoundRecord, TurnRecord
+from baton.rules.inbox import gist
 from baton.views.words import duration
 
 
@@ -23,7 +24,7 @@ class News(NamedTuple):
 def _news(record: Record) -> News | None:
     match record:
         case Attention():
-            return News(record.at, record.message.partition("\n")[0], "notable")
+            return News(record.at, gist(record.message), "notable")
         case TurnRecord() if not record.node:
             took = duration(record.at - record.started_at)
             text = f"{record.task}: turn {record.turn} {record.ending} ({record.agent}, {took})"

@@ -12,7 +12,7 @@ from baton.cli.output import document, say, show_json, table, tell
 from baton.model.agent import Activity
 from baton.model.records import Evidence
 from baton.views import words
-from baton.views.evidence import describe
+from baton.views.evidence import heading
 
 
 @click.command()
@@ -36,7 +36,7 @@ def _gates(found: list[Evidence]) -> str:
         if each.commit != commit:
             commit = each.commit
             lines.append(f"commit {commit[:12]}")
-        lines.append(f"  {describe(each)}")
+        lines.append(f"  {heading(each)}")
         detail = each.output if each.result == "flaky" else each.output.partition("\n")[2]
         if shown := "\n".join(words.section("files", each.files)) or detail:
             lines.append(textwrap.indent(shown, "    "))

@@ -9,6 +9,8 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from baton.engine.accounts import earlier_replies, last_look
+from baton.engine.check_facts import check_facts
 from baton.formats.plan import write_plan
 from baton.model.effects import Note
 from baton.model.records import Evidence
@@ -54,7 +56,7 @@ class Briefing(Struct):
     def render_followup(self, prompts: Prompts, conflicts: Sequence[str]) -> str:
         """For a session that has had the whole prompt, and has heard its own replies."""
         notes = [
-            note | {"reply": ""} if note["author"] == "you" else note
+            note | {"reply": "", "earlier": []} if note["author"] == "you" else note
             for note in self.values["notes"]
             if not note["seen"]
         ]
@@ -68,7 +70,6 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
     root = state.root.plan
     needs = state.needs(task)
     target = state.target(task) if task.spec.verifies else None
-    check = state.check if task.plans else state.run.config.task_check or state.check
     values = {
         "goal": root.goal,
         "agent_id": state.agent_id(task),
@@ -82,8 +83,8 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "parent_goal": state.scope_of(task).plan.goal if task.scope else "",
         "workspace": f".orchestrate/{scope.slug}",
         "setup": state.setup or "",
-        "check": check if check and (task.plans or check not in scope.red) else "",
-        "progress": _progress(state, scope),
+        **check_facts(state, scope, task),
+        "slots": state.run.config.max_parallel,
         "notes": [_note(state, store, task, note) for note in notes],
         "heard": [_heard(note) for note in task.heard],
         "conflicts": [],
@@ -91,6 +92,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "continues": task.commit not in (None, task.work.contains, task.work.start),
         "dependencies": [_upstream(state, store, each) for each in needs if each is not target],
         "target": _target(state, store, target) if target else None,
+        "last_look": last_look(store, task, target) if target else None,
         "tasks": _roster(state, task) if task.plans else [],
         "agents": state.run.agents,
         "may_nest": scope.depth < (limits.limit(state, "max_depth") or 0),
@@ -121,12 +123,6 @@ def makes_branch(task: Task, *, turns: int) -> bool:
     is_new = task.turns == turns and not (task.commit or task.ended or task.line)
     adopts = tasks.merges(task.spec) or task.spec.starting_ref == task.branch
     return is_new and task.scope is not None and not adopts
-
-
-def _progress(state: State, scope: Scope) -> dict[str, object] | None:
-    """For a check that fails already, but holds each task to the tests that pass."""
-    tally = scope.tests.tally if scope.tests and state.check in scope.red else None
-    return {"check": state.check, "passed": tally.passed, "total": tally.total} if tally else None
 
 
 def _own_commit(task: Task, scope: Scope, notes: list[Note]) -> str | None:
@@ -164,6 +160,7 @@ def _upstream(state: State, store: Store, task: Task) -> dict[str, object]:
         "name": task.spec.name,
         "branch": task.branch,
         "handoff": handoff,
+        "earlier": earlier_replies(store, task, task.reply.turn_id),
         "assurance": str(vouched),
         "passed": vouched.passed,
     }
@@ -193,6 +190,7 @@ def _note(state: State, store: Store, task: Task, note: Note) -> dict[str, objec
     turn = store.turn(note.reply) if note.reply else None
     author = (turn.task or "") if turn else ""
     own = author == task.key and note.kind in ("restate", "confirm")
+    writer = None if own else state.tasks.get(author)
     values = {
         "kind": note.kind,
         "text": note.text,
@@ -200,6 +198,7 @@ def _note(state: State, store: Store, task: Task, note: Note) -> dict[str, objec
         "seen": note.seen,
         "edit": note.edit,
         "reply": turn.outcome.message.strip() if turn else "",
+        "earlier": earlier_replies(store, writer, note.reply) if writer else [],
         "author": "you" if own else author.rpartition("/")[2],
         "evidence": [],
     }
@@ -255,8 +254,9 @@ def _planner_files(
     room = _HANDOFF_BYTES
     for each in _members(state, task):
         if each.reply.turn_id and room > 0:
-            handoff = files[f"handoffs/{each.spec.name}.md"] = store.reply(
-                each.reply.turn_id
-            ).encode()
-            room -= len(handoff)
+            earlier = earlier_replies(store, each, each.reply.turn_id)
+            replies = {f".turn-{reply.turn}": reply.text for reply in earlier}
+            for suffix, text in (replies | {"": store.reply(each.reply.turn_id)}).items():
+                handoff = files[f"handoffs/{each.spec.name}{suffix}.md"] = text.encode()
+                room -= len(handoff)
     return "plan.json", files

@@ -54,7 +54,8 @@ def for_turn(state: State, task: Task, turn: Turn, brief: Briefing, change: Chan
     leased = registry.driver_class(agent.kind).leased
     return TurnJob(
         id=turn.id,
-        checkout=f"agent-{turn.checkout}",
+        checkout=f"{'claim' if leased else 'agent'}-{turn.checkout}",
+        own_path=leased,
         commit=turn.start,
         variables=brief.variables,
         setup=None if state.run.baseline.broken else state.setup,

@@ -27,6 +27,9 @@ class _Job(Struct, kw_only=True, tag=True):
     id: str
     # Jobs that name the same checkout reuse it, one after the other.
     checkout: str
+    # Its files get a path that no other job has had or will have, since Baton cannot stop whoever
+    # works there.
+    own_path: bool = False
     commit: str
     # Other branches that the checkout has, by name.
     branches: dict[str, str] = {}

@@ -18,7 +18,15 @@ _TASK = TaskSpec(
     checks=["make test"],
     measurements=[Measurement("rows", "make rows", Parser())],
 )
-_UPSTREAM = {"name": "schema", "branch": "orch/shop/schema", "handoff": "## Status\nsuccess"}
+_EARLIER = [{"turn": 1, "text": "## Status\npartial", "shortened": True}]
+_UPSTREAM = {
+    "name": "schema",
+    "branch": "orch/shop/schema",
+    "handoff": "## Status\nsuccess",
+    "earlier": _EARLIER,
+    "assurance": "Baton ran `make test`",
+    "passed": ["make test"],
+}
 
 EXAMPLE: dict[str, object] = {
     "goal": "Export reports.",
@@ -36,6 +44,11 @@ EXAMPLE: dict[str, object] = {
     "setup": "make",
     "check": "make test",
     "progress": {"check": "make test", "passed": 1, "total": 2},
+    "checks": ["make lint"],
+    "failing": ["make docs"],
+    "tests": {"passed": 1, "total": 2},
+    "slots": 4,
+    "last_look": {"verdict": "## Verification\nverifier-failed", "range": "a..b ^c"},
     "continues": True,
     "conflicts": ["src/report.py"],
     "dependencies": [_UPSTREAM],
@@ -64,6 +77,7 @@ EXAMPLE: dict[str, object] = {
             "seen": False,
             "edit": False,
             "reply": "## Status\nblocked",
+            "earlier": _EARLIER,
             "author": "export",
             "evidence": ["Repairs: 1."],
             "standing": "needs a decision",

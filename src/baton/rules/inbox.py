@@ -4,12 +4,12 @@ from baton.model.run import Question, QuestionKind
 from baton.model.state import State
 
 
-def gist(text: str) -> str:
-    """The first line of a longer account, with the first item of a list that it introduces."""
-    first, *rest = text.split("\n", 3)
-    items = [line[2:] for line in rest[:2] if line.startswith("- ")]
+def gist(text: str, *, most: int = 1) -> str:
+    """The first line of a longer account, with the first items of a list that it introduces."""
+    first, *rest = text.split("\n", most + 2)
+    items = [line[2:] for line in rest[: most + 1] if line.startswith("- ")]
     if first.endswith(":") and items:
-        return f"{first} {items[0]}{' and more' if len(items) > 1 else ''}"
+        return f"{first} {', '.join(items[:most])}{' and more' if len(items) > most else ''}"
     return first
 
 

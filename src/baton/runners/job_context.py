@@ -29,7 +29,8 @@ class JobContext:
         self, site: Site, repo: Repository, job: Job, folder: JobFolder, stop: int
     ) -> None:
         self.site, self.job, self.folder, self.stop = site, job, folder, stop
-        self.checkout = Checkout(repo, Path(site.checkouts, job.checkout))
+        slot = Path(site.checkouts, job.checkout)
+        self.checkout = Checkout(repo, slot, slot / f"work-{job.id}" if job.own_path else None)
         self.confined = job.sandbox and sandbox.bubblewrap() is not None
         self._logs = 0
         self._last_readable: list[Path] = []

@@ -1,5 +1,7 @@
 """Bringing a job's checkout to its commit, and setting it up."""
 
+from contextlib import suppress
+
 from baton.git import clone
 from baton.git.checkout import WORKSPACES
 from baton.model.jobs import CommandRun
@@ -11,6 +13,9 @@ def prepare(context: JobContext, branch: str) -> CommandRun | None:
     job, checkout, repo = context.job, context.checkout, context.checkout.repo
     if context.folder.stopped:
         raise StoppedError
+    for earlier in checkout.folder.glob("work-*"):
+        with suppress(OSError):  # someone may still be writing there
+            clone.remove(earlier)
     checkout.reset(job.commit)
     checkout.attach(branch, job.commit, job.branches)
     checkout.setup_output.copy_in(repo.worktree, [*job.copy, *repo.hook_patterns])

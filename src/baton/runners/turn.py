@@ -138,7 +138,7 @@ def _finish(context: JobContext, job: TurnJob, result: TurnResult) -> TurnResult
         if result.commit:
             save(context.checkout.repo, context.site, job, result)
     if leased and result.outcome.failure:
-        # An external worker cannot be stopped, and must not write into the next task's work.
+        # An external worker cannot be stopped, but will notice that its folder has gone.
         remove(context.checkout.work)
     return result
 

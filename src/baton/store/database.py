@@ -204,6 +204,19 @@ class Store:
         row = self._db.execute("SELECT data FROM records WHERE turn = ?", (turn_id,)).fetchone()
         return msgspec.json.decode(row[0], type=TurnRecord) if row else None
 
+    def turns_up_to(self, turn_id: str | None) -> list[TurnRecord]:
+        """A turn and its task's earlier ones, oldest first. On a line, only those of its round."""
+        query = """
+            SELECT each.data FROM records AS last JOIN records AS each ON each.task = last.task
+            WHERE last.turn = ? AND +each.kind = 'TurnRecord' AND each.seq <= last.seq
+            AND each.seq > coalesce((
+                SELECT seq FROM records WHERE task = last.task AND +kind = 'RoundRecord'
+                AND seq < last.seq ORDER BY seq DESC LIMIT 1
+            ), 0) ORDER BY each.seq
+        """
+        rows = self._db.execute(query, (turn_id,))
+        return [msgspec.json.decode(data, type=TurnRecord) for (data,) in rows]
+
     def reply(self, turn_id: str | None) -> str:
         """The final message of a turn, cut to what a prompt may hold."""
         turn = self.turn(turn_id)

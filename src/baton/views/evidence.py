@@ -2,16 +2,27 @@
 
 from baton.model.records import Evidence
 from baton.model.task import Task
+from baton.rules.inbox import gist
 from baton.store.database import Store
 
 _FILES_NAMED = 20
+_ITEMS_NAMED = 10
 _EXPLAINED = ("failed", "overruled", "not gating", "not run", "no worse", "referred")
 
 
 def describe(evidence: Evidence) -> str:
-    """One gate's result, in one line."""
+    """One gate's result in one line, with the files or tests that it is about."""
+    return _line(evidence, gist(evidence.output, most=_ITEMS_NAMED))
+
+
+def heading(evidence: Evidence) -> str:
+    """One gate's result, to stand above the rest of its output."""
+    return _line(evidence, evidence.output.partition("\n")[0])
+
+
+def _line(evidence: Evidence, cause: str) -> str:
     subject = f" `{evidence.subject}`" if evidence.subject else ""
-    cause = evidence.output.partition("\n")[0] if evidence.result in _EXPLAINED else ""
+    cause = cause if evidence.result in _EXPLAINED else ""
     return f"{evidence.gate}{subject}: {evidence.result}. {cause}".strip().rstrip(":")
 
 

@@ -13,6 +13,7 @@ from rich.text import Text
 from baton.cli.feed import News
 from baton.cli.live.rows import MOODS, Mood, Row, RowOutline
 from baton.cli.output import harmless
+from baton.rules.inbox import gist
 from baton.views import words
 from baton.views.report import Report
 
@@ -125,8 +126,7 @@ class Frame:
         digits = max(len(each.id) for each in shown)
         lines: list[StyledLine] = []
         for each in shown:
-            gist = each.question.partition("\n")[0]
-            text = _wrap(gist, width - digits - 4, max(1, (room - 2) // len(shown)))
+            text = _wrap(gist(each.question), width - digits - 4, max(1, (room - 2) // len(shown)))
             lines += _labelled(each.id.ljust(digits), "bold", text, "")
         more = f" ({len(inbox) - len(shown):,} more)" if inbox != shown else ""
         how = f"baton inbox · baton answer {slug} {shown[0].id} TEXT"
