@@ -71,6 +71,8 @@ def test_each_check_is_named_once_and_as_it_stands(scratch, broken, report, plan
         esac""")
     scratch.kickoff()
     assert planner in scratch.prompt("root.1")
+    assert "It last took about" in scratch.prompt("root.1")
+    assert ("- `test_two`: 1" in scratch.prompt("root.1")) == bool(broken and report)
     assert "Up to 3 agents" in scratch.prompt("root.1")
     prompt = scratch.prompt("a.1")
     assert worker in prompt

@@ -128,7 +128,7 @@ def test_a_turn_that_ends_while_its_job_runs_may_finish_in_the_next(scratch, use
     def script(conversation):
         if "If you had not, finish first" in conversation.prompt:
             return act(conversation, "touch a.txt")
-        assert "anything that you left running is then killed" in conversation.prompt
+        assert "nothing that you started may outlive it" in conversation.prompt
         return act(conversation, "sleep 600 >/dev/null 2>&1 &", "I will report when it ends.")
 
     model.script = script

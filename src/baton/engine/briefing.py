@@ -83,7 +83,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "parent_goal": state.scope_of(task).plan.goal if task.scope else "",
         "workspace": f".orchestrate/{scope.slug}",
         "setup": state.setup or "",
-        **check_facts(state, scope, task),
+        **check_facts(state, home, scope, task),
         "slots": state.run.config.max_parallel,
         "notes": [_note(state, store, task, note) for note in notes],
         "heard": [_heard(note) for note in task.heard],

@@ -1,12 +1,14 @@
 """What a prompt says of the project's commands: which ones gate, and how the check stands."""
 
+from baton.engine.test_results import TestResults
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import Task
 from baton.rules import commands
+from baton.store.home import Home
 
 
-def check_facts(state: State, scope: Scope, task: Task) -> dict[str, object]:
+def check_facts(state: State, home: Home, scope: Scope, task: Task) -> dict[str, object]:
     """Each command is in only one of `checks`, `progress` and `failing`."""
     check = state.check if task.plans else state.run.config.task_check or state.check
     tally = scope.tests.tally if scope.tests else None
@@ -14,10 +16,14 @@ def check_facts(state: State, scope: Scope, task: Task) -> dict[str, object]:
     progress = {"check": state.check, **tests} if tests and state.check in scope.red else None
     every = list(dict.fromkeys([*commands.of_project(state), *task.spec.checks]))
     failing = [each for each in every if each in scope.red]
+    runs = [run for run in state.passes.values() if run.command == state.check]
+    results = TestResults(home.path / "test-results")
     return {
         "check": check if check and (task.plans or check not in scope.red) else "",
         "checks": [each for each in every if each not in failing],
         "failing": [each for each in failing if not (progress and each == state.check)],
         "progress": progress,
         "tests": tests,
+        "check_seconds": runs[-1].seconds if runs else None,
+        "most_failing": results.most_failing(tally) if progress and task.plans else [],
     }

@@ -42,6 +42,11 @@ class TestResults:
             inherited=all(on_base.get(name) == "failed" for name in failing),
         )
 
+    def most_failing(self, tally: Tally | None) -> list[tuple[str, int]]:
+        """The files or classes with the most failing tests, and how many each has."""
+        failing = (name for name, outcome in self._load(tally).items() if outcome == "failed")
+        return Counter(name.partition("::")[0] for name in failing).most_common(_NAMED // 2)
+
     def _keep(self, outcomes: Outcomes) -> Tally:
         data = msgspec.json.encode(outcomes, order="sorted")
         digest, counts = sha256(data).hexdigest()[:32], Counter(outcomes.values())

@@ -47,6 +47,8 @@ EXAMPLE: dict[str, object] = {
     "checks": ["make lint"],
     "failing": ["make docs"],
     "tests": {"passed": 1, "total": 2},
+    "check_seconds": 12.5,
+    "most_failing": [("tests.test_report", 1)],
     "slots": 4,
     "last_look": {"verdict": "## Verification\nverifier-failed", "range": "a..b ^c"},
     "continues": True,

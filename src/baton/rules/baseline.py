@@ -60,6 +60,9 @@ def on_checked(state: State, effect: Check, result: CheckResult) -> None:
     if (fault := faults.first(state, effect, result)) and not fault.run.code:
         on_broken(state, f"On the base, {fault.text}")
         return
+    for run in result.runs:
+        # No fingerprint matches this key. It is kept so that a planner hears how long it took.
+        state.passes.put(f"base {run.command}", run)
     failed = [run for run in result.runs if run.code]
     for scope in state.scopes.values():
         scope.red, scope.tests = [run.command for run in failed], None
