@@ -136,3 +136,15 @@ def test_a_planner_mends_its_broken_check_although_a_subplanner_outranks_it():
         event.result.runs[0].code = 127
         world.send(event)
     assert [note.kind for note in root_turn(world).notes] == ["invalid"]
+
+
+def test_a_planner_signs_off_when_the_check_that_it_waits_for_is_taken_back():
+    world = with_a_planner("a")
+    world.succeed("a")
+    world.settle()
+    turn = root_turn(world)
+    plan = world.plan_of(turn)
+    world.send(world.ending(turn, plan=replace(plan, check="new"), handoff=Handoff("success")))
+    world.send(events.EditPlan(plan))
+    world.settle()
+    assert world.state.run.status == "done"

@@ -32,7 +32,10 @@ def try_again(state: State) -> None:
 
 
 def advance(state: State) -> None:
-    root, run = state.root, state.run
+    root, run, planner = state.root, state.run, state.root_planner
+    if planner and planner.as_planner.signing_off:
+        # It waits for the base to be known, which an edit to the commands can bring about too.
+        state.agenda[planner.key] = None
     if not (holds.base_is_known(state) or root.effect or run.baseline.broken or run.cancelled):
         wanted = commands.of_project(state)
         root.effect = state.emit(commands.check(state, "base", root, root.tip, wanted, Bar()))
