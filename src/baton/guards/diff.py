@@ -6,7 +6,6 @@ from baton.git.command import Git
 
 ABSENT = "000000"
 EXECUTABLE = "100755"
-PLAIN = "100644"
 
 
 class Version(NamedTuple):
