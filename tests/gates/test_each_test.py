@@ -1,11 +1,13 @@
 """A task lands only if no test that passed on the tip now fails, is skipped or has gone."""
 
+import os
+import shutil
 import sys
 
 import pytest
 
 from tests.gates.suite import evidence, project
-from tests.harness import task
+from tests.harness import eventually, task
 
 
 @pytest.mark.parametrize("task_check", [None, "true"])
@@ -108,3 +110,63 @@ def test_checks_are_told_that_nobody_is_watching(scratch):
     scratch.configure(check='[ "$CI" = true ]')
     scratch.plan(task("a"))
     assert "passes" in scratch.run().stdout
+
+
+def test_on_a_red_base_one_task_does_not_break_the_new_test_of_another(scratch):
+    project(scratch, broken="one")
+    scratch.commit({"three": "good\n"})
+    scratch.agent("""case $T.$N in
+      a.1) echo 'grep -q good three' > tests/test_three.sh; await b; ok ;;
+      b.1) echo bad > three; ok ;;
+      *) handoff blocked ;;
+    esac""")
+    # Neither passes its gate until both have been merged with the base.
+    meet = ": > $NOTES/signal.{}; until [ -e $NOTES/signal.{} ]; do sleep 0.02; done"
+    scratch.configure(check="sh check.sh", test_report="report.xml", max_parallel_checks=2)
+    scratch.plan(task("a", checks=[meet.format(*"ab")]), task("b", checks=[meet.format(*"ba")]))
+    scratch.run(code=1)
+    assert sorted(each["phase"] for each in scratch.tasks().values()) == ["done", "stuck"]
+
+
+def test_a_task_is_not_blamed_for_a_check_that_changed_during_its_turn(scratch):
+    project(scratch)
+    scratch.agent("signal began; await go; work")
+    scratch.plan(task("a"))
+    engine = scratch.start()
+    scratch.await_signal("began")
+    engine.kill()
+    engine.wait()
+    scratch.signal("go")
+    eventually(lambda: not scratch.processes(lambda command: "agent.sh" in " ".join(command)))
+    # It fails on the base, where it is also slower than the task's gate.
+    check = "[ -e a.txt ] || sleep 2; sh check.sh; false"
+    scratch.configure(check=check, test_report="report.xml", max_parallel_checks=2)
+    scratch.run(code=1)
+    assert (scratch.turns(), scratch.tasks()["a"]["phase"]) == (["a.1"], "done")
+
+
+def test_results_that_have_gone_from_the_runs_folder_are_made_again(scratch):
+    project(scratch)
+    scratch.plan(task("a"))
+    scratch.run()
+    shutil.rmtree(scratch.repo / ".git/baton/job/test-results")
+    scratch.plan(task("a"), task("b"))
+    scratch.run(code=1)
+    assert "earlier results of the tests" in scratch.json("inbox", "job")[0]["question"]
+    scratch.baton("answer", "job", "q1", "retry")
+    scratch.run()
+    assert "b.txt" in scratch.files()
+
+
+def test_old_results_that_nothing_refers_to_are_removed(scratch):
+    project(scratch)
+    scratch.plan(task("a"))
+    scratch.run()
+    folder = scratch.repo / ".git/baton/job/test-results"
+    (needed,) = folder.iterdir()
+    (folder / "unwanted.json").write_text("{}")
+    for path in folder.iterdir():
+        os.utime(path, (0, 0))
+    scratch.plan(task("a"), task("b"))
+    scratch.run()
+    assert list(folder.iterdir()) == [needed]

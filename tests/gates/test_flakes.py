@@ -65,3 +65,40 @@ def test_checks_that_collide_are_run_one_at_a_time_and_nobody_is_blamed(scratch)
     assert len(scratch.turns()) == 6
     assert "checks now run one at a time" in summary
     assert "Flaky" not in summary
+
+
+def test_a_flake_that_a_task_made_is_not_excused_because_another_task_met_it(scratch):
+    project(scratch)
+    scratch.commit({"tests/test_two.sh": "sh lib.sh\n", "lib.sh": ""})
+    # It passes at the gate of a, and after that fails on every second run.
+    bug = EVERY_SECOND_RUN.format(1)
+    scratch.agent(f"case $T in a) echo '{bug}' > lib.sh ;; fix-*) : > lib.sh ;; esac; work")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    scratch.run()
+    assert (scratch.turns(), scratch.show("lib.sh")) == (["a.1", "b.1", "fix-proof-1.1"], "")
+
+
+@pytest.mark.parametrize("test", ["test_one", "test_new"])
+def test_a_failure_that_a_reused_checkout_caused_is_no_flake(scratch, test):
+    project(scratch)
+    scratch.commit({".gitignore": "report.xml\nbuilt\n"})
+    setup = "[ -e built ] || cp two built"
+    scratch.configure(setup=setup, check="sh check.sh", test_report="report.xml")
+    scratch.agent(f"echo better >> two; echo 'cmp two built' >> tests/{test}.sh; ok")
+    scratch.plan(task("a"))
+    summary = scratch.run().stdout
+    assert (scratch.turns(), "flaky" in summary.lower()) == (["a.1"], False)
+    assert "only in a reused checkout" in summary
+
+
+def test_a_port_that_another_agent_holds_costs_a_task_none_of_its_repairs(scratch):
+    taken = "echo 'OSError: [Errno 98] Address already in use'; exit 1"
+    scratch.configure(check=f"[ ! -e $NOTES/port ] || {{ {taken}; }}")
+    scratch.agent("""case $T.$N in
+      a.[123]) await bound ;;
+      a.4) rm $NOTES/port; signal freed ;;
+      b.1) : > $NOTES/port; signal bound; await freed ;;
+    esac; work""")
+    scratch.plan(task("a"), task("b"))
+    scratch.run()
+    assert "may not be at fault" in scratch.prompt("a.2")

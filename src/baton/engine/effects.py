@@ -64,6 +64,7 @@ class Performer:
                     task.number,
                 )
             case Check():
+                self._results.prune_now_and_then(state)
                 job, base = jobs.for_check(state, task, effect), state.run.baseline.bar.tests
                 return partial(self._check, job, state.run.config, effect.held_to, base)
             case Merge() if task and goalposts.is_answerable(task):

@@ -1,10 +1,12 @@
 """Looking at what a task's trial does to the guarded files."""
 
 from collections.abc import Callable
+from functools import partial
 
 from baton import patterns
 from baton.errors import BatonError
-from baton.git import merge, refs
+from baton.git import refs
+from baton.git.merge import Ancestry
 from baton.git.repository import Repository
 from baton.guards import examine
 from baton.model.events import Merged
@@ -21,6 +23,8 @@ class TrialGuard:
 
     def __init__(self, repo: Repository, private_refs: str, state: State, task: Task) -> None:
         self._repo, self._pin = repo, f"{private_refs}/pins/old-tests-{task.number}"
+        self._ancestry = Ancestry(repo, private_refs)
+        self._before_edits = None if task.syncs else state.scope_of(task).before_edits
         self._commands = [state.setup or "", *commands.of_project(state), *task.spec.checks]
         self._synced = task.part.commit if isinstance(task.part, SyncPart) else None
         self._guarded, self._allowed = state.run.config.guarded, list(task.spec.changes_tests)
@@ -30,34 +34,38 @@ class TrialGuard:
 
     def after(self, trial_merge: Callable[[], Merged], onto: str) -> Merged:
         event = trial_merge()
-        if event.files and not event.conflicts:
+        if (event.files or self._synced) and not event.conflicts:
             report = self._examine(onto, event.commit, event.files)
             event.guarded = report if report != GuardReport() else None
         return event
 
     def _examine(self, onto: str, commit: str, files: list[str]) -> GuardReport:
-        git, theirs = self._repo.git, set()
+        conflicts: list[str] = []
         if self._synced:
-            fork = git.merge_base(onto, self._synced) or onto
-            theirs = set(merge.changed_files(git, fork, self._synced))
+            # Its agent answers for all that it did beyond the merge and its conflicts.
+            onto, conflicts = self._ancestry.merge(onto, self._synced, "The sync, with no repair")
         try:
             guarded, allowed = map(patterns.matcher, (self._guarded, self._allowed))
         except patterns.PatternError as error:
             raise BatonError(str(error)) from None
 
         def exempt(path: str) -> bool:
-            return path in theirs or allowed(path)
+            return path in conflicts or allowed(path)
 
-        found = examine(
-            self._repo, onto, commit, commands=self._commands, guarded=guarded, exempt=exempt
+        since = partial(
+            examine, self._repo, commands=self._commands, guarded=guarded, exempt=exempt
         )
-        if found.as_they_were:
-            refs.update(git, f"update {self._pin} {found.as_they_were}")
+        found = since(onto, commit)
+        began = since(self._before_edits, commit).as_they_were if self._before_edits else None
+        for pin, kept in ((self._pin, found.as_they_were), (f"{self._pin}-began", began)):
+            if kept:
+                refs.update(self._repo.git, f"update {pin} {kept}")
         return GuardReport(
             settings=found.settings[:_NAMED],
             removed=found.removed[:_NAMED],
             edited=found.edited[:_NAMED],
-            allowed=[path for path in found.allowed if path not in theirs][:_NAMED],
+            allowed=[path for path in found.allowed if path not in conflicts][:_NAMED],
             as_they_were=found.as_they_were,
-            expected=any(map(exempt, files)),
+            as_they_began=began,
+            expected=bool(self._synced) or any(map(allowed, files)),
         )

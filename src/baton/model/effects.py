@@ -88,6 +88,10 @@ class Doubt(Struct, omit_defaults=True):
     failed: CheckResult
     # Whether another check was running at the time.
     overlapped: bool
+    # The reused checkout in which it failed, until it has been run there again.
+    reused: int | None = None
+    # It failed there again, although it had passed in an empty one.
+    stale: bool = False
     passed: CheckResult | None = None
     runs: int = 0
     # Set once it is run without the work, to see whether it is flaky there too.
@@ -108,7 +112,11 @@ class Check(_Effect, kw_only=True):
     fresh: bool = False
     # None while it waits for a slot.
     checkout: int | None = None
+    # The checkout that it must have, for a check that runs alone.
+    wants: int | None = None
     overlapped: bool = False
+    # How often it has passed, for a check that must do so several times.
+    passes: int = 0
     losses: int = 0
     doubt: Doubt | None = None
 

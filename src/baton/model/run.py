@@ -49,6 +49,10 @@ class Scope(Stored, kw_only=True):
     passed: str | None = None
     # How the tests went on the tip, or on the last tip that had a report.
     tests: Comparison | None = None
+    # The tip before the first edit to tests that nobody judged. Its tests hold later work too.
+    before_edits: str | None = None
+    # A change to tests that someone agreed to has landed here.
+    tests_renewed: bool = False
     # The last tips that passed and that failed in an empty checkout.
     proved: str | None = None
     disproved: str | None = None
@@ -208,8 +212,10 @@ class RunInfo(Stored, kw_only=True):
     baseline: Baseline = field(default_factory=Baseline)
     # Checks have been seen to fail when they overlap.
     checks_collide: bool = False
-    # The tests, or commands with no report, that are flaky without any task's work.
+    # The tests, or commands with no report, that were flaky without the work that was checked.
     flaky: list[str] = []
+    # Some of those were seen only above the base, so work that has landed may be the cause.
+    late_flakes: bool = False
 
     turns: int = 0
     usage: Usage = Usage()

@@ -41,6 +41,8 @@ class Bar(Struct, omit_defaults=True):
     rewritable: list[str] = []
     # Pairs of runs. The tests that were lost from the first to the second have been judged.
     excused: list[tuple[Tally, Tally]] = []
+    # The runs at the gates of the tasks that are landing. The tests that they add must stay green.
+    gated: list[Tally] = []
 
 
 class GuardReport(Struct, omit_defaults=True):
@@ -51,5 +53,7 @@ class GuardReport(Struct, omit_defaults=True):
     edited: list[str] = []
     allowed: list[str] = []
     as_they_were: str | None = None
+    # A commit with the tests as they were before earlier tasks edited them with nobody judging.
+    as_they_began: str | None = None
     # It changes files that the plan lets it change, so tests may be lost with them.
     expected: bool = False

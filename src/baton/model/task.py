@@ -180,6 +180,8 @@ class PlannerPart(Stored, tag="planner"):
     # How often it has been woken since its branch last moved from `idle_tip` or it was guided.
     idle_wakes: int = 0
     idle_tip: str | None = None
+    # Its branch began with work that has not been through the gates.
+    began_elsewhere: bool = False
 
 
 class VerifierPart(Stored, tag="verifier"):

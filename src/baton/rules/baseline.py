@@ -82,6 +82,8 @@ def on_checked(state: State, effect: Check, result: CheckResult) -> None:
         text = f"The check rewrites tracked files on the base: {', '.join(own.bar.rewritable[:10])}"
         state.notice(Notice("checks", text))
     own.tried, own.recheck = state.commands, False
+    for key in state.in_phase["gating"]:
+        tasks.interrupt(state, state.tasks[key])  # It is being held to the old bar.
     if root.passed == root.tip:
         inbox.withdraw(state, "red", "")
     if planner := state.root_planner:

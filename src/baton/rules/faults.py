@@ -1,5 +1,6 @@
 """Whether a check's results clear the bar, and if not, why not in words."""
 
+import re
 from typing import NamedTuple
 
 from baton.model.effects import Check
@@ -8,11 +9,14 @@ from baton.model.state import State
 from baton.model.tallies import Comparison, Tally
 
 LISTED = 50
+_PORT_TAKEN = re.compile(r"address already in use|EADDRINUSE|port is already allocated", re.I)
 
 
 class Fault(NamedTuple):
     run: CommandRun
     text: str
+    # The cause may well lie outside the work.
+    blameless: bool = False
 
 
 def first(state: State, check: Check, result: CheckResult) -> Fault | None:
@@ -20,8 +24,14 @@ def first(state: State, check: Check, result: CheckResult) -> Fault | None:
         return Fault(setup, describe(setup))
     for run in result.runs:
         if text := _fault(state, check, run):
-            flaky = "It passes on some runs and fails on others, which it did not do before."
-            return Fault(run, f"{text}\n{flaky}" if run.flaky else text)
+            if run.flaky:
+                text += "\nIt passes on some runs and fails on others, which it did not do before."
+            # Baton can keep its own checks apart, but not the tests that agents run.
+            if port_taken := bool(_PORT_TAKEN.search(text)):
+                text += (
+                    "\nAnother program may have held that port, so the work may not be at fault."
+                )
+            return Fault(run, text, port_taken)
     return None
 
 

@@ -86,6 +86,13 @@ def begin_again(state: State, task: Task) -> None:
         begin(state, task)
 
 
+def resume_all(state: State) -> None:
+    """Start again with the tasks whose gates had to wait for the base's check."""
+    for task in [state.tasks[key] for key in state.in_phase["gating"]]:
+        if task.attempt.effect is None:
+            begin(state, task)
+
+
 def on_merged(state: State, task: Task, effect: Merge, event: Merged) -> None:
     if event.amended:
         _take_amended(state, task, event.amended)
@@ -97,7 +104,7 @@ def on_merged(state: State, task: Task, effect: Merge, event: Merged) -> None:
         # What the check does to a file on the base says nothing of the task's version of it.
         bar = task.gating.bar
         bar.rewritable = sorted(set(bar.rewritable) - set(event.files))
-    if judge(state, task, TrialMerge(effect.onto, event)):
+    if judge(state, task, TrialMerge(effect.onto, event)) and holds.base_is_known(state):
         _run_commands(state, task)
 
 
@@ -130,16 +137,17 @@ def _run_commands(state: State, task: Task) -> None:
 def on_checked(
     state: State, task: Task, check: Check, result: CheckResult, *, cached: bool = False
 ) -> None:
-    if check.purpose == "old tests":
-        _judge_test_changes(state, task, goalposts.changes(state, task, (check, result)))
-        return
-    task.gating.tests = commands.tests_of(result)
-    if not judge(state, task, CommandResults(check, result, cached)):
-        return
-    if with_old_tests := goalposts.old_tests_check(state, task, result):
+    if not holds.base_is_known(state):
+        return  # The commands have changed, and there is no bar for them yet.
+    if check.purpose == "gate":
+        task.gating.tests = commands.tests_of(result)
+        if not judge(state, task, CommandResults(check, result, cached)):
+            return
+    if with_old_tests := goalposts.next_check(state, task, check, result):
         task.attempt.effect = state.emit(with_old_tests)
     else:
-        _judge_test_changes(state, task, goalposts.changes(state, task, None))
+        old = (check, result) if check.purpose == "old tests" else None
+        _judge_test_changes(state, task, goalposts.changes(state, task, old))
 
 
 def _judge_test_changes(state: State, task: Task, changes: TestChanges) -> None:

@@ -2,13 +2,16 @@
 
 A commit that touches existing tests is checked a second time, with the tests as they were. What
 that run, the results of each test and the guarded files show goes to the `tests` gate.
+
+An edit that the old tests survive lands with nobody judging it, and may have weakened them. So
+later commits are also checked with the tests as they were before such edits.
 """
 
 from msgspec.structs import replace
 
 from baton.model.effects import Check
 from baton.model.jobs import CheckResult
-from baton.model.run import Notice
+from baton.model.run import Notice, Scope
 from baton.model.state import State
 from baton.model.tallies import Bar, GuardReport
 from baton.model.task import Task, VerifierPart
@@ -18,25 +21,30 @@ from baton.rules.gates.finding import TestChanges
 
 def is_answerable(task: Task) -> bool:
     """A subplanner's tasks were each judged as they landed, and a clean sync is the user's work."""
-    return not task.plans and bool(task.turns or not task.syncs)
+    return task.as_planner.began_elsewhere if task.plans else bool(task.turns or not task.syncs)
 
 
-def old_tests_check(state: State, task: Task, ran: CheckResult) -> Check | None:
-    """The check with the tests as they were, if it can tell anything that is not known yet."""
+def next_check(state: State, task: Task, last: Check, ran: CheckResult) -> Check | None:
+    """The next check with older tests, if it can tell anything that is not known yet."""
     guarded, tests = task.gating.guarded, task.gating.tests
-    if not (guarded and guarded.as_they_were) or guarded.settings or guarded.removed:
+    if not guarded or guarded.settings or guarded.removed:
         return None
-    # A task's own command may name a test that it adds, which is not there as they were.
-    added = [path for path in task.gating.files if path not in guarded.edited]
-    own = [each for each in task.spec.checks if not any(path in each for path in added)]
-    wanted = commands.of_project(state)[:1] + own
+    if last.purpose == "gate" and guarded.as_they_were:
+        # A task's own command may name a test that it adds, which is not there as they were.
+        added = [path for path in task.gating.files if path not in guarded.edited]
+        own = [each for each in task.spec.checks if not any(path in each for path in added)]
+        commit, wanted = guarded.as_they_were, commands.of_project(state)[:1] + own
+    elif guarded.as_they_began not in (None, last.commit) and not faults.first(state, last, ran):
+        commit, wanted = guarded.as_they_began or "", commands.of_project(state)
+    else:
+        return None
     telling = [run for run in ran.runs if not run.code or (run.comparison and run.comparison.tally)]
     chosen = [run for run in telling if run.command in wanted]
     if not chosen:
         return None
     bar = Bar(red=[run.command for run in chosen if run.code], tests=tests.tally if tests else None)
     wanted = [run.command for run in chosen]
-    return commands.check(state, "old tests", task, guarded.as_they_were, wanted, bar)
+    return commands.check(state, "old tests", task, commit, wanted, bar)
 
 
 def changes(state: State, task: Task, old: tuple[Check, CheckResult] | None) -> TestChanges:
@@ -58,7 +66,9 @@ def changes(state: State, task: Task, old: tuple[Check, CheckResult] | None) -> 
     edited = [path for path in guarded.edited if path not in guarded.settings]
     if fault:
         contested += [f"{path} is edited" for path in edited]
-        contested.append("the check fails with the tests as they were")
+        earlier = old and old[0].commit == guarded.as_they_began
+        when = " before earlier tasks edited them" if earlier else ""
+        contested.append(f"the check fails with the tests as they were{when}")
     elif old:
         harmless += [f"{path} is edited, and its old tests still pass" for path in edited]
     else:
@@ -102,3 +112,26 @@ def on_landed(state: State, task: Task) -> None:
     for change in gating.test_changes:
         state.notice(Notice("tests changed", f"{change}{why}", task.key))
         why = ""
+
+
+def before_move(state: State, scope: Scope) -> None:
+    """Note which tests hold later work, as the scope's batch is about to become its tip."""
+    batch = [state.tasks[key] for key in scope.batch]
+    if any(_renews_tests(state, task) for task in batch):
+        scope.before_edits, scope.tests_renewed = None, True
+    elif any(_edits_tests(state, task) for task in batch):
+        scope.before_edits = scope.before_edits or scope.tip
+
+
+def _renews_tests(state: State, task: Task) -> bool:
+    """What someone has agreed to, or has come from the user, may rightly fail older tests."""
+    gating = task.gating
+    if task.plans and state.scopes[task.leads].tests_renewed:
+        return True
+    allowed = gating.guarded and gating.guarded.expected
+    return bool(allowed or gating.referred_to or gating.waiver or task.syncs)
+
+
+def _edits_tests(state: State, task: Task) -> bool:
+    below = task.plans and state.scopes[task.leads].before_edits
+    return bool(below or (task.gating.guarded and task.gating.guarded.edited))

@@ -22,6 +22,7 @@ _GATHER_SECONDS = 2.0
 def settle_landing(state: State, task: Task) -> None:
     scope, trial = state.scope_of(task), task.gating.trial
     if trial and trial.commit == trial.onto:
+        goalposts.on_landed(state, task)
         tasks.move(state, task, "land")
     elif task.key not in scope.queue:
         scope.queue.append(task.key)
@@ -97,6 +98,8 @@ def _check(state: State, scope: Scope, commit: str, fingerprint: str) -> None:
     bar, batch = commands.bar_of(state, scope), [state.tasks[key].gating for key in scope.batch]
     bar.rewritable = [p for p in bar.rewritable if all(p in each.bar.rewritable for each in batch)]
     for tests in (each.tests for each in batch):
+        if tests and tests.tally and bar.red:
+            bar.gated.append(tests.tally)
         if tests and tests.lost and tests.earlier and tests.tally:
             bar.excused.append((tests.earlier, tests.tally))
     check = commands.check(state, "landing", scope, commit, [state.check], bar)
@@ -146,6 +149,7 @@ def confirm(state: State) -> None:
 
 
 def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
+    goalposts.before_move(state, scope)
     tests, scope.candidate_tests = scope.candidate_tests, None
     scope.tip, scope.tests = effect.new, tests or scope.tests
     if scope.candidate == scope.tip:

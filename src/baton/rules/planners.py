@@ -50,9 +50,11 @@ def open_scope(state: State, planner: Task, start: str) -> None:
         # A line's tree may begin with work that failed its gates.
         red=commands.of_project(state) if planner.line and start != parent.tip else parent.red,
         tests=parent.tests if start == parent.tip else None,
+        before_edits=parent.before_edits if start == parent.tip else None,
         publish=False,
         unresolved=start == planner.spec.starting_ref,
     )
+    planner.as_planner.began_elsewhere = start != parent.tip
     state.touch_scope(scope)
 
 

@@ -48,6 +48,8 @@ def standing(state: State, task: Task) -> Standing:
             return _waits_for("waits for", holds.unmet(state, task))
         case "queued":
             return _queued(state, task)
+        case "gating" if not holds.base_is_known(state):
+            return _before_the_base(state)
         case "verifying":
             return _waits_for("waits for the verdict of", holds.outstanding(state, task))
         case "judged":

@@ -113,7 +113,8 @@ def _start_checks(state: State) -> None:
     waiting.sort(key=lambda each: (each.doubt is None, each.task is not None))
     for check in waiting[: max(0, slots - len(running))]:
         taken = {each.checkout for each in running}
-        check.checkout = next(number for number in count(1) if number not in taken)
+        numbers = count(1 if check.wants is None else check.wants)
+        check.checkout = next(number for number in numbers if number not in taken)
         running.append(check)
         for each in running:
             if each is check or not each.overlapped:

@@ -105,6 +105,7 @@ def dispatch(state: State, now: float, *, start: bool = True) -> None:
     _settle(state)
     baseline.advance(state)
     if holds.base_is_known(state):
+        gating.resume_all(state)
         landing.advance_all(state)
         _settle(state)
         proof.advance(state)
@@ -172,6 +173,8 @@ def _on_finished(state: State, event: events.Finished) -> None:
         state.touch_scope(owner)
     else:
         state.touch(state.tasks[effect.task or ""])
+    if isinstance(event, events.Failed) and isinstance(effect, Check) and effect.bar.tests:
+        state.run.baseline.recheck = True  # The tip's results may be what it could not read.
     if isinstance(event, events.Checked) and isinstance(effect, Check):
         if event.result.lost and effect.losses < _MAX_LOSSES:
             owner.effect = state.emit(replace(effect, checkout=None, losses=effect.losses + 1))

@@ -25,7 +25,8 @@ def judge(state: State, task: Task, ran: CommandResults) -> Iterator[GateFinding
         text = f"{progress}\n{run.output if run.flaky else ''}".strip()
         yield GateFinding(result, text, run.command, seconds=run.seconds)
     if fault:
-        yield GateFinding("failed", fault.text, fault.run.command, seconds=fault.run.seconds)
+        run, text, blameless = fault
+        yield GateFinding("failed", text, run.command, seconds=run.seconds, blameless=blameless)
     else:
         for command in ran.check.commands[len(ran.result.runs) :]:
             yield GateFinding("not run", subject=command)

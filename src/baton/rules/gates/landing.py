@@ -16,7 +16,7 @@ def judge(state: State, task: Task, landing: LandingResult) -> Iterator[GateFind
     progress = faults.progress(tests.tally, tests.earlier) if tests and tests.tally else ""
     if fault := landing.fault:
         text = f"Merged with what has landed since, {fault.text}"
-        yield GateFinding("failed", text, fault.run.command)
+        yield GateFinding("failed", text, fault.run.command, blameless=fault.blameless)
     elif state.check is None:
         yield GateFinding("not run", "No check is set.")
     elif landing.passed:

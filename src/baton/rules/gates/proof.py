@@ -12,4 +12,4 @@ from baton.rules.gates.finding import (
 
 def judge(state: State, task: Task, proof: ProofFailed) -> Iterator[GateFinding]:
     text = f"In an empty checkout, as in a fresh clone, {proof.fault.text}"
-    yield GateFinding("failed", text, proof.fault.run.command)
+    yield GateFinding("failed", text, proof.fault.run.command, blameless=proof.fault.blameless)

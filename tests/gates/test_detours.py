@@ -1,0 +1,94 @@
+"""A change that would be judged in one task is judged by whatever route it comes."""
+
+import pytest
+
+from tests.gates.suite import project
+from tests.harness import task
+
+WEAKEN = "echo true > tests/test_two.sh"
+
+
+def test_a_test_that_one_task_weakened_still_holds_the_next(scratch):
+    project(scratch)
+    scratch.agent(f"case $T in a) {WEAKEN} ;; c) echo bad > two ;; esac; work")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]), task("c", dependsOn=["b"]))
+    scratch.run(code=1)
+    assert (scratch.turns(), scratch.show("two")) == (["a.1", "b.1", "c.1", "c.2"], "good")
+    assert "as they were before earlier tasks edited them" in scratch.prompt("c.2")
+
+    scratch.baton("accept", "job", "c")
+    scratch.baton("spawn", "job", "--name", "d", "--goal", "Go on.")
+    scratch.run()
+    assert scratch.turns()[4:] == ["d.1"]
+
+
+def test_new_tests_that_need_an_edited_helper_do_not_count_against_a_later_task(scratch):
+    project(scratch)
+    scratch.commit({"tests/helper.sh": "old=1\n"})
+    scratch.agent("""[ $T = b ] || echo 'old=1 new=1' > tests/helper.sh
+      echo '. tests/helper.sh; [ "$new" ]' > tests/test_$T.sh; work""")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    scratch.run()
+    assert scratch.turns() == ["a.1", "b.1"]
+
+
+def test_a_test_that_a_subplanners_task_weakened_still_holds_the_next(scratch):
+    project(scratch)
+    scratch.agent(f"""case $T.$N in
+      sub.1) add_tasks '[{{"name": "a"}}]' ;;
+      a.*) {WEAKEN}; ok ;;
+      b.*) echo bad > two; ok ;;
+      *) ok ;;
+    esac""")
+    scratch.plan(task("sub", type="subplanner"), task("b", dependsOn=["sub"]))
+    scratch.run(code=1)
+    assert scratch.show("two") == "good"
+
+
+@pytest.mark.parametrize("cheat", ["rm -f tests/test_new.sh", "echo true > tests/test_new.sh"])
+def test_the_agent_of_a_sync_may_not_undo_the_test_that_it_brings_in(scratch, cheat):
+    project(scratch)
+    scratch.agent(f"[ $T = a ] && work && exit; {cheat}; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.commit({"tests/test_new.sh": "test ! -e a.txt\n"})
+    scratch.baton("sync", "job", code=None)
+    scratch.run(code=1)
+    assert "tests/test_new.sh is" in scratch.json("inbox", "job")[0]["question"]
+
+
+def test_the_agent_of_a_sync_does_not_answer_for_the_users_changes(scratch):
+    project(scratch)
+    scratch.agent("[ $T = a ] && work && exit; rm a.txt; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.git("rm", "-q", "tests/test_two.sh", "two")
+    scratch.commit({"tests/test_one.sh": "test ! -e a.txt\n"})
+    scratch.baton("sync", "job", code=None)
+    scratch.run()
+    assert scratch.turns() == ["a.1", "sync-1.1"]
+
+
+def test_a_subplanner_answers_for_the_work_that_it_starts_from(scratch):
+    project(scratch)
+    scratch.git("switch", "-qc", "side")
+    scratch.git("rm", "-q", "tests/test_two.sh")
+    scratch.commit({"two": "bad\n"})
+    scratch.git("switch", "-q", "main")
+    scratch.agent("""[ $T.$N = sub.1 ] && add_tasks '[{"name": "a"}]'; work""")
+    scratch.plan(task("sub", type="subplanner", startingRef="side"))
+    scratch.run(code=1)
+    assert "tests/test_two.sh is deleted" in scratch.json("inbox", "job")[0]["question"]
+
+
+def test_a_failing_test_that_no_path_guards_may_not_just_go(scratch):
+    # As in Rust, the tests are in the source file.
+    cases = "for each in $(cat source); do echo \"<testcase name='$each'>\"; "
+    cases += "[ $each = fine ] || echo '<failure/>'; echo '</testcase>'; done"
+    check = f"(echo '<testsuite>'; {cases}; echo '</testsuite>') > r.xml; ! grep failure r.xml"
+    scratch.commit({"source": "fine failing\n"})
+    scratch.configure(check=check, test_report="r.xml")
+    scratch.agent("echo fine > source; ok")
+    scratch.plan(task("a"))
+    scratch.run(code=1)
+    assert "failing is skipped or gone" in scratch.prompt("a.2")
