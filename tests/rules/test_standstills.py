@@ -8,8 +8,9 @@ from baton.model.agent import Failure
 from baton.model.config import RoleConfig
 from baton.model.plan import Decision, Plan, TaskSpec
 from baton.model.replies import Handoff
+from baton.model.team import CiFailed
 from baton.rules.planners import MAX_IDLE_WAKES
-from tests.rules.world import World
+from tests.rules.world import World, planned
 
 HOUR = 3600
 
@@ -148,3 +149,22 @@ def test_a_planner_signs_off_when_the_check_that_it_waits_for_is_taken_back():
     world.send(events.EditPlan(plan))
     world.settle()
     assert world.state.run.status == "done"
+
+
+def test_a_task_goes_on_when_a_reopened_one_makes_its_verifier_wait_for_it():
+    world = planned(
+        "a",
+        "c",
+        TaskSpec("b", "worker", "Goal", depends_on=["a"]),
+        TaskSpec("v", "verifier", "Goal", verifies="a", depends_on=["b", "c"]),
+    )
+    for key in "ab":
+        world.succeed(key)
+        world.settle()
+    tasks = world.state.tasks
+    world.send(CiFailed("a", tasks["a"].commit, "CI failed.", ""))
+    world.succeed("a")
+    world.settle()
+    assert tasks["a"].phase == "verifying"
+    world.send(CiFailed("b", tasks["b"].commit, "CI failed.", ""))
+    assert tasks["a"].phase == "landing"

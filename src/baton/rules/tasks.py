@@ -92,6 +92,9 @@ def _enter_phase(state: State, task: Task, phase: Phase) -> None:
     if task.phase == "stuck":
         task.stuck = None
         inbox.withdraw(state, "decision", task.key)
+    if task.ended and not task.line:
+        # Through this task, a verifier may again depend on its own target's landing.
+        state.agenda.update(state.in_phase["verifying"])
     del state.in_phase[task.phase][task.key]
     state.unfinished[task.scope].pop(task.key, None)
     task.phase = phase
