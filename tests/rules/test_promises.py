@@ -63,6 +63,10 @@ def a_run_never_stalls_in_silence(world, state):
         assert world.pending() or state.run.wake_at or state.run.raised_andon
 
 
+def a_stopped_run_starts_no_agent(world, state):
+    assert not (state.run.cancelled and state.in_phase["running"])
+
+
 def play(seed):
     run = RandomRun(seed)
     for number in range(STEPS):
@@ -70,6 +74,7 @@ def play(seed):
         nothing_runs_twice(run.world, run.state)
         done_means_landed_and_checked(run.world, run.state)
         a_run_never_stalls_in_silence(run.world, run.state)
+        a_stopped_run_starts_no_agent(run.world, run.state)
         # These load the whole store, which is slow.
         if number % 5 == 0:
             what_is_saved_is_what_is_so(run.world, run.state)

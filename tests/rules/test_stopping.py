@@ -5,8 +5,11 @@ import pytest
 from baton.model import events
 from baton.model.effects import Check, Move
 from baton.model.jobs import CommandRun
-from tests.rules.test_lines import ONE, board, say
+from tests.rules.test_lines import ONE, board, edit, say
 from tests.rules.world import World, planned
+
+OTHER = ONE.replace("lines.x", "lines.y")
+SECOND_NODE = 'nodes.m = {task = "More", next_on_done = "n"}\n'
 
 
 def with_broken_setup():
@@ -56,6 +59,16 @@ def test_stopping_its_only_task_cancels_a_run_that_cannot_start():
     world, _ = with_broken_setup()
     world.send(events.Cancel(["root"]))
     assert (world.state.run.status, world.state.inbox) == ("cancelled", {})
+
+
+def test_a_stopped_board_goes_on_when_an_edit_reopens_a_line():
+    world = board(ONE + OTHER)
+    say(world, "x")
+    world.send(events.Cancel())
+    edit(world, OTHER + ONE.replace("[lines.x]", '[lines.x]\ncurrent_node = "m"') + SECOND_NODE)
+    say(world, "x", "need_user", "waiting")
+    assert not world.state.run.cancelled
+    assert [question.subject for question in world.state.inbox.values()] == ["x"]
 
 
 def test_a_stopped_run_does_not_merge_the_users_commits_in_until_it_is_taken_up():

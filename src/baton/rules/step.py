@@ -72,7 +72,7 @@ def _on_command(state: State, command: events.Command) -> None:
     """Obey the command. A stopped run is taken up again by one that gives it something to do."""
     run = state.run
     stopped = run.cancelled or run.status == "cancelled"
-    before = _extent(state) if stopped else None
+    before = _decided_work(state) if stopped else set()
     COMMANDS[type(command)](state, command)
     match command:
         case events.Cancel(tasks=None):
@@ -83,16 +83,19 @@ def _on_command(state: State, command: events.Command) -> None:
         case events.SteerLine(action=action):
             resumed = stopped and action != "pause"
         case _:
-            resumed = stopped and _extent(state) != before
+            resumed = stopped and not _decided_work(state) <= before
     if resumed:
         run.cancelled = False
         controls.try_again(state)
 
 
-def _extent(state: State) -> tuple[int, ...]:
-    """What changes when work is added, brought back or given up."""
-    unfinished = sum(map(len, state.unfinished.values()))
-    return unfinished, len(state.in_phase["cancelled"]), len(state.lines)
+def _decided_work(state: State) -> set[tuple[str, str]]:
+    """This gains a member whenever a task or line is added or reopened, or a task is given up."""
+    return {
+        *(("open", key) for keys in state.unfinished.values() for key in keys),
+        *(("dropped", key) for key in state.in_phase["dropped"]),
+        *(("line", line.name) for line in state.lines.values() if line.phase != "done"),
+    }
 
 
 def dispatch(state: State, now: float, *, start: bool = True) -> None:
