@@ -38,16 +38,24 @@ retry() {
 }
 case $BATON_ROLE in
   *planner) ! grep -q 'needs a decision$' $NOTES/prompt.$T.$N || retry; publish $T ;;
-  verifier) sleep 0.05; verdict unit-test-verified ;;
+  verifier) sleep 0.05; verdict unit-test-verified; printf '## Winner\\ncandidate-2\\n' ;;
   *) mine; echo $T > $T.txt; ok ;;
 esac"""
 )
-ROOT_TASKS = """[{"name": "a"}, {"name": "b"}, {"name": "c"},
+ROOT_TASKS = """[{"name": "a", "group": "ab"}, {"name": "b", "group": "ab"}, {"name": "c"},
+  {"name": "i", "candidates": 2},
   {"name": "d", "dependsOn": ["a", "b"]},
   {"name": "v", "type": "verifier", "verifies": "c"}, {"name": "sub", "type": "subplanner"},
   {"name": "e", "dependsOn": ["d", "sub"]}]"""
 SUB_TASKS = '[{"name": "f"}, {"name": "g"}, {"name": "h", "dependsOn": ["f"]}]'
-TREE_TURNS = [*(f"{n}.1" for n in "abcdefghv"), "root.1", "root.2", "sub.1", "sub.2"]
+TREE_TURNS = [
+    *(f"{n}.1" for n in "abcdefghiiv"),
+    "choose-1.1",
+    "root.1",
+    "root.2",
+    "sub.1",
+    "sub.2",
+]
 
 LINES = ["ui", "code", "verify", "scout", "archive"]
 WAITS_FOR = {"ui": "code", "verify": "ui", "code": None, "scout": None, "archive": "verify"}
@@ -85,7 +93,7 @@ class Episode:
         self.scratch.agent(TREE)
         self.scratch.baton("kickoff", "job: Survive")
         self.drive()
-        self.tally["dropped"] += len({f"{name}.txt" for name in "abcdefgh"} - self.scratch.files())
+        self.tally["dropped"] += len({f"{name}.txt" for name in "abcdefghi"} - self.scratch.files())
         self.audit(TREE_TURNS)
 
     def lines(self, nodes):
@@ -162,7 +170,9 @@ class Episode:
         started = (scratch.notes / "started").read_text().split()
         tally["attempts"] += len(started)
         tally["duplicated"] += len(started) - len(set(started))
-        landed = set(scratch.git("grep", "-h", ".", "baton/job", "--", "work").split())
+        # A candidate that was not chosen keeps its work on its branch.
+        rivals = scratch.git("branch", "--format=%(refname)", "--list", "*-candidate-*").split()
+        landed = set(scratch.git("grep", "-h", ".", "baton/job", *rivals, "--", "work").split())
         tally["lost bytes"] += sum(
             len(each) + 1 for each in set((scratch.notes / "wrote").read_text().split()) - landed
         )

@@ -32,6 +32,9 @@ def edit_plan(rng, plan, names=NAMES):
             starting_ref="base" if rng.random() < 0.1 else None,
             open_pr=kind == "worker" and rng.random() < 0.1,
         )
+        if kind == "worker" and rng.random() < 0.4:
+            member = {"group": "g", "starting_ref": None, "open_pr": False}
+            specs[name] = replace(specs[name], **rng.choice([member, member, {"candidates": 2}]))
     if rng.random() < 0.3:
         name = rng.choice(sorted(specs))
         changes = [
@@ -39,6 +42,8 @@ def edit_plan(rng, plan, names=NAMES):
             {"paths_forbidden": [] if specs[name].paths_forbidden else ["bad*"]},
             {"checks": [] if specs[name].checks else ["own"]},
             {"measurements": []},
+            {"group": None if specs[name].group else "g"},
+            {"candidates": 1},
             {"changes_tests": ["test"]},
         ]
         specs[name] = replace(specs[name], **rng.choice(changes))

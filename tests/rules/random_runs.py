@@ -152,6 +152,7 @@ class RandomRun:
             measurements=[Claim("size", None, None, "1")],
             tests_changed=rng.choice(["", "Why", "Why"]),
         )
+        handoff.winner = rng.choice([1, 2, 2, None])
         if task.plans:
             return world.ending(turn, handoff=handoff, **self.draft(turn))
         if task.line:
@@ -195,7 +196,7 @@ class RandomRun:
     def ci_fails(self):
         if done := list(self.state.in_phase["done"]):
             task = self.state.tasks[self.rng.choice(done)]
-            if task.scope is None or task.line or task.spec.verifies:
+            if task.scope is None or task.line or task.spec.verifies or task.is_auxiliary:
                 self.world.send(CiFailed(None, self.state.root.tip, "CI failed.", ""))
             else:
                 self.world.send(CiFailed(task.key, task.commit, "CI failed.", ""))

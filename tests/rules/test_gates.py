@@ -133,7 +133,11 @@ def stuck_on(gate):
     return world
 
 
-@pytest.mark.parametrize("gate", gates.GATES)
+# Choosing among candidates refuses nothing.
+REFUSING = {name: gate for name, gate in gates.GATES.items() if name != "candidates"}
+
+
+@pytest.mark.parametrize("gate", REFUSING)
 def test_a_failure_goes_back_to_its_author_with_the_evidence(gate):
     world = scene(gate)
     FAILURES[gate](world)
@@ -142,7 +146,7 @@ def test_a_failure_goes_back_to_its_author_with_the_evidence(gate):
     assert (world.state.root.tip == "base") == (gate not in ("proof", "ci"))
 
 
-@pytest.mark.parametrize("gate", gates.GATES.values(), ids=gates.GATES)
+@pytest.mark.parametrize("gate", REFUSING.values(), ids=REFUSING)
 def test_only_those_that_its_row_names_may_waive_a_gate(gate):
     world = stuck_on(gate.name)
     plan = plans.current(world.state, world.state.root)

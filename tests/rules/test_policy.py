@@ -54,14 +54,17 @@ def test_slow_gates_that_end_one_by_one_still_land_in_few_batches():
     assert landings <= 4
 
 
-def test_a_conflict_with_a_moving_tip_is_free_five_times():
+def test_a_conflict_with_a_moving_tip_is_never_counted():
     world = planned("a")
     for round_ in range(8):
         world.send(events.Sync(world.commit({f"good {round_}"})))
         world.settle()
         world.succeed("a")
         world.send(world.carry_out(world.pending()[0], conflict=True))
-        assert world.state.tasks["a"].strikes.repairs == min(2, max(0, round_ - 4))
+        assert world.state.tasks["a"].strikes.repairs == 0
+    for _ in range(3):
+        world.succeed("a")
+        world.send(world.carry_out(world.pending()[0], conflict=True))
     assert world.state.tasks["a"].stuck.reason == "conflict"
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import eventually
+from tests.harness import eventually, task
 
 pytestmark = pytest.mark.real
 
@@ -69,3 +69,18 @@ def test_a_tree_and_a_board_finish_across_three_workers(scratch, fleet):
     for host in hosts:
         assert host.git("for-each-ref", "--format=%(refname)", "refs/heads") == "refs/heads/main"
         eventually(lambda h=host: not any(h.home.glob(".cache/baton/hosted/*/*")), "tidying")
+
+
+def test_groups_and_candidates_finish_on_other_hosts(scratch, fleet):
+    scratch.agent("""case $T in
+      group-g-1) cp a.txt b.txt; ok ;;
+      c) echo $BATON_CANDIDATE > c.txt; ok ;;
+      choose-1) git show orch/job/c-candidate-2:c.txt >&2 && printf '## Winner\\ncandidate-2\\n' ;;
+      *) work ;;
+    esac""")
+    fleet.configure(check="[ ! -e a.txt ] || cmp a.txt b.txt")
+    for name in ("one", "two"):
+        fleet.host(name).start()
+    scratch.plan(task("a", group="g"), task("b", group="g"), task("c", candidates=2))
+    scratch.run()
+    assert [scratch.show(f"{name}.txt") for name in "abc"] == ["a", "a", "2"]

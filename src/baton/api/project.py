@@ -7,6 +7,7 @@ from pathlib import Path
 from baton.api.run import Run
 from baton.errors import BatonError
 from baton.lifecycle.repositories import explained, find_repository
+from baton.model.plan import MAX_CANDIDATES
 from baton.model.run import Options
 from baton.store.database import Store
 from baton.store.home import Home
@@ -75,6 +76,8 @@ class Project:
         agent: str | None = None,
         model: str | None = None,
         lines: bool = False,
+        solo: bool = False,
+        best_of: int | None = None,
         force: bool = False,
         pull_request: bool = False,
         slack_channel: str | None = None,
@@ -83,8 +86,13 @@ class Project:
         """Start a root planner on `goal` under a background engine, and return at once.
 
         An unfinished run with the same goal is adopted instead (`Run.adopted`), unless `force`.
-        `model` is the root planner's. With `lines`, the planner drafts a board.
+        `model` is the root planner's. With `lines`, the planner drafts a board. With `solo`, one
+        worker takes the whole goal, and with `best_of` that many candidates compete for it.
         """
+        if lines and (solo or best_of):
+            raise BatonError("A board needs a planner. Choose --lines, or --solo or --best-of.")
+        if best_of is not None and not 1 <= best_of <= MAX_CANDIDATES:
+            raise BatonError(f"--best-of takes a number from 1 to {MAX_CANDIDATES}.")
         from baton.background import engine_restarter
         from baton.lifecycle import creation
 
@@ -96,6 +104,7 @@ class Project:
                 options,
                 ref=ref,
                 lines=lines,
+                solo=best_of or int(solo),
                 force=force,
                 dispatcher=dispatcher_name,
             )

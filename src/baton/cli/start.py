@@ -13,7 +13,6 @@ from baton.cli import arguments
 from baton.cli.output import say, show_json, tell, warn, warn_all
 from baton.cli.progress import showing
 from baton.errors import BatonError
-from baton.model.task import ROOT
 from baton.views import words
 from baton.views.links import task_url
 from baton.views.report import Report
@@ -54,8 +53,10 @@ def conclude(report: Report, as_json: bool, code: int | None = None) -> NoReturn
 @click.option("--repo", default=".", help="The repository: a path or a URL.")
 @click.option("--ref", help="The branch, tag or commit to start from.  [default: HEAD]")
 @click.option("--agent", help="The default agent, in place of baton.toml's.")
-@click.option("--model", help="The root planner's model.")
+@click.option("--model", help="The root planner's model, or with --solo the worker's.")
 @click.option("--lines", is_flag=True, help="Draft a board of task lines instead of a tree.")
+@click.option("--solo", is_flag=True, help="Give the whole goal to one worker, with no planner.")
+@click.option("--best-of", type=int, metavar="N", help="As --solo, with N competing candidates.")
 @_slack_channel
 @click.option("--dispatcher-name", help="Your first name, for the planner and for Slack.")
 @_pull_request
@@ -69,6 +70,8 @@ def kickoff(
     agent: str | None,
     model: str | None,
     lines: bool,
+    solo: bool,
+    best_of: int | None,
     slack_channel: str | None,
     dispatcher_name: str | None,
     pull_request: bool,
@@ -86,21 +89,24 @@ def kickoff(
         agent=agent,
         model=model,
         lines=lines,
+        solo=solo,
+        best_of=best_of,
         force=force,
         pull_request=pull_request,
         slack_channel=slack_channel,
         dispatcher_name=dispatcher_name,
     )
     warn_all(run.notices)
-    report, planner = run.report(), run.task(ROOT)
+    report = run.report()
+    first = report.tasks[0]
     if sys.stdout.isatty() and not as_json:
         say(f"{'Following' if run.adopted else 'Started'} {run.slug}. Ctrl-C leaves it running.")
         conclude(watch(run, run.wait, history=True), False)
     started = {
-        "agentId": planner.agent_id,
-        "runId": planner.run_id or run.slug,
+        "agentId": first.agent_id,
+        "runId": first.run_id or run.slug,
         "status": report.status,
-        "url": task_url(run.home.git_dir, run.slug, ROOT),
+        "url": task_url(run.home.git_dir, run.slug, first.key),
         "dispatcherFirstName": report.dispatcher,
         "workspace": report.workspace,
         "branch": report.branch,

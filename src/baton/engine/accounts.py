@@ -4,7 +4,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from baton.model.records import Evidence, TurnRecord
-from baton.model.task import Task
+from baton.model.task import Task, WorkerPart
 from baton.store.database import Store
 
 _EARLIER_CHARACTERS = 24_000
@@ -21,6 +21,10 @@ class EarlierReply(NamedTuple):
 def earlier_replies(store: Store, author: Task, turn_id: str | None) -> list[EarlierReply]:
     """What the author said of the same work before that turn: the first reply and the newest."""
     turns = [] if author.spec.verifies else store.turns_up_to(turn_id)
+    winner = author.part.winner if isinstance(author.part, WorkerPart) else None
+    if winner and turns and turns[-1].task != winner:
+        # The work began as a candidate's, whose turns are filed under that candidate.
+        turns = [*(turn for _, turn in store.records(TurnRecord, task=winner)), *turns]
     said: dict[str, int] = {}
     for turn, following in pairwise(turns):
         # A planner's other replies are about its plan. Its handoff is the one that was sent back.

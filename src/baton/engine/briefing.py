@@ -16,7 +16,7 @@ from baton.model.effects import Note
 from baton.model.records import Evidence
 from baton.model.run import Scope
 from baton.model.state import State
-from baton.model.task import Task, VerifierPart
+from baton.model.task import CandidatePart, ChooserPart, Task, VerifierPart
 from baton.prompts import Prompts
 from baton.rules import commands, inbox, limits, plans, tasks
 from baton.store.database import Store
@@ -97,11 +97,13 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "agents": state.run.agents,
         "may_nest": scope.depth < (limits.limit(state, "max_depth") or 0),
         "may_open_pr": state.run.options.pull_request,
+        "group": _group(state, task),
+        "contest": _contest(state, store, task),
         "line": _line(state, task) if task.line else None,
         "memory": _memory(state, home) if state.lines else "",
     }
     plan_file, files = _planner_files(state, store, task, scope) if task.plans else (None, {})
-    known = [each for each in needs if each.commit][:_MOST_BRANCHES]
+    known = [each for each in needs + _finalists(state, task) if each.commit][:_MOST_BRANCHES]
     return Briefing(
         template=_template(state, task),
         values=values,
@@ -138,6 +140,8 @@ def _template(state: State, task: Task) -> str:
         return "board" if state.run.shape == "board" else "planner"
     if isinstance(task.part, VerifierPart) and task.part.judges_tests_of:
         return "judge"
+    if isinstance(task.part, ChooserPart):
+        return "chooser"
     return "round" if task.line and not task.plans else task.spec.type
 
 
@@ -173,6 +177,27 @@ def _target(state: State, store: Store, target: Task) -> dict[str, object]:
     referred = [each.output for each in evidence if each.result == "referred"]
     more = {"task": target.spec, "range": changes, "test_changes": referred[-1] if referred else ""}
     return _upstream(state, store, target) | more
+
+
+def _group(state: State, task: Task) -> dict[str, object] | None:
+    others = (each for each in state.group_of(task) if each is not task and not each.integrates)
+    members = [each.spec for each in others if not each.ended]
+    return {"members": members, "integrates": task.integrates} if task.group else None
+
+
+def _finalists(state: State, task: Task) -> list[Task]:
+    keys = task.part.finalists if isinstance(task.part, ChooserPart) else []
+    return [state.tasks[key] for key in keys]
+
+
+def _contest(state: State, store: Store, task: Task) -> dict[str, object] | None:
+    finalists = [
+        _upstream(state, store, each) | {"number": each.part.number}
+        for each in _finalists(state, task)
+        if isinstance(each.part, CandidatePart)
+    ]
+    contested = state.tasks.get(task.competes_for or "")
+    return {"task": contested.spec, "finalists": finalists} if contested and finalists else None
 
 
 def _standing(state: State, task: Task) -> str:

@@ -9,14 +9,14 @@ from baton.git.landing import Change
 from baton.git.repository import Repository
 from baton.model.config import Config
 from baton.model.state import State
-from baton.model.task import SyncPart, Task
+from baton.model.task import GroupPart, SyncPart, Task
 from baton.secrets import variable_secrets
 
 
 def change_of(state: State, task: Task, commit: str, subjects: Sequence[str]) -> Change:
     """`subjects` are from the repository's log, and set the style of a message that Baton makes."""
     line = state.lines.get(task.line or "")
-    name = f"{line.name}/{line.node}" if line else task.key
+    name = f"{line.name}/{line.node}" if line else task.competes_for or task.key
     change = Change(
         commit,
         trailers=messages.trailers_for(state.run.slug, name),
@@ -29,13 +29,17 @@ def change_of(state: State, task: Task, commit: str, subjects: Sequence[str]) ->
         if part.rewrites:
             change = change._replace(fallback=subject)
         return change._replace(start=part.commit, merge_message=subject, rewrites=part.rewrites)
+    if isinstance(part, GroupPart):
+        return change._replace(branch_base=part.base, branch_tip=part.combined)
     own = state.scopes.get(task.leads) if task.plans else None
     return change._replace(branch_base=own.base) if own and not own.unresolved else change
 
 
 def is_new_work(task: Task) -> bool:
     """Whether it may hold anything that is not the user's and has not been through the gates."""
-    return bool(task.spec.starting_ref) if task.plans else bool(task.turns) or not task.syncs
+    if task.plans:
+        return bool(task.spec.starting_ref)
+    return bool(task.turns) or not (task.syncs or task.integrates)
 
 
 def confidential_for(repo: Repository, config: Config) -> Confidential:

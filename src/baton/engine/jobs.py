@@ -9,7 +9,7 @@ from baton.model.config import Config, seconds
 from baton.model.effects import Check, Turn
 from baton.model.jobs import CheckJob, TurnJob
 from baton.model.state import State
-from baton.model.task import Task
+from baton.model.task import ChooserPart, Task
 from baton.rules import commands
 
 # External work ends by its lease, which can be renewed.
@@ -70,7 +70,9 @@ def for_turn(state: State, task: Task, turn: Turn, brief: Briefing, change: Chan
         timeout=task.spec.timeout_sec or (_LEASED if leased else seconds(config.turn_timeout)),
         silence=seconds(config.silence_timeout),
         branch=task.branch,
-        commit_message=None if task.plans else change.fallback,
+        commit_message=None
+        if task.plans or isinstance(task.part, ChooserPart)
+        else change.fallback,
         trailers=change.trailers,
         reminded=task.strikes.reminded_of_strays,
         since=None if task.plans or task.spec.verifies else _landed_part(state, task, turn),

@@ -44,8 +44,9 @@ class Merger:
             key: self.change_of(state, state.tasks[key], commit)
             for key, commit in effect.commits.items()
         }
-        if not effect.task:
-            pin = f"landing-{state.scopes[effect.scope].slug}"
+        if not effect.task or effect.task not in batch:
+            whole = state.tasks.get(effect.task or "")
+            pin = f"group-{whole.number}" if whole else f"landing-{state.scopes[effect.scope].slug}"
             return partial(self._land, effect, batch, config, pin)
         task, own = state.tasks[effect.task], state.scopes.get(effect.task)
         return partial(

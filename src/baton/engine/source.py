@@ -68,7 +68,7 @@ class Source:
         plan = read_plan(data, str(self.path), from_planner=led, existing=ad_hoc)
         if plan.root_slug != scope.slug:
             raise BatonError(f"{self.path} changes rootSlug, which is {scope.slug} for this plan.")
-        for name in {task.agent for task in plan.tasks if task.agent}:
+        for name in {name for task in plan.tasks for name in task.agents}:
             registry.resolve(name, state.run.config.agents)
         if led:
             # Once applied, it must not be applied again over what the planner does next.

@@ -15,7 +15,7 @@ from baton.model.replies import BAD_NEWS
 # Only what cannot change the meaning is listed, so a cross, a question mark, an empty checkbox
 # or a line through the value is more than decoration.
 _DECORATION = r"""[\s*_#|"'“”‘’「」【】().,;:。\u2010-\u2014\ufe0f✅✔✓☑🟢🟩💚👍🎉🚀✨-]"""
-_ONLY_WORDS = re.compile(rf"(?:[a-z]|{_DECORATION}|(?<=\S)!)*+", re.IGNORECASE)
+_ONLY_WORDS = re.compile(rf"(?:[a-z0-9]|{_DECORATION}|(?<=\S)!)*+", re.IGNORECASE)
 
 V = TypeVar("V", bound=str)
 

@@ -8,6 +8,7 @@ from typing import get_args
 from baton.formats.choices import agreed, choice
 from baton.formats.claims import read_claims
 from baton.formats.markup import LABEL, Field, Outline, free_text, own, plain, words
+from baton.model.plan import MAX_CANDIDATES
 from baton.model.replies import BAD_NEWS, MAX_TESTS_CHANGED, Handoff, Status, Verification
 
 _STATUSES: tuple[Status, ...] = get_args(Status)
@@ -22,11 +23,12 @@ _VERDICTS: dict[str, Verification] = {
 }
 _TITLES = {
     *("status", "branch", "verification", "verdict", "measurements"),
-    *("tests changed", "commit message"),
+    *("tests changed", "commit message", "winner"),
     # Nothing is read from these, but each ends the field before it.
     *("what i did", "what my subtree did", "target", "execution", "findings", "notes"),
     *("suggested follow ups", "goal status"),
 }
+_WINNERS = {f"candidate-{number}": number for number in range(1, MAX_CANDIDATES + 1)}
 _EVIDENCE_LINES = 200
 _REF = re.compile(r"\w[\w./+@#-]{0,254}")
 _NO_BRANCH = re.compile(r"\W*+(?:none|no|not|n/a|null|nil|unknown|tbd|无)(?![\w/-])", re.IGNORECASE)
@@ -47,6 +49,7 @@ def read_handoff(text: str) -> Handoff:
         branch=agreed(branch_name(lines[0]) for lines in said["branch"]),
         verification=agreed(verifications),
         measurements=[c for lines in measured for c in read_claims(lines)] if measured else None,
+        winner=_WINNERS.get(agreed(choice(lines, _WINNERS) for lines in said["winner"]) or ""),
         tests_changed=free_text(fields, "tests changed")[:MAX_TESTS_CHANGED],
     )
 

@@ -7,7 +7,7 @@ import msgspec
 from baton.formats.decode import build, encode_json, limit_count, parse_json
 from baton.formats.problems import Problem, Where, show, suggest
 from baton.formats.values import MAX_NAME, check_duration, check_name, check_patterns
-from baton.model.plan import Parser, Plan, TaskSpec
+from baton.model.plan import Parser, Plan, TaskSpec, waits
 
 _JS_FLAGS = "dgimsuvy"
 # A far longer expression overflows the stack of its compiler, which ends the whole process.
@@ -72,7 +72,14 @@ def _check_plan(plan: Plan, from_planner: bool, existing: Collection[str]) -> It
     tasks = enumerate(plan.tasks)
     yield from check_patterns(each for i, task in tasks for each in _paths(("tasks", i), task))
 
-    for cycle in _cycles({name: plan.tasks[i].needs for name, i in position.items() if name}):
+    graph = waits([plan.tasks[index] for name, index in position.items() if name])
+    groups = {task.name: task.group for task in plan.tasks}
+    for index, task in enumerate(plan.tasks):
+        position.setdefault(f"group {task.group}", index)
+        if task.group and any(groups.get(name) == task.group for name in task.depends_on):
+            message = "names a task of its own group; the tasks of a group start at once"
+            yield Problem(("tasks", index, "dependsOn"), message)
+    for cycle in _cycles(graph):
         steps = cycle if len(cycle) <= 20 else [*cycle[:10], "...", *cycle[-9:]]
         message = f"these tasks wait for each other in a cycle: {' -> '.join([*steps, cycle[0]])}"
         yield Problem(("tasks", position[cycle[0]]), message)
@@ -108,6 +115,11 @@ def _check_task(at: Where, task: TaskSpec) -> Iterator[Problem]:
     if task.type == "verifier" and task.checks:
         message = "would never run, since a verifier's work does not land; give them to its target"
         yield Problem((*at, "checks"), message)
+    for key, is_set in (("group", task.group), ("candidates", task.candidates != 1)):
+        if is_set and task.type != "worker":
+            yield Problem((*at, key), f"is for workers only, and this is a {task.type}")
+    if task.group and (task.candidates != 1 or task.starting_ref or task.open_pr):
+        yield Problem((*at, "group"), "cannot be used with candidates, startingRef or openPR")
     for where, name in _references(at, task):
         if name == task.name:
             yield Problem(where, f"{show(name)} refers to itself")

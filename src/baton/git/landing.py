@@ -5,6 +5,7 @@ to it is written afresh, so that no turn, and no commit of an agent's, is reacha
 
     a task or round          one commit
     a subplanner             each commit of its own branch
+    a group                  each member's commit, and one for any integrating work
     the user's commits       a merge, or a fast-forward
     a rewritten base         each commit of the run, on the new base
 """
@@ -33,8 +34,9 @@ class Change(NamedTuple):
     start: str | None = None
     # That start is the user's for certain, and this is the message of its merge.
     merge_message: str | None = None
-    # For a subplanner, where its own branch begins.
+    # For a subplanner or a group: where the commits that are kept begin, and where they end.
     branch_base: str | None = None
+    branch_tip: str | None = None
     # `start` comes from `stand_in_for_rewrite`.
     rewrites: bool = False
 
@@ -77,7 +79,9 @@ class Lander:
             head = self._join(tip, theirs, tree, change)
         if change.branch_base:
             head = self._replay(
-                head, self._own(work.id, change.branch_base, onto, landed=onto), tree
+                head,
+                self._own(change.branch_tip or work.id, change.branch_base, onto, landed=onto),
+                tree,
             )
         # A rewritten base needs some commit of the run's on top, to be recorded.
         if head.tree != tree or (change.rewrites and head.id == theirs):

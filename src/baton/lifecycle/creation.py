@@ -11,28 +11,31 @@ from itertools import count
 from pathlib import Path
 from typing import Literal
 
+from msgspec.structs import replace
 from platformdirs import user_data_path
 
 from baton import team
 from baton.engine.source import Source, read_bytes
 from baton.errors import BatonError
+from baton.files import replace_file
 from baton.formats.board import read_board
-from baton.formats.plan import read_plan
+from baton.formats.plan import read_plan, write_plan
 from baton.git import refs
 from baton.git.command import Git
 from baton.git.repository import Repository
 from baton.lifecycle.preflight import preflight
 from baton.model.events import EditBoard, EditPlan, Tick
-from baton.model.plan import Dispatcher, Plan
+from baton.model.plan import Dispatcher, Plan, TaskSpec
 from baton.model.run import Options, RunInfo
 from baton.model.state import State
 from baton.plugin_import import takeover
-from baton.rules import runs, step
+from baton.rules import plans, runs, step
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.store.mailbox import Mailbox
 from baton.views.files import make_workspace
 
+_SOLO_TASK = "work"
 _FILLER = frozenset(
     {"a", "an", "and", "for", "in", "of", "on", "please", "that", "the", "to", "with"}
 )
@@ -212,8 +215,12 @@ def kickoff(
     lines: bool,
     force: bool,
     dispatcher: str | None,
+    solo: int = 0,
 ) -> tuple[Home, bool, list[str]]:
-    """The run for this goal, whether it was there already, and what its user should know."""
+    """The run for this goal, whether it was there already, and what its user should know.
+
+    With `solo` there is no planner, but one task with that many candidates.
+    """
     if not goal.strip():
         raise BatonError("The goal is empty. Say what you want done.")
     options.slack_channel = options.slack_channel or os.environ.get("SLACK_CHANNEL_ID") or None
@@ -238,12 +245,19 @@ def kickoff(
             slack_channel=options.slack_channel,
         )
         folder = repo.worktree / ".orchestrate" / slug
-        state = begin(repo, folder, plan, "board" if lines else "tree", options, planner=True)
+        state = begin(repo, folder, plan, "board" if lines else "tree", options, planner=not solo)
         plan.base_branch = state.run.base_ref
+        if solo:
+            spec = TaskSpec(_SOLO_TASK, "worker", goal, model=options.model, candidates=solo)
+            step.apply(state, EditPlan(replace(plan, tasks=[spec])), state.now)
+            plan = state.root.plan
         notices = preflight(repo, state)
         plan.dispatcher = plan.dispatcher or team.dispatcher(repo, state)
         home = Home(repo.git_dir, slug)
         save(home, state)
+        if solo:
+            # From here on it is a plan like one that the user wrote, and may edit.
+            replace_file(folder / "plan.json", write_plan(plans.current(state, state.root)))
         return home, False, notices
 
 

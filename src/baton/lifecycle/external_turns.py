@@ -45,7 +45,7 @@ def external_agents(state: State) -> list[str]:
     config = state.run.config
     named = [config.agent, state.run.options.agent, *config.agents]
     named += [name for role in config.roles.values() for name in (role.agent, *role.fallback)]
-    named += [task.spec.agent for task in state.tasks.values()]
+    named += [name for task in state.tasks.values() for name in task.spec.agents]
     return sorted(name for name in set(named) if name and _is_external(state, name))
 
 

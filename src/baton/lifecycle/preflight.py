@@ -22,7 +22,7 @@ from baton.store.home import Home
 
 def configure(repo: Repository, state: State, config: Config) -> None:
     """Give the state these settings. Raises if an agent that it needs cannot run."""
-    named = {task.spec.agent for task in state.tasks.values() if task.spec.agent and not task.ended}
+    named = {name for task in state.tasks.values() if not task.ended for name in task.spec.agents}
     command = settings.configure(repo.worktree, state.run.options, sorted(named), config=config)
     command.branch_moved = refs.look(repo.git, state.root.branch).commit != state.root.published
     step.apply(state, command, state.now)

@@ -50,15 +50,20 @@ class Tools:
         model: str | None = None,
         ref: str | None = None,
         lines: bool = False,
+        solo: bool = False,
+        best_of: int | None = None,
         repo: Repo = None,
     ) -> Result:
         """Start a planner on a goal, in the background. Pass the user's goal word for word.
 
         This starts agents, which spend tokens. The same goal again adopts its unfinished run.
         `agent` replaces the default agent, `model` is the planner's, `ref` is the commit to start
-        from, and `lines` asks for a board of continuous task lines.
+        from, and `lines` asks for a board of continuous task lines. `solo` gives the goal to one
+        worker with no planner, and `best_of` to that many competing workers.
         """
-        run = self._project(repo).kickoff(goal, ref=ref, agent=agent, model=model, lines=lines)
+        run = self._project(repo).kickoff(
+            goal, ref=ref, agent=agent, model=model, lines=lines, solo=solo, best_of=best_of
+        )
         report = run.report()
         return {
             "workspace": run.slug,

@@ -1,11 +1,13 @@
 """plan.json. The JSON Schema is generated from these types."""
 
+from collections.abc import Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct, field
 
 Name = Annotated[str, Meta(pattern="^[a-z0-9-]+$")]
 Text = Annotated[str, Meta(min_length=1)]
+MAX_CANDIDATES = 8
 TaskType = Literal["worker", "subplanner", "verifier"]
 
 
@@ -71,12 +73,36 @@ class TaskSpec(_Json):
     checks: Annotated[list[Text], Meta(description="Shell commands that must pass.")] = []
     timeout_sec: Annotated[float, Meta(gt=0)] | None = None
     slack_ts: str | None = None
+    group: Annotated[
+        Name | None, Meta(description="Workers of one group land together, or not at all.")
+    ] = None
+    candidates: Annotated[
+        Annotated[int, Meta(ge=1, le=MAX_CANDIDATES)]
+        | Annotated[list[Text], Meta(min_length=2, max_length=MAX_CANDIDATES)],
+        Meta(description="How many independent attempts to make, or an agent for each."),
+    ] = 1
+
+    @property
+    def agents(self) -> list[str]:
+        """The agents that it names."""
+        listed = self.candidates if isinstance(self.candidates, list) else []
+        return list(filter(None, [self.agent, *listed]))
 
     @property
     def needs(self) -> list[str]:
         """The tasks that come first: its dependencies and, for a verifier, its target."""
         target = [self.verifies] if self.verifies else []
         return list(dict.fromkeys(target + self.depends_on))
+
+
+def waits(specs: Sequence[TaskSpec]) -> dict[str, list[str]]:
+    """What each task waits for. A group counts as one, since none of it lands before the rest."""
+    unit = {spec.name: f"group {spec.group}" for spec in specs if spec.group}
+    graph: dict[str, list[str]] = {}
+    for spec in specs:
+        needs = (unit.get(name, name) for name in spec.needs)
+        graph.setdefault(unit.get(spec.name, spec.name), []).extend(needs)
+    return graph
 
 
 class Decision(_Json):

@@ -21,6 +21,7 @@ GateResult = Literal[
     "not gating",
     "referred",
     "not run",
+    "chosen",
 ]
 
 

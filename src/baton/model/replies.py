@@ -39,6 +39,8 @@ class Handoff(Struct, omit_defaults=True):
     branch: str | None = None
     verification: Verification | None = None
     measurements: list[Claim] | None = None
+    # From the judge of a task's candidates: the number of the best.
+    winner: int | None = None
     # The agent's account of the existing tests that it changed.
     tests_changed: str = ""
 

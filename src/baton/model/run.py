@@ -41,6 +41,8 @@ class Scope(Stored, kw_only=True):
     effect: str | None = None
     # How many tasks at the head of the queue are known to fail together.
     suspects: int = 0
+    # The tasks that are repairing a conflict, oldest first, each with the files that it needs.
+    contenders: dict[str, list[str]] = {}
 
     # Commands that have never passed here, and so do not gate yet; and the last such output.
     red: list[str] = []

@@ -60,6 +60,7 @@ class State:
         self.unfinished: defaultdict[str | None, Keys] = defaultdict(dict)
         self.untold: defaultdict[str | None, Keys] = defaultdict(dict)
         self.dependents: defaultdict[str, Keys] = defaultdict(dict)
+        self.groups: defaultdict[tuple[str | None, str], Keys] = defaultdict(dict)
         # One unmet need of each pending task. Until that one moves, the others do not matter.
         self.watching: dict[str, str] = {}
         self.checkouts: set[int] = set()
@@ -101,6 +102,8 @@ class State:
         self.members[task.scope][task.key] = None
         if not task.ended:
             self.unfinished[task.scope][task.key] = None
+        if task.group:
+            self.groups[task.scope, task.group][task.key] = None
         if not task.told:
             self.untold[task.scope][task.key] = None
         self.checkouts.update(each.checkout for each in task.attempts if each.checkout is not None)
@@ -150,6 +153,11 @@ class State:
         """The planner that decides for this task, if one is still at work."""
         key = None if task.scope is None or task.line else self.scopes[task.scope].planner
         return None if key is None or self.tasks[key].ended else self.tasks[key]
+
+    def group_of(self, task: Task) -> list[Task]:
+        """The members of the task's group, and the tasks that have been added to land it."""
+        listed = (self.tasks[key] for key in self.groups.get((task.scope, task.group or ""), ()))
+        return sorted((t for t in listed if t.group == task.group), key=lambda t: t.number)
 
     def needs(self, task: Task) -> list[Task]:
         return [self.tasks[task.sibling(name)] for name in task.spec.needs]

@@ -123,7 +123,6 @@ class Strikes(Stored):
     """Counts of what is allowed only so often. A decision to retry clears them all."""
 
     repairs: int = 0
-    free_repairs: int = 0
     # The gates that have sent it back to correct its report.
     corrected: list[str] = []
     unreadable_replies: int = 0
@@ -170,6 +169,11 @@ class Attempt(Stored):
 class WorkerPart(Stored, tag="worker"):
     # For a worker that Baton added to mend the result itself: the gate that the result fails.
     mends: str | None = None
+    # While candidates compete for it: their keys, and then that of the task that judges them.
+    rivals: list[str] = []
+    chooser: str | None = None
+    # The candidate whose work it has taken.
+    winner: str | None = None
 
 
 class PlannerPart(Stored, tag="planner"):
@@ -209,7 +213,38 @@ class SyncPart(Stored, tag="sync"):
         return self.base not in (None, self.commit)
 
 
-Part = WorkerPart | PlannerPart | VerifierPart | SyncPart
+class CandidatePart(Stored, tag="candidate"):
+    """One of several independent goes at another task. It has one pass through the gates."""
+
+    of: str
+    number: int
+    # Why it fell short. None once it has ended means that it passed.
+    setback: "Stuck | None" = None
+    changes_tests: bool = False
+
+
+class ChooserPart(Stored, tag="chooser"):
+    """It picks one of the candidates that the gates could not tell apart."""
+
+    of: str
+    finalists: list[str]
+
+
+class GroupPart(Stored, tag="group"):
+    """It lands the work of a group's members as one. An agent starts only if a gate fails."""
+
+    name: str
+    # Each member's commit, and those commits put together on `base`.
+    members: dict[str, str] = {}
+    base: str | None = None
+    combined: str | None = None
+    # The members that `combined` lacks, with the files in which they conflict with it.
+    conflicts: dict[str, list[str]] = {}
+    # Its members have been given its ending.
+    closed: bool = False
+
+
+Part = WorkerPart | PlannerPart | VerifierPart | SyncPart | CandidatePart | ChooserPart | GroupPart
 
 
 class Round(Stored):
@@ -344,6 +379,26 @@ class Task(Stored, kw_only=True):
     @property
     def syncs(self) -> bool:
         return isinstance(self.part, SyncPart)
+
+    @property
+    def integrates(self) -> bool:
+        return isinstance(self.part, GroupPart)
+
+    @property
+    def group(self) -> str | None:
+        """The group that it is a member of, or that it lands."""
+        return self.part.name if isinstance(self.part, GroupPart) else self.spec.group
+
+    @property
+    def competes_for(self) -> str | None:
+        """For a candidate or a chooser, the key of the task that it was added for."""
+        return self.part.of if isinstance(self.part, CandidatePart | ChooserPart) else None
+
+    @property
+    def is_auxiliary(self) -> bool:
+        """Whether Baton added it only to bring other tasks' work to landing."""
+        judges = isinstance(self.part, VerifierPart) and self.part.judges_tests_of
+        return bool(judges or self.competes_for or self.integrates)
 
     @property
     def line(self) -> str | None:

@@ -59,6 +59,8 @@ EXAMPLE: dict[str, object] = {
     "agents": {"claude": ["a-model"]},
     "may_nest": True,
     "may_open_pr": True,
+    "group": {"members": [_TASK], "integrates": False},
+    "contest": {"task": _TASK, "finalists": [_UPSTREAM | {"number": 1}]},
     "memory": "Keep it small.",
     "line": {
         "name": "code",

@@ -9,7 +9,7 @@ from baton.model.jobs import CheckResult
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.tallies import Bar, Comparison
-from baton.model.task import Task, WorkerPart
+from baton.model.task import CandidatePart, Task, WorkerPart
 from baton.rules import faults
 
 _PASSES_KEPT = 200
@@ -21,6 +21,8 @@ def of_project(state: State) -> list[str]:
 
 def for_task(state: State, task: Task) -> list[str]:
     """The quickest of the project's commands that can tell anything, and the task's own."""
+    if task.spec.group:
+        return task.spec.checks
     bar, check = task.gating.bar, state.check
     choices = filter(None, (state.run.config.task_check, check))
     telling = [each for each in choices if each not in bar.red or (each == check and bar.tests)]
@@ -47,6 +49,8 @@ def variables(state: State, task: Task | None, command: str | None = None) -> di
     if task is None or (command and command == state.check and "BATON_" not in command):
         return {"BATON_ROLE": "planner", "BATON_TASK": "root", "BATON_TURN": "1"}
     found = {"BATON_ROLE": task.role, "BATON_TASK": task.spec.name, "BATON_TURN": str(task.turns)}
+    if isinstance(part := task.part, CandidatePart):
+        found |= {"BATON_TASK": state.tasks[part.of].spec.name, "BATON_CANDIDATE": str(part.number)}
     if task.line:
         node = state.lines[task.line].node
         found |= {"BATON_TASK": node, "BATON_LINE": task.line, "BATON_NODE": node}

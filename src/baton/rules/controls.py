@@ -95,9 +95,11 @@ def spawn(state: State, command: events.Spawn) -> None:
     scope, spec = state.scopes[command.scope], command.spec
     if task_key(scope.key, spec.name) in state.tasks or spec.name in state.lines:
         raise BatonError(f"The name {spec.name} is taken. Choose another, or respawn that task.")
+    if spec.group:
+        raise BatonError(f"{spec.name} has a group. Add it to the plan instead.")
     for name in spec.needs:
         needed = state.tasks.get(task_key(scope.key, name))
-        if needed is None or needed.scope is None or needed.line:
+        if needed is None or needed.scope is None or needed.line or needed.is_auxiliary:
             raise BatonError(f"{spec.name} refers to {name}, which is not a task of this plan.")
         if name == spec.verifies and needed.spec.verifies:
             raise BatonError(f"{name} is a verifier, and cannot itself be verified.")
@@ -121,6 +123,8 @@ def _dependents(state: State, first: list[Task]) -> list[Task]:
 
 
 def _check_retry(task: Task) -> None:
+    if task.competes_for or (task.integrates and task.ended):
+        raise BatonError(f"Baton added {task.key} for other tasks. Respawn those instead.")
     if task.phase == "done" and not task.line:
         raise BatonError(f"{task.key} has landed. `baton spawn` adds a task to follow it up.")
     if task.phase not in ("stuck", "cancelled", "dropped", "judged"):
@@ -143,7 +147,7 @@ def respawn(state: State, command: events.Respawn) -> None:
         _reopen(state, state.scope_of(task))
     was = task.phase
     for each in _dependents(state, [task]) if command.cascade else [task]:
-        if each is task or each.phase == "cancelled":
+        if each is task or (each.phase == "cancelled" and not each.is_auxiliary):
             tasks.revive(state, each)
     task.remark = f"respawned by {command.source} (was {was})"
     state.attention(task.remark, task)

@@ -5,7 +5,7 @@ from baton.model.events import Merged
 from baton.model.jobs import CheckResult
 from baton.model.records import Evidence
 from baton.model.state import State
-from baton.model.task import IN_GATES, Task, Trial, Waiver
+from baton.model.task import IN_GATES, CandidatePart, Task, Trial, Waiver
 from baton.rules import commands, goalposts, holds, repairs, tasks
 from baton.rules.faults import LISTED
 from baton.rules.gates import GATES
@@ -67,7 +67,7 @@ def begin(state: State, task: Task) -> None:
             scope=scope.key,
             onto=scope.tip,
             commits={task.key: task.commit},
-            keep=bool(examined or state.check),
+            keep=bool(examined or state.check or task.competes_for),
             amendable=amendable,
         )
     )
@@ -152,7 +152,11 @@ def on_checked(
 
 def _judge_test_changes(state: State, task: Task, changes: TestChanges) -> None:
     task.gating.test_changes = (changes.contested + changes.harmless)[: 2 * LISTED]
-    if judge(state, task, changes):
+    if isinstance(task.part, CandidatePart):
+        # The rest of the gates are for the one that is chosen.
+        task.part.changes_tests, task.remark = bool(changes.contested), "passed its gates"
+        tasks.move(state, task, "carry")
+    elif judge(state, task, changes):
         tasks.move(state, task, "verify")
         if changes.contested and not task.gating.waives("tests"):
             goalposts.refer(state, task)

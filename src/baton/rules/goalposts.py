@@ -21,6 +21,8 @@ from baton.rules.gates.finding import TestChanges
 
 def is_answerable(task: Task) -> bool:
     """A subplanner's tasks were each judged as they landed, and a clean sync is the user's work."""
+    if task.spec.group:
+        return False  # Its group is judged whole.
     return task.as_planner.began_elsewhere if task.plans else bool(task.turns or not task.syncs)
 
 

@@ -1,9 +1,11 @@
 """What holds a task back. These only look, so the rules and the reports give one answer."""
 
+from itertools import takewhile
+
 from baton.model.effects import Turn
 from baton.model.run import Scope
 from baton.model.state import State
-from baton.model.task import IN_GATES, Task
+from baton.model.task import IN_GATES, GroupPart, Task, WorkerPart
 from baton.rules import budget, faults, inbox, limits
 
 _BACKLOG = 32
@@ -15,6 +17,7 @@ def unmet(state: State, task: Task) -> list[Task]:
         each
         for each in state.needs(task)
         if each.phase != "done"
+        and not (each.phase == "landing" and task.integrates)
         and not (each.phase == "verifying" and task.spec.verifies and state.target(task) is each)
     ]
 
@@ -56,8 +59,39 @@ def _needs_landed(state: State, verifier: Task, target: Task) -> bool:
             return True
         if task.key not in seen and not task.ended:
             seen.add(task.key)
-            todo += state.needs(task) + state.verifiers(task)
+            todo += state.needs(task) + state.verifiers(task) + state.group_of(task)
     return False
+
+
+def group_task(state: State, task: Task) -> Task | None:
+    """The task that is to land this one's group."""
+    parts = ((each, each.part) for each in state.group_of(task))
+    return next((t for t, part in parts if isinstance(part, GroupPart) and not part.closed), None)
+
+
+def rivals_at_work(state: State, task: Task) -> list[Task]:
+    """Those of its candidates, and their judge, whose result is not in yet."""
+    keys = [*task.part.rivals, task.part.chooser] if isinstance(task.part, WorkerPart) else []
+    rivals = (state.tasks[key] for key in keys if key)
+    return [each for each in rivals if not each.ended or each.effect]
+
+
+def ahead(state: State, task: Task) -> Task | None:
+    """A task that needs some of the same files, and goes first. See contention.py."""
+    scope = state.scope_of(task)
+    contenders = scope.contenders
+    if task.key not in contenders:
+        if task.phase != "landing" or task.key in scope.queue:
+            return None
+        files = set(task.gating.files)
+        others = {k: f for k, f in contenders.items() if state.tasks[k].phase != "pending"}
+    elif task.phase == "pending":
+        files = set(contenders[task.key])
+        others = dict(takewhile(lambda item: item[0] != task.key, contenders.items()))
+        others |= {key: state.tasks[key].gating.files for key in scope.queue}
+    else:
+        return None
+    return next((state.tasks[key] for key, theirs in others.items() if files & set(theirs)), None)
 
 
 def catching_up(state: State, planner: Task) -> list[Task]:

@@ -21,10 +21,12 @@ _GATHER_SECONDS = 2.0
 
 def settle_landing(state: State, task: Task) -> None:
     scope, trial = state.scope_of(task), task.gating.trial
+    if task.spec.group:
+        return
     if trial and trial.commit == trial.onto:
         goalposts.on_landed(state, task)
         tasks.move(state, task, "land")
-    elif task.key not in scope.queue:
+    elif task.key not in scope.queue and not holds.ahead(state, task):
         scope.queue.append(task.key)
         state.touch_scope(scope)
 

@@ -5,7 +5,7 @@ from graphlib import CycleError, TopologicalSorter
 
 from msgspec.structs import replace
 
-from baton.model.plan import Decision, Plan, TaskSpec
+from baton.model.plan import Decision, Plan, TaskSpec, waits
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import Task, task_key
@@ -47,9 +47,9 @@ def _cycle(state: State, scope: Scope, plan: Plan) -> list[str]:
     members = state.unfinished_in(scope.key)
     if not any(task.ad_hoc or task.edited_at is not None for task in members):
         return []
-    specs = [task.spec for task in members if task.ad_hoc] + plan.tasks
+    specs = [t.spec for t in members if t.ad_hoc and not t.integrates] + plan.tasks
     try:
-        TopologicalSorter({spec.name: spec.needs for spec in specs}).prepare()
+        TopologicalSorter(waits(specs)).prepare()
     except CycleError as cycle:
         return [f"$.tasks: these wait for each other: {' -> '.join(reversed(cycle.args[1]))}"]
     return []
@@ -61,8 +61,8 @@ def planner_problems(state: State, scope: Scope, plan: Plan) -> list[str]:
     specs = {spec.name: spec for spec in plan.tasks}
     for index, spec in enumerate(plan.tasks):
         task = state.tasks.get(task_key(scope.key, spec.name))
-        chosen = spec.agent and not (task and task.spec.agent == spec.agent)
-        if chosen and spec.agent not in state.run.agents:
+        chosen = set(spec.agents) - set(task.spec.agents if task else ())
+        if chosen - state.run.agents.keys():
             found.append(f"$.tasks[{index}].agent: choose from {', '.join(state.run.agents)}")
         if task and task.phase == "done" and spec.scoped_goal != task.spec.scoped_goal:
             found.append(f"$.tasks[{index}]: {spec.name} has landed; add a new task instead")

@@ -45,6 +45,12 @@ def standing(state: State, task: Task) -> Standing:
         return Standing("running", f"turn {task.turns} on {task.attempt.agent}")
     match task.phase:
         case "pending":
+            if rivals := holds.rivals_at_work(state, task):
+                if unfinished := [each for each in rivals if not each.ended]:
+                    return _waits_for("waits for", unfinished)
+                return Standing("running", "waits for a candidate to stop")
+            if first := holds.ahead(state, task):
+                return _waits_for("repairs its conflict after", [first])
             return _waits_for("waits for", holds.unmet(state, task))
         case "queued":
             return _queued(state, task)
@@ -96,6 +102,11 @@ def _queued(state: State, task: Task) -> Standing:
 
 def _landing(state: State, task: Task) -> Standing:
     scope = state.scope_of(task)
+    if task.spec.group:
+        whole = holds.group_task(state, task)
+        return _waits_for("lands with", [whole] if whole else [])
+    if first := holds.ahead(state, task):
+        return _waits_for("waits to land after", [first])
     if scope.error and (question := inbox.asked(state, "branch", scope.key)):
         return _in_inbox(question)
     if task.key in scope.batch and scope.effect in state.outbox:

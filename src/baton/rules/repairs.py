@@ -3,26 +3,24 @@
 from baton.model.effects import Note
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import decision_table, inbox, syncing, tasks
+from baton.rules import contention, decision_table, inbox, syncing, tasks
 from baton.rules.gates import CATCH_UP, CORRECT, Gate
 from baton.rules.gates.finding import GateFinding
 
 MAX_REPAIRS = 2
-MAX_FREE_REPAIRS = 5
 
 
 def send_back(state: State, task: Task, gate: Gate[object], finding: GateFinding) -> None:
     """Give the task's agent the evidence, while it has repairs left."""
     text, strikes, returned = finding.text, task.strikes, task.reply.returned
-    if finding.needs_decision:
+    if finding.needs_decision or task.competes_for:
         tasks.stick(state, task, gate.name, text)
         return
     corrects = gate.repair is CORRECT
     note = Note("claim" if corrects else "repair", text, about=gate.name, reply=finding.reply)
     if not corrects:
         task.work.refresh = gate.repair is CATCH_UP or not task.spec.open_pr
-    free = finding.blameless and strikes.free_repairs < MAX_FREE_REPAIRS
-    strikes.free_repairs += free
+    free = finding.blameless
 
     if returned and not decision_table.completes(returned):
         task.notes.append(note)
@@ -42,6 +40,8 @@ def send_back(state: State, task: Task, gate: Gate[object], finding: GateFinding
         state.attention(f"sent back for a repair ({gate.name}): {inbox.gist(text)}", task)
         tasks.note_fault(state, task, text, "The round was sent back for a repair.")
         _give_turn(state, task, note)
+        if gate.repair is CATCH_UP and finding.files:
+            contention.join(state, task, finding.files)
 
 
 def _give_turn(state: State, task: Task, note: Note) -> None:

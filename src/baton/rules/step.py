@@ -14,14 +14,17 @@ from baton.model import events
 from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
 from baton.model.run import Line, Scope
 from baton.model.state import State
-from baton.model.task import Attempt, Task
+from baton.model.task import Attempt, Task, WorkerPart
 from baton.rules import (
     baseline,
     boards,
+    candidates,
     commands,
+    contention,
     controls,
     gating,
     goalposts,
+    groups,
     holds,
     inbox,
     landing,
@@ -146,6 +149,14 @@ def _settle(state: State) -> None:
 
 
 def _settle_task(state: State, task: Task) -> None:
+    if task.group:
+        groups.settle(state, task)
+    if task.key in state.scope_of(task).contenders:
+        contention.settle(state, task)
+    if task.competes_for:
+        state.agenda[task.competes_for] = None
+    if isinstance(task.part, WorkerPart) and (task.part.rivals or task.spec.candidates != 1):
+        candidates.settle(state, task)
     if task.gating.referred_to:
         goalposts.settle_referral(state, task)
     if task.spec.verifies and not task.ended and task.phase != "running":
@@ -202,6 +213,8 @@ def _on_attempts_result(
     match effect, event:
         case Turn() as turn, events.TurnEnded() as ended:
             turns.on_ended(state, task, attempt, turn, ended)
+        case Merge() as merge, events.Merged() as merged if task.key not in merge.commits:
+            groups.on_combined(state, task, merge, merged)
         case Merge() as merge, events.Merged() as merged:
             gating.on_merged(state, task, merge, merged)
         case Check() as check, events.Checked(result=result):

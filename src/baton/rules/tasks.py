@@ -7,7 +7,17 @@ from baton.model.plan import TaskSpec
 from baton.model.records import LineFault
 from baton.model.run import Scope
 from baton.model.state import State
-from baton.model.task import IN_GATES, Part, Phase, Stuck, Task, part_for, task_key
+from baton.model.task import (
+    IN_GATES,
+    CandidatePart,
+    GroupPart,
+    Part,
+    Phase,
+    Stuck,
+    Task,
+    part_for,
+    task_key,
+)
 from baton.rules import attempts, gates, holds, inbox
 from baton.rules.inbox import gist
 from baton.rules.transitions import TASK_MOVES, TaskMove, after
@@ -65,6 +75,7 @@ def respecify(state: State, task: Task, spec: TaskSpec) -> None:
     for needed in state.needs(task):
         del state.dependents[needed.key][task.key]
         state.agenda[needed.key] = None
+    state.agenda |= {each.key: None for each in state.group_of(task)}
     if task.role == task.spec.type:
         task.role = spec.type
     if spec.type != task.spec.type:
@@ -116,6 +127,7 @@ def _enter_phase(state: State, task: Task, phase: Phase) -> None:
         state.agenda[task.sibling(task.spec.verifies)] = None
     if planner:
         state.agenda[planner.key] = None
+    state.agenda |= dict.fromkeys(state.scope_of(task).contenders)
     if task.plans and task.ended:
         state.agenda.update(state.unfinished[task.leads])
 
@@ -139,8 +151,14 @@ def steer(state: State, task: Task, note: Note) -> None:
 
 
 def stick(state: State, task: Task, reason: str, text: str) -> None:
-    """The task needs a decision: from its planner, else from the inbox."""
+    """The task needs a decision: from its planner, else from the inbox. A candidate just loses."""
     was = task.phase
+    if task.competes_for:
+        if isinstance(task.part, CandidatePart):
+            task.part.setback = Stuck(reason, text, was)
+        task.remark = gist(text)
+        move(state, task, "carry")
+        return
     move(state, task, "stick")
     task.stuck = Stuck(reason, text, was)
     state.attention(f"needs a decision: {gist(text)}", task)
@@ -185,6 +203,9 @@ def revive(state: State, task: Task) -> None:
 def is_landing_now(state: State, task: Task) -> bool:
     """Whether the branch is being moved to include this task, which cannot be taken back."""
     scope = state.scope_of(task)
+    whole = holds.group_task(state, task) if task.spec.group else None
+    if whole and isinstance(whole.part, GroupPart) and task.key in whole.part.members:
+        task = whole
     return task.key in scope.batch and isinstance(state.outbox.get(scope.effect or ""), Move)
 
 
@@ -261,10 +282,11 @@ def settle_pending(state: State, task: Task) -> None:
     state.watching.pop(task.key, None)
     if task.effect or stick_on_lost_need(state, task):
         return
-    if not (unmet := holds.unmet(state, task)):
+    if unmet := holds.unmet(state, task):
+        if not task.spec.verifies:
+            state.watching[task.key] = unmet[-1].key
+    elif not (task.integrates or holds.rivals_at_work(state, task) or holds.ahead(state, task)):
         move(state, task, "unblock")
-    elif not task.spec.verifies:
-        state.watching[task.key] = unmet[-1].key
 
 
 def resume(state: State, task: Task) -> None:

@@ -10,10 +10,11 @@ from baton.model.jobs import TurnResult
 from baton.model.records import TurnRecord
 from baton.model.replies import BAD_NEWS
 from baton.model.state import State
-from baton.model.task import Attempt, Reply, Task, Work
+from baton.model.task import Attempt, ChooserPart, GroupPart, Reply, Task, Work
 from baton.rules import (
     attempts,
     budget,
+    candidates,
     decision_table,
     failures,
     gating,
@@ -83,6 +84,8 @@ def _starting_point(state: State, task: Task, work: Work) -> tuple[str, list[str
         # Its other dependencies may have landed since the target's trial merge.
         stale = len(task.spec.needs) > 1 and trial.onto != scope.tip
         return trial.commit, [scope.tip] if stale else []
+    if isinstance(part := task.part, GroupPart) and part.conflicts and work.commit == part.combined:
+        return work.commit or "", [*(part.members[key] for key in part.conflicts), scope.tip]
     if work.commit:
         return work.commit, [scope.tip] if work.refresh and work.contains != scope.tip else []
     needed = [each.commit for each in state.needs(task) if each.commit and not each.spec.verifies]
@@ -213,6 +216,8 @@ def _read(state: State, task: Task, turn: Turn, event: TurnEnded) -> None:
             gating.begin(state, task)
     elif any(note.kind == "nudge" for note in task.notes):
         tasks.move(state, task, "again")
+    elif isinstance(task.part, ChooserPart):
+        candidates.on_choice(state, task, handoff)
     elif task.spec.verifies:
         if handoff and handoff.status in BAD_NEWS and handoff.verification not in BAD_NEWS:
             text = "Its `## Status` is bad news, and its `## Verification` is not."

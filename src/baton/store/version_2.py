@@ -11,7 +11,6 @@ Json = dict[str, Any]
 
 _DEATHS = ("network-drop", "tool-error", "cap-hit", "oom", "unknown")
 _COUNTS = {
-    "conflict": "free_repairs",
     "restate": "unreadable_replies",
     "inconclusive": "inconclusive_verdicts",
     "invalid": "invalid_plans",

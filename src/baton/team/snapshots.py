@@ -123,7 +123,7 @@ def _views(state: State, store: Store) -> Iterator[tuple[str, bytes]]:
 
 def _handoff(state: State, turn: TurnRecord) -> Iterator[tuple[str, bytes]]:
     task = state.tasks[turn.task or ""]
-    name, failed = state_file.handoff_name(task), turn.outcome.failure is not None
+    name, failed = state_file.handoff_name(state, task), turn.outcome.failure is not None
     if name and turn.id == (
         task.attempt.turn_id if name.endswith("-failure.md") and failed else task.reply.turn_id
     ):

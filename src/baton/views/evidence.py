@@ -7,7 +7,7 @@ from baton.store.database import Store
 
 _FILES_NAMED = 20
 _ITEMS_NAMED = 10
-_EXPLAINED = ("failed", "overruled", "not gating", "not run", "no worse", "referred")
+_EXPLAINED = ("failed", "overruled", "not gating", "not run", "no worse", "referred", "chosen")
 
 
 def describe(evidence: Evidence) -> str:

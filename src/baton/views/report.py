@@ -56,6 +56,9 @@ class TaskReport(Struct, rename="camel", kw_only=True):
     no_change: bool
     overruled: str | None
     ad_hoc: bool
+    lands_with: str | None = None
+    # Baton added it as a candidate, a judge or the whole of a group.
+    auxiliary: bool = False
     line: str | None
     pr_number: int | None
     started_at: float | None
@@ -242,6 +245,8 @@ def of_task(state: State, task: Task) -> TaskReport:
         no_change=task.gating.no_change,
         overruled=task.overruled,
         ad_hoc=task.ad_hoc,
+        lands_with=task.group,
+        auxiliary=task.is_auxiliary,
         line=task.line,
         pr_number=task.pr_number,
         started_at=task.started_at,

@@ -3,7 +3,7 @@
 from baton.formats.state import AndonRow, AttentionEntry, StateFile, TaskRow, timestamp
 from baton.model.run import Scope
 from baton.model.state import State
-from baton.model.task import Task
+from baton.model.task import Task, WorkerPart
 from baton.views.assurance import verification
 from baton.views.report import status_of, why
 
@@ -14,16 +14,19 @@ def _time(at: float | None) -> str | None:
     return None if at is None else timestamp(at)
 
 
-def handoff_name(task: Task) -> str | None:
+def handoff_name(state: State, task: Task) -> str | None:
     """The file under handoffs/ that says how the task's last turn ended."""
     if task.stuck and task.stuck.reason in ("failure", "handoff"):
         suffix = "failure" if task.stuck.reason == "failure" else "finished-no-handoff"
         return f"{task.spec.name}-{suffix}.md"
+    winner = state.tasks.get(task.part.winner or "") if isinstance(task.part, WorkerPart) else None
+    if winner and winner.reply == task.reply:
+        task = winner
     return f"{task.spec.name}.md" if task.reply.turn_id else None
 
 
 def _row(state: State, scope: Scope, task: Task) -> TaskRow:
-    status, handoff = status_of(task), handoff_name(task)
+    status, handoff = status_of(task), handoff_name(state, task)
     plain = task.phase == "done" and not (task.gating.no_change or task.overruled)
     replied = task.stuck and task.stuck.reason not in ("failure", "error", "dependency")
     return TaskRow(

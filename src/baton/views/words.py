@@ -81,8 +81,12 @@ def tally(report: Report) -> str:
 
 
 def work(report: Report) -> list[TaskReport]:
-    """The tasks that someone published: neither the root planner nor a line's rounds."""
-    return [task for task in report.tasks if task.type != "planner" and not task.line]
+    """The tasks that someone published, and a group's own once it has needed an agent."""
+    return [task for task in report.tasks if task.type != "planner" and _is_own_work(task)]
+
+
+def _is_own_work(task: TaskReport) -> bool:
+    return not task.line and (not task.auxiliary or bool(task.lands_with and task.turns))
 
 
 def outcome(task: TaskReport) -> str:
@@ -135,7 +139,7 @@ def summary(report: Report) -> str:
     dropped = [task for task in tasks if task.phase == "dropped"]
     overruled = [task for task in report.tasks if task.overruled]
     landed = [task for task in tasks if task.landed and task.type != "verifier"]
-    left = [t for t in report.tasks if not (t.landed or t.phase == "dropped" or t.line)]
+    left = [t for t in report.tasks if _is_own_work(t) and not (t.landed or t.phase == "dropped")]
     lines = [
         f"{name}: {line.status} at {line.current_node}, round {line.round}; {line.why}"
         for name, line in report.lines.items()

@@ -14,6 +14,7 @@ from baton.model.state import State
 from baton.model.task import Task, Work
 from baton.model.team import CiFailed
 from baton.rules.gates import (
+    candidates,
     check,
     ci,
     commit,
@@ -32,6 +33,7 @@ from baton.rules.gates.finding import (
     GateFinding,
     LandingResult,
     ProofFailed,
+    Ranking,
     TestChanges,
     TrialMerge,
     Verdicts,
@@ -82,6 +84,7 @@ REWORK, CATCH_UP, CORRECT = Repair
 
 # fmt: off
 _TABLE: tuple[Gate[Any], ...] = (
+    Gate("candidates",  Ranking,        candidates.judge,  NOBODY,              REWORK),
     Gate("commit",      Work,           commit.judge,      OPERATOR,            REWORK),
     Gate("conflict",    TrialMerge,     conflict.judge,    NOBODY,              CATCH_UP),
     Gate("markers",     TrialMerge,     markers.judge,     OPERATOR_IF_SHOWN,   REWORK),
@@ -89,7 +92,7 @@ _TABLE: tuple[Gate[Any], ...] = (
     Gate("paths",       TrialMerge,     paths.judge,       PLANNER_OR_OPERATOR, REWORK,
          terms=("paths_allowed", "paths_forbidden")),
     Gate("check",       CommandResults, check.judge,       OPERATOR,            REWORK,
-         terms=("checks",), runs_commands=True),
+         terms=("checks", "group"), runs_commands=True),
     Gate("measurement", CommandResults, measurement.judge, PLANNER_OR_OPERATOR, CORRECT,
          terms=("measurements",)),
     Gate("tests",       TestChanges,    tests.judge,       EITHER_IF_SHOWN,     CORRECT,

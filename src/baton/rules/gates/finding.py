@@ -11,6 +11,15 @@ from baton.model.task import Task
 from baton.rules.faults import Fault
 
 
+class Ranking(NamedTuple):
+    """The task has taken the work of one of its candidates."""
+
+    winner: str
+    why: str
+    # How each candidate did, the best first.
+    standings: dict[str, str]
+
+
 class TrialMerge(NamedTuple):
     """The commit has been merged with a tip."""
 

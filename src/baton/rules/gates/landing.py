@@ -16,7 +16,11 @@ def judge(state: State, task: Task, landing: LandingResult) -> Iterator[GateFind
     progress = faults.progress(tests.tally, tests.earlier) if tests and tests.tally else ""
     if fault := landing.fault:
         text = f"Merged with what has landed since, {fault.text}"
-        yield GateFinding("failed", text, fault.run.command, blameless=fault.blameless)
+        # It passed this very check before the others landed.
+        passed = task.gating.passed.get(fault.run.command) == task.commit
+        moved = task.gating.bar.onto != state.scope_of(task).tip
+        blameless = fault.blameless or (passed and moved)
+        yield GateFinding("failed", text, fault.run.command, blameless=blameless)
     elif state.check is None:
         yield GateFinding("not run", "No check is set.")
     elif landing.passed:

@@ -7,6 +7,7 @@ import { empty, icon, limited } from "./parts.js";
 const GROUPS = {
   passed: "done",
   cached: "done",
+  chosen: "done",
   flaky: "stuck",
   overruled: "stuck",
   "not gating": "stuck",
