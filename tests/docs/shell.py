@@ -18,6 +18,7 @@ CANNOT_RUN = {
     ".venv/bin/pytest ": "runs the test suite",
     ".venv/bin/python -m tests.web.screenshots": "runs the test suite's browser",
     ".venv/bin/python bench/": "runs a benchmark",
+    "python -m bench.replay ": "runs a benchmark",
 }
 
 

@@ -11,10 +11,15 @@ from baton.store.home import Home
 def check_facts(state: State, home: Home, scope: Scope, task: Task) -> dict[str, object]:
     """Each command is in only one of `checks`, `progress` and `failing`."""
     check = state.check if task.plans else state.run.config.task_check or state.check
+    # The project's commands judge a group as a whole, and none of its members.
+    project = [] if task.spec.group else commands.of_project(state)
+    check = check if project else None
     tally = scope.tests.tally if scope.tests else None
     tests = {"passed": tally.passed, "total": tally.total} if tally else None
-    progress = {"check": state.check, **tests} if tests and state.check in scope.red else None
-    every = list(dict.fromkeys([*commands.of_project(state), *task.spec.checks]))
+    progress = (
+        {"check": state.check, **tests} if tests and check and state.check in scope.red else None
+    )
+    every = list(dict.fromkeys([*project, *task.spec.checks]))
     failing = [each for each in every if each in scope.red]
     runs = [run for run in state.passes.values() if run.command == state.check]
     results = TestResults(home.path / "test-results")
