@@ -107,8 +107,19 @@ def test_with_no_planner_a_verifier_judges_the_reason(scratch):
     summary = scratch.run().stdout
     assert scratch.turns() == ["a.1", "a.2", "judge-tests-1.1"]
     assert "tests/test_two.sh is edited" in scratch.prompt("judge-tests-1.1")
-    assert "accepted by judge-tests-1; reason: The goal says that two may be bad." in summary
+    assert "a: tests/test_two.sh is edited (accepted by judge-tests-1)\n" in summary
+    assert "\n  a: its author's reason: The goal says that two may be bad.\n" in summary
     assert "found unit-test-verified" not in summary
+
+
+def test_a_long_reason_is_cut_between_words(scratch):
+    project(scratch)
+    reason = "## Tests changed\\n" + "unnecessary " * 150
+    scratch.agent(
+        f"[ $T = a ] && rm tests/test_two.sh && ok '{reason}' || verdict unit-test-verified"
+    )
+    scratch.plan(task("a"))
+    assert " unnecessary …\n" in scratch.run().stdout
 
 
 def test_a_refused_reason_goes_back_to_the_author(scratch):

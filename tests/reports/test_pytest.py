@@ -33,7 +33,7 @@ def test_every_test_has_a_result_despite_x_and_a_collection_error(check, scratch
         "tests/test_b.py::test_skipped": "skipped",
         "tests/test_b.py::test_teardown": "failed",
     }
-    assert "No module named 'absent'" in run.tests.messages["tests/test_a.py"]
+    assert run.tests.messages["tests/test_a.py"] == "ModuleNotFoundError: No module named 'absent'"
     assert "AssertionError: <&?>" in run.tests.messages["tests/test_b.py::test_fails"]
 
 

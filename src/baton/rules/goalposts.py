@@ -7,6 +7,8 @@ An edit that the old tests survive lands with nobody judging it, and may have we
 later commits are also checked with the tests as they were before such edits.
 """
 
+from textwrap import shorten
+
 from msgspec.structs import replace
 
 from baton.model.effects import Check
@@ -17,6 +19,8 @@ from baton.model.tallies import Bar, GuardReport
 from baton.model.task import Task, VerifierPart
 from baton.rules import commands, faults, tasks
 from baton.rules.gates.finding import TestChanges
+
+_REASON_SHOWN = 1000
 
 
 def is_answerable(task: Task) -> bool:
@@ -109,11 +113,13 @@ def on_landed(state: State, task: Task) -> None:
     """Have the summary name each change, with who agreed to it."""
     gating = task.gating
     agreed = gating.referred_to or (gating.waives("tests") and "a decision")
-    reason = " ".join(task.reply.tests_changed.split())[:300]
-    why = f" (accepted by {agreed}{f'; reason: {reason}' if reason else ''})" if agreed else ""
-    for change in gating.test_changes:
-        state.notice(Notice("tests changed", f"{change}{why}", task.key))
-        why = ""
+    lines = list(gating.test_changes)
+    if lines and agreed:
+        lines[0] += f" (accepted by {agreed})"
+        if reason := shorten(task.reply.tests_changed, _REASON_SHOWN, placeholder=" …"):
+            lines.append(f"its author's reason: {reason}")
+    for line in lines:
+        state.notice(Notice("tests changed", line, task.key))
 
 
 def before_move(state: State, scope: Scope) -> None:

@@ -59,15 +59,21 @@ class _Recorder:
         file = os.path.relpath(self._root / file, Path(self._checkout).resolve())
         detail = "<skipped/>" if report.skipped else ""
         if report.failed:
-            crash = getattr(report.longrepr, "reprcrash", None)
-            text = crash.message[:500] if crash else str(report.longrepr)[-500:]
-            detail = f"<failure>{escape(text)}</failure>"
+            detail = f"<failure>{escape(_cause(report.longrepr)[:500])}</failure>"
         self._write(f'<testcase name="{escape(file + separator + rest)}">{detail}</testcase>\n')
 
     def _write(self, text: str) -> None:
         # A test may fork, and its child go on through pytest's hooks.
         if os.getpid() == self._process:
             os.write(self._file, _NOT_IN_XML.sub("?", text).encode())
+
+
+def _cause(failure: Any) -> str:
+    if getattr(failure, "reprcrash", None):
+        return str(failure.reprcrash.message)
+    # A file that cannot be collected has only a traceback, whose error lines start with "E".
+    errors = re.findall(r"(?m)^E +(\S.*)", str(failure))
+    return str(errors[-1] if errors else failure)
 
 
 class _WorkerMarker:
