@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.gates.suite import project
+from tests.gates.suite import RUNNER, project
 from tests.harness import task
 
 WEAKEN = "echo true > tests/test_two.sh"
@@ -30,6 +30,25 @@ def test_new_tests_that_need_an_edited_helper_do_not_count_against_a_later_task(
     scratch.plan(task("a"), task("b", dependsOn=["a"]))
     scratch.run()
     assert scratch.turns() == ["a.1", "b.1"]
+
+
+@pytest.mark.parametrize(
+    ("more", "turns"),
+    [
+        ("echo 'test -e three' > tests/test_three.sh", ["a.1", "b.1"]),
+        ("echo 'test -e three' >> tests/test_one.sh", ["a.1", "b.1"]),
+        ("echo 'test -e three' >> tests/test_one.sh; echo bad > two", ["a.1", "b.1", "b.2"]),
+    ],
+)
+def test_older_tests_must_pass_but_need_not_cover_newer_code(scratch, more, turns):
+    project(scratch)
+    floor = """[ ! -e three ] || grep -rq three tests ||
+      { echo 'FAIL Required test coverage of 90% not reached.'; exit 1; }; exit $status"""
+    scratch.commit({"check.sh": RUNNER.replace("exit $status", floor)})
+    scratch.agent(f"case $T in a) {WEAKEN} ;; b) touch three; {more} ;; esac; ok")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    scratch.run(code=int("b.2" in turns))
+    assert scratch.turns() == turns
 
 
 def test_a_test_that_a_subplanners_task_weakened_still_holds_the_next(scratch):

@@ -10,6 +10,11 @@ from baton.model.tallies import Comparison, Tally
 
 LISTED = 50
 _PORT_TAKEN = re.compile(r"address already in use|EADDRINUSE|port is already allocated", re.I)
+# As coverage.py, pytest-cov, jest, vitest, c8 and nyc word it.
+_LOW_COVERAGE = re.compile(
+    r"Coverage failure: total|Required test coverage of \S+ not reached"
+    r"|coverage threshold for .{1,40} not met|Coverage for .{1,40} does not meet"
+)
 
 
 class Fault(NamedTuple):
@@ -54,6 +59,11 @@ def _fault(state: State, check: Check, run: CommandRun) -> str | None:
         heading = f"`{run.command}` changes tracked files, so it did not test what would land:"
         return listing(heading, rewritten)
     return None
+
+
+def lacks_only_coverage(run: CommandRun) -> bool:
+    tests = run.comparison
+    return bool(tests and tests.tally and not tests.failing and _LOW_COVERAGE.search(run.output))
 
 
 def describe(run: CommandRun) -> str:

@@ -40,7 +40,7 @@ def next_check(state: State, task: Task, last: Check, ran: CheckResult) -> Check
         added = [path for path in task.gating.files if path not in guarded.edited]
         own = [each for each in task.spec.checks if not any(path in each for path in added)]
         commit, wanted = guarded.as_they_were, commands.of_project(state)[:1] + own
-    elif guarded.as_they_began not in (None, last.commit) and not faults.first(state, last, ran):
+    elif guarded.as_they_began not in (None, last.commit) and not _fault(state, task, last, ran):
         commit, wanted = guarded.as_they_began or "", commands.of_project(state)
     else:
         return None
@@ -53,12 +53,22 @@ def next_check(state: State, task: Task, last: Check, ran: CheckResult) -> Check
     return commands.check(state, "old tests", task, commit, wanted, bar)
 
 
+def _fault(state: State, task: Task, check: Check, result: CheckResult) -> faults.Fault | None:
+    """Older tests cannot cover newer code, so a coverage floor does not count against them.
+
+    It does where the task's own edits are in question, as the check may have stopped before those.
+    """
+    fault, guarded = faults.first(state, check, result), task.gating.guarded or GuardReport()
+    own_edits = guarded.edited and check.commit != guarded.as_they_began
+    return None if fault and not own_edits and faults.lacks_only_coverage(fault.run) else fault
+
+
 def changes(state: State, task: Task, old: tuple[Check, CheckResult] | None) -> TestChanges:
     """`old` is the check with the tests as they were, if there was one, and its result."""
     if not is_answerable(task):
         return TestChanges([], "", [])
     guarded, tests = task.gating.guarded or GuardReport(), task.gating.tests
-    fault = faults.first(state, *old) if old else None
+    fault = _fault(state, task, *old) if old else None
     contested = [f"{path} changes how the project is checked" for path in guarded.settings]
     contested += [f"{path} is deleted" for path in guarded.removed]
     harmless = [f"{path} is changed, as the plan allows" for path in guarded.allowed]
