@@ -22,6 +22,16 @@ def test_a_test_that_one_task_weakened_still_holds_the_next(scratch):
     assert scratch.turns()[4:] == ["d.1"]
 
 
+def test_overruling_another_gate_does_not_agree_to_a_weakened_test(scratch):
+    project(scratch)
+    scratch.agent(f"case $T in a) {WEAKEN} ;; b) echo bad > two ;; esac; work")
+    scratch.plan(task("a", pathsForbidden=["a.txt"]), task("b", dependsOn=["a"]))
+    scratch.run(code=1)
+    scratch.baton("accept", "job", "a")
+    scratch.run(code=1)
+    assert (scratch.show("a.txt"), scratch.show("two")) == ("a", "good")
+
+
 def test_new_tests_that_need_an_edited_helper_do_not_count_against_a_later_task(scratch):
     project(scratch)
     scratch.commit({"tests/helper.sh": "old=1\n"})

@@ -147,7 +147,8 @@ def _renews_tests(state: State, task: Task) -> bool:
     if task.plans and state.scopes[task.leads].tests_renewed:
         return True
     allowed = gating.guarded and gating.guarded.expected
-    return bool(allowed or gating.referred_to or gating.waiver or task.syncs)
+    overruled = gating.waiver and (gating.waives("tests") or gating.waiver.skips_commands)
+    return bool(allowed or gating.referred_to or overruled or task.syncs)
 
 
 def _edits_tests(state: State, task: Task) -> bool:
