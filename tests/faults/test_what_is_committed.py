@@ -2,6 +2,8 @@
 
 import subprocess
 
+import pytest
+
 from tests.harness import need, task
 
 
@@ -86,3 +88,13 @@ def test_notes_that_clash_as_a_file_and_a_folder_cost_no_turn(scratch):
     scratch.run()
     assert sorted(scratch.turns()) == ["a.1", "after-a.1", "b.1"]
     assert (scratch.workspace() / "notes").read_text() == "first\n"
+
+
+@pytest.mark.parametrize("target", ["nowhere", "other", "lib"])
+def test_a_folder_that_becomes_a_link_lands_as_one(scratch, target):
+    scratch.commit({"lib/a": "a", "lib/deep/b": "b", "other/a": "another"})
+    scratch.agent(f"rm -r lib; ln -s {target} lib; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.files() == {"README.md", "lib", "other/a"}
+    assert scratch.show("lib") == target

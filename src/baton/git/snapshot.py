@@ -63,7 +63,8 @@ def follow_index(checkout: Checkout) -> bool:
 
 def _is_file(path: Path) -> bool:
     """Whether this is a file or a link. Git cannot stage one that is behind a linked folder."""
-    return path.parent.resolve() == path.parent and (path.is_symlink() or path.is_file())
+    is_direct = os.path.realpath(path.parent) == str(path.parent)
+    return is_direct and (path.is_symlink() or path.is_file())
 
 
 def stage(checkout: Checkout, *, new_files: bool = True) -> str | None:
@@ -87,7 +88,11 @@ def stage(checkout: Checkout, *, new_files: bool = True) -> str | None:
     # The folders that are left are submodules.
     files = [path for path in paths if not path.endswith("/") and path not in folders]
     files = [path for path in files if not checkout.is_disturbed(path)]
-    changed |= update_index(checkout, files, "--add", "--remove", "--replace")
+    work = checkout.work.resolve()
+    gone = {path for path in files if not _is_file(work / path)}
+    changed |= update_index(checkout, gone, "--force-remove")
+    present = (path for path in files if path not in gone)
+    changed |= update_index(checkout, present, "--add", "--remove", "--replace")
     return git("write-tree") if changed else None
 
 
