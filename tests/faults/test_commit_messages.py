@@ -111,3 +111,32 @@ def test_commitlints_own_hook_passes_on_a_result(scratch):
     assert "type may not be empty" in scratch.prompt("a.2")
     assert sorted(scratch.turns()) == ["a.1", "a.2", "b.1"]
     scratch.git("-c", f"alias.lint=!{lint} --from main --to baton/job", "lint")
+
+
+@pytest.mark.parametrize(
+    ("written", "wanted"),
+    [
+        (
+            "```text\\nAdd a\\n\\nIt was missing.\\n```\\n\\nAnything else?",
+            "Add a\n\nIt was missing.",
+        ),
+        ("Unchanged files are skipped", "Unchanged files are skipped"),
+        ("Add a\\n\\nBaton-Run: job\\nBaton-Task: another", "Add a"),
+        ("Add a café", "Add a café"),
+    ],
+)
+def test_a_message_lands_as_it_was_meant(scratch, written, wanted):
+    scratch.git("config", "i18n.commitEncoding", "ISO-8859-1")
+    scratch.git("config", "i18n.logOutputEncoding", "UTF-8")
+    scratch.agent(f"touch a; {says(written)}")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert message(scratch) == f"{wanted}\n\n{TRAILERS}"
+
+
+def test_a_hook_that_fails_with_the_work_stashed_loses_none_of_it(scratch):
+    hook(scratch, "pre-commit", "test ! -e bad || { git stash -q; exit 1; }")
+    scratch.agent("case $N in 1) touch a bad ;; *) rm bad ;; esac; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.files() == {"README.md", "a"}

@@ -11,7 +11,10 @@ _BODY_LINES = 12
 _TRAILER = re.compile(r"([\w-]+|BREAKING CHANGE): .*|[ \t].*")
 _OUR_TRAILER = re.compile(r"^Baton-(Run|Task): .*\n?", re.MULTILINE)
 # What an agent writes in place of a message, as when it means the one that it gave before.
-_NO_MESSAGE = re.compile(r"<.*>|\W*(n/a|no changes?|unchanged|(the )?same as|as before)\b.*", re.I)
+_NO_MESSAGE = re.compile(
+    r"<.*>|\W*(n/a|no changes?|unchanged(?! (?!from|since)\w)|(the )?same as|as before)\b.*", re.I
+)
+_FENCED = re.compile(r"(`{3,}|~{3,})[\w-]*\n(.*?)\n\1[ \t]*(\n|\Z)", re.DOTALL)
 _CONVENTIONAL = re.compile(r"[a-z]+(\([^)]*\))?!?: \S")
 _TYPES = {
     "fix": r"correct|fix|mend|repair|resolve",
@@ -31,6 +34,9 @@ def trailers_for(run: str, task: str) -> str:
 
 def as_written(text: str) -> str:
     """An agent's message, without markup around its subject. Empty if it is no message."""
+    # What follows a fenced message is talk to the reader of the reply.
+    if fenced := _FENCED.match(text):
+        text = textwrap.dedent(fenced[2]).strip()
     return (
         ""
         if _NO_MESSAGE.fullmatch(text)
@@ -40,7 +46,7 @@ def as_written(text: str) -> str:
 
 def with_trailers(message: str, trailers: str) -> str:
     """The message, with Baton's trailers once, in the same paragraph as any others."""
-    if not trailers or trailers in message:
+    if not trailers or f"{trailers}\n" in f"{message}\n":
         return message.strip()
     message = _OUR_TRAILER.sub("", message).strip()
     before, _, last = message.rpartition("\n\n")
@@ -59,8 +65,8 @@ def latest(git: Git, commit: str, since: str, trailers: str) -> str:
     return next((each.strip() for each in found if f"{trailers}\n" in each), "")
 
 
-def has_commit_of(git: Git, run: str, span: str) -> bool:
-    return bool(git("rev-list", "-1", "--basic-regexp", f"--grep=^Baton-Run: {run}$", span))
+def has_commit_of(git: Git, run: str, *span: str) -> bool:
+    return bool(git("rev-list", "-1", "--basic-regexp", f"--grep=^Baton-Run: {run}$", *span))
 
 
 def recent_subjects(git: Git, commit: str) -> list[str]:

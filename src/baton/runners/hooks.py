@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from baton.git import messages, snapshot
+from baton.git import agent_commits, messages, snapshot
 from baton.model.jobs import TurnJob
 from baton.runners.job_context import JobContext
 
@@ -53,6 +53,8 @@ class CommitHooks:
         for _ in range(2 if self._has("pre-commit") else 0):
             checkout.attach(self._job.branch, since, self._job.branches)
             refusal = self._refusal("pre-commit")
+            if refusal and agent_commits.reflog(checkout.dot_git, "refs/stash"):
+                break  # it failed with the work still stashed, so the files are no rewrite of it
             # Of the files that the hook made, only those that it staged are meant for the commit.
             added = snapshot.follow_index(checkout)
             rewritten = snapshot.stage(checkout, new_files=False)
