@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.gates.test_content import KEY
 from tests.harness import eventually, task
 
 TOGETHER = "signal $T; await a; await b"
@@ -203,3 +204,42 @@ def test_the_diff_of_a_task_that_merges_others_is_its_own_change(scratch):
     assert scratch.baton("diff", "job", "merge-z").stdout.strip() == scratch.git(
         "diff", "baton/job^!"
     )
+
+
+def test_a_branch_of_the_users_on_a_tasks_turns_does_not_get_them_past_the_gates(scratch):
+    scratch.agent(f"case $T.$N in a.*) echo {KEY} > leak ;; b.2) rm leak ;; esac; work")
+    scratch.plan(task("a"))
+    scratch.run(code=1)
+    scratch.git("branch", "look", "orch/job/a")
+    scratch.plan(task("a"), task("b", startingRef="orch/job/a"))
+    scratch.run(code=1)
+    assert ever_had(scratch) == {"README.md", "a.txt", "b.txt"}
+
+
+def test_a_commit_on_the_result_as_it_was_before_a_rewrite_brings_nothing_back(scratch):
+    scratch.commit({"leaked.key": "x"})
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.git("reset", "--keep", "main~")
+    scratch.git("switch", "-q", "baton/job")
+    scratch.baton("sync", "job")
+    scratch.commit({"mine.txt": "x"}, "Mine")
+    scratch.git("switch", "-q", "main")
+    scratch.run()
+    assert ever_had(scratch) == {"README.md", "a.txt", "mine.txt"}
+    assert scratch.git("log", "--format=%s", "main..baton/job").split("\n") == ["Mine", "Do a"]
+
+
+def test_a_dropped_key_that_a_repair_of_the_sync_keeps_is_refused(scratch):
+    scratch.commit({"settings": "one\n"})
+    scratch.commit({"settings": f"one\n{KEY}\n"})
+    scratch.agent("""case $T.$N in
+      a.1) echo two >> settings ;; *.1) sed -i '/^[<=>|]/d' settings ;; *) sed -i /_/d settings ;;
+    esac; ok""")
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.git("reset", "--keep", "main~")
+    scratch.baton("sync", "job")
+    scratch.run()
+    assert scratch.show("settings") == "one\ntwo"
+    assert KEY not in scratch.git("log", "-p", "baton/job")

@@ -159,3 +159,19 @@ def test_a_commit_that_comes_while_its_task_is_in_the_gates_is_pointed_out(scrat
     assert "your commits on orch/job/a came after its last turn" in scratch.attention()
     scratch.baton("clean", "job")
     assert "late.txt" in scratch.files("orch/job/a")
+
+
+def test_a_clash_with_a_running_turn_that_leaves_no_markers_goes_back(scratch):
+    scratch.commit({"logo": "\0old"})
+    scratch.configure(check="test ! -e bad")
+    scratch.agent("""case $N in
+      1) touch bad ;; 2) signal a; await go; rm bad; printf '\\0agent' > logo ;;
+    esac; ok""")
+    scratch.plan(task("a"))
+    engine = scratch.start()
+    scratch.await_signal("a")
+    commit_on(scratch, "orch/job/a", "logo")
+    mine = scratch.git("rev-parse", "orch/job/a")
+    scratch.signal("go")
+    assert engine.wait() == 0
+    assert f"{mine} conflicts with its turn in logo" in scratch.prompt("a.3")

@@ -95,12 +95,18 @@ class Merger:
         git, work = self._repo.git, result.commit
         tip = refs.look(git, job.branch).commit if result.off_branch else None
         if work and tip not in (None, job.branch_at):
-            both = self._ancestry.as_amended(job.branch, work, behind=True)
+            both, conflicts = self._ancestry.as_amended(job.branch, work, behind=True)
             refs.save_work(git, job.branch, both, private=self._private, parent=work, was_at=tip)
             result.commit, result.changed = both, both != job.commit
+            if conflicts:
+                # A binary or deleted file gets no markers, so no later gate would notice.
+                clash = (
+                    f"The user's commit {tip} conflicts with its turn in {', '.join(conflicts)}."
+                )
+                result.rejection = "\n\n".join(filter(None, [result.rejection, clash]))
 
     def _amended(self, branch: str, commit: str, tip: str, *, behind: bool = False) -> str:
-        found = self._ancestry.as_amended(branch, commit, behind=behind)
+        found = self._ancestry.as_amended(branch, commit, behind=behind).commit
         return commit if found == commit else without_workspaces(self._repo, found, tip)
 
     def _try(
@@ -126,6 +132,10 @@ class Merger:
             private = changes.confidential_for(self._repo, config) if is_new else None
             seen = inspection.inspect(git, added.given, event.commit, added.head.message, private)
             event.files, event.markers, event.findings = seen
+            if private and change.rewrites:
+                # The tip still has what the user has dropped, so only the new base excuses it.
+                seen = inspection.inspect(git, added.given[-1:], event.commit, "", private)
+                event.findings = list(dict.fromkeys([*event.findings, *seen.findings]))
         if next(self._merges) % _PACK_EVERY == 0:
             git.call("pack-refs", "--all", ok=(0, 1, 128))
         return self._kept(effect, event, config, pin)

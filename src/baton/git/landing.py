@@ -8,6 +8,7 @@ to it is written afresh, so that no turn, and no commit of an agent's, is reacha
     a group                  each member's commit, and one for any integrating work
     the user's commits       a merge, or a fast-forward
     a rewritten base         each commit of the run, on the new base
+    commits on the old base  each of them, on the tip
 """
 
 from pathlib import Path
@@ -37,6 +38,8 @@ class Change(NamedTuple):
     # For a subplanner or a group: where the commits that are kept begin, and where they end.
     branch_base: str | None = None
     branch_tip: str | None = None
+    # `start` is the run's base, which the result has to contain as it is.
+    is_base: bool = False
     # `start` comes from `stand_in_for_rewrite`.
     rewrites: bool = False
 
@@ -54,7 +57,8 @@ def stand_in_for_rewrite(ancestry: Ancestry, old_base: str, new_base: str) -> st
     """The new base as a descendant of the old, so that a merge removes what the user removed."""
     tree, parents = f"{new_base}^{{tree}}", [new_base, old_base]
     commit = ancestry.repo.commit(tree, parents, "The base, as it has been rewritten", sign=False)
-    refs.update(ancestry.git, refs.keep(ancestry.private, commit))
+    former = f"update {ancestry.private}/former-bases/{old_base} {old_base}"
+    refs.update(ancestry.git, refs.keep(ancestry.private, commit), former)
     return commit
 
 
@@ -75,6 +79,8 @@ class Lander:
         if theirs and change.rewrites:
             theirs, old_base = self._read(theirs).parents
             head = self._replay(self._read(theirs), self._own(onto, old_base, theirs), tree)
+        elif theirs and not change.is_base and self._has_dropped_commit(theirs, onto):
+            head = self._replay(tip, self._own(theirs, onto, landed=onto), tree)
         elif theirs:
             head = self._join(tip, theirs, tree, change)
         if change.branch_base:
@@ -127,7 +133,21 @@ class Lander:
             others = ("--exclude=*/orch/*", "--remotes")
             if start and self._git("rev-list", "-1", start, "--not", *_USERS_REFS, *others):
                 return None
+            if start and self._has_turns(start, onto):
+                return None
         return start if start and not self._ancestry.git.contains(onto, start) else None
+
+    def _has_turns(self, commit: str, onto: str) -> bool:
+        """A task's turns do not become the user's own when a branch of theirs reaches them."""
+        private = self._ancestry.private
+        landed = (onto, *refs.under(self._git, f"{private}/tip").values())
+        return messages.has_commit_of(self._git, Path(private).name, commit, "--not", *landed)
+
+    def _has_dropped_commit(self, commit: str, onto: str) -> bool:
+        """Whether a merge would bring back something that the user has dropped from the base."""
+        former = refs.under(self._git, f"{self._ancestry.private}/former-bases").values()
+        forks = filter(None, (self._git.merge_base(commit, base) for base in former))
+        return not all(self._git.contains(onto, fork) for fork in forks)
 
     def _join(self, tip: Commit, theirs: str, final_tree: str, change: Change) -> Commit:
         """The user's commits keep their ids. If they conflict, the merge has the whole repair."""

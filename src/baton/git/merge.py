@@ -63,17 +63,17 @@ class Ancestry:
         stand_in = self.repo.commit(tree, parents, f"What {commit} contains", sign=False)
         refs.update(self.repo.git, f"update {self.private}/landed/{commit} {stand_in}")
 
-    def as_amended(self, branch: str, commit: str, *, behind: bool) -> str:
+    def as_amended(self, branch: str, commit: str, *, behind: bool) -> MergeResult:
         """A task's commit, with whatever the user has since done to the work on its branch.
 
         `behind` says that the branch was never moved to the commit, because the user was on it.
         """
         tip = refs.look(self.git, branch).commit
         if tip is None or self.git.contains(commit, tip):
-            return commit
+            return MergeResult(commit, [])
         if behind or refs.is_kept(self.git, self.private, commit):
-            return self.merge(commit, tip, f"Merge the commits on {branch}").commit
-        return tip
+            return self.merge(commit, tip, f"Merge the commits on {branch}")
+        return MergeResult(tip, [])
 
 
 def changed_files(git: Git, old: str, new: str) -> list[str]:
