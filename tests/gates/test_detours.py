@@ -121,3 +121,27 @@ def test_a_failing_test_that_no_path_guards_may_not_just_go(scratch):
     scratch.plan(task("a"))
     scratch.run(code=1)
     assert "failing is skipped or gone" in scratch.prompt("a.2")
+
+
+def test_an_allowance_that_changes_no_test_leaves_the_older_tests_in_force(scratch):
+    project(scratch)
+    others = "b) echo true > tests/test_b.sh ;; c) echo bad > two"
+    scratch.agent(f"case $T in a) {WEAKEN} ;; {others} ;; esac; work")
+    allowed = task("b", dependsOn=["a"], changesTests=["tests/test_b.sh"])
+    scratch.plan(task("a"), allowed, task("c", dependsOn=["b"]))
+    scratch.run(code=1)
+    assert scratch.show("two") == "good"
+
+
+def test_a_subplanner_that_began_elsewhere_keeps_what_its_plan_allowed(scratch):
+    project(scratch)
+    scratch.git("switch", "-qc", "side")
+    scratch.commit({"extra": ""})
+    scratch.git("switch", "-q", "main")
+    scratch.agent("""
+        [ $T.$N = sub.1 ] && add_tasks '[{"name": "a", "changesTests": ["tests/test_two.sh"]}]'
+        case $T in *a) rm tests/test_two.sh ;; esac; work
+    """)
+    scratch.plan(task("sub", type="subplanner", startingRef="side"))
+    scratch.run()
+    assert "tests/test_two.sh" not in scratch.files()

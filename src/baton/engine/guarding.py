@@ -28,6 +28,12 @@ class TrialGuard:
         self._commands = [state.setup or "", *commands.of_project(state), *task.spec.checks]
         self._synced = task.part.commit if isinstance(task.part, SyncPart) else None
         self._guarded, self._allowed = state.run.config.guarded, list(task.spec.changes_tests)
+        if task.plans:
+            # A subplanner's work is that of its tasks, which its own plan allowed.
+            below = f"{task.leads}/"
+            for each in state.tasks.values():
+                if f"{each.scope}/".startswith(below):
+                    self._allowed += each.spec.changes_tests
         while task.scope:
             task = state.tasks[task.scope]
             self._allowed += task.spec.changes_tests

@@ -146,7 +146,7 @@ def _renews_tests(state: State, task: Task) -> bool:
     gating = task.gating
     if task.plans and state.scopes[task.leads].tests_renewed:
         return True
-    allowed = gating.guarded and gating.guarded.expected
+    allowed = gating.guarded and gating.guarded.allowed
     overruled = gating.waiver and (gating.waives("tests") or gating.waiver.skips_commands)
     return bool(allowed or gating.referred_to or overruled or task.syncs)
 
