@@ -109,6 +109,8 @@ _SHORTEST = 12
 _SETTING = re.compile(
     r"""(?<![\w-])([\w-]{1,100}+)["']?[ \t]*+[:=][ \t]*+(?:"([^"\n]*+)"|'([^'\n]*+)'|([^\s,]++))"""
 )
+# In a .env file, a value with no quotes goes on to the end of its line, spaces and commas included.
+_WHOLE_LINE = re.compile(r"""^(?:export )?([A-Z\d_]{1,100}+)=([^\s"'#][^\r\n#]*+)""", re.MULTILINE)
 _URL_PASSWORD = re.compile(r"""(://[^\s/:@"\\]{0,200}+:)([^\s/@"\\]{1,400}+)(?=@)""")
 _LABELS = ("token", "secret", "passw", "key", "bearer")
 _LABELLED = re.compile(
@@ -147,9 +149,11 @@ def file_secrets(text: str) -> list[Secret]:
         # A long value that looks generated is a secret under any name but a public one.
         is_token = _TOKEN.fullmatch(value) and not _PUBLIC_NAME.search(name.upper())
         found += _secrets_of(name, value) or ([Secret(name, value)] if is_token else [])
+    for name, value in _WHOLE_LINE.findall(text):
+        found += _secrets_of(name, value)
     if re.fullmatch(r"[\w+/=-]{32,}+", text.strip()):
         found.append(Secret("a key file", text.strip()))
-    return [each for each in found if not _PLACEHOLDER.match(each.value)]
+    return [each for each in dict.fromkeys(found) if not _PLACEHOLDER.match(each.value)]
 
 
 def _secrets_of(name: str, value: str) -> list[Secret]:

@@ -83,3 +83,11 @@ def test_accepting_a_task_for_another_reason_lets_no_secret_through(project):
     project.baton("accept", "job", "a")
     project.run(code=1)
     assert "leak" not in project.files()
+
+
+@pytest.mark.parametrize("value", ["correct horse battery staple", f"abc,{VALUE}"])
+def test_a_value_with_no_quotes_goes_on_to_the_end_of_its_line(project, value):
+    project.write({".env": f"DEBUG=true\nDB_PASSWORD={value} # ours\n"})
+    project.agent("case $N in 1) grep DB_ .env > leak ;; *) rm leak ;; esac; work")
+    project.run()
+    assert "leak holds DB_PASSWORD from .env" in project.prompt("a.2")
