@@ -243,3 +243,19 @@ def test_a_dropped_key_that_a_repair_of_the_sync_keeps_is_refused(scratch):
     scratch.run()
     assert scratch.show("settings") == "one\ntwo"
     assert KEY not in scratch.git("log", "-p", "baton/job")
+
+
+@pytest.mark.parametrize("is_replaced", [False, True])
+def test_a_rewrite_of_the_base_that_is_undone_is_undone_in_the_result(scratch, is_replaced):
+    before = scratch.commit({"feature.txt": "x"})
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.git("reset", "--keep", "main~")
+    if is_replaced:
+        scratch.commit({"other.txt": "x"})
+    scratch.baton("sync", "job")
+    scratch.git("reset", "--keep", before)
+    scratch.baton("sync", "job")
+    scratch.run()
+    assert scratch.files() == {"README.md", "feature.txt", "a.txt"}
+    assert line(scratch) == ["a"]

@@ -28,7 +28,7 @@ def change_of(state: State, task: Task, commit: str, subjects: Sequence[str]) ->
         subject = f"Merge {source} into {state.scope_of(task).branch}"
         if part.rewrites:
             change = change._replace(fallback=subject)
-        change = change._replace(is_base=part.base is not None, rewrites=part.rewrites)
+        change = change._replace(base=part.base, rewrites=part.rewrites)
         return change._replace(start=part.commit, merge_message=subject)
     if isinstance(part, GroupPart):
         return change._replace(branch_base=part.base, branch_tip=part.combined)

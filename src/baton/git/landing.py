@@ -38,8 +38,8 @@ class Change(NamedTuple):
     # For a subplanner or a group: where the commits that are kept begin, and where they end.
     branch_base: str | None = None
     branch_tip: str | None = None
-    # `start` is the run's base, which the result has to contain as it is.
-    is_base: bool = False
+    # For `baton sync`, the run's new base, which the result has to contain as it is.
+    base: str | None = None
     # `start` comes from `stand_in_for_rewrite`.
     rewrites: bool = False
 
@@ -53,9 +53,19 @@ class Addition(NamedTuple):
     given: list[str]
 
 
+def has_dropped_commit(ancestry: Ancestry, commit: str, onto: str) -> bool:
+    """Whether `commit` has something that a rewrite of the base has taken out of `onto`."""
+    git = ancestry.repo.git
+    former = refs.under(git, f"{ancestry.private}/former-bases").values()
+    forks = filter(None, (git.merge_base(commit, base) for base in former))
+    return not all(git.contains(onto, fork) for fork in forks)
+
+
 def stand_in_for_rewrite(ancestry: Ancestry, old_base: str, new_base: str) -> str:
     """The new base as a descendant of the old, so that a merge removes what the user removed."""
-    tree, parents = f"{new_base}^{{tree}}", [new_base, old_base]
+    # Merges believe that the result still has what was dropped, and would not restore it.
+    restores = has_dropped_commit(ancestry, new_base, old_base)
+    tree, parents = f"{new_base}^{{tree}}", [old_base] if restores else [new_base, old_base]
     commit = ancestry.repo.commit(tree, parents, "The base, as it has been rewritten", sign=False)
     former = f"update {ancestry.private}/former-bases/{old_base} {old_base}"
     refs.update(ancestry.git, refs.keep(ancestry.private, commit), former)
@@ -76,10 +86,10 @@ class Lander:
                 return Addition(tip, list(map(printable, conflicts)), [onto])
 
         head, theirs = tip, self._users_start(onto, change)
-        if theirs and change.rewrites:
-            theirs, old_base = self._read(theirs).parents
+        if theirs and change.base and change.rewrites:
+            theirs, old_base = change.base, self._read(theirs).parents[-1]
             head = self._replay(self._read(theirs), self._own(onto, old_base, theirs), tree)
-        elif theirs and not change.is_base and self._has_dropped_commit(theirs, onto):
+        elif theirs and not change.base and has_dropped_commit(self._ancestry, theirs, onto):
             head = self._replay(tip, self._own(theirs, onto, landed=onto), tree)
         elif theirs:
             head = self._join(tip, theirs, tree, change)
@@ -142,12 +152,6 @@ class Lander:
         private = self._ancestry.private
         landed = (onto, *refs.under(self._git, f"{private}/tip").values())
         return messages.has_commit_of(self._git, Path(private).name, commit, "--not", *landed)
-
-    def _has_dropped_commit(self, commit: str, onto: str) -> bool:
-        """Whether a merge would bring back something that the user has dropped from the base."""
-        former = refs.under(self._git, f"{self._ancestry.private}/former-bases").values()
-        forks = filter(None, (self._git.merge_base(commit, base) for base in former))
-        return not all(self._git.contains(onto, fork) for fork in forks)
 
     def _join(self, tip: Commit, theirs: str, final_tree: str, change: Change) -> Commit:
         """The user's commits keep their ids. If they conflict, the merge has the whole repair."""

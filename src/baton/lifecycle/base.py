@@ -2,7 +2,7 @@
 
 from baton.errors import BatonError
 from baton.git import refs
-from baton.git.landing import stand_in_for_rewrite
+from baton.git.landing import has_dropped_commit, stand_in_for_rewrite
 from baton.git.merge import Ancestry
 from baton.model.events import Sync
 from baton.model.state import State
@@ -14,11 +14,13 @@ def sync_command(ancestry: Ancestry, state: State) -> Sync | None:
     commit = ancestry.repo.user_git.resolve(name)
     if commit is None:
         raise BatonError(f"The base {name} no longer exists.")
-    if git.contains(commit, root.base):
+    has_grown = git.contains(commit, root.base)
+    if has_grown and not has_dropped_commit(ancestry, commit, root.tip):
         return None if git.contains(root.tip, commit) else Sync(commit, base=commit)
 
     # A merge would bring back what the user has dropped, so the run's commits are replayed.
-    problem = f"{name} has been rewritten, and no longer has {root.base[:12]}"
+    how = "has a dropped commit again" if has_grown else f"no longer has {root.base[:12]}"
+    problem = f"{name} has been rewritten, and {how}"
     if any(task.spec.open_pr for task in state.tasks.values()):
         raise BatonError(
             f"{problem}. Tasks with pull requests of their own are built on that commit, and Baton "
