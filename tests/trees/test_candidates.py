@@ -36,6 +36,7 @@ def test_one_judging_turn_chooses_among_those_that_pass(scratch):
     scratch.run()
     assert (scratch.show("a.txt"), scratch.turns()[3:]) == ("3", ["choose-1.1", "v.1"])
     assert "choose-1 chose it" in ranking(scratch)["output"]
+    assert "Unfinished" not in scratch.baton("status", "job").stdout
     assert "Mine is 1." in scratch.prompt("choose-1.1")
     assert "Mine is 3." in scratch.prompt("v.1")
 

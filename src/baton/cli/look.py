@@ -14,9 +14,6 @@ from baton.views.report import Report, TaskReport, TaskStatus
 
 
 def _status(report: Report) -> str:
-    open_tasks = [t for t in report.tasks if t.phase not in ("done", "dropped") and not t.line]
-    # What is moving comes before what only waits.
-    open_tasks.sort(key=lambda task: task.status == "pending")
     lines = [f"{name} at {line.current_node}: {line.why}" for name, line in report.lines.items()]
     return "\n".join(
         [
@@ -25,7 +22,7 @@ def _status(report: Report) -> str:
             f"  {words.checked(report)}",
             f"  {words.spent(report)}",
             *words.questions(report),
-            *words.section("Unfinished", [f"{task.key}: {task.why}" for task in open_tasks]),
+            *words.section("Unfinished", words.unfinished(report)),
             *words.section("Lines", lines),
             *words.section("DROPPED, which is a bug in Baton; please report it", report.dropped),
         ]

@@ -40,14 +40,11 @@ def headline(report: Report) -> Result:
 
 def status(report: Report) -> Result:
     tasks = [task for task in report.tasks if not task.line]
-    unfinished = [task for task in tasks if task.phase not in ("done", "dropped")]
-    # What is moving comes before what only waits.
-    unfinished.sort(key=lambda task: task.status == "pending")
     parts = {
         "landed": words.vouched(report),
         "dropped": rows([f"{t.key}: {t.why}" for t in tasks if t.phase == "dropped"]),
         "overruled": rows([f"{t.key}: {t.overruled}" for t in report.tasks if t.overruled]),
-        "unfinished": rows([f"{task.key}: {task.why}" for task in unfinished]),
+        "unfinished": rows(words.unfinished(report)),
         "lines": rows([f"{k} at {v.current_node}: {v.why}" for k, v in report.lines.items()]),
         "inbox": _asked(report.inbox),
     }

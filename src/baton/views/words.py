@@ -73,6 +73,14 @@ def spent(report: Report) -> str:
     return ", ".join([elapsed, count(report.turns, "turn"), *tokens, cost(report)])
 
 
+def unfinished(report: Report) -> list[str]:
+    """The tree's open tasks, each with why. What is moving comes before what only waits."""
+    over = ("done", "dropped", "carried")
+    tasks = [task for task in report.tasks if task.phase not in over and not task.line]
+    tasks.sort(key=lambda task: task.status == "pending")
+    return [f"{task.key}: {task.why}" for task in tasks]
+
+
 def tally(report: Report) -> str:
     board = report.shape == "board"
     kinds = Counter(each.status for each in (report.lines.values() if board else work(report)))
