@@ -98,7 +98,8 @@ _PLACEHOLDER = re.compile(
 )
 
 _SECRET_NAME = re.compile(
-    r"(TOKEN|_KEY|APIKEY|_PASS|_AUTH)$|(SECRET|PASSWORD|PASSWD)(?!.*_(FILE|PATH|DIR|URL|NAME|ID)$)"
+    r"(TOKEN|_KEY|APIKEY|_PASS|_PWD|_AUTH)$"
+    r"|(SECRET|PASSWORD|PASSWD)(?!.*_(FILE|PATH|DIR|URL|NAME|ID)$)"
 )
 _PUBLIC_NAME = re.compile(r"PUBLIC|PUBLISHABLE|^GPG_KEY$")
 _TOKEN = re.compile(r"(?=\D*\d)(?=[^a-zA-Z]*[a-zA-Z])(?=.*?[A-Za-z0-9]{16})[\w+=-]{16,400}")
@@ -107,7 +108,8 @@ _PATH = re.compile(r"[~.]{0,2}/[a-z._-]+(/|$)")
 _SHORTEST = 12
 # A setting in a file of any common format: .env, .npmrc, JSON, TOML or YAML.
 _SETTING = re.compile(
-    r"""(?<![\w-])([\w-]{1,100}+)["']?[ \t]*+[:=][ \t]*+(?:"([^"\n]*+)"|'([^'\n]*+)'|([^\s,]++))"""
+    r"""(?<![\w-])([\w-]{1,100}+)["']?[ \t]*+[:=][ \t]*+"""
+    r"""(?:"((?:[^"\\\n]|\\.)*+)"|'([^'\n]*+)'|([^\s,]++))"""
 )
 # In a .env file, a value with no quotes goes on to the end of its line, spaces and commas included.
 _WHOLE_LINE = re.compile(r"""^(?:export )?([A-Z\d_]{1,100}+)=([^\s"'#][^\r\n#]*+)""", re.MULTILINE)

@@ -67,3 +67,10 @@ def test_a_large_report_is_not_held_in_memory(tmp_path):
         assert tracemalloc.get_traced_memory()[1] < 10 << 20
     finally:
         tracemalloc.stop()
+
+
+def test_cases_that_differ_only_in_their_spaces_are_two_tests(read):
+    report = read(
+        '<testsuite><testcase name="t[END IF]"/><testcase name="t[END  IF]"/></testsuite>'
+    )
+    assert len(report.outcomes) == 2

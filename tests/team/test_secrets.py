@@ -251,6 +251,9 @@ def test_only_the_secret_values_of_a_file_of_settings_are_found():
         "apiKey": drawn(23),
     }
     assert file_secrets(f"{drawn(32)}\n") == [("a key file", drawn(32))]
+    assert file_secrets(r'MAIL_PWD="red \"horse\" stable"') == [
+        ("MAIL_PWD", r"red \"horse\" stable")
+    ]
 
 
 def test_a_secret_variable_is_found_by_its_name():

@@ -1,5 +1,6 @@
 """JUnit XML, as the many test runners write it. It is streamed, so a large file costs no memory."""
 
+import re
 from hashlib import sha1
 from pathlib import Path
 from xml.parsers import expat
@@ -110,7 +111,8 @@ class JUnitReader:
             raise UnusableReportError(f"is too large: the limit is {_MAX_TESTS:,} tests")
 
     def _id(self, group: str, name: str) -> str:
-        parts = dict.fromkeys(" ".join(self._relative(part).split()) for part in (group, name))
+        # Two cases of one test may differ only in how many spaces they have.
+        parts = dict.fromkeys(re.sub(r"\s", " ", self._relative(p)).strip() for p in (group, name))
         whole = "::".join(filter(None, parts))
         if len(whole) <= _MAX_ID:
             return whole
