@@ -1,5 +1,7 @@
 """The user moves a branch of Baton's, and neither that work nor Baton's is lost."""
 
+import re
+
 import pytest
 
 from tests.harness import task, verifier
@@ -175,3 +177,36 @@ def test_a_clash_with_a_running_turn_that_leaves_no_markers_goes_back(scratch):
     scratch.signal("go")
     assert engine.wait() == 0
     assert f"{mine} conflicts with its turn in logo" in scratch.prompt("a.3")
+
+
+@pytest.fixture
+def stuck_with_a_clash(scratch):
+    """The user was on the task's branch during its second turn, and both changed a binary file."""
+    scratch.commit({"logo": "\0old"})
+    scratch.agent("""case $N in
+      1) touch a; handoff partial ;; 2) printf '\\0agent' > logo; handoff partial ;; *) ok ;;
+    esac""")
+    scratch.plan(task("a"))
+    scratch.run(code=1)
+    scratch.git("checkout", "-q", "orch/job/a")
+    scratch.plan(task("a"), decisions=RETRY)
+    scratch.run(code=1)
+    commit_on(scratch, "orch/job/a", "logo")
+
+
+def test_a_retry_is_told_of_a_clash_with_the_users_fix(scratch, stuck_with_a_clash):
+    scratch.baton("respawn", "job", "a")
+    scratch.run()
+    assert "logo" in scratch.prompt("a.3").partition("these files conflict")[2]
+
+
+def test_accepting_does_not_override_a_fix_that_clashes(scratch, stuck_with_a_clash):
+    scratch.baton("accept", "job", "a")
+    said = scratch.run(code=1).stdout
+    assert "conflict with its work in logo" in said
+    scratch.git("checkout", "-q", "orch/job/a")
+    scratch.git("merge", "-Xours", re.search(r"Merge (\w+) into that branch", said)[1])
+    scratch.git("checkout", "-q", "main")
+    scratch.baton("accept", "job", "a")
+    scratch.run()
+    assert scratch.show("logo") == "mine"

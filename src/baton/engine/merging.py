@@ -10,7 +10,7 @@ from baton.engine.fingerprint import fingerprint
 from baton.errors import BatonError
 from baton.git import inspection, messages, refs
 from baton.git.landing import Addition, Change, Lander
-from baton.git.merge import Ancestry
+from baton.git.merge import Ancestry, MergeResult
 from baton.git.repository import Repository
 from baton.git.workspaces import without_workspaces
 from baton.model import events
@@ -78,10 +78,10 @@ class Merger:
             raise BatonError(f"its startingRef, {turn.start}, is not in this repository")
         if not is_commit:
             start = without_workspaces(self._repo, start, brief.tip)
-        if brief.own_commit == start != job.branch_at:
-            start = self._amended(job.branch, start, brief.tip)
-        job.commit = start
         conflicts: list[str] = []
+        if brief.own_commit == start != job.branch_at:
+            start, conflicts = self._amended(job.branch, start, brief.tip)
+        job.commit = start
         for commit in turn.merge:
             merged = self._ancestry.merge(job.commit, commit, f"Merge newer work into {job.branch}")
             job.commit, conflicts = merged.commit, conflicts + merged.conflicts
@@ -105,9 +105,11 @@ class Merger:
                 )
                 result.rejection = "\n\n".join(filter(None, [result.rejection, clash]))
 
-    def _amended(self, branch: str, commit: str, tip: str, *, behind: bool = False) -> str:
-        found = self._ancestry.as_amended(branch, commit, behind=behind).commit
-        return commit if found == commit else without_workspaces(self._repo, found, tip)
+    def _amended(self, branch: str, commit: str, tip: str, *, behind: bool = False) -> MergeResult:
+        found, conflicts = self._ancestry.as_amended(branch, commit, behind=behind)
+        if found != commit:
+            found = without_workspaces(self._repo, found, tip)
+        return MergeResult(found, conflicts)
 
     def _try(
         self,
@@ -122,8 +124,10 @@ class Merger:
     ) -> events.Merged:
         """Make the commit that a task would land as, and find out what the gates ask about it."""
         git, event = self._repo.git, events.Merged(effect.id, effect.onto)
+        turn = change.commit
+        clashes: list[str] = []
         if effect.amendable:
-            found = self._amended(branch, change.commit, effect.onto, behind=behind)
+            found, clashes = self._amended(branch, change.commit, effect.onto, behind=behind)
             if found != change.commit:
                 event.amended, change = found, change._replace(commit=found)
                 self._pin(f"amended-{pin}", found)
@@ -136,6 +140,12 @@ class Merger:
                 # The tip still has what the user has dropped, so only the new base excuses it.
                 seen = inspection.inspect(git, added.given[-1:], event.commit, "", private)
                 event.findings = list(dict.fromkeys([*event.findings, *seen.findings]))
+        # A binary or deleted file gets no markers, so no gate would notice.
+        if unmarked := [path for path in clashes if path not in event.markers]:
+            raise BatonError(
+                f"The commits on {branch} conflict with its work in {', '.join(unmarked)}. "
+                f"Merge {turn} into that branch, or retry the task."
+            )
         if next(self._merges) % _PACK_EVERY == 0:
             git.call("pack-refs", "--all", ok=(0, 1, 128))
         return self._kept(effect, event, config, pin)
