@@ -102,3 +102,11 @@ def test_best_of_is_solo_with_candidates(scratch):
         "work-candidate-2",
     )
     assert "from 1 to 8" in scratch.baton("kickoff", "Goal", "--best-of", "0", code=2).stderr
+
+
+def test_work_that_needs_a_repair_beats_doing_nothing(scratch):
+    scratch.configure(check="[ ! -e a.txt ] || [ -e mended ]")
+    scratch.agent('[ $N = 1 ] || : > mended; [ "$BATON_CANDIDATE" = 1 ] && ok || work')
+    scratch.plan(task("a", candidates=2))
+    scratch.run()
+    assert {"a.txt", "mended"} <= scratch.files()

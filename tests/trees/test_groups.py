@@ -123,3 +123,21 @@ def test_a_members_change_to_a_test_is_judged_for_the_whole_group(scratch):
 def test_a_group_that_could_never_land_is_refused(scratch, tasks, problem):
     scratch.plan(*tasks)
     assert problem in scratch.run(code=2).stderr
+
+
+def test_the_integrating_turn_may_not_change_what_no_member_may(scratch):
+    scratch.configure(check="[ ! -e a.txt ] || [ -e vault ]")
+    scratch.agent("case $T in group-*) : > vault; ok ;; *) work ;; esac")
+    scratch.plan(member("a", pathsForbidden=["vault"]), member("b", pathsAllowed=["b.txt"]))
+    assert "no member of its group may change: vault" in scratch.run(code=1).stdout
+    assert log(scratch) == []
+
+
+@pytest.mark.parametrize(("editor", "code"), [("a", 0), ("b", 1)])
+def test_leave_to_change_tests_is_only_for_the_member_that_has_it(scratch, editor, code):
+    scratch.commit({"tests/test_old.sh": "test ! -e b.txt\n"})
+    scratch.configure(check="sh tests/test_old.sh")
+    scratch.agent(f"[ $T != {editor} ] || echo true > tests/test_old.sh; : > tests/$T; work")
+    scratch.plan(member("a", changesTests=["tests"]), member("b"))
+    scratch.run(code=code)
+    assert log(scratch) == ([] if code else ["a", "b"])

@@ -77,8 +77,8 @@ def _setback(rival: Task) -> Stuck | None:
     return _part(rival).setback if rival.phase == "carried" else stopped
 
 
-def _merit(rival: Task) -> tuple[int, bool, int, bool]:
-    """How far it got, whether it left the tests alone, how few fail, and whether it has work."""
+def _merit(rival: Task) -> tuple[bool, int, bool, int, bool]:
+    """Finished work comes first, since doing nothing passes every gate and leaves tests alone."""
     setback, gates = _setback(rival), list(GATES)
     reached = len(gates) if setback is None else -1
     if setback and setback.reason in GATES:
@@ -86,7 +86,8 @@ def _merit(rival: Task) -> tuple[int, bool, int, bool]:
     tally = rival.gating.tests.tally if rival.gating.tests else None
     failing = tally.total - tally.passed if tally else 0
     has_work = rival.commit is not None and not rival.gating.no_change
-    return reached, not _part(rival).changes_tests, -failing, has_work
+    delivered = has_work and reached >= 0
+    return delivered, reached, not _part(rival).changes_tests, -failing, has_work
 
 
 def _choose(state: State, task: Task, part: WorkerPart, ranked: list[Task]) -> None:

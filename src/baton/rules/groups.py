@@ -14,6 +14,7 @@ from baton.model.plan import TaskSpec
 from baton.model.replies import Handoff
 from baton.model.state import State
 from baton.model.task import Attempt, GroupPart, Reply, Task, Work
+from baton.patterns import matcher, problems
 from baton.rules import attempts, gating, holds, tasks
 from baton.rules.gates.finding import LandingResult
 
@@ -78,9 +79,22 @@ def _entry(spec: TaskSpec, members: list[Task]) -> TaskSpec:
         paths_forbidden=[
             p for p in forbidden if limited and all(p in s.paths_forbidden for s in specs)
         ],
-        changes_tests=union([each.changes_tests for each in specs]),
+        changes_tests=union([_leave_of(each, members) for each in members]),
         checks=union([each.spec.checks for each in members if not each.gating.waives("check")]),
     )
+
+
+def _leave_of(member: Task, members: list[Task]) -> list[str]:
+    """Its `changesTests`, or only its own files where that would cover others' changes."""
+    unasked: set[str] = set()
+    for other in members if member.spec.changes_tests else ():
+        has_leave = matcher(other.spec.changes_tests)
+        unasked.update(file for file in other.gating.files if not has_leave(file))
+    covers = matcher(member.spec.changes_tests)
+    if not any(map(covers, unasked)):
+        return member.spec.changes_tests
+    own = [file for file in member.gating.files if covers(file) and file not in unasked]
+    return [file for file in own if not list(problems([file]))]
 
 
 def _combine(state: State, whole: Task, ready: dict[str, str]) -> None:
