@@ -140,3 +140,11 @@ def test_a_hook_that_fails_with_the_work_stashed_loses_none_of_it(scratch):
     scratch.plan(task("a"))
     scratch.run()
     assert scratch.files() == {"README.md", "a"}
+
+
+def test_a_hook_that_passes_with_the_work_stashed_loses_none_of_it(scratch):
+    hook(scratch, "pre-commit", "git stash -q")
+    scratch.agent("touch a; ok")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.files() == {"README.md", "a"}

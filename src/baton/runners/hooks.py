@@ -53,12 +53,15 @@ class CommitHooks:
         for _ in range(2 if self._has("pre-commit") else 0):
             checkout.attach(self._job.branch, since, self._job.branches)
             refusal = self._refusal("pre-commit")
-            if refusal and agent_commits.reflog(checkout.dot_git, "refs/stash"):
+            stashed = agent_commits.reflog(checkout.dot_git, "refs/stash")
+            if refusal and stashed:
                 break  # it failed with the work still stashed, so the files are no rewrite of it
             # Of the files that the hook made, only those that it staged are meant for the commit.
             added = snapshot.follow_index(checkout)
             rewritten = snapshot.stage(checkout, new_files=False)
             rewritten = rewritten or (checkout.git("write-tree") if added else None)
+            if stashed and rewritten == checkout.git("rev-parse", f"{since}^{{tree}}"):
+                break  # it passed, and never took the work out of the stash again
             tree = rewritten or tree
             if not (refusal and rewritten):
                 break
