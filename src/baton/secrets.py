@@ -103,7 +103,7 @@ _SECRET_NAME = re.compile(
 )
 _PUBLIC_NAME = re.compile(r"PUBLIC|PUBLISHABLE|^GPG_KEY$")
 _TOKEN = re.compile(r"(?=\D*\d)(?=[^a-zA-Z]*[a-zA-Z])(?=.*?[A-Za-z0-9]{16})[\w+=-]{16,400}")
-_PATH = re.compile(r"[~.]{0,2}/[a-z._-]+(/|$)")
+_PATH = re.compile(r"[~.]{0,2}/([a-z._-]+|Users)(/|$)")
 # A shorter value, such as "postgres", is more likely to be met as a word than as a secret.
 _SHORTEST = 12
 # A setting in a file of any common format: .env, .npmrc, JSON, TOML or YAML.

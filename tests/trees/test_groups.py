@@ -141,3 +141,13 @@ def test_leave_to_change_tests_is_only_for_the_member_that_has_it(scratch, edito
     scratch.plan(member("a", changesTests=["tests"]), member("b"))
     scratch.run(code=code)
     assert log(scratch) == ([] if code else ["a", "b"])
+
+
+def test_a_verdict_from_before_the_integrating_turn_says_so(scratch):
+    scratch.configure(check="[ ! -e a.txt ]")
+    scratch.agent(
+        "case $T in group-*) rm a.txt; ok ;; v) verdict unit-test-verified ;; *) work ;; esac"
+    )
+    scratch.plan(member("a"), member("b"), verifier("v", "a"))
+    scratch.run()
+    assert "unit-test-verified on earlier work" in scratch.baton("evidence", "job", "a").stdout

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from baton.model.replies import BAD_NEWS, Verification
 from baton.model.state import State
-from baton.model.task import Task, VerifierPart
+from baton.model.task import GroupPart, Task, VerifierPart
 
 # The plugin's state.json does not say where a value came from, or which commit it is about.
 Source = Literal["verifier", "author", "imported"]
@@ -71,10 +71,12 @@ def _shown(command: str) -> str:
 
 def of_task(state: State, task: Task) -> Assurance:
     if isinstance(task.part, VerifierPart):
-        return Assurance([], _verdict(task, state.target(task) if task.spec.verifies else None))
+        return Assurance(
+            [], _verdict(state, task, state.target(task) if task.spec.verifies else None)
+        )
     verifiers = (each for each in state.verifiers(task) if not each.as_verifier.judges_tests_of)
     current = [each for each in verifiers if each.as_verifier.subject == task.commit]
-    verdicts = [said for each in current for said in _verdict(each, task)]
+    verdicts = [said for each in current for said in _verdict(state, each, task)]
     passed = [command for command, commit in task.gating.passed.items() if commit == task.commit]
     # An imported value may be an old copy of a verdict, so a verifier's own word replaces it.
     return Assurance(passed, verdicts + ([] if verdicts and _is_imported(task) else _claim(task)))
@@ -99,7 +101,7 @@ def _claim(task: Task) -> list[Statement]:
     return [Statement(by, task.spec.name, claim)] if claim else []
 
 
-def _verdict(verifier: Task, target: Task | None) -> list[Statement]:
+def _verdict(state: State, verifier: Task, target: Task | None) -> list[Statement]:
     part = verifier.as_verifier
     if part.verdict is None or part.judges_tests_of:
         return []
@@ -107,5 +109,13 @@ def _verdict(verifier: Task, target: Task | None) -> list[Statement]:
     overruled = bool(verifier.overruled) or (excused and part.verdict in BAD_NEWS)
     if _is_imported(verifier):
         return [Statement("imported", verifier.spec.name, part.verdict, overruled)]
-    outdated = target is not None and part.subject != target.commit
+    outdated = target is not None and (part.subject != target.commit or _reworked(state, target))
     return [Statement("verifier", verifier.spec.name, part.verdict, overruled, outdated)]
+
+
+def _reworked(state: State, member: Task) -> bool:
+    """Whether an integrating turn has had its hands on the work since."""
+    return any(
+        isinstance(each.part, GroupPart) and each.turns and member.key in each.part.members
+        for each in state.group_of(member)
+    )
