@@ -140,7 +140,9 @@ class Episode:
         assert not report.dropped
         assert self.victims != ["engine"], report.inbox
         for question in report.inbox:
-            assert "died" in question.question or "killed" in question.question, question
+            # On a slow machine, one supervisor after another may be killed before it has begun.
+            signs = ("died", "killed", "keeps dying: no cause given")
+            assert any(sign in question.question for sign in signs), question
             self.scratch.baton("answer", "job", question.id, "retry", code=None)
 
     def kill(self, victim, engine):

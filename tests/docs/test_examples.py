@@ -85,6 +85,16 @@ def test_the_plan_runs_with_the_commands_below_it(scratch, shell, block, command
     assert scratch.turns() == ["csv.1", "try-csv.1", "manual.1"]
 
 
+@example("result-branch.md", "Baton-Run: units")
+def test_a_commit_has_the_agents_message_and_the_trailers(scratch, block):
+    (scratch.notes / "message").write_text(block.text.partition("Baton-Run")[0])
+    scratch.agent("work; echo '## Commit message'; cat $NOTES/message")
+    scratch.plan(task("bytesize"))
+    scratch.run()
+    wanted = block.text.strip().replace("Baton-Run: units", "Baton-Run: job")
+    assert scratch.git("log", "-1", "--format=%B", "baton/job").strip() == wanted
+
+
 @example("gates.md", "toleranceFraction")
 def test_the_measurement_catches_a_false_claim(scratch, shell, block):
     shell.stand_in("npm", "echo 'total: 41.5 kB'")

@@ -45,7 +45,7 @@ class TestExternal:
         turn = start(prompt="héllo $(y) {{z}} 中文\n" * 50_000)
         lease = lease_of(turn)
         assert lease.claim() == "open"
-        (lease.checkout / "greeting.txt").write_text("hello\n")
+        (Offer.read(turn.folder / "stdout.log").checkout / "greeting.txt").write_text("hello\n")
         assert lease.report(contract.REPLY) == "claimed"
         outcome = turn.outcome()
         assert (outcome.failure, outcome.message, outcome.session) == (None, contract.REPLY, None)
@@ -102,7 +102,7 @@ def test_a_renewal_starts_the_lease_again(tmp_path, monkeypatch):
 def test_a_desk_has_one_claimer_and_one_ending_in_any_order(moves):
     with tempfile.TemporaryDirectory() as folder:
         lease, won = Lease(Path(folder, "lease")), []
-        with lease.offered(folder) as pipe:
+        with lease.offered() as pipe:
             for number, move in enumerate(moves):
                 if move == "claim" and lease.claim() == "open":
                     won.append("claim")
