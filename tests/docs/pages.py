@@ -23,7 +23,7 @@ class Block:
 
     def commands(self):
         """The lines of a shell block, with continuations joined."""
-        return self.text.replace("\\\n", "").splitlines()
+        return self.text.replace("\\\n", "").replace("|\n", "|").splitlines()
 
 
 class Page:

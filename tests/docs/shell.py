@@ -14,7 +14,6 @@ CANNOT_RUN = {
     "clawhub login": "logs in",
     "temporal server start-dev --ip 0.0.0.0": "listens beyond loopback",
     "printf 'abi ": "changes the system",
-    "sudo tee ": "changes the system",
     "make test": "runs the test suite",
     "BATON_TEST_AGENTS=gemini,qwen make test-real": "runs the test suite",
     ".venv/bin/pytest ": "runs the test suite",
