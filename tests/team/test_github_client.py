@@ -10,8 +10,8 @@ from baton.git.repository import Repository
 from baton.lifecycle import creation
 from baton.model.plan import Plan
 from baton.model.run import Options
-from baton.team.github import target
-from baton.team.github.client import GitHub, GitHubError
+from baton.team.forges import target
+from baton.team.forges.github import GitHub, GitHubError
 from tests.team.fakes import GITHUB_TOKEN
 
 

@@ -320,6 +320,7 @@ def test_a_run_with_nothing_configured_imports_no_client(scratch):
         "httpx",
         "baton.team.notify",
         "baton.team.slack.",
-        "baton.team.github.",
+        "baton.team.forges.github",
+        "baton.team.pulls.follower",
     )
     assert not [name for name in loaded if name.startswith(unwanted)]

@@ -52,7 +52,7 @@ def _announce_pulls(repo: Repository, state: State) -> list[str]:
     branches += [state.root.branch] * asked
     if not branches:
         return []
-    from baton.team.github import target
+    from baton.team.forges import target
 
     try:
         found = target.find(repo, state)
@@ -101,7 +101,7 @@ def followers(home: Home, repo: Repository, state: State) -> list[Follower]:
         return SlackFollower(home, repo, state, hand_over=updater.start)
 
     def pull_requests() -> Follower:
-        from baton.team.github.pulls import PullRequests
+        from baton.team.pulls.follower import PullRequests
 
         return PullRequests(home, repo, state)
 

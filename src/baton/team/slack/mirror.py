@@ -19,7 +19,7 @@ from baton.model.state import State
 from baton.model.team import Posted
 from baton.secrets import clip, redact
 from baton.store.home import Home
-from baton.team.github import ledger as github
+from baton.team.pulls.ledger import links
 from baton.team.reader import Reader
 from baton.team.slack import channel, messages
 from baton.team.slack.client import POST, UPDATE, UPLOAD, NotYetError, Slack, SlackError
@@ -92,7 +92,7 @@ class SlackMirror:
         return state
 
     def _compare(self, state: State) -> None:
-        thread, pulls = self._thread, github.links(self._home)
+        thread, pulls = self._thread, links(self._home)
         # A thread that another tool began is not Baton's to retitle.
         ours = thread.ref is None or _KICKOFF in thread.sent
         wanted = {_KICKOFF: messages.kickoff(state)} if ours else {}

@@ -11,8 +11,8 @@ from typing import Any, Literal, NamedTuple
 import httpx
 
 from baton.runners.excerpt import excerpt
-from baton.team.github import token
-from baton.team.github.target import Target
+from baton.team.forges import token
+from baton.team.forges.target import Target
 
 _PAGE = 100
 _FAILURES_SHOWN = 5

@@ -12,7 +12,7 @@ from baton.errors import BatonError
 from baton.git import remotes
 from baton.git.repository import Repository
 from baton.model.state import State
-from baton.team.github import token
+from baton.team.forges import token
 
 _ADDRESS = re.compile(r"https://(?P<host>[^/:]+)(:\d+)?/(?P<name>\w[\w.-]*/(?!\.+$)[\w.-]+)")
 _GITHUB = ("github.com", "www.github.com", "ssh.github.com")

@@ -23,9 +23,10 @@ from baton.rules import menders
 from baton.secrets import redact
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.team.github import description, target
-from baton.team.github.client import GitHub, GitHubError
-from baton.team.github.ledger import Pull, ledger_of
+from baton.team.forges import target
+from baton.team.forges.github import GitHub, GitHubError
+from baton.team.pulls import description
+from baton.team.pulls.ledger import Pull, ledger_of
 from baton.team.reader import Reader
 from baton.team.watcher import Watcher
 

@@ -1,4 +1,4 @@
-"""Pull requests on GitHub, and what CI says about them. This module is light."""
+"""The servers that host repositories. This module is light."""
 
 import os
 
