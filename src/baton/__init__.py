@@ -13,10 +13,12 @@ if TYPE_CHECKING:
     from baton.api.project import Project
     from baton.api.run import Run
     from baton.errors import BatonError, InvalidFileError
+    from baton.model.goal import Goal
     from baton.views.report import LineReport, QuestionReport, Report, TaskReport
 
 __all__ = [
     "BatonError",
+    "Goal",
     "InvalidFileError",
     "LineReport",
     "Project",
@@ -35,6 +37,8 @@ def __getattr__(name: str) -> object:
             from baton.api import project as module
         case "Run":
             from baton.api import run as module
+        case "Goal":
+            from baton.model import goal as module
         case "BatonError" | "InvalidFileError":
             from baton import errors as module
         case "LineReport" | "QuestionReport" | "Report" | "TaskReport":

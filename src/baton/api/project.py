@@ -3,12 +3,12 @@
 import os
 from contextlib import closing
 from pathlib import Path
+from typing import Any
 
 from baton.api.run import Run
 from baton.errors import BatonError
 from baton.lifecycle.repositories import explained, find_repository
-from baton.model.plan import MAX_CANDIDATES
-from baton.model.run import Options
+from baton.model.goal import Goal
 from baton.store.database import Store
 from baton.store.home import Home
 
@@ -68,51 +68,23 @@ class Project:
 
         return Run(self.repo, home_for(self.repo, folder), unstarted=folder)
 
-    def kickoff(
-        self,
-        goal: str,
-        *,
-        ref: str | None = None,
-        agent: str | None = None,
-        model: str | None = None,
-        lines: bool = False,
-        solo: bool = False,
-        best_of: int | None = None,
-        force: bool = False,
-        pull_request: bool = False,
-        slack_channel: str | None = None,
-        dispatcher_name: str | None = None,
-    ) -> Run:
+    def kickoff(self, goal: str | Goal, **options: Any) -> Run:
         """Start a root planner on `goal` under a background engine, and return at once.
 
-        An unfinished run with the same goal is adopted instead (`Run.adopted`), unless `force`.
-        `model` is the root planner's. With `lines`, the planner drafts a board. With `solo`, one
-        worker takes the whole goal, and with `best_of` that many candidates compete for it.
+        The options are the fields of `Goal`. An unfinished run with the same goal is adopted
+        instead (`Run.adopted`), unless `force`.
         """
-        if lines and (solo or best_of):
-            raise BatonError("A board needs a planner. Choose --lines, or --solo or --best-of.")
-        if best_of is not None and not 1 <= best_of <= MAX_CANDIDATES:
-            raise BatonError(f"--best-of takes a number from 1 to {MAX_CANDIDATES}.")
         from baton.background import engine_restarter
         from baton.lifecycle import creation
 
-        options = Options(agent, model, pull_request, slack_channel)
+        goal = creation.requested(goal, options)
         with explained():
-            home, adopted, notices = creation.kickoff(
-                self.repo,
-                goal,
-                options,
-                ref=ref,
-                lines=lines,
-                solo=best_of or int(solo),
-                force=force,
-                dispatcher=dispatcher_name,
-            )
+            home, adopted, notices = creation.kickoff(self.repo, goal)
             run = Run(self.repo, home)
             run.adopted, run.notices = adopted, notices
             if adopted:
-                run.prepare(pull_request=pull_request, slack_channel=options.slack_channel)
-                if agent or model or ref:
+                run.prepare(pull_request=goal.pull_request, slack_channel=goal.slack_channel)
+                if goal.agent or goal.model or goal.ref:
                     kept = "It keeps its own agent, model and base; --force starts another."
                     run.notices = [f"Adopted {run.slug}. {kept}", *run.notices]
             engine_restarter.start(home)

@@ -3,7 +3,7 @@
 import sys
 import time
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import click
 
@@ -63,39 +63,12 @@ def conclude(report: Report, as_json: bool, code: int | None = None) -> NoReturn
 @click.option("--force", is_flag=True, help="Start a new run even if this goal has one going.")
 @click.option("--wait", is_flag=True, help="Block until the run ends, and exit as `run` does.")
 @arguments.as_json
-def kickoff(
-    goal: str,
-    repo: str,
-    ref: str | None,
-    agent: str | None,
-    model: str | None,
-    lines: bool,
-    solo: bool,
-    best_of: int | None,
-    slack_channel: str | None,
-    dispatcher_name: str | None,
-    pull_request: bool,
-    force: bool,
-    wait: bool,
-    as_json: bool,
-) -> None:
+def kickoff(goal: str, repo: str, wait: bool, as_json: bool, **options: Any) -> None:
     """Start a planner on GOAL, in the background.
 
     A goal that opens with "some-name:" names the run.
     """
-    run = Project.at(repo).kickoff(
-        goal,
-        ref=ref,
-        agent=agent,
-        model=model,
-        lines=lines,
-        solo=solo,
-        best_of=best_of,
-        force=force,
-        pull_request=pull_request,
-        slack_channel=slack_channel,
-        dispatcher_name=dispatcher_name,
-    )
+    run = Project.at(repo).kickoff(goal, **options)
     warn_all(run.notices)
     report = run.report()
     first = report.tasks[0]

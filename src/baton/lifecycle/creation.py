@@ -9,7 +9,7 @@ from contextlib import closing
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec.structs import replace
 from platformdirs import user_data_path
@@ -25,6 +25,7 @@ from baton.git.command import Git
 from baton.git.repository import Repository
 from baton.lifecycle.preflight import preflight
 from baton.model.events import EditBoard, EditPlan, Tick
+from baton.model.goal import Goal
 from baton.model.plan import Dispatcher, Plan, TaskSpec
 from baton.model.run import Options, RunInfo
 from baton.model.state import State
@@ -206,49 +207,43 @@ def save(home: Home, state: State) -> None:
                 Store.create(home.database, state)
 
 
-def kickoff(
-    repo: Repository,
-    goal: str,
-    options: Options,
-    *,
-    ref: str | None,
-    lines: bool,
-    force: bool,
-    dispatcher: str | None,
-    solo: int = 0,
-) -> tuple[Home, bool, list[str]]:
-    """The run for this goal, whether it was there already, and what its user should know.
+def requested(goal: str | Goal, options: dict[str, Any]) -> Goal:
+    """The whole request, with what the caller's environment adds to it."""
+    goal = Goal(goal, **options) if isinstance(goal, str) else replace(goal, **options)
+    goal.slack_channel = goal.slack_channel or os.environ.get("SLACK_CHANNEL_ID") or None
+    return goal
 
-    With `solo` there is no planner, but one task with that many candidates.
-    """
-    if not goal.strip():
-        raise BatonError("The goal is empty. Say what you want done.")
-    options.slack_channel = options.slack_channel or os.environ.get("SLACK_CHANNEL_ID") or None
+
+def kickoff(repo: Repository, goal: Goal) -> tuple[Home, bool, list[str]]:
+    """The run for this goal, whether it was there already, and what its user should know."""
+    text, options, solo = goal.text, goal.options(), goal.candidates
     (repo.git_dir / "baton").mkdir(exist_ok=True)
     with (repo.git_dir / "baton" / "kickoff.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        stem = slug_for(goal)
+        stem = slug_for(text)
         for home in reversed(Home.all(repo.git_dir)):
-            if not force and home.slug.startswith(stem):
+            if not goal.force and home.slug.startswith(stem):
                 with closing(Store.open(home.database)) as store:
                     state = store.load()
-                if state.root.plan.goal == goal and state.run.status not in ("done", "cancelled"):
+                if state.root.plan.goal == text and state.run.status not in ("done", "cancelled"):
                     return home, True, []
 
         slugs = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
         slug = next(each for each in slugs if _is_free(repo, each))
         plan = Plan(
-            goal=goal,
+            goal=text,
             root_slug=slug,
-            base_branch=ref,
-            dispatcher=Dispatcher(dispatcher) if dispatcher else None,
+            base_branch=goal.ref,
+            dispatcher=Dispatcher(goal.dispatcher_name) if goal.dispatcher_name else None,
             slack_channel=options.slack_channel,
         )
         folder = repo.worktree / ".orchestrate" / slug
-        state = begin(repo, folder, plan, "board" if lines else "tree", options, planner=not solo)
+        state = begin(
+            repo, folder, plan, "board" if goal.lines else "tree", options, planner=not solo
+        )
         plan.base_branch = state.run.base_ref
         if solo:
-            spec = TaskSpec(_SOLO_TASK, "worker", goal, model=options.model, candidates=solo)
+            spec = TaskSpec(_SOLO_TASK, "worker", text, model=options.model, candidates=solo)
             step.apply(state, EditPlan(replace(plan, tasks=[spec])), state.now)
             plan = state.root.plan
         notices = preflight(repo, state)

@@ -1,0 +1,49 @@
+"""What a kickoff asks for."""
+
+from msgspec import Struct
+
+from baton.errors import BatonError
+from baton.model.plan import MAX_CANDIDATES
+from baton.model.run import Options
+
+
+class Goal(Struct, omit_defaults=True):
+    """A goal with all of its options. `kickoff` starts one, and the queue stores it until then.
+
+    Each field after `text` is a keyword of `Project.kickoff`, and an option of `baton kickoff`.
+    """
+
+    text: str
+    #: The branch, tag or commit to start from, in place of HEAD.
+    ref: str | None = None
+    agent: str | None = None
+    #: The root planner's, or with `solo` the worker's.
+    model: str | None = None
+    #: The planner drafts a board.
+    lines: bool = False
+    #: One worker takes the whole goal, with no planner.
+    solo: bool = False
+    #: As `solo`, with this many competing candidates.
+    best_of: int | None = None
+    #: Start a run even if the same goal has an unfinished one.
+    force: bool = False
+    pull_request: bool = False
+    slack_channel: str | None = None
+    dispatcher_name: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.lines and (self.solo or self.best_of):
+            raise BatonError("A board needs a planner. Choose --lines, or --solo or --best-of.")
+        if self.best_of is not None and not 1 <= self.best_of <= MAX_CANDIDATES:
+            raise BatonError(f"--best-of takes a number from 1 to {MAX_CANDIDATES}.")
+        if not self.text.strip():
+            raise BatonError("The goal is empty. Say what you want done.")
+
+    @property
+    def candidates(self) -> int:
+        """How many workers take the whole goal. With none, a planner does."""
+        return self.best_of or int(self.solo)
+
+    def options(self) -> Options:
+        """The part of the request that stays with the run."""
+        return Options(self.agent, self.model, self.pull_request, self.slack_channel)
