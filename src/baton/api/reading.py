@@ -16,7 +16,7 @@ from baton.model.task import IN_GATES, Task, task_key
 from baton.rules import holds
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.views import report
+from baton.views import report, result
 from baton.views.report import QuestionReport, Report, TaskReport
 
 R = TypeVar("R", bound=Record)
@@ -98,6 +98,7 @@ class RunReader:
         with self.loaded() as (state, _):
             folder = self.home.workspace(state.run, state.scopes[self.scope].slug)
             found = report.of_run(state, live=live, workspace=str(folder), scope=self.scope)
+            [found.result] = result.locate(self.repo, [result.stored(state)])
             if state.run.config.temporal:
                 self._locate(state, found.tasks)
         if not self.started:

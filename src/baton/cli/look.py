@@ -21,10 +21,12 @@ def _status(report: Report) -> str:
             *(f"  {each}" for each in (words.tally(report), words.vouched(report)) if each),
             f"  {words.checked(report)}",
             f"  {words.spent(report)}",
+            f"  result: {words.whereabouts(report)}",
             *words.questions(report),
             *words.section("Unfinished", words.unfinished(report)),
             *words.section("Lines", lines),
             *words.section("DROPPED, which is a bug in Baton; please report it", report.dropped),
+            *words.next_steps(report),
         ]
     )
 

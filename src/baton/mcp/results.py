@@ -53,6 +53,7 @@ def status(report: Report) -> Result:
         "check": cut(words.checked(report), 2 * _LINE),
         "spent": words.spent(report),
         "branch": report.merge_ref,
+        "result": ". ".join([words.whereabouts(report), *words.next_steps(report)]),
         **{name: found for name, found in parts.items() if found},
     }
 

@@ -13,6 +13,7 @@ from baton.model.task import Task
 from baton.rules import inbox, tasks
 from baton.views import words
 from baton.views.report import LineReport, QuestionReport, Report, TaskReport
+from baton.views.result import Result
 
 Group = Literal["stuck", "moving", "waiting", "done", "stopped"]
 Action = Literal["nudge", "accept", "respawn", "cancel"]
@@ -69,6 +70,7 @@ class Card(Struct, rename="camel", kw_only=True):
     shape: Literal["tree", "board"]
     title: str
     status: RunStatus
+    result: Result
     live: bool
     # It has work left and no engine.
     stalled: bool
@@ -186,6 +188,7 @@ def of_run(state: State, report: Report, *, stalled: bool) -> Overview:
         shape=report.shape,
         title=(report.summary or report.goal.removeprefix(f"{run.slug}:")).strip()[:_GOAL_LENGTH],
         status=report.status,
+        result=report.result,
         live=report.live,
         stalled=stalled,
         andon=report.andon,

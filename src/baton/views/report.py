@@ -12,8 +12,9 @@ from baton.rules import promises, waits
 from baton.rules.faults import progress
 from baton.rules.holds import objects
 from baton.rules.inbox import gist
-from baton.views import assurance
+from baton.views import assurance, result
 from baton.views.assurance import Source, Statement
+from baton.views.result import Result
 
 TaskStatus = Literal["pending", "running", "handed-off", "error", "cancelled", "pruned"]
 LineStatus = Literal["active", "idle", "blocked", "need_user", "paused", "done"]
@@ -134,6 +135,8 @@ class Report(Struct, rename="camel", kw_only=True):
     tip: str
     # What to give `git merge`: the branch, or its private ref while the branch is behind.
     merge_ref: str
+    # Where the whole run's result is now. `of_run` runs no git, so it knows of no merge.
+    result: Result
     # None means that the run is UNCHECKED.
     check: str | None
     check_passes: bool
@@ -317,7 +320,7 @@ def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Repo
     run, root = state.run, state.scopes[scope]
     andon = run.raised_andon
     shown = (each for each in state.tasks.values() if not scope or each.key.startswith(f"{scope}/"))
-    behind = root.published != root.tip and root.tip != root.base and not scope
+    stored = result.stored(state)
     return Report(
         slug=root.slug,
         shape=run.shape,
@@ -331,7 +334,8 @@ def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Repo
         base_ref=run.base_ref,
         base=root.base,
         tip=root.tip,
-        merge_ref=f"refs/baton/{run.slug}/tip" if behind else root.branch,
+        merge_ref=root.branch if scope else stored.merge_ref,
+        result=result.assumed(stored),
         check=state.check,
         check_passes=state.check is not None and root.passed == root.tip != root.disproved,
         proved=bool(state.check or state.setup) and root.proved == root.tip,

@@ -56,6 +56,55 @@ def checked(report: Report) -> str:
     return f"`{report.check}` {verdict} on {report.merge_ref}{tests}"
 
 
+def whereabouts(report: Report) -> str:
+    """Where the result is now."""
+    found, ref = report.result, report.merge_ref
+    left = f"{count(found.commits_left, 'commit')} not yet in {found.merged_into}"
+    place = f"{ref}, with {left}" if found.merged_into else ref
+    so_far = "" if report.status == "done" else " so far"
+    merged = f"merged into {found.merged_into}" if found.merged_into else "not merged"
+    return {
+        "empty": "nothing has landed",
+        "unfinished": f"unfinished, on {place}",
+        "red": f"failing its check, on {place}",
+        "ready": f"ready on {ref}",
+        "merged": f"{merged}{so_far}",
+        "partly-merged": f"partly merged: {ref} has {left}",
+        "deleted": f"its branch {report.branch} has been deleted"
+        + (f", with {left}" if found.merged_into else " unmerged"),
+        "archived": f"archived, {merged}" + f", except for {left}" * bool(found.commits_left),
+    }[found.state]
+
+
+def next_steps(report: Report) -> list[str]:
+    """What to do with the result. Only a finished, checked one is offered as the result."""
+    found, slug = report.result, report.slug
+    if found.take:
+        return [f"To take {'the rest' if found.merged_into else 'the result'}: {found.take}"]
+    if found.state == "archived":
+        return [f"Its unmerged work is kept on {ref}" for ref in found.kept[:_LISTED]]
+    steps = []
+    if found.state == "deleted":
+        steps.append(f"To get it back: git branch {report.branch} refs/baton/{slug}/tip")
+    if report.status == "cancelled":
+        steps += [f"To go on: {way}" for way in _ways_on(report)[:1]]
+        if found.state == "unfinished":
+            steps.append(f"To take the unfinished work: git merge {shlex.quote(report.merge_ref)}")
+    if report.status in ("done", "cancelled") and found.state in ("merged", "deleted"):
+        steps.append(f"To put the run away: baton archive {slug}")
+    return steps
+
+
+def _ways_on(report: Report) -> list[str]:
+    """The commands that would take a stopped run up again, the widest first."""
+    lines = (name for name, line in report.lines.items() if line.status != "done")
+    stopped = (t for t in report.tasks if t.phase == "cancelled" and _is_own_work(t))
+    return [
+        *(f"baton respawn {report.slug} {shlex.quote(task.key)} --cascade" for task in stopped),
+        *(f"baton line resume {report.slug} {shlex.quote(name)}" for name in lines),
+    ]
+
+
 def notices(report: Report) -> list[str]:
     """Changes to tests are never cut short, since each is for a person to see."""
     titles = {"tests changed": "Tests changed", "flaky": "Flaky", "checks": "About the checks"}
@@ -152,7 +201,7 @@ def summary(report: Report) -> str:
         f"{name}: {line.status} at {line.current_node}, round {line.round}; {line.why}"
         for name, line in report.lines.items()
     ]
-    merge = ["", f"To take the result: git merge {shlex.quote(report.merge_ref)}"]
+    steps = next_steps(report)
     return "\n".join(
         [
             *section("Dropped", [f"{task.key}: {task.why}" for task in dropped]),
@@ -165,6 +214,7 @@ def summary(report: Report) -> str:
             *questions(report),
             checked(report),
             spent(report),
-            *(merge if report.tip != report.base else []),
+            *([] if report.result.state == "ready" else [f"Result: {whereabouts(report)}"]),
+            *(["", *steps] if steps else []),
         ]
     )

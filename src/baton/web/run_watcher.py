@@ -6,18 +6,22 @@ from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from baton.api.project import Project
 from baton.api.reading import RunReader
 from baton.errors import BatonError
+from baton.git.command import GitError
 from baton.model.agent import Activity
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
-from baton.views import overview, report
+from baton.views import overview, report, result
 from baton.views.overview import Overview
 
 # An engine takes a moment to start, and a write to become visible.
 _SETTLING_SECONDS = 3.0
+# How soon a merge of the user's shows. Nothing is written to a store when they make one.
+_MERGE_SECONDS = 2.0
 # Room for the longest entry of a transcript.
 _TAIL_BYTES = 70_000
 _ACTIVITY_LENGTH = 200
@@ -39,6 +43,8 @@ class RunWatcher:
     def __init__(self, project: Project) -> None:
         self._project = project
         self._watches: dict[str, _Watch] = {}
+        self._results: dict[result.StoredResult, result.Result] = {}
+        self._located_at = 0.0
 
     def look(self) -> ProjectView:
         runs = {run.slug: run for run in self._project.runs()}
@@ -54,7 +60,19 @@ class RunWatcher:
                 self._watches.pop(slug).close()
                 seen.runs.pop(slug, None)
                 seen.unreadable[slug] = str(error)
+        with suppress(GitError, OSError):
+            self._locate_results(seen)
         return seen
+
+    def _locate_results(self, seen: ProjectView) -> None:
+        stored = [self._watches[slug].stored for slug in seen.runs]
+        due = time.monotonic() - self._located_at > _MERGE_SECONDS
+        if due or not all(each in self._results for each in stored):
+            self._located_at = time.monotonic()
+            found = result.locate(self._project.repo, stored)
+            self._results = dict(zip(stored, found, strict=True))
+        for slug, known in zip(seen.runs, stored, strict=True):
+            seen.runs[slug] = self._watches[slug].with_result(self._results[known])
 
     def close(self) -> None:
         while self._watches:
@@ -63,6 +81,8 @@ class RunWatcher:
 
 class _Watch(RunReader):
     """One run. Only a busy one keeps its store open, so that hundreds need few descriptors."""
+
+    stored: result.StoredResult
 
     def __init__(self, run: RunReader) -> None:
         super().__init__(run.repo, run.home)
@@ -90,10 +110,19 @@ class _Watch(RunReader):
                 self._locate(state, plain.tasks)
             stalled = plain.status == "running" and not busy
             self._overview = overview.of_run(state, plain, stalled=stalled)
+            self.stored = result.stored(state)
             self._mark, self._drifts = mark, remote or state.run.wake_at is not None
         if not busy:
             self.close()
         return self._overview
+
+    def with_result(self, found: result.Result) -> Overview:
+        now = self._overview
+        assert now
+        if now.card.result != found:
+            now = Overview(replace(now.card, result=found), replace(now.report, result=found))
+        self._overview = now
+        return now
 
     def _last_write(self) -> float:
         database = self.home.database
