@@ -113,3 +113,11 @@ class Outcome(Struct, omit_defaults=True):
     denied: list[str] = []
     last_activity: Activity | None = None
     last_tool: str | None = None
+
+    @property
+    def is_uncounted(self) -> bool:
+        """Whether its cost is unknown. A turn that was refused at the door cost nothing."""
+        refusals = ("rate-limit", "setup", "unknown-model", "budget")
+        refused = self.failure is not None and self.failure.mode in refusals
+        began = bool(self.usage.input_tokens or self.last_tool)
+        return self.usage.cost_usd is None and (began or not refused)

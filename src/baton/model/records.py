@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from baton.model.agent import Outcome
 from baton.model.replies import Return
+from baton.model.tallies import Tally
 from baton.model.team import Comment
 
 # "no worse": it still fails, but no test that passed before does.
@@ -49,11 +50,16 @@ class TurnRecord(_Record, kw_only=True):
     # The kinds of the notes that it was given: why the turn happened.
     causes: list[str] = []
     outcome: Outcome
+    # The commit that it was given, and the one that holds what it left.
+    start: str | None = None
     commit: str | None = None
     # "no-handoff": still unreadable after the request to restate it.
     # A turn is "interrupted" when it has spent its share of the budget.
     ending: Literal["finished", "no-handoff", "failed", "cancelled", "interrupted"] = "finished"
+    # Why it was cancelled.
+    remark: str | None = None
     node: str | None = None
+    round: int | None = None
 
 
 class Evidence(_Record, kw_only=True):
@@ -66,10 +72,11 @@ class Evidence(_Record, kw_only=True):
     output: str = ""
     files: list[str] = []
     seconds: float = 0.0
+    tests: Tally | None = None
 
 
 class RoundRecord(_Record, kw_only=True):
-    """One finished round of a line."""
+    """One round of a line, however it ended."""
 
     line: str
     node: str
@@ -82,6 +89,8 @@ class RoundRecord(_Record, kw_only=True):
     commit: str | None = None
     # What Baton did next, in words.
     then: str = ""
+    # A person ended it, or an edit to the board did.
+    cut_short: bool = False
 
 
 class LineFault(_Record, kw_only=True):

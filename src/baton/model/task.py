@@ -251,6 +251,9 @@ class Round(Stored):
     """A line's ordinary rounds use one task in turn, so that its state does not grow with age."""
 
     line: str
+    # The line may be moved on while the round's turn is still ending.
+    node: str | None = None
+    number: int | None = None
     earlier_usage: Usage = Usage()
 
 
@@ -294,6 +297,8 @@ class Task(Stored, kw_only=True):
     # Oldest first. Several may have a turn in flight, but only the last moves the task.
     attempts: list[Attempt] = field(default_factory=lambda: [Attempt()])
     turns: int = 0
+    # Turns whose cost is unknown.
+    uncounted: int = 0
     retries: int = 0
     # The guidance of earlier turns, for an agent that has no session to remember it by.
     heard: list[Note] = []

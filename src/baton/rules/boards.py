@@ -1,12 +1,16 @@
 """Bringing the lines into step with the board, and the operator's hand on a line."""
 
+from msgspec.structs import replace
+
 from baton.errors import BatonError
 from baton.model.board import Board, LineSpec
 from baton.model.effects import Note
 from baton.model.events import SteerLine
 from baton.model.plan import TaskSpec
-from baton.model.run import Line
+from baton.model.records import RoundRecord
+from baton.model.run import Line, Question
 from baton.model.state import State
+from baton.model.task import Task
 from baton.rules import inbox, tasks
 from baton.rules.transitions import move_line
 
@@ -83,7 +87,7 @@ def enter(line: Line, node: str) -> None:
 
 
 def goto(state: State, line: Line, node: str) -> None:
-    abandon_round(state, line, f"moved to {node}")
+    abandon_round(state, line, f"moved by you to {node}")
     move_line(state, line, "goto")
     enter(line, node)
     line.stopped = line.removed = False
@@ -95,13 +99,13 @@ def steer(state: State, command: SteerLine) -> None:
     if line is None or line.removed:
         known = f"Lines: {', '.join(state.lines)}." if state.lines else "This run has none."
         raise BatonError(f"There is no line {command.line}. {known}")
+    if why := refusal(state, line, command.action):
+        raise BatonError(why)
     if command.action == "goto":
         if command.node not in line.spec.nodes:
             nodes = ", ".join(line.spec.nodes)
             raise BatonError(f"{line.name} has no node {command.node}. Nodes: {nodes}.")
         goto(state, line, command.node)
-    elif line.phase == "done":
-        raise BatonError(f"{line.name} is done. `baton line goto` reopens it.")
     elif command.action == "stop":
         _stop(state, line, "stopped by the operator")
     elif command.action == "pause":
@@ -110,10 +114,36 @@ def steer(state: State, command: SteerLine) -> None:
             abandon_round(state, line, "paused")
     else:
         line.paused, line.resumed = False, True
-        if line.phase in ("blocked", "need_user"):
+        # Stopping the run has withdrawn its question, so its agent must ask again.
+        if line.phase in ("blocked", "need_user") and not inbox.asked(state, "line", line.name):
             answer(state, line, "")
     state.touch_line(line)
-    state.attention(f"{line.name}: {command.action} {command.node or ''}".rstrip())
+    done = {"pause": "paused", "resume": "resumed", "stop": "stopped", "goto": "moved"}
+    where = f" to {command.node}" if command.action == "goto" else ""
+    state.attention(f"{line.name}: {done[command.action]} by you{where}")
+
+
+def refusal(state: State, line: Line, action: str) -> str | None:
+    """Why steering the line in this way would do nothing, and what would."""
+    if action != "goto" and line.phase == "done":
+        ended = "has been stopped" if line.stopped else "is done"
+        return f"{line.name} {ended}. `baton line goto` reopens it."
+    if action == "pause" and line.paused:
+        return f"{line.name} is paused already. `baton line resume` lets it go on."
+    if action == "resume" and not line.paused:
+        question = question_of(state, line)
+        waits = f" It waits for `baton answer {state.run.slug} {question.id}`." if question else ""
+        return f"{line.name} is not paused.{waits}"
+    return None
+
+
+def question_of(state: State, line: Line) -> Question | None:
+    """The open question that holds the line, or its round."""
+    own = inbox.asked(state, "line", line.name)
+    if own or line.phase != "round":
+        return own
+    about_tasks = (q for q in state.inbox.values() if q.kind in ("decision", "planner"))
+    return next((q for q in about_tasks if f"{q.subject}/".startswith(f"{line.task}/")), None)
 
 
 def answer(state: State, line: Line, text: str) -> None:
@@ -148,5 +178,22 @@ def abandon_round(state: State, line: Line, why: str) -> None:
     if is_unstarted(state, line):
         line.round -= 1
         line.notes, task.attempt.notes = task.notes + line.notes, []
+    else:
+        landed = task.phase == "done" or tasks.is_landing_now(state, task)
+        state.record(replace(record_of(line, task), landed=landed, then=why, cut_short=True))
     tasks.stop(state, task, "carry", why)
     move_line(state, line, "end")
+
+
+def record_of(line: Line, task: Task) -> RoundRecord:
+    """The line's present round, before the line has moved on."""
+    return RoundRecord(
+        task=task.key,
+        line=line.name,
+        node=line.node,
+        round=line.round,
+        role=line.owner,
+        goal=task.spec.scoped_goal,
+        files=task.gating.files,
+        commit=task.commit,
+    )

@@ -76,12 +76,11 @@ def refund_turn(state: State) -> None:
     state.run.turns_today = max(0, state.run.turns_today - 1)
 
 
-def count_usage(state: State, attempt: Attempt, outcome: Outcome) -> None:
+def count_usage(state: State, task: Task, attempt: Attempt, outcome: Outcome) -> None:
     _start_day(state)
     run, usage = state.run, outcome.usage
     attempt.usage += usage
     run.usage += usage
     run.cost_today += usage.cost_usd or 0
-    # A turn that was refused before it did anything cost nothing, which is not an unknown cost.
-    refused = outcome.failure is not None and not (usage.input_tokens or outcome.last_tool)
-    run.uncounted += usage.cost_usd is None and not refused
+    task.uncounted += outcome.is_uncounted
+    run.uncounted += outcome.is_uncounted

@@ -4,6 +4,7 @@ from baton.model.agent import Failure
 from baton.model.effects import Turn
 from baton.model.state import State
 from baton.rules import inbox, routing
+from baton.rules.phrases import duration
 
 _BRIEF_PAUSE = 60.0
 LONGEST_BACKOFF = 900.0
@@ -33,9 +34,9 @@ def pause(state: State, turn: Turn, failure: Failure) -> None:
     until = resets_at if resets_at > state.now else state.now + throttle.backoff
     throttle.paused_for += until - max(throttle.until, state.now)
     throttle.until, throttle.backoff = until, min(throttle.backoff * 2, LONGEST_BACKOFF)
-    wait = round(until - state.now)
+    wait = until - state.now
     sooner = "; `baton run` tries it again at once" if wait > LONGEST_BACKOFF else ""
-    state.attention(f"{turn.agent} is rate-limited, and paused for {wait} s{sooner}")
+    state.attention(f"{turn.agent} is rate-limited, and paused for {duration(wait)}{sooner}")
     if throttle.paused_for > (_PATIENCE_WITH_RESET_TIME if resets_at else _PATIENCE):
         text = (
             f"The agent {turn.agent} is rate-limited, with {throttle.paused_for / _HOUR:.0f} h of "

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from baton.model.board import LineSpec
 from baton.model.effects import Note
 from baton.model.plan import TaskSpec
-from baton.model.records import LineFault, RoundRecord
+from baton.model.records import LineFault
 from baton.model.replies import Return
 from baton.model.run import Line
 from baton.model.state import State
@@ -24,6 +24,7 @@ from baton.rules import (
     waits,
 )
 from baton.rules.decision_table import Action
+from baton.rules.phrases import shortened
 from baton.rules.transitions import move_line
 
 
@@ -51,6 +52,7 @@ def _begin(state: State, line: Line) -> None:
     line.notes = []
     if last and last.plans and last.phase == "cancelled" and last.spec.scoped_goal == node.task:
         last.notes.extend(notes)
+        last.round = Round(line.name, node=line.node, number=line.round)
         tasks.revive(state, last)
         return
     closing = line.node == line.spec.end_node and (node.tree or not node.task)
@@ -71,7 +73,7 @@ def _tree_round(state: State, line: Line, spec: TaskSpec, last: Task | None) -> 
     number = state.run.tasks
     spec.name, spec.starting_ref = f"{spec.name}-{number}", _unlanded(state, last)
     task = tasks.add(state, state.root, spec, key=f"{line.name}.{number}")
-    task.round = Round(line.name)
+    task.round = Round(line.name, node=line.node, number=line.round)
     return task
 
 
@@ -87,7 +89,7 @@ def _ordinary_round(state: State, line: Line, spec: TaskSpec, last: Task | None)
         # A turn that starts from the task's own commit takes up what the user has added to it.
         own = task.commit if task is last and line.resumed else None
         work = Work(commit=_unlanded(state, last) or own)
-    task.round = Round(line.name, earlier_usage=task.usage)
+    task.round = Round(line.name, node=line.node, number=line.round, earlier_usage=task.usage)
     task.attempts = [Attempt(work=work, notes=task.notes)]
     task.spec, task.role, task.arrival = spec, line.owner, state.run.effects
     task.retries, task.heard, task.remark, task.started_at = 0, [], None, None
@@ -177,10 +179,11 @@ def accept_return(state: State, task: Task) -> bool:
 
 def _end(state: State, line: Line, task: Task) -> None:
     """Accept the return and move the line. The same step queues its next round."""
-    node, role, returned = line.node, line.owner, task.reply.returned
+    node, returned, record = line.node, task.reply.returned, boards.record_of(line, task)
     move_line(state, line, "end")
     if task.phase == "cancelled":
         line.paused = True
+        state.record(replace(record, then="cancelled by you; the line is paused", cut_short=True))
         return
     landed = task.phase == "done"
     # An edit to the board can take the meaning from a return that has already been accepted.
@@ -199,21 +202,7 @@ def _end(state: State, line: Line, task: Task) -> None:
             state, other, Note("received", about=f"{line.name}/{node}", reply=task.reply.turn_id)
         )
     then = _act(state, line, action, returned or Return(), task.reply.last_words)
-    state.record(
-        RoundRecord(
-            task=task.key,
-            line=line.name,
-            node=node,
-            round=line.round,
-            role=role,
-            goal=task.spec.scoped_goal,
-            returned=returned,
-            files=task.gating.files,
-            landed=landed,
-            commit=task.commit,
-            then=then,
-        )
-    )
+    state.record(replace(record, returned=returned, landed=landed, then=then))
     delivered = line.spec.nodes[node].proof and action in ("advance", "pass_on", "finish")
     _count_progress(state, line, node, fruitful=delivered or (landed and not task.gating.no_change))
 
@@ -249,10 +238,8 @@ def _act(state: State, line: Line, action: Action, returned: Return, said: str) 
         case "block" | "ask":
             needs = "is blocked" if action == "block" else "has a question"
             sections = returned.sections
-            gist = " ".join((sections.get("next") or sections.get("current status", "")).split())[
-                :300
-            ]
-            text = f"{needs} at {line.node}. {gist}".strip()
+            gist = " ".join((sections.get("next") or sections.get("current status", "")).split())
+            text = f"{needs} at {line.node}. {shortened(gist, 300)}".strip()
             _hold(state, line, f"{text}\n\n{said}", blocked=action == "block")
             return "waits for an answer in the inbox"
 

@@ -104,7 +104,7 @@ def on_ended(state: State, task: Task, attempt: Attempt, turn: Turn, event: Turn
         _take_back(state, task, attempt, turn, awaited=awaited)
         return
     failure = result.outcome.failure or _denied(task, attempt, result)
-    limits.count_usage(state, attempt, result.outcome)
+    limits.count_usage(state, task, attempt, result.outcome)
     budget.learn_pricing(state, turn, result.outcome)
     if result.strays:
         strays = ", ".join(commit[:12] for commit in result.strays[:5])
@@ -123,13 +123,16 @@ def on_ended(state: State, task: Task, attempt: Attempt, turn: Turn, event: Turn
         started_at=turn.at,
         causes=[note.kind for note in turn.notes],
         outcome=result.outcome,
+        start=event.start,
         commit=result.commit,
-        node=state.lines[task.line].node if task.line else None,
     )
+    if task.round:
+        record.node = task.round.node or state.lines[task.round.line].node
+        record.round = task.round.number
     state.record(record)
 
     if not awaited:
-        record.ending = "cancelled"
+        record.ending, record.remark = "cancelled", task.remark
         _hand_on(task, attempt, turn)
     elif failure and budget.used_up(turn, failure, result.outcome.usage.cost_usd):
         record.ending = "interrupted"

@@ -23,10 +23,13 @@ def judge(state: State, task: Task, ran: CommandResults) -> Iterator[GateFinding
         if run.code:
             result = "no worse" if tally and ran.check.bar.tests else "not gating"
         text = f"{progress}\n{run.output if run.flaky else ''}".strip()
-        yield GateFinding(result, text, run.command, seconds=run.seconds)
+        yield GateFinding(result, text, run.command, seconds=run.seconds, tests=tally)
     if fault:
         run, text, blameless = fault
-        yield GateFinding("failed", text, run.command, seconds=run.seconds, blameless=blameless)
+        tally = run.comparison.tally if run.comparison else None
+        yield GateFinding(
+            "failed", text, run.command, seconds=run.seconds, tests=tally, blameless=blameless
+        )
     else:
         for command in ran.check.commands[len(ran.result.runs) :]:
             yield GateFinding("not run", subject=command)

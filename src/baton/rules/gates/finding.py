@@ -6,7 +6,7 @@ from baton.model.effects import Check
 from baton.model.events import Merged
 from baton.model.jobs import CheckResult
 from baton.model.records import GateResult
-from baton.model.tallies import Comparison
+from baton.model.tallies import Comparison, Tally
 from baton.model.task import Task
 from baton.rules.faults import Fault
 
@@ -73,6 +73,7 @@ class GateFinding(NamedTuple):
     subject: str = ""
     files: tuple[str, ...] = ()
     seconds: float = 0.0
+    tests: Tally | None = None
     # For a failure: the turn whose final message explains it.
     reply: str | None = None
     # For a failure: its author is not to blame, or could not repair it.

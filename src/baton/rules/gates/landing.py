@@ -12,7 +12,8 @@ from baton.rules.gates.finding import (
 
 
 def judge(state: State, task: Task, landing: LandingResult) -> Iterator[GateFinding]:
-    tests = landing.tests
+    tests = landing.fault.run.comparison if landing.fault else landing.tests
+    tally = tests.tally if tests else None
     progress = faults.progress(tests.tally, tests.earlier) if tests and tests.tally else ""
     if fault := landing.fault:
         text = f"Merged with what has landed since, {fault.text}"
@@ -20,13 +21,13 @@ def judge(state: State, task: Task, landing: LandingResult) -> Iterator[GateFind
         passed = task.gating.passed.get(fault.run.command) == task.commit
         moved = task.gating.bar.onto != state.scope_of(task).tip
         blameless = fault.blameless or (passed and moved)
-        yield GateFinding("failed", text, fault.run.command, blameless=blameless)
+        yield GateFinding("failed", text, fault.run.command, tests=tally, blameless=blameless)
     elif state.check is None:
         yield GateFinding("not run", "No check is set.")
     elif landing.passed:
-        yield GateFinding("passed", progress, state.check)
+        yield GateFinding("passed", progress, state.check, tests=tally)
     elif tests and tests.tally and tests.earlier:
-        yield GateFinding("no worse", progress, state.check)
+        yield GateFinding("no worse", progress, state.check, tests=tally)
     else:
         text = "The check did not gate, because it failed before this work too."
-        yield GateFinding("not gating", text, state.check)
+        yield GateFinding("not gating", text, state.check, tests=tally)
