@@ -84,6 +84,6 @@ def random_board(rng):
             nodes,
             end_node=None if loops else names[-1],
             done_when=rng.choice([None, "done"]),
-            every=rng.choice([None, "30m"]),
+            **rng.choice([{}, {}, {"every": "30m"}, {"at": "0 2 * * *"}]),
         )
     return Board(lines, max_turns_per_day=rng.choice([None, 10]))

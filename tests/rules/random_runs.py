@@ -49,6 +49,7 @@ class RandomRun:
             self.someone_answers: 2,
             self.ci_fails: rng.choice([0, 0.5]),
             self.a_result_comes_twice: 0.2,
+            self.the_base_grows: 0.3,
             self.world.wait: 1,
             self.the_engine_restarts: 0.3,
         }
@@ -67,6 +68,9 @@ class RandomRun:
 
     def users_commit(self, parent):
         return self.world.commit(self.world.commits[parent] | {f"good {self.rng.random()}"})
+
+    def the_base_grows(self):
+        self.world.main = self.users_commit(self.world.main)
 
     def as_read(self, plan, scope, *, from_planner):
         ad_hoc = [task.spec.name for task in self.state.members_of(scope) if task.ad_hoc]

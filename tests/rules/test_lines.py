@@ -284,6 +284,7 @@ def test_paced_lines_run_for_a_week_within_their_daily_limits_and_need_nobody():
             say(world, turn.task, work="none", cost=0.25 if dear else 0.01)
         if not world.pending():
             world.wait()
+            world.settle()
         assert (world.state.inbox, world.state.run.status) == ({}, "running")
     days = Counter(int(at // limits.DAY) for at, _, _ in starts)
     whole = sorted(days)[1:-1]

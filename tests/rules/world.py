@@ -12,7 +12,7 @@ from baton.errors import BatonError
 from baton.model import events
 from baton.model.agent import Failure, Outcome, Session, Usage
 from baton.model.config import Config
-from baton.model.effects import Check, Merge, Move, Turn
+from baton.model.effects import Check, Look, Merge, Move, Turn
 from baton.model.jobs import CheckResult, CommandRun, TurnResult
 from baton.model.plan import Plan, TaskSpec
 from baton.model.records import Evidence
@@ -39,6 +39,7 @@ class World:
     def __init__(self, shape="tree", *, planner=False, **settings):
         self.now = 1_800_000_000.0
         self.commits = {"base": frozenset()}
+        self.main = "base"
         self.names = count(1)
         self.store = Store.in_memory()
         run = RunInfo(
@@ -127,6 +128,9 @@ class World:
             return events.Checked(effect.id, effect.commit, CheckResult(runs=ran, lost=lost))
         if isinstance(effect, Move):
             return events.Moved(effect.id)
+        if isinstance(effect, Look):
+            lacks = self.commits[self.main] - self.commits[self.state.root.tip]
+            return events.Looked(effect.id, self.main if lacks else None)
         return events.Finished(effect.id)
 
     def ending(self, turn, work="good", failure=None, cost=None, **said):

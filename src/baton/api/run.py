@@ -239,8 +239,8 @@ class Run(RunReader):
 
     def sync(self) -> str | None:
         """Queue the base branch's new commits to land. Returns their task, if there are any."""
+        from baton.engine.base import sync_command
         from baton.git.merge import Ancestry
-        from baton.lifecycle.base import sync_command
 
         with self.loaded() as (state, _):
             command = sync_command(Ancestry(self.repo, self.home.private_refs), state)

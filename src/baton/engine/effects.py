@@ -7,7 +7,9 @@ of its own, and never looks at the state again.
 from collections.abc import Callable
 from functools import partial
 
-from baton.engine import briefing, jobs, reference
+from msgspec.structs import replace
+
+from baton.engine import base, briefing, jobs, reference
 from baton.engine.briefing import Briefing
 from baton.engine.fingerprint import fingerprint
 from baton.engine.guarding import TrialGuard
@@ -20,10 +22,11 @@ from baton.formats.handoff import read_handoff
 from baton.formats.plan import read_plan
 from baton.formats.returns import read_return
 from baton.git import refs
+from baton.git.merge import Ancestry
 from baton.git.repository import Repository
 from baton.model import events
 from baton.model.config import Config
-from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
+from baton.model.effects import Check, Effect, Look, Merge, Move, Stop, Turn
 from baton.model.jobs import CheckJob, CheckResult, Crash, Job, TurnJob, TurnResult
 from baton.model.state import State
 from baton.model.tallies import Bar, Tally
@@ -65,8 +68,8 @@ class Performer:
                 )
             case Check():
                 self._results.prune_now_and_then(state)
-                job, base = jobs.for_check(state, task, effect), state.run.baseline.bar.tests
-                return partial(self._check, job, state.run.config, effect.held_to, base)
+                job, tests = jobs.for_check(state, task, effect), state.run.baseline.bar.tests
+                return partial(self._check, job, state.run.config, effect.held_to, tests)
             case Merge() if task and goalposts.is_answerable(task):
                 guard = TrialGuard(self._repo, self._home.private_refs, state, task)
                 return partial(guard.after, self._merger.prepare(state, effect), effect.onto)
@@ -74,6 +77,9 @@ class Performer:
                 return self._merger.prepare(state, effect)
             case Move():
                 return self._merger.prepare_move(state, effect)
+            case Look():
+                ancestry = Ancestry(self._repo, self._home.private_refs)
+                return partial(base.look, ancestry, effect.id, state.run, replace(state.root))
             case Stop():
                 return partial(self._stop, effect)
 
@@ -122,14 +128,14 @@ class Performer:
         return job
 
     def _check(
-        self, job: CheckJob, config: Config, bar: Bar, base: Tally | None
+        self, job: CheckJob, config: Config, bar: Bar, at_base: Tally | None
     ) -> events.Finished:
         given = fingerprint(self._repo, job.commit, config)
         result = self._run(job)
         assert isinstance(result, CheckResult)
         for run in result.runs:
             if run.tests:
-                run.comparison, run.tests = self._results.compare(run.tests, bar, base), None
+                run.comparison, run.tests = self._results.compare(run.tests, bar, at_base), None
         return events.Checked(job.id, given, result)
 
     def _stop(self, stop: Stop) -> events.Finished:

@@ -1,11 +1,13 @@
 """board.toml."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from baton.formats.decode import build, limit_count, parse_toml
 from baton.formats.problems import Problem, Where, show, suggest
 from baton.formats.values import check_duration, check_name, check_patterns
+from baton.model import cron
 from baton.model.board import Board, LineSpec
 
 # They loosen a limit, or say where Baton writes.
@@ -43,6 +45,7 @@ def _check_board(board: Board) -> Iterator[Problem]:
         at: Where = ("lines", name)
         yield from _check_names((*at, "nodes"), line.nodes)
         yield from check_duration((*at, "every"), line.every)
+        yield from _check_schedule((*at, "at"), line)
         for node_name, node in line.nodes.items():
             if node_name != line.end_node and not node.task.strip():
                 message = "is missing; only a line's end_node may have no task"
@@ -63,6 +66,18 @@ def _check_board(board: Board) -> Iterator[Problem]:
     if sound:
         yield from _check_first_waits(board)
         yield from _check_later_waits(board)
+
+
+def _check_schedule(where: Where, line: LineSpec) -> Iterator[Problem]:
+    if line.at is None:
+        return
+    if line.every is not None:
+        yield Problem(where, "cannot go with `every`; keep one of them")
+    try:
+        cron.next_time(line.at, time.time())
+    except ValueError as error:
+        wanted = 'a cron expression, such as "0 2 * * *" for 02:00 each day'
+        yield Problem(where, f"must be {wanted}, not {show(line.at)}: {error}")
 
 
 def _check_names(at: Where, names: Iterable[str]) -> Iterator[Problem]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from baton.agents import registry
 from baton.agents.external_offer import Lease, Offer, Stage
-from baton.model.effects import Check, Merge, Move, Turn
+from baton.model.effects import Check, Look, Merge, Move, Turn
 from baton.model.state import State
 from baton.model.task import IN_GATES, Task
 from baton.rules import holds
@@ -64,7 +64,8 @@ def is_about_to_dispatch(state: State) -> bool:
     if not state.outbox:
         return state.run.wake_at is None and not holds.halted(state)
     return any(
-        isinstance(each, Merge | Move) or (isinstance(each, Check) and each.purpose == "base")
+        isinstance(each, Look | Merge | Move)
+        or (isinstance(each, Check) and each.purpose == "base")
         for each in state.outbox.values()
     )
 

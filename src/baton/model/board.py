@@ -41,6 +41,9 @@ class LineSpec(Toml):
         str | None, Meta(description="A command that must pass to close the line.")
     ] = None
     every: Annotated[Duration | None, Meta(description="The least time between laps.")] = None
+    at: Annotated[
+        str | None, Meta(description='When a lap begins: cron in local time, such as "0 2 * * *".')
+    ] = None
     max_rounds: Annotated[Count, Meta(description="Rounds with no progress before Baton asks.")] = 6
 
     def onward(self, node: str) -> list[str]:

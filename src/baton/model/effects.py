@@ -132,10 +132,14 @@ class Move(_Effect, kw_only=True):
     new: str
 
 
+class Look(_Effect, kw_only=True):
+    """See whether the base has commits that the result lacks."""
+
+
 class Stop(_Effect, kw_only=True):
     """End a turn or a check."""
 
     target: str
 
 
-Effect = Turn | Merge | Check | Move | Stop
+Effect = Turn | Merge | Check | Move | Look | Stop

@@ -66,6 +66,11 @@ class Moved(Finished):
     late: list[str] = []
 
 
+class Looked(Finished):
+    # The base's tip, if the result lacks it.
+    commit: str | None = None
+
+
 class Failed(Finished):
     """Baton could not carry the effect out."""
 

@@ -102,6 +102,8 @@ class Line(Stored, kw_only=True):
     # The nodes of this lap so far, and the clock time at which it began.
     lap: list[str] = []
     lap_at: float | None = None
+    # The clock time that its `at` gives for the next lap.
+    due_at: float | None = None
     # Rounds in a row that got nowhere, and the nodes seen since the last one that did.
     fruitless: int = 0
     familiar: list[str] = []
@@ -113,7 +115,7 @@ class Line(Stored, kw_only=True):
 
 
 QuestionKind = Literal[
-    "decision", "planner", "line", "limit", "agent", "pause", "red", "branch", "setup"
+    "decision", "planner", "line", "limit", "agent", "pause", "red", "branch", "base", "setup"
 ]
 
 
@@ -231,6 +233,11 @@ class RunInfo(Stored, kw_only=True):
     board_turns_per_day: int | None = None
     board_budget_per_day: float | None = None
     records_dir: str | None = None
+    # For a board: the look at its base that is under way, the last sync that one has led to, and
+    # why the last came to nothing.
+    base_look: str | None = None
+    base_sync: str | None = None
+    base_trouble: str | None = None
 
     effects: int = 0
     tasks: int = 0

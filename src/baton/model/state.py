@@ -71,6 +71,8 @@ class State:
         self.line_names: dict[str, str] = {}
         # The lines that wait for each line, or under None for any line.
         self.line_waiters: defaultdict[str | None, Keys] = defaultdict(dict)
+        # The lines that are due for a lap, and wait for the base's new commits.
+        self.base_waiters: Keys = {}
         # When paced lines may begin a lap: by name, and as a heap.
         self.lap_times: dict[str, float] = {}
         self.laps_due: list[tuple[float, str]] = []

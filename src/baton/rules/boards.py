@@ -11,7 +11,7 @@ from baton.model.records import RoundRecord
 from baton.model.run import Line, Question
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import inbox, tasks
+from baton.rules import inbox, tasks, waits
 from baton.rules.transitions import move_line
 
 
@@ -35,7 +35,10 @@ def apply(state: State, board: Board) -> None:
         following = _beyond_old_end(line, spec) if closed and not moved else None
         if closed and not (following or moved) and _has_new_work(line.spec, spec):
             state.attention(f"{name} is closed, so its new work waits for `baton line goto`")
+        retimed = name not in state.lines or spec.at != line.spec.at
         line.spec = spec
+        if retimed:
+            waits.set_due(state, line)
         state.touch_line(line)
         if following or moved:
             goto(state, line, following or first)
@@ -106,6 +109,7 @@ def steer(state: State, command: SteerLine) -> None:
             nodes = ", ".join(line.spec.nodes)
             raise BatonError(f"{line.name} has no node {command.node}. Nodes: {nodes}.")
         goto(state, line, command.node)
+        line.due_at = None
     elif command.action == "stop":
         _stop(state, line, "stopped by the operator")
     elif command.action == "pause":

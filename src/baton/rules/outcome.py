@@ -24,6 +24,7 @@ def conclude(state: State) -> RunStatus:
         return "waiting"
     for question in inbox.of_kind(state, "agent"):
         inbox.close(state, question)  # No task is left that needs that agent.
+    inbox.withdraw(state, "base", "")  # No lap is left that would follow the base.
     if text := holds.why_red(state):
         advice = "Answer with guidance for a worker to mend it, or `retry` to check again."
         inbox.ask(state, "red", "", f"{text}\n\n{advice}")

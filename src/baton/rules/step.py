@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from baton.model import events
-from baton.model.effects import Check, Effect, Merge, Move, Stop, Turn
+from baton.model.effects import Check, Effect, Look, Merge, Move, Stop, Turn
 from baton.model.run import Line, Scope
 from baton.model.state import State
 from baton.model.task import Attempt, Task, WorkerPart
@@ -22,6 +22,7 @@ from baton.rules import (
     commands,
     contention,
     controls,
+    following,
     gating,
     goalposts,
     groups,
@@ -135,12 +136,14 @@ def dispatch(state: State, now: float, *, start: bool = True) -> None:
 def _settle(state: State) -> None:
     """Look at everything on the agendas, which may add to them, until they are empty."""
     waits.next_lap(state)
+    waits.release(state)
     seen: dict[str, Line] = {}
     while state.agenda or state.line_agenda or rounds.break_deadlock(state, seen.values()):
         while state.agenda:
             keys, state.agenda = state.agenda, {}
             for key in keys:
                 _settle_task(state, state.tasks[key])
+        waits.release(state)
         names, state.line_agenda = state.line_agenda, {}
         for name in names:
             line = seen[name] = state.lines[name]
@@ -153,6 +156,8 @@ def _settle_task(state: State, task: Task) -> None:
         groups.settle(state, task)
     if task.key in state.scope_of(task).contenders:
         contention.settle(state, task)
+    if task.syncs:
+        following.settle(state, task)
     if task.competes_for:
         state.agenda[task.competes_for] = None
     if isinstance(task.part, WorkerPart) and (task.part.rivals or task.spec.candidates != 1):
@@ -180,6 +185,9 @@ def _settle_task(state: State, task: Task) -> None:
 
 def _on_finished(state: State, event: events.Finished) -> None:
     effect = state.outbox.remove(event.effect)
+    if isinstance(effect, Look):
+        following.on_looked(state, event)
+        return
     if effect is None or isinstance(effect, Stop) or not (owner := state.owner_of(effect)):
         return
     owner.effect = None

@@ -3,10 +3,10 @@
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import SyncPart, Task
-from baton.rules import commands, tasks
+from baton.rules import commands, inbox, tasks
 
 
-def add(state: State, scope: Scope, commit: str, source: str, base: str | None = None) -> None:
+def add(state: State, scope: Scope, commit: str, source: str, base: str | None = None) -> Task:
     goal = f"Bring the new commits of {source} into {scope.branch}."
     task = tasks.add_ad_hoc(
         state, scope, "sync", goal, SyncPart(commit=commit, source=source, base=base)
@@ -14,6 +14,9 @@ def add(state: State, scope: Scope, commit: str, source: str, base: str | None =
     task.work.start = task.work.commit = commit
     scope.synced = [*scope.synced, commit]
     state.touch_scope(scope)
+    if base:
+        inbox.withdraw(state, "base", "")
+    return task
 
 
 def bring_in_parent(state: State, planner: Task) -> bool:

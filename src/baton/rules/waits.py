@@ -1,14 +1,16 @@
-"""What a line waits for: other lines, or its own pace. And whether that can still happen."""
+"""What a line waits for: other lines, its own pace, the base. And whether that can still happen."""
 
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from heapq import heappop, heappush
 from itertools import chain
 
+from baton.model import cron
 from baton.model.config import seconds
 from baton.model.effects import Note
 from baton.model.run import Line
 from baton.model.state import State
+from baton.rules import following
 
 
 def complete(state: State, line: Line, reply: str | None) -> None:
@@ -48,32 +50,69 @@ def unmet_after(state: State, line: Line) -> list[str]:
 
 def paced_until(line: Line) -> float | None:
     """When a line that is about to begin a new lap may begin it."""
-    if line.phase != "ready" or line.admitted or line.paused or line.node not in line.lap:
+    if line.phase != "ready" or line.admitted or line.paused or not _begins_lap(line):
         return None
     every = line.spec.every
-    return line.lap_at + seconds(every) if every and line.lap_at is not None else None
+    if every and line.lap and line.lap_at is not None:
+        return line.lap_at + seconds(every)
+    return line.due_at
+
+
+def _begins_lap(line: Line) -> bool:
+    return line.node in line.lap or not line.lap
+
+
+def set_due(state: State, line: Line) -> None:
+    """Count from now, so that all the times which the line has missed make one lap."""
+    line.due_at = cron.next_time(line.spec.at, state.now) if line.spec.at else None
 
 
 def starts_afresh(line: Line) -> bool:
     """A paced lap, or fresh input from another line, is not going round in circles."""
-    return bool(line.spec.nodes[line.node].after or (line.spec.every and line.node in line.lap))
+    paced = line.spec.every or line.spec.at
+    return bool(line.spec.nodes[line.node].after or (paced and line.node in line.lap))
 
 
 def admit(state: State, line: Line) -> bool:
     """Let the line into its node, with the reports that it waited for, if it may go in."""
     if line.admitted:
         return True
-    if unmet_after(state, line) or (paced_until(line) or 0) > state.now:
+    if not _is_due(state, line):
         return False
+    # Any other first lap begins with the run, or with a person at hand.
+    if line.node in line.lap or (line.spec.at and not line.lap):
+        following.begin(state)
+        state.base_waiters[line.name] = None
+        return False
+    _let_in(state, line)
+    return True
+
+
+def release(state: State) -> None:
+    """Let in the lines that waited for the base, once there is no more to wait for."""
+    if state.base_waiters and not following.is_under_way(state):
+        names, state.base_waiters = state.base_waiters, {}
+        for line in (state.lines[name] for name in names):
+            if line.phase == "ready" and not (line.admitted or line.paused):
+                if _is_due(state, line):
+                    _let_in(state, line)
+                state.touch_line(line)
+
+
+def _is_due(state: State, line: Line) -> bool:
+    return not unmet_after(state, line) and (paced_until(line) or 0) <= state.now
+
+
+def _let_in(state: State, line: Line) -> None:
     for reference in line.spec.nodes[line.node].after:
         _receive(state, line, *_resolve(state, reference))
     if starts_afresh(line):
         line.fruitless = 0
-    if line.node in line.lap or not line.lap:
+    if _begins_lap(line):
         line.lap, line.lap_at = [], None
+        set_due(state, line)
     line.lap = [*line.lap, line.node]
     line.admitted, line.admissions[line.node] = True, state.run.completions
-    return True
 
 
 def _receive(state: State, line: Line, other: Line | None, node: str | None) -> None:
