@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from baton.web.access import Access
 from tests.harness import eventually, task
+from tests.web.browsing import confirm, enter, press, tab, tile
 from tests.web.dashboard import Dashboard
 
 pytestmark = pytest.mark.real
@@ -22,33 +23,6 @@ nodes.write = {task = "Write it.", next_on_done = "test"}
 nodes.test = {task = "Test it.", next_on_done = "ship"}
 nodes.ship = {task = "Ship it."}
 """
-
-
-def enter(page, dashboard, address=""):
-    page.goto(dashboard.link)
-    expect(page.locator(".connection")).to_have_text("live")
-    assert dashboard.token not in page.evaluate("() => location.href")
-    page.goto(f"{dashboard.origin}/#/{address}")
-
-
-def press(scope, label):
-    scope.get_by_role("button", name=label, exact=True).click()
-
-
-def confirm(page, label, text=None):
-    dialog = page.get_by_role("dialog")
-    if text:
-        dialog.locator("textarea").fill(text)
-    press(dialog, label)
-    expect(dialog).to_be_hidden()
-
-
-def tab(page, label):
-    page.locator(".tabs").get_by_role("link", name=label).click()
-
-
-def tile(page, label):
-    return page.get_by_role("group", name=label).locator("strong")
 
 
 def test_a_run_is_kicked_off_followed_and_answered(scratch, dashboard, page):
@@ -203,11 +177,22 @@ def test_a_printed_link_opens_its_agent_once_the_browser_is_let_in(scratch, page
     page.goto(link)
     expect(page.locator(".locked")).to_contain_text("baton ui")
 
+    for mangled, why in (("%E0%A4", "is wrong"), ("caf%C3%A9", "damaged"), ("cut-sh", "is wrong")):
+        page.goto(f"{first.origin}/#token={mangled}")
+        expect(page.get_by_role("alert")).to_contain_text(why)
+        expect(page).to_have_url(link)
+    page.goto(first.link)
+    expect(page.get_by_role("log")).to_contain_text("Planning")
+    page.evaluate("() => localStorage.clear()")
+    page.reload()
+    expect(page.locator(".locked")).to_be_visible()
+
     other = page.context.new_page()
     other.goto(f"{first.origin}/#ticket={Access(first.token).ticket()}")
     expect(other.get_by_role("heading", level=1)).to_have_text("repo")
     assert page.context.cookies() == []
     other.goto(f"{first.origin}/#token=an-old-one")
+    expect(other.get_by_role("status")).to_contain_text("is wrong")
     expect(other).to_have_url(f"{first.origin}/#/")
     other.close()
     expect(page.get_by_role("log")).to_contain_text("Planning")
@@ -298,5 +283,8 @@ def test_a_long_transcript_shows_its_end_and_then_all_of_it(scratch, dashboard, 
     scratch.start()
     enter(page, dashboard, "runs/job/tasks/a")
     expect(page.get_by_text("step 2500", exact=True)).to_be_in_viewport()
+    page.keyboard.press("j")
+    page.keyboard.press("PageUp")
+    expect(page.get_by_text("step 2500", exact=True)).not_to_be_in_viewport()
     press(page, "Show from the start")
     expect(page.locator(".entry.text")).to_have_count(2500)

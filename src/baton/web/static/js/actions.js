@@ -1,14 +1,13 @@
-// What the user can do to a run, a task or a line. Whatever stops work asks first.
+// What the user can do to a run, a task or a line. Whatever stops or lands work asks first.
 
 import { post, runPath } from "./api.js";
 import { ask, toast } from "./dialog.js";
-import { h } from "./dom.js";
 import { runLink } from "./route.js";
+import { h } from "./view.js";
 
-const field = (label, control) => h("label", h("span", label), control);
-const text = (name, placeholder) => h("textarea", { name, placeholder, rows: 4, required: true });
-const input = (name, placeholder) => h("input", { name, placeholder, autocomplete: "off" });
-const tick = (name, label) => h("label.tick", h("input", { name, type: "checkbox" }), label);
+const text = (name, label, placeholder) => ({ kind: "text", name, label, placeholder });
+const word = (name, label, placeholder) => ({ kind: "word", name, label, placeholder });
+const tick = (name, label) => ({ kind: "tick", name, label });
 
 /** For an action that needs no dialog. */
 function send(path, done) {
@@ -18,28 +17,25 @@ function send(path, done) {
   );
 }
 
-function confirmed(path, done, dialog, bodyOf = (fields) => fields) {
-  ask({ ...dialog, submit: (fields) => post(path, bodyOf(fields)).then(() => toast(done)) });
+function confirmed(path, done, { says, ...dialog }) {
+  const submit = (fields) => post(path, fields).then(() => toast(done));
+  ask({ ...dialog, name: path, body: says && h("p", says), submit });
 }
-
-const cascading = (fields) => ({ cascade: "cascade" in fields });
 
 export function kickoff() {
   ask({
+    name: "kickoff",
     title: "Kick off a run",
     verb: "Kick off",
-    body: [
-      field("Goal", text("goal", "What should be true when the agents are done?")),
-      h(
-        ".columns",
-        field("Start from", input("ref", "HEAD")),
-        field("Agent", input("agent", "default")),
-        field("Planner's model", input("model", "default")),
-      ),
+    fields: [
+      text("goal", "Goal", "What should be true when the agents are done?"),
+      word("ref", "Start from", "HEAD"),
+      word("agent", "Agent", "default"),
+      word("model", "Planner's model", "default"),
       tick("lines", "Draft a board of task lines instead of a tree"),
     ],
     async submit(fields) {
-      const run = await post("runs", { ...fields, lines: "lines" in fields });
+      const run = await post("runs", fields);
       location.hash = runLink(run.slug);
       const news = run.adopted ? `${run.slug} has that goal already.` : `Started ${run.slug}.`;
       toast([news, ...run.notices].join("\n"));
@@ -52,7 +48,7 @@ export const resume = (slug) => send(runPath(slug, "resume"), `Resumed ${slug}.`
 export const kill = (slug) =>
   confirmed(runPath(slug, "kill"), `Stopped ${slug}.`, {
     title: `Stop ${slug}?`,
-    body: h("p", "Every agent is stopped. What has landed stays, and so does each task's branch."),
+    says: "Every agent is stopped. What has landed stays, and so does each task's branch.",
     verb: "Stop the run",
     danger: true,
   });
@@ -60,10 +56,8 @@ export const kill = (slug) =>
 export const raiseAndon = (slug) =>
   confirmed(runPath(slug, "andon", "raise"), "The Andon is raised.", {
     title: `Pull the Andon on ${slug}`,
-    body: [
-      h("p", "No new turn starts anywhere in the run until it is cleared. Those in flight go on."),
-      field("Reason", text("reason", "What should whoever clears it look at?")),
-    ],
+    says: "No new turn starts anywhere in the run until it is cleared. Those in flight go on.",
+    fields: [text("reason", "Reason", "What should whoever clears it look at?")],
     verb: "Pull the Andon",
     danger: true,
   });
@@ -74,44 +68,30 @@ export const onTask = {
   nudge: (slug, key) =>
     confirmed(runPath(slug, "tasks", key, "nudge"), `${key} gets it at its next turn.`, {
       title: `Nudge ${key}`,
-      body: field("Message", text("text", "The agent reads this at its next turn.")),
+      fields: [text("text", "Message", "The agent reads this at its next turn.")],
       verb: "Send",
     }),
   accept: (slug, key) =>
     confirmed(runPath(slug, "tasks", key, "accept"), `Accepted ${key}.`, {
       title: `Accept ${key} as it is?`,
-      body: h("p", "This overrules its gates, on the record. The landing check must still pass."),
+      says: "This overrules its gates, on the record. The landing check must still pass.",
       verb: "Accept",
     }),
   respawn: (slug, key) =>
-    confirmed(
-      runPath(slug, "tasks", key, "respawn"),
-      `Respawned ${key}.`,
-      {
-        title: `Respawn ${key}?`,
-        body: [
-          h("p", "It starts a new attempt from the work saved so far."),
-          tick("cascade", "Also bring back the cancelled tasks that depend on it"),
-        ],
-        verb: "Respawn",
-      },
-      cascading,
-    ),
+    confirmed(runPath(slug, "tasks", key, "respawn"), `Respawned ${key}.`, {
+      title: `Respawn ${key}?`,
+      says: "It starts a new attempt from the work saved so far.",
+      fields: [tick("cascade", "Also bring back the cancelled tasks that depend on it")],
+      verb: "Respawn",
+    }),
   cancel: (slug, key) =>
-    confirmed(
-      runPath(slug, "tasks", key, "cancel"),
-      `Cancelled ${key}.`,
-      {
-        title: `Cancel ${key}?`,
-        body: [
-          h("p", "Its agent is stopped. Its work stays on its branch, and you can respawn it."),
-          tick("cascade", "Also cancel the tasks that depend on it"),
-        ],
-        verb: "Cancel the task",
-        danger: true,
-      },
-      cascading,
-    ),
+    confirmed(runPath(slug, "tasks", key, "cancel"), `Cancelled ${key}.`, {
+      title: `Cancel ${key}?`,
+      says: "Its agent is stopped. Its work stays on its branch, and you can respawn it.",
+      fields: [tick("cascade", "Also cancel the tasks that depend on it")],
+      verb: "Cancel the task",
+      danger: true,
+    }),
 };
 
 export const onLine = {
@@ -121,21 +101,14 @@ export const onLine = {
   stop: (slug, name) =>
     confirmed(runPath(slug, "lines", name, "stop"), `Closed ${name}.`, {
       title: `Close ${name}?`,
-      body: h("p", "Its present round is stopped. Moving it to a node opens it again."),
+      says: "Its present round is stopped, and lines that wait for it start.",
       verb: "Close the line",
       danger: true,
     }),
-  goto: (slug, name, nodes) =>
+  goto: (slug, name, options) =>
     confirmed(runPath(slug, "lines", name, "goto"), `Moved ${name}.`, {
       title: `Move ${name}`,
-      body: field(
-        "To the node",
-        h(
-          "select",
-          { name: "node" },
-          nodes.map((n) => h("option", n)),
-        ),
-      ),
+      fields: [{ kind: "choice", name: "node", label: "To the node", options }],
       verb: "Move",
     }),
 };

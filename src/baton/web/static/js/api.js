@@ -1,23 +1,34 @@
 // Requests to the API, and the token that they carry.
 
+import { decoded } from "./route.js";
 import { change } from "./state.js";
 
 const TOKEN = "baton.token";
+const NO_ANSWER = "The dashboard does not answer. Is `baton ui` still running?";
 
 export const runPath = (slug, ...parts) =>
   ["runs", slug, ...parts].map(encodeURIComponent).join("/");
 
-/** Takes a token or a ticket out of the address. Returns whether there was one. */
-export async function takeToken() {
-  const [, kind, value] = location.hash.match(/^#(token|ticket)=(.+)/) ?? [];
-  if (!kind) return false;
-  history.replaceState(null, "", "#/");
-  const token = kind === "token" ? decodeURIComponent(value) : await redeem(value);
-  // An old link must not replace a token that works.
-  if (token && (await fetch("api/project", { headers: bearing(token) })).ok) {
+export const hasToken = (link) => /^#\/?(token|ticket)\b/.test(link);
+
+/** Lets this browser in by the token or the ticket of a link. If it cannot, returns why. */
+export async function takeToken(link) {
+  const [, kind, value] = link.match(/^#\/?(token|ticket)=?(.*)/);
+  const offered = decoded(value);
+  const advice = "Copy the whole link that `baton ui` prints.";
+  if (!/^[!-~]+$/.test(offered)) return `That link is damaged. ${advice}`;
+  try {
+    const token = kind === "token" ? offered : await redeem(offered);
+    if (!token) return `That link has been used, or is too old. ${advice}`;
+    // An old link must not replace a token that works.
+    if (!(await fetch("api/project", { headers: bearing(token) })).ok) {
+      return `That link's token is wrong: it is cut short, revoked or another repository's. ${advice}`;
+    }
     localStorage.setItem(TOKEN, token);
+    return null;
+  } catch {
+    return NO_ANSWER;
   }
-  return true;
 }
 
 async function redeem(ticket) {
@@ -30,7 +41,7 @@ const bearing = (token) => ({ Authorization: `Bearer ${token}` });
 export async function request(path, options) {
   const headers = bearing(localStorage.getItem(TOKEN));
   const response = await fetch(`api/${path}`, { ...options, headers }).catch(() => {
-    throw new Error("The dashboard does not answer. Is `baton ui` still running?");
+    throw new Error(NO_ANSWER);
   });
   if (response.ok) return response;
   if (response.status === 401) change({ connection: "locked" });

@@ -1,63 +1,96 @@
 // The modal dialog, and the toast that says how an action went.
 
-import { h, patch } from "./dom.js";
+import { draft, memory } from "./memory.js";
+import { focusPage } from "./scrolling.js";
+import { change, state } from "./state.js";
+import { h, useLayoutEffect, useRef, useState } from "./view.js";
 
-const dialog = document.getElementById("dialog");
-const toastBox = document.getElementById("toast");
 let toastTimer;
 
 export function toast(text, { failed = false } = {}) {
-  patch(toastBox, [h(failed ? "p.failed" : "p", text)]);
+  change({ toast: { text, failed } });
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => patch(toastBox, []), failed ? 10000 : 3000 + 40 * text.length);
+  toastTimer = setTimeout(() => change({ toast: null }), failed ? 10000 : 3000 + 40 * text.length);
 }
 
+export const Toast = ({ text, failed }) =>
+  h(".toast", { role: "status" }, text && h(failed ? "p.failed" : "p", text));
+
 /**
- * Shows a form. `submit` gets its fields; if it throws, the form stays, with all that was typed.
- * With no `submit`, the dialog only informs.
+ * Shows a dialog: `{ name, title, body, fields, verb, danger, submit }`. What is typed is kept under
+ * its `name` until `submit` succeeds with the fields' values. With no `submit`, it only informs.
  */
-export function ask({ title, body, verb, danger, submit }) {
-  const draw = ({ busy, error } = {}) => {
-    const close = { type: "button", onclick: () => dialog.close() };
-    const form = h(
-      "form",
-      { onsubmit, onkeydown: submitOnControlEnter },
-      h("h2", { id: "dialog-title" }, title),
-      h(".fields", body),
-      error && h("p.error", { role: "alert" }, error),
-      h(
-        "footer",
-        h("button", close, submit ? "Back" : "Close"),
-        submit && h(danger ? "button.danger" : "button.primary", { disabled: busy }, verb),
-      ),
-    );
-    patch(dialog, [form]);
-  };
+export const ask = (dialog) => change({ dialog });
+
+// Each kind of field. `typed` is for those that keep a draft.
+const CONTROLS = {
+  text: (props, typed) => h("textarea", { ...props, ...typed, rows: 4, required: true }),
+  word: (props, typed) => h("input", { ...props, ...typed, autocomplete: "off" }),
+  tick: ({ name }) => h("input", { name, type: "checkbox" }),
+  choice: ({ name, options }) =>
+    h(
+      "select",
+      { name, required: true },
+      h("option", { value: "", hidden: true }, "Choose…"),
+      options.map((each) => h("option", { value: each }, each)),
+    ),
+};
+
+export function Dialog({ dialog }) {
+  const { name, title, body, fields = [], verb, danger, submit } = dialog;
+  const [{ busy, error }, setOutcome] = useState({});
+  const ref = useRef();
+  const close = () => state.dialog === dialog && change({ dialog: null });
+  useLayoutEffect(() => {
+    const element = ref.current;
+    element.showModal();
+    return () => {
+      // Closing, unlike removal, gives the focus back to where it came from, if that is still there.
+      element.close();
+      if (!document.activeElement.closest(".shell")) focusPage();
+    };
+  }, []);
 
   async function onsubmit(event) {
     event.preventDefault();
-    const form = event.target;
-    if (form.querySelector(":disabled")) return;
-    const fields = Object.fromEntries(new FormData(form));
-    draw({ busy: true });
+    if (busy) return;
+    const form = new FormData(event.target);
+    const valueOf = (field) =>
+      field.kind === "tick" ? form.has(field.name) : form.get(field.name);
+    setOutcome({ busy: true });
     try {
-      await submit(fields);
-      if (form.isConnected) dialog.close();
-    } catch (error) {
-      if (form.isConnected && dialog.open) draw({ error: error.message });
-      else toast(error.message, { failed: true });
+      await submit(Object.fromEntries(fields.map((field) => [field.name, valueOf(field)])));
+      for (const field of fields) memory.delete(`${name} ${field.name}`);
+      close();
+    } catch (refusal) {
+      if (state.dialog === dialog) setOutcome({ error: refusal.message });
+      else toast(refusal.message, { failed: true });
     }
   }
 
-  patch(dialog, []);
-  draw();
-  dialog.showModal();
+  const field = ({ kind, label, ...props }) =>
+    h(`label.${kind}`, h("span", label), CONTROLS[kind](props, draft(`${name} ${props.name}`)));
+  return h(
+    "dialog",
+    { ref, oncancel: close, onclose: close, "aria-labelledby": "dialog-title" },
+    h(
+      "form",
+      { onsubmit, onkeydown: submitOnControlEnter },
+      h("h2", { id: "dialog-title" }, title),
+      body,
+      fields.length > 0 && h(".fields", fields.map(field)),
+      error && h("p.error", { role: "alert" }, error),
+      h(
+        "footer",
+        h("button", { type: "button", onclick: close }, submit ? "Back" : "Close"),
+        submit && h(danger ? "button.danger" : "button.primary", { disabled: busy }, verb),
+      ),
+    ),
+  );
 }
 
 export function submitOnControlEnter(event) {
-  if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+  if (event.key === "Enter" && (event.ctrlKey || event.metaKey) && !event.repeat) {
     event.currentTarget.requestSubmit();
   }
 }
-
-export const isAsking = () => dialog.open;

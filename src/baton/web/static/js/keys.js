@@ -1,9 +1,12 @@
 // The keyboard. Everything is also a link or a button, so Tab and Enter reach it too.
 
 import { kickoff } from "./actions.js";
-import { ask, isAsking } from "./dialog.js";
-import { h } from "./dom.js";
+import { ask } from "./dialog.js";
+import { state } from "./state.js";
 import { switchTheme } from "./theme.js";
+import { h } from "./view.js";
+
+const FIELD = "textarea, select, input:not([type=checkbox])";
 
 const all = (selector) => [...document.querySelectorAll(selector)];
 
@@ -15,14 +18,14 @@ function step(by) {
 
 function focusAnswer() {
   const question = document.activeElement.closest(".question") ?? all(".question")[0];
-  question?.querySelector("textarea, button").focus();
+  question?.querySelector("textarea, button")?.focus();
 }
 
 const KEYS = new Map([
   ["j", ["Next item", () => step(1)]],
   ["k", ["Previous item", () => step(-1)]],
   ["a", ["Answer a question", focusAnswer]],
-  ["/", ["Filter the tasks", () => all("input[type=search]")[0]?.focus()]],
+  ["/", ["Find a task", () => all("input[type=search]")[0]?.focus()]],
   ["u", ["Up one level", () => all(".crumbs a").at(-1)?.click()]],
   ["r", ["Runs", () => (location.hash = "#/")]],
   ["i", ["Inbox", () => (location.hash = "#/inbox")]],
@@ -42,10 +45,24 @@ export function showKeys() {
   ask({ title: "Keyboard", body: h("dl.keys", rows.map(row)) });
 }
 
-export function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey || isAsking()) return;
-  if (event.target.matches("input, textarea, select")) {
-    if (event.key === "Escape") event.target.closest("[data-item], main").focus();
+// True from when a field takes the focus until the user leaves it. A field that is taken off the
+// page meanwhile does not turn the rest of a sentence into shortcuts.
+let typing = false;
+
+export function listenToKeys() {
+  const note = (event) => (typing = event.target.matches(FIELD));
+  addEventListener("focusin", note);
+  addEventListener("pointerdown", note);
+  addEventListener("keydown", onKey);
+}
+
+function onKey(event) {
+  if (event.ctrlKey || event.metaKey || event.altKey || state.dialog) return;
+  if (typing || event.target.matches(FIELD)) {
+    if (event.key !== "Escape") return;
+    // Otherwise the browser would empty a search field.
+    event.preventDefault();
+    (event.target.closest("[data-item]") ?? all("main")[0]).focus({ preventScroll: true });
     return;
   }
   const tab = /^[1-9]$/.test(event.key) && all(".tabs a")[event.key - 1];

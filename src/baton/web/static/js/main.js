@@ -1,47 +1,43 @@
-// Start-up, and the one place where the page is drawn.
+// Start-up, and following the address.
 
-import { takeToken } from "./api.js";
-import { patch } from "./dom.js";
-import { onKey } from "./keys.js";
+import { hasToken, takeToken } from "./api.js";
+import { dropRepeatedPresses } from "./clicks.js";
+import { toast } from "./dialog.js";
+import { listenToKeys } from "./keys.js";
 import { follow } from "./live.js";
-import { dropUnused } from "./resource.js";
 import { route } from "./route.js";
-import { change, onChange, state } from "./state.js";
+import { arrive, leave } from "./scrolling.js";
+import { change, state } from "./state.js";
 import { applyTheme } from "./theme.js";
-import { needs } from "./views/inbox.js";
-import { shell } from "./views/shell.js";
+import { h, render } from "./view.js";
+import { App } from "./views/shell.js";
 
-const app = document.getElementById("app");
-let shown = null;
-
-function draw() {
-  patch(app, [shell(shown)]);
-  dropUnused();
-  const waiting = needs(state.runs ?? []).length;
-  const title = [shown.key, shown.slug ?? state.project, "Baton"].filter(Boolean).join(" · ");
-  document.title = waiting ? `(${waiting}) ${title}` : title;
-}
+let address = "#/";
 
 async function navigate() {
-  const unlocked = location.hash.startsWith("#t") && (await takeToken());
-  const before = shown;
-  shown = route();
-  if (unlocked || !before || shown.slug !== before.slug) follow(shown.slug);
-  if (before && ["page", "slug", "key"].some((part) => shown[part] !== before[part])) {
-    state.page = {};
-    scrollTo(0, 0);
-    document.querySelector("main")?.focus({ preventScroll: true });
+  leave();
+  const link = location.hash;
+  if (hasToken(link)) {
+    // The tab goes on to the page that it was opened for.
+    history.replaceState(null, "", address);
+    const refusedLink = await takeToken(link);
+    change({ refusedLink });
+    if (refusedLink && state.connection !== "locked") toast(refusedLink, { failed: true });
   }
-  change();
+  address = location.hash || "#/";
+  const [before, now] = [state.route, route()];
+  change({ route: now, dialog: null });
+  if (hasToken(link) || !before || now.slug !== before.slug) follow(now.slug);
+  if (!before) render(h(App), document.getElementById("app"));
+  arrive({ samePlace: now.place === before?.place });
 }
 
 applyTheme();
+dropRepeatedPresses();
+listenToKeys();
 await navigate();
-onChange(draw);
-draw();
 addEventListener("hashchange", navigate);
-addEventListener("keydown", onKey);
 addEventListener("storage", applyTheme);
-document.addEventListener("visibilitychange", () => follow(shown.slug));
+document.addEventListener("visibilitychange", () => follow(state.route.slug));
 // Clocks go on between updates.
 setInterval(() => document.hidden || change(), 1000);

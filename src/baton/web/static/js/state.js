@@ -1,8 +1,12 @@
 // All that the page knows. Change it with `change`, and the page is drawn again.
 
 export const state = {
+  /** What the address names; see route.js. */
+  route: null,
   /** "connecting", "live", "offline" or "locked". */
   connection: "connecting",
+  /** Why the last link with a token did not let this browser in. */
+  refusedLink: null,
   project: "",
   /** A card for each run; null until the first update. */
   runs: null,
@@ -11,12 +15,11 @@ export const state = {
   activity: {},
   /** The report on the run that is open, with its tasks in a Map by key. */
   run: null,
-  /** What the user has chosen on this page, such as a filter. Emptied when they leave it. */
-  page: {},
+  dialog: null,
+  toast: null,
 };
 
 let draw = () => {};
-let due = false;
 
 export function onChange(listener) {
   draw = listener;
@@ -24,15 +27,5 @@ export function onChange(listener) {
 
 export function change(changes = {}) {
   Object.assign(state, changes);
-  if (due) return;
-  due = true;
-  // A hidden tab gets no frames, but its title still counts what needs the user.
-  (document.hidden ? setTimeout : requestAnimationFrame)(() => {
-    due = false;
-    draw();
-  });
-}
-
-export function choose(choices) {
-  change({ page: { ...state.page, ...choices } });
+  draw();
 }

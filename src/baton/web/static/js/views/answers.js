@@ -1,7 +1,7 @@
 // The three answers at the top of a page: what needs me, what is moving, what has it cost.
 
-import { h } from "../dom.js";
 import { ago, cost, count, tokens, total } from "../format.js";
+import { h } from "../view.js";
 import { needs } from "./inbox.js";
 
 const tile = (kind, label, value, details) =>

@@ -1,8 +1,8 @@
 // Prompts, handoffs and diffs. Every character is shown as it was written; lines only get a tint.
 
-import { h } from "../dom.js";
 import { count } from "../format.js";
-import { empty, limited } from "./parts.js";
+import { h } from "../view.js";
+import { empty, fold, limited } from "./parts.js";
 
 const LINES_SHOWN = 1500;
 const FILES_OPEN = 20;
@@ -64,9 +64,10 @@ const tally = (added, removed) =>
 
 function fileCard({ name, lines, added, removed }) {
   const line = ({ kind, text, number }) => h(`.${kind}`, { "data-number": number }, text);
-  return h(
-    "details.file",
-    { key: name, open: true },
+  return fold(
+    ".file",
+    name,
+    true,
     h("summary", { "data-item": true }, h("code", name), tally(added, removed)),
     h(".patch", limited(`file ${name}`, lines, line, 300)),
   );

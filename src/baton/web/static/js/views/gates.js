@@ -1,8 +1,8 @@
 // What Baton itself found out about each of a task's commits, newest first.
 
-import { h } from "../dom.js";
 import { capitalised, count, duration, joined, plain } from "../format.js";
-import { empty, icon, limited } from "./parts.js";
+import { h } from "../view.js";
+import { empty, fold, icon, limited } from "./parts.js";
 
 const GROUPS = {
   passed: "done",
@@ -27,12 +27,15 @@ export function gates(evidence) {
       "section",
       { key: commit },
       h("h2", "Commit ", h("code", commit.slice(0, 12))),
-      h(".list", found.map(gate)),
+      h(
+        ".list",
+        found.map((each, n) => gate(each, `${commit} ${n}`)),
+      ),
     ),
   );
 }
 
-function gate({ gate, result, subject, output, files = [], seconds }) {
+function gate({ gate, result, subject, output, files = [], seconds }, name) {
   const detail = output?.trim() || files.join("\n");
   const line = [
     icon(GROUPS[result]),
@@ -41,9 +44,10 @@ function gate({ gate, result, subject, output, files = [], seconds }) {
     h("span", joined(result, seconds && duration(seconds))),
   ];
   if (!detail) return h(".gate", h(".summary", line));
-  return h(
-    "details.gate",
-    { open: GROUPS[result] !== "done" },
+  return fold(
+    ".gate",
+    name,
+    GROUPS[result] !== "done",
     h("summary.summary", { "data-item": true }, line),
     h("pre", plain(detail)),
   );

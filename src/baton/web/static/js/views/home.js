@@ -1,10 +1,10 @@
 // Every run of the repository.
 
 import { kickoff } from "../actions.js";
-import { h } from "../dom.js";
 import { cost, elapsed } from "../format.js";
 import { runLink } from "../route.js";
 import { state } from "../state.js";
+import { h } from "../view.js";
 import { answers } from "./answers.js";
 import { needsSection } from "./inbox.js";
 import { badge, button, doneOf, icon, limited, progress, section, standing } from "./parts.js";

@@ -2,12 +2,14 @@
 
 import { clearAndon, resume } from "../actions.js";
 import { post, runPath } from "../api.js";
-import { submitOnControlEnter, toast } from "../dialog.js";
-import { h } from "../dom.js";
+import { ask, submitOnControlEnter, toast } from "../dialog.js";
 import { ago, capitalised } from "../format.js";
+import { draft, kept, memory } from "../memory.js";
 import { runLink, taskLink } from "../route.js";
-import { choose, state } from "../state.js";
-import { button, empty, icon, limited, section } from "./parts.js";
+import { focusPage } from "../scrolling.js";
+import { state } from "../state.js";
+import { h, useRef, useState } from "../view.js";
+import { button, empty, fold, icon, limited, section } from "./parts.js";
 
 // For each kind of question: its heading, and a hint for the answer if it takes words.
 const KINDS = {
@@ -32,19 +34,41 @@ export const needs = (cards) =>
 
 export function inboxPage() {
   const clear = empty("Nothing needs you", "Questions from planners, lines and gates arrive here.");
-  return [h("header", h("h1", "Inbox")), needsSection(state.runs, { named: true }) || clear];
+  return [h("header", h("h1", "Inbox")), needsSection(state.runs, { named: true, clear })];
 }
 
-/** With `named`, each entry says which run it is from. `brief` leaves room for the rest of a page. */
-export function needsSection(cards, options) {
-  const all = needs(cards);
-  const entries = limited("needs", all, (need) => entry(need, options), options.brief ? 3 : 30);
-  return all.length > 0 && section("Needs you", all.length, h(".stack", entries));
+export const needsSection = (cards, options) => h(Needs, { all: needs(cards), ...options });
+
+const keyOf = ({ card, question, stalled }) =>
+  question
+    ? `answer ${question.run} ${question.id} ${question.askedAt}`
+    : `${card.slug} ${stalled}`;
+
+/**
+ * Cards keep the order in which they came, so a new one moves none. A card with a draft stays until
+ * the draft is sent or discarded, even if its question has gone.
+ *
+ * With `named`, each says which run it is from. `brief` leaves room for the rest of a page.
+ */
+export function Needs({ all, named, brief, clear }) {
+  const shown = useRef(new Map()).current;
+  const open = new Map(all.map((need) => [keyOf(need), need]));
+  for (const key of shown.keys()) if (!open.has(key) && !memory.has(key)) shown.delete(key);
+  for (const [key, need] of open) shown.set(key, need);
+  if (!shown.size) return clear;
+  const card = ([key, need]) => {
+    const slug = need.question?.run ?? need.card.slug;
+    const from = named && h("a.from", { href: runLink(slug) }, slug);
+    return need.question
+      ? h(Question, { key, name: key, question: need.question, gone: !open.has(key), from, brief })
+      : hold(need, from);
+  };
+  const lastDraft = [...shown.keys()].findLastIndex((key) => memory.has(key));
+  const limit = Math.max(brief ? 3 : 30, lastDraft + 1);
+  return section("Needs you", open.size, h(".stack", limited("needs", [...shown], card, limit)));
 }
 
-function entry({ card, question, stalled }, { named, brief }) {
-  const from = named && h("a.from", { href: runLink(card.slug) }, card.slug);
-  if (question) return questionCard(question, { from, brief });
+function hold({ card, stalled }, from) {
   const [group, title, text, action] = stalled
     ? [
         "stuck",
@@ -61,39 +85,57 @@ function entry({ card, question, stalled }, { named, brief }) {
   );
 }
 
-export function questionCard(question, { from, brief } = {}) {
-  const { id, run, subject, task } = question;
-  const key = `${run} ${id}`;
-  const [heading, placeholder] = KINDS[question.kind] ?? KINDS.planner;
-  const { busy, error } = state.page[key] ?? {};
-  const group = question.kind === "setup" ? "failed" : "stuck";
+// The answers that land or discard work, and what each does.
+const CONFIRMED = {
+  accept: "Its work lands as it is, over its gates. The landing check must still pass.",
+  drop: "Its work does not land, and tasks that depend on it cannot start.",
+};
 
-  async function answer(text) {
-    if (state.page[key]?.busy) return;
-    choose({ [key]: { busy: true } });
-    try {
-      await post(runPath(run, "inbox", id, "answer"), { text });
-      toast(`Answered ${id} of ${run}.`);
-    } catch (refusal) {
-      choose({ [key]: { error: refusal.message } });
-    }
+function Question({ name, question, gone, from, brief }) {
+  const { id, run, subject, task } = question;
+  const [heading, placeholder] = KINDS[question.kind] ?? KINDS.planner;
+  const [{ busy, error }, setOutcome] = useState({});
+  const [typed, setTyped] = kept(name, "");
+  const group = gone ? "stopped" : question.kind === "setup" ? "failed" : "stuck";
+
+  async function send(text) {
+    await post(runPath(run, "inbox", id, "answer"), { text });
+    toast(`Answered ${id} of ${run}.`);
+    if (document.activeElement.dataset.draft === name) focusPage();
+    setTyped();
+  }
+  function answer(text) {
+    if (busy || gone) return;
+    setOutcome({ busy: true });
+    send(text).then(
+      () => setOutcome({}),
+      (refusal) => setOutcome({ error: refusal.message }),
+    );
   }
   const onsubmit = (event) => {
     event.preventDefault();
-    answer(event.target.elements.text.value);
+    answer(typed);
   };
   const choice = (word) => {
+    const verb = capitalised(word);
+    const confirm = () =>
+      ask({
+        title: `${verb} ${subject} of ${run}?`,
+        body: h("p", CONFIRMED[word]),
+        verb,
+        danger: word === "drop",
+        submit: () => send(word),
+      });
     // Guidance that has been typed goes with a retry.
-    const typed = (event) => word === "retry" && event.target.form.elements.text?.value.trim();
-    const onclick = (event) => answer(typed(event) || word);
-    return h("button", { type: "button", disabled: busy, onclick }, capitalised(word));
+    const onclick = word in CONFIRMED ? confirm : () => answer(typed.trim() || word);
+    return h("button", { key: word, type: "button", disabled: busy, onclick }, verb);
   };
 
   const about = task ? h("a", { href: taskLink(run, task) }, subject) : subject;
   const title = /^[a-z]/.test(heading) ? [about || "The plan", ` ${heading}`] : heading;
   return h(
     `article.need.question.${group}`,
-    { key, tabindex: -1, "data-item": true },
+    { tabindex: -1, "data-item": true },
     h(
       "header",
       icon(group),
@@ -101,34 +143,40 @@ export function questionCard(question, { from, brief } = {}) {
       from,
       h("time", `${id} · ${ago(question.askedAt)}`),
     ),
-    wording(question, { brief }),
+    wording(question, name, { brief }),
     h(
       "form",
       { onsubmit, onkeydown: submitOnControlEnter },
-      placeholder && [
+      placeholder &&
         h("textarea", {
-          name: "text",
+          ...draft(name),
           rows: 1,
           required: true,
           placeholder,
           "aria-label": "Answer",
         }),
-        h("button.primary", { disabled: busy }, "Answer"),
-      ],
-      question.choices.map(choice),
+      gone && !busy
+        ? button("Discard my draft", () => setTyped())
+        : [
+            placeholder && h("button.primary", { disabled: busy }, "Answer"),
+            question.choices.map(choice),
+          ],
     ),
+    gone &&
+      !busy &&
+      h("p.why", { role: "status" }, "This has been answered elsewhere, or withdrawn."),
     error && h("p.error", { role: "alert" }, error),
   );
 }
 
 /** A decision's text less what the heading and the buttons already say. */
-function wording({ kind, subject, question }, { brief }) {
+function wording({ kind, subject, question }, name, { brief }) {
   if (kind !== "decision") return h("p", question);
   const text = question.replace(`${subject}: `, "").replace(/\n\nAnswer with guidance.*$/, "");
   const [cause, ...rest] = text.split("\n");
   const details = rest.join("\n").trim();
   return [
     h("p", cause),
-    details && h("details", { open: !brief }, h("summary", "Details"), h("pre", details)),
+    details && fold("", name, !brief, h("summary", "Details"), h("pre", details)),
   ];
 }

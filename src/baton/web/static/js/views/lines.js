@@ -1,9 +1,10 @@
 // A board's lines, each as a track with its present node.
 
 import { onLine, onTask } from "../actions.js";
-import { h } from "../dom.js";
 import { capitalised, joined } from "../format.js";
 import { taskLink } from "../route.js";
+import { reveal } from "../scrolling.js";
+import { h, useLayoutEffect, useRef } from "../view.js";
 import { badge, button, empty } from "./parts.js";
 import { doing } from "./tasks.js";
 
@@ -31,10 +32,7 @@ function lineCard(run, name, line) {
       h(".actions", controls(run.slug, name, line)),
     ),
     line.goal && h("p.goal", line.goal),
-    h(
-      "ol.track",
-      line.track.map((node, position) => stop(line, node, position)),
-    ),
+    h(Track, { line }),
     h(
       "p.doing",
       joined(line.round && `Round ${line.round}`, task?.turnStartedAt ? doing(task) : line.why),
@@ -53,6 +51,22 @@ function controls(slug, name, line) {
   ];
 }
 
+/** However long the line is, its present node stays in sight. */
+function Track({ line }) {
+  const ref = useRef();
+  useLayoutEffect(() => {
+    const track = ref.current;
+    const resizing = new ResizeObserver(() => reveal(track, track.querySelector(".current")));
+    resizing.observe(track);
+    return () => resizing.disconnect();
+  }, [line.current_node]);
+  return h(
+    "ol.track",
+    { ref },
+    line.track.map((node, position) => stop(line, node, position)),
+  );
+}
+
 function stop(line, node, position) {
   const current = node.name === line.current_node && line.status !== "done";
   const at = line.track.findIndex((each) => each.name === line.current_node);
@@ -61,7 +75,7 @@ function stop(line, node, position) {
   const runsOn = node.next_on_done === line.track[position + 1]?.name;
   return h(
     `li.${current ? "current" : passed ? "passed" : "ahead"}.${runsOn ? "runs-on" : ""}`,
-    { key: node.name, title: node.task, "aria-current": current && "step" },
+    { key: node.name, title: node.task, "aria-current": current ? "step" : null },
     h("strong", node.name),
     h("small", joined(node.owner, node.after.length && `after ${node.after.join(", ")}`)),
     !runsOn && node.next_on_done && h("small", `then back to ${node.next_on_done}`),

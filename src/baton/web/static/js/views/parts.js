@@ -1,7 +1,9 @@
 // Small pieces that many views share.
 
-import { h } from "../dom.js";
-import { choose, state } from "../state.js";
+import { chosen, draft } from "../memory.js";
+import { useResource } from "../resource.js";
+import { state } from "../state.js";
+import { h, useState } from "../view.js";
 
 const RING = "M8 1.75a6.25 6.25 0 1 0 0 12.5 6.25 6.25 0 0 0 0-12.5";
 // Each group has its own shape, so that none is told by colour alone.
@@ -28,8 +30,35 @@ export const icon = (name) =>
 
 export const badge = (group, label) => h(`span.badge.${group}`, icon(group), label);
 
-export const button = (label, onclick, kind = "") =>
-  h(`button.${kind}`, { type: "button", key: label, onclick }, label);
+export const button = (label, act, kind = "") => h(Button, { key: label, label, act, kind });
+
+/** It takes no further press until what `act` returns has settled. */
+function Button({ label, act, kind }) {
+  const [busy, setBusy] = useState(false);
+  async function onclick() {
+    if (busy) return;
+    setBusy(true);
+    await act();
+    setBusy(false);
+  }
+  return h(`button.${kind}`, { type: "button", "aria-disabled": busy, onclick }, label);
+}
+
+/** A search box. `chosen(name)` gives its text. */
+export const searchField = (name, label) =>
+  h("input.filter", {
+    type: "search",
+    placeholder: label,
+    "aria-label": label,
+    ...draft(`${state.route.place} ${name}`),
+  });
+
+/** A `details` element that stays as the user left it. */
+export function fold(selector, name, openAtFirst, ...content) {
+  const [open, setOpen] = chosen(`fold ${name}`, openAtFirst);
+  const ontoggle = ({ target }) => target.open !== open && setOpen(target.open);
+  return h(`details${selector}`, { key: name, open, ontoggle }, ...content);
+}
 
 export const empty = (title, ...advice) => h(".empty", h("strong", title), h("p", advice));
 
@@ -46,15 +75,15 @@ export const crumbs = (...links) =>
 /** `labels` maps each tab's name to its label. */
 export function tabs(labels, current, linkTo) {
   const tab = ([name, label]) =>
-    h("a", { href: linkTo(name), "aria-current": name === current && "page" }, label);
+    h("a", { href: linkTo(name), "aria-current": name === current ? "page" : null }, label);
   return h("nav.tabs", { key: "tabs", "aria-label": "Views" }, Object.entries(labels).map(tab));
 }
 
 /** The first items of a long list, and a button for more. */
 export function limited(name, items, describe, limit = 30) {
-  const shown = state.page[`shown ${name}`] ?? limit;
+  const [shown, setShown] = chosen(`shown ${name}`, limit);
   const left = items.length - shown;
-  const onclick = () => choose({ [`shown ${name}`]: shown + Math.max(1000, limit) });
+  const onclick = () => setShown(shown + Math.max(1000, limit));
   const label = `Show more (${left.toLocaleString("en")} left)`;
   return [
     items.slice(0, shown).map((item) => describe(item)),
@@ -62,11 +91,16 @@ export function limited(name, items, describe, limit = 30) {
   ];
 }
 
-/** What a `resource` holds, once it does. */
+/** What a resource holds, once it does. */
 export function loaded({ data, error }, describe) {
   if (error) return empty("Nothing to show", error);
   return data ? describe(data) : h(".loading", "Loading…");
 }
+
+/** What the API gives at `path`. It is asked again whenever `version` changes. */
+export const fetched = (path, version, describe) => h(Fetched, { path, version, describe });
+
+const Fetched = ({ path, version, describe }) => loaded(useResource(path, version), describe);
 
 /** A run's group and label. */
 export function standing(card) {

@@ -3,10 +3,9 @@
 import { kill, raiseAndon } from "../actions.js";
 import { runPath } from "../api.js";
 import { toast } from "../dialog.js";
-import { h } from "../dom.js";
 import { clock, elapsed } from "../format.js";
-import { resource } from "../resource.js";
 import { runLink } from "../route.js";
+import { h } from "../view.js";
 import { answers } from "./answers.js";
 import { diff } from "./documents.js";
 import { graph } from "./graph.js";
@@ -23,7 +22,7 @@ const TABS = {
   board: { lines: "Lines", tasks: "Tasks", graph: "Graph", ...SHARED_TABS },
 };
 
-export function runPage(card, run, route) {
+export function RunPage({ card, run, route }) {
   const names = Object.keys(TABS[run.shape]);
   const tab = names.includes(route.tab) ? route.tab : names[0];
   return [
@@ -87,16 +86,13 @@ function result(run) {
 
 function changes(run) {
   const nothing = parts.empty("Nothing has landed yet", `Landed work goes to ${run.branch}.`);
-  return parts.loaded(
-    resource(runPath(run.slug, "diff"), run.tip),
-    (data) => diff(data) || nothing,
-  );
+  return parts.fetched(runPath(run.slug, "diff"), run.tip, (data) => diff(data) || nothing);
 }
 
 function log(run) {
   const entry = ({ seq, at, message }) =>
     h(".entry", { key: seq }, h("time", clock(at)), h("p", message));
-  return parts.loaded(resource(runPath(run.slug, "log"), run), (entries) =>
+  return parts.fetched(runPath(run.slug, "log"), run, (entries) =>
     entries.length
       ? h(".list.log", parts.limited("log", entries.toReversed(), entry, 200))
       : parts.empty("Nothing to note", "Repairs, failures, questions and answers are logged here."),

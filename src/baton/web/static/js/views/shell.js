@@ -1,21 +1,34 @@
 // The frame around every page: the side bar, and what to say when there is no connection.
 
 import { kickoff } from "../actions.js";
-import { h } from "../dom.js";
+import { Dialog, Toast } from "../dialog.js";
 import { showKeys } from "../keys.js";
 import { runLink } from "../route.js";
-import { state } from "../state.js";
+import { onChange, state } from "../state.js";
 import { switchTheme } from "../theme.js";
+import { h, useLayoutEffect, useReducer } from "../view.js";
 import { byUrgency, homePage } from "./home.js";
 import { inboxPage, needs } from "./inbox.js";
 import { crumbs, empty, icon, standing } from "./parts.js";
-import { runPage } from "./run.js";
-import { taskPage } from "./task.js";
+import { RunPage } from "./run.js";
+import { TaskPage } from "./task.js";
 
+const PAGES = { run: RunPage, task: TaskPage };
 const RUNS_LISTED = 20;
-const logo = h("img", { src: "icon.svg", alt: "", width: 24, height: 24 });
+const logo = () => h("img", { src: "icon.svg", alt: "", width: 24, height: 24 });
 
-export function shell(route) {
+export function App() {
+  const [, redraw] = useReducer(() => ({}));
+  onChange(redraw);
+  const { route, dialog } = state;
+  const waiting = needs(state.runs ?? []).length;
+  const name = [route.key, route.slug ?? state.project, "Baton"].filter(Boolean).join(" · ");
+  const title = waiting ? `(${waiting}) ${name}` : name;
+  useLayoutEffect(() => void (document.title = title), [title]);
+  return [shell(route), dialog && h(Dialog, { key: dialog, dialog }), h(Toast, { ...state.toast })];
+}
+
+function shell(route) {
   if (state.connection === "locked") return locked();
   const offline = state.connection === "offline";
   return h(
@@ -25,7 +38,7 @@ export function shell(route) {
       "main",
       { tabindex: -1 },
       offline && offlineNotice(),
-      h(".page", { key: `${route.page} ${route.slug} ${route.key}` }, page(route)),
+      h(".page", { key: route.place }, page(route)),
     ),
   );
 }
@@ -41,14 +54,14 @@ function page(route) {
     return [crumbs(["Runs", "#/"]), empty("Cannot open this run", why)];
   }
   if (state.run?.slug !== route.slug) return h(".loading", "Loading…");
-  return (route.page === "run" ? runPage : taskPage)(card, state.run, route);
+  return h(PAGES[route.page], { card, run: state.run, route });
 }
 
 function sideBar(route) {
   const runs = byUrgency(state.runs ?? []);
   const waiting = needs(runs).length;
   const link = (href, current, ...content) =>
-    h("a", { key: href, href, "aria-current": current && "page" }, content);
+    h("a", { key: href, href, "aria-current": current ? "page" : null }, content);
   const runItem = (card) => {
     const [group, label] = standing(card);
     const name = h("span", { title: label }, card.slug);
@@ -58,7 +71,7 @@ function sideBar(route) {
     h(`button.tool.${name}`, { onclick, title: label, "aria-label": label }, icon(name));
   return h(
     "aside",
-    h("a.brand", { href: "#/" }, logo, h("strong", "Baton"), h("span", state.project)),
+    h("a.brand", { href: "#/" }, logo(), h("strong", "Baton"), h("span", state.project)),
     h(
       "nav.places",
       { "aria-label": "Main" },
@@ -99,8 +112,9 @@ const offlineNotice = () =>
 const locked = () =>
   h(
     "main.locked",
-    logo,
+    logo(),
     h("h1", "This browser has not been let in yet"),
+    state.refusedLink && h("p.error", { role: "alert" }, state.refusedLink),
     h("p", "In a terminal, go to the repository and run"),
     h("pre", "baton ui"),
     h(

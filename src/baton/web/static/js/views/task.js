@@ -2,14 +2,15 @@
 
 import { onTask } from "../actions.js";
 import { runPath } from "../api.js";
-import { h } from "../dom.js";
 import { capitalised, cost, count, elapsed, joined, tokens } from "../format.js";
-import { resource } from "../resource.js";
+import { useResource } from "../resource.js";
 import { runLink, taskLink } from "../route.js";
+import { h } from "../view.js";
 import { diff, prose } from "./documents.js";
 import { gates } from "./gates.js";
-import { questionCard } from "./inbox.js";
-import { badge, button, crumbs, empty, loaded, tabs } from "./parts.js";
+import { neighboursLink } from "./graph.js";
+import { Needs } from "./inbox.js";
+import { badge, button, crumbs, empty, fetched, loaded, tabs } from "./parts.js";
 import { transcript } from "./transcript.js";
 import { earlierTurnNotice, turns } from "./turns.js";
 
@@ -23,35 +24,33 @@ const TABS = {
 };
 const TABS_OF_ONE_TURN = ["transcript", "handoff", "prompt"];
 
-export function taskPage(card, run, route) {
+export function TaskPage({ run, route }) {
   const trail = crumbs(["Runs", "#/"], [run.slug, runLink(run.slug)]);
   const task = run.tasks.get(route.key);
+  const past = useResource(runPath(run.slug, "tasks", route.key), task);
+  const { turn } = route.query;
   if (!task) return [trail, empty("No such task", `${run.slug} has no task ${route.key}.`)];
   const tab = Object.hasOwn(TABS, route.tab) ? route.tab : "transcript";
-  const past = resource(runPath(run.slug, "tasks", task.key), task);
-  const earlier = TABS_OF_ONE_TURN.includes(tab) && route.turn !== task.runId && route.turn;
+  const earlier = TABS_OF_ONE_TURN.includes(tab) && turn !== task.runId && turn;
   const asked = run.inbox.filter((question) => question.task === task.key);
   return [
     trail,
     header(run.slug, task, asked.length > 0),
     facts(run, task, past.data?.turns ?? []),
-    asked.length > 0 &&
-      h(
-        ".stack",
-        asked.map((question) => questionCard(question)),
-      ),
-    tabs(TABS, tab, (name) => taskLink(run.slug, task.key, name, route.turn)),
+    h(Needs, { all: asked.map((question) => ({ question })) }),
+    tabs(TABS, tab, (name) => taskLink(run.slug, task.key, name, turn)),
     h(
       ".view",
       { key: `view ${tab} ${earlier}` },
       earlier && earlierTurnNotice(past.data?.turns, earlier, taskLink(run.slug, task.key, tab)),
-      view(tab, run.slug, task, past, route.turn),
+      view(tab, run.slug, task, past, turn),
     ),
   ];
 }
 
 function view(tab, slug, task, past, turn) {
-  const text = (query) => resource(`${runPath(slug, tab)}?${new URLSearchParams(query)}`, task);
+  const text = (query, describe) =>
+    fetched(`${runPath(slug, tab)}?${new URLSearchParams(query)}`, task, describe);
   switch (tab) {
     case "transcript":
       return transcript(slug, task, turn ?? task.runId);
@@ -60,9 +59,9 @@ function view(tab, slug, task, past, turn) {
     case "turns":
       return loaded(past, (data) => turns(slug, task, data.turns));
     case "diff":
-      return loaded(text({ task: task.key }), (data) => diff(data) || empty("No change"));
+      return text({ task: task.key }, (data) => diff(data) || empty("No change"));
     default:
-      return loaded(text(turn ? { turn } : { task: task.key }), prose);
+      return text(turn ? { turn } : { task: task.key }, prose);
   }
 }
 
@@ -116,6 +115,7 @@ function facts(run, task, turns) {
     Turns: joined(task.turns, repairs),
     Branch: h("code", task.branch),
     "Depends on": task.dependsOn.length > 0 && task.dependsOn.map(link),
+    Graph: h("a", { href: neighboursLink(run.slug, task.key) }, "Its neighbours"),
     ...assurance(task),
   };
   const known = Object.entries(all).filter(([, value]) => value);

@@ -1,10 +1,11 @@
 // A run's tasks as a list, with the most pressing first.
 
-import { h, remembered } from "../dom.js";
 import { cost, duration, elapsed, joined, now, plain } from "../format.js";
+import { chosen } from "../memory.js";
 import { taskLink } from "../route.js";
-import { choose, state } from "../state.js";
-import { empty, icon, limited, section } from "./parts.js";
+import { state } from "../state.js";
+import { h, memo } from "../view.js";
+import { empty, icon, limited, searchField, section } from "./parts.js";
 
 const GROUPS = {
   stuck: "Stuck",
@@ -15,13 +16,17 @@ const GROUPS = {
 };
 const QUIET_SECONDS = 120;
 
+function matching(run, search) {
+  const wanted = search.trim().toLowerCase();
+  const about = (task) => joined(task.key, task.goal, task.outcome, task.agent, task.host);
+  return [...run.tasks.values()].filter(
+    (task) => !wanted || about(task).toLowerCase().includes(wanted),
+  );
+}
+
 export function taskList(run) {
-  const filter = (state.page.filter ?? "").trim().toLowerCase();
-  const matches = (task) =>
-    joined(task.key, task.goal, task.outcome, task.agent, task.host)
-      .toLowerCase()
-      .includes(filter);
-  const tasks = [...run.tasks.values()].filter((task) => !filter || matches(task));
+  const [filter] = chosen("filter", "");
+  const tasks = matching(run, filter);
   const groups = Object.entries(GROUPS).map(([group, title]) => {
     const members = tasks.filter((task) => task.group === group);
     if (group === "done") members.sort((a, b) => b.finishedAt - a.finishedAt);
@@ -29,13 +34,7 @@ export function taskList(run) {
     return members.length > 0 && section(title, members.length, h(".list", rows));
   });
   return [
-    h("input.filter", {
-      type: "search",
-      value: state.page.filter,
-      placeholder: "Filter tasks",
-      "aria-label": "Filter tasks",
-      oninput: (event) => choose({ filter: event.target.value }),
-    }),
+    searchField("filter", "Filter tasks"),
     tasks.length ? groups : empty("No tasks", filter && "None matches the filter."),
   ];
 }
@@ -49,12 +48,19 @@ export function doing(task) {
 }
 
 export const taskRow = (slug, task, { named = false } = {}) =>
-  row(task, slug, named, doing(task), elapsed(task));
+  h(Row, {
+    key: `${slug} ${task.key}`,
+    task,
+    slug,
+    named,
+    doing: doing(task),
+    time: elapsed(task),
+  });
 
-const row = remembered((task, slug, named, doing, time) =>
+const Row = memo(({ task, slug, named, doing, time }) =>
   h(
     `a.row.task.${task.group}`,
-    { key: `${slug} ${task.key}`, href: taskLink(slug, task.key), "data-item": true },
+    { href: taskLink(slug, task.key), "data-item": true },
     icon(task.group),
     h(
       ".name",

@@ -1,12 +1,11 @@
 // Where a run's time went, with its critical path.
 
 import { runPath } from "../api.js";
-import { h } from "../dom.js";
 import { duration, joined, now, total } from "../format.js";
-import { resource } from "../resource.js";
+import { chosen } from "../memory.js";
 import { taskLink } from "../route.js";
-import { choose, state } from "../state.js";
-import { empty, icon, limited, loaded } from "./parts.js";
+import { h } from "../view.js";
+import { empty, icon, fetched, limited } from "./parts.js";
 
 const TICKS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 21600, 43200];
 const DAY = 86400;
@@ -14,7 +13,7 @@ const MOST_TICKS = 6;
 const STEPS_NAMED = 12;
 
 export const timeline = (run) =>
-  loaded(resource(runPath(run.slug, "timeline"), run), (data) =>
+  fetched(runPath(run.slug, "timeline"), run, (data) =>
     data.spans.length ? chart(run, data) : empty("No turn has started yet"),
   );
 
@@ -23,7 +22,7 @@ function chart(run, { start, end, spans, criticalPath }) {
   const length = (spans.some((span) => span.open) ? Math.max(end, now()) : end) - start || 1;
   const percent = (seconds) => `${((100 * seconds) / length).toFixed(2)}%`;
   const critical = new Set(criticalPath);
-  const { onlyCritical } = state.page;
+  const [onlyCritical] = chosen("only critical", false);
   const rows = [...Map.groupBy(spans, (span) => span.task)].filter(
     ([key]) => run.tasks.has(key) && (!onlyCritical || critical.has(key)),
   );
@@ -70,7 +69,8 @@ function chart(run, { start, end, spans, criticalPath }) {
 function summary(path, length, turns, gates) {
   const named = path.length > STEPS_NAMED ? ["…", ...path.slice(-STEPS_NAMED)] : path;
   const waiting = length - turns - gates;
-  const onchange = (event) => choose({ onlyCritical: event.target.checked });
+  const [checked, setChecked] = chosen("only critical", false);
+  const onchange = (event) => setChecked(event.target.checked);
   return h(
     "header",
     h(
@@ -85,10 +85,6 @@ function summary(path, length, turns, gates) {
         ),
       ),
     ),
-    h(
-      "label.tick",
-      h("input", { type: "checkbox", checked: state.page.onlyCritical, onchange }),
-      "Only these",
-    ),
+    h("label.tick", h("input", { type: "checkbox", checked, onchange }), "Only these"),
   );
 }

@@ -1,10 +1,12 @@
 // What an agent says and does in one turn, as it happens.
 
 import { get, runPath } from "../api.js";
-import { h, remembered } from "../dom.js";
 import { clock, plain } from "../format.js";
-import { resource } from "../resource.js";
-import { choose, state } from "../state.js";
+import { chosen } from "../memory.js";
+import { useResource } from "../resource.js";
+import { useKeptScroll } from "../scrolling.js";
+import { state } from "../state.js";
+import { h, memo, useLayoutEffect, useRef } from "../view.js";
 import { empty, icon, loaded } from "./parts.js";
 
 // Unless the user asks for the whole, a long transcript shows its end.
@@ -13,29 +15,52 @@ const TAIL_ENTRIES = 2000;
 
 export function transcript(slug, task, turn) {
   if (!turn) return empty("No turn yet", `${task.key} ${task.why}.`);
+  return h(Transcript, { key: turn, slug, turn, going: task.turnStartedAt && turn === task.runId });
+}
+
+function Transcript({ slug, turn, going }) {
   const path = runPath(slug, "turns", turn, "transcript");
-  const going = task.turnStartedAt && turn === task.runId;
-  const whole = state.page.whole === turn;
+  const [whole, setWhole] = chosen(`whole ${turn}`, false);
   const version = going && state.activity[turn]?.at;
-  const found = resource(`${path} ${whole}`, version, (known) => readOn(path, whole, known));
-  return loaded(found, ({ entries, cut }) => {
-    if (!entries.length && !going) return empty("The agent printed nothing in this turn");
-    return h(
-      ".transcript",
-      { key: turn, role: "log", "aria-label": "Transcript", tabindex: 0 },
-      h(
-        "div",
-        cut &&
-          h(
-            "button.more",
-            { key: "more", onclick: () => choose({ whole: turn }) },
-            "Show from the start",
-          ),
-        entries.map((each) => entry(each)),
-        going && h(".entry.working", { key: "working" }, icon("moving"), h("p", "Working")),
-      ),
-    );
-  });
+  const found = useResource(`${path} ${whole}`, version, (known) => readOn(path, whole, known));
+  return loaded(found, ({ entries, cut }) =>
+    entries.length || going
+      ? h(Log, { turn, entries, going, showAll: cut && (() => setWhole(true)) })
+      : empty("The agent printed nothing in this turn"),
+  );
+}
+
+/** It follows new entries until the reader scrolls up. */
+function Log({ turn, entries, going, showAll }) {
+  const { ref, onscroll } = useKeptScroll(turn);
+  const [following, setFollowing] = chosen(`following ${turn}`, true);
+  const top = useRef(0);
+  useLayoutEffect(() => {
+    if (following) ref.current.scrollTop = ref.current.scrollHeight;
+    top.current = ref.current.scrollTop;
+  }, [entries, going]);
+  function note(event) {
+    const { scrollTop, scrollHeight, clientHeight } = event.target;
+    const follows =
+      scrollHeight - scrollTop - clientHeight < 2 || (following && scrollTop >= top.current);
+    if (follows !== following) setFollowing(follows);
+    top.current = scrollTop;
+    onscroll(event);
+  }
+  return h(
+    ".transcript",
+    {
+      ref,
+      onscroll: note,
+      role: "log",
+      "aria-label": "Transcript",
+      tabindex: 0,
+      "data-item": true,
+    },
+    showAll && h("button.more", { onclick: showAll }, "Show from the start"),
+    entries.map((entry) => h(Entry, { key: entry.key, entry })),
+    going && h(".entry.working", icon("moving"), h("p", "Working")),
+  );
 }
 
 async function readOn(path, whole, known) {
@@ -43,7 +68,7 @@ async function readOn(path, whole, known) {
   for (;;) {
     const fromTheEnd = !offset && !whole;
     const more = await get(`${path}?offset=${fromTheEnd ? -TAIL_BYTES : offset}`);
-    entries = entries.concat(more.entries.map((each) => ({ ...each, key: `entry ${read++}` })));
+    entries = entries.concat(more.entries.map((each) => ({ ...each, key: read++ })));
     cut ||= !whole && ((fromTheEnd && more.offset > TAIL_BYTES) || entries.length > TAIL_ENTRIES);
     offset = more.offset;
     if (!whole) entries = entries.slice(-TAIL_ENTRIES);
@@ -51,6 +76,6 @@ async function readOn(path, whole, known) {
   }
 }
 
-const entry = remembered(({ key, kind, text, at }) =>
-  h(`.entry.${kind}`, { key }, h("time", clock(at)), h("p", plain(text))),
+const Entry = memo(({ entry: { kind, text, at } }) =>
+  h(`.entry.${kind}`, h("time", clock(at)), h("p", plain(text))),
 );

@@ -1,8 +1,8 @@
 // A task's turns, newest first. Each opens its own transcript, prompt and handoff.
 
-import { h } from "../dom.js";
 import { clock, cost, elapsed, joined } from "../format.js";
 import { taskLink } from "../route.js";
+import { h } from "../view.js";
 import { empty, icon, limited } from "./parts.js";
 
 const GROUPS = {
