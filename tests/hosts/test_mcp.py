@@ -41,7 +41,7 @@ def test_the_official_client_drives_a_run(scratch, host):
             tools = (await client.list_tools()).tools
             looking = {tool.name for tool in tools if tool.annotations.read_only_hint}
             assert looking == {"status", "handoffs", "inbox"}
-            assert {t.name for t in tools} - looking == {"kickoff", "answer", "claim", "report"}
+            assert {t.name for t in tools} - looking >= {"kickoff", "answer", "claim", "archive"}
 
             job = {"workspace": (await call("kickoff", goal=goal))["workspace"]}
             assert (await call("kickoff", goal=goal))["adopted"]

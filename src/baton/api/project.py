@@ -3,7 +3,7 @@
 import os
 from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from baton.api.run import Run
 from baton.errors import BatonError
@@ -11,6 +11,9 @@ from baton.lifecycle.repositories import explained, find_repository
 from baton.model.goal import Goal
 from baton.store.database import Store
 from baton.store.home import Home
+
+if TYPE_CHECKING:
+    from baton.lifecycle.archiving import Archived
 
 
 class Project:
@@ -59,6 +62,8 @@ class Project:
                     for scope in store.load().scopes.values():
                         if scope.slug == folder.name:
                             return Run(self.repo, home, scope=scope.key)
+        if archived := self._archived(name, folder):
+            return Run(self.repo, archived)
         if _folder(folder) is None:
             known = f" Runs here: {', '.join(homes)}." if homes else ""
             raise BatonError(
@@ -67,6 +72,20 @@ class Project:
         from baton.lifecycle.creation import home_for
 
         return Run(self.repo, home_for(self.repo, folder), unstarted=folder)
+
+    def _archived(self, name: str, folder: Path) -> Home | None:
+        """The latest archived run with this name or workspace, unless a new plan is there now."""
+        from baton.store import archive
+
+        sources = [path for name in ("plan.json", "board.toml") if (path := folder / name).exists()]
+        for home in archive.homes(self.repo.git_dir):
+            if home.slug != name:
+                with closing(Store.open(home.database)) as store:
+                    if home.workspace(store.run()).resolve() != folder.resolve():
+                        continue
+            at, stays = home.archive_note.stat().st_mtime_ns, archive.note_of(home).source_stays
+            return home if all(stays and s.stat().st_mtime_ns <= at for s in sources) else None
+        return None
 
     def kickoff(self, goal: str | Goal, **options: Any) -> Run:
         """Start a root planner on `goal` under a background engine, and return at once.
@@ -89,6 +108,29 @@ class Project:
                     run.notices = [f"Adopted {run.slug}. {kept}", *run.notices]
             engine_restarter.start(home)
         return run
+
+    def archive_merged(self) -> "list[Archived]":
+        """Archive every run that has ended and whose whole result is in its base."""
+        from baton.views import result
+
+        ended, chosen = {}, []
+        for run in self.runs():
+            if run.home.is_archived():
+                chosen.append(run)
+            elif run.status() in ("done", "cancelled"):
+                with run.loaded() as (state, _):
+                    ended[run] = result.stored(state)
+        found = result.locate(self.repo, list(ended.values()))
+        chosen += [run for run, now in zip(ended, found, strict=True) if now.state == "merged"]
+        archived, failures = [], []
+        for run in chosen:
+            try:
+                archived.append(run.archive())
+            except BatonError as error:
+                failures.append(f"{run.slug} was not archived: {error}")
+        if failures:
+            raise BatonError("\n".join([*failures, *(f"{a.run} was archived." for a in archived)]))
+        return archived
 
     def resume(self) -> list[Run]:
         """Restart every unfinished run that has no engine, as after a reboot."""

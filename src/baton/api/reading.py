@@ -103,7 +103,22 @@ class RunReader:
                 self._locate(state, found.tasks)
         if not self.started:
             found.started, found.dropped = False, []
+        if self.home.is_archived():
+            self._show_as_archived(found)
         return found
+
+    def _show_as_archived(self, found: Report) -> None:
+        from baton.store.archive import note_of
+
+        note, now = note_of(self.home), found.result
+        # What was kept may have been merged since.
+        into, left = (
+            note.merged_into or now.merged_into,
+            0 if note.merged_into else now.commits_left,
+        )
+        found.result = result.Result("archived", into, left, kept=tuple(note.unmerged))
+        kept = f"{note.refs}/result"
+        found.merge_ref, found.inbox = kept if kept in note.keep else found.tip[:12], []
 
     def _locate(self, state: State, tasks: list[TaskReport]) -> None:
         """Add where each remote attempt runs, or that no host is listening."""

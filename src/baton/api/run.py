@@ -15,6 +15,7 @@ from baton.model.state import State
 from baton.views.report import Report, TaskReport
 
 if TYPE_CHECKING:
+    from baton.lifecycle.archiving import Archived
     from baton.lifecycle.cleaning import Cleaned
     from baton.model.config import Config
 
@@ -47,6 +48,7 @@ class Run(RunReader):
         from baton.lifecycle import creation
         from baton.lifecycle.preflight import preflight
 
+        self.home.refuse_if_archived()
         try:
             if self._unstarted and not self.started:
                 state = creation.from_workspace(self.repo, self._unstarted, Options())
@@ -242,6 +244,7 @@ class Run(RunReader):
         from baton.engine.base import sync_command
         from baton.git.merge import Ancestry
 
+        self.home.refuse_if_archived()
         with self.loaded() as (state, _):
             command = sync_command(Ancestry(self.repo, self.home.private_refs), state)
         if command is None:
@@ -256,3 +259,21 @@ class Run(RunReader):
         from baton.lifecycle.cleaning import Cleaned, clean
 
         return clean(self.home, self.repo) if self.started else Cleaned(self.slug)
+
+    def archive(self) -> "Archived":
+        """Retire the run, with its checkouts, logs and branches. Then it can only be read.
+
+        Work that is not merged is kept on the refs that the answer names.
+        """
+        from pathlib import Path
+
+        from baton.lifecycle.archiving import archive
+        from baton.lifecycle.repositories import explained
+        from baton.store.home import Home
+
+        if self.scope:
+            raise BatonError(f"That is a subplanner's workspace. Archive its run, {self.slug}.")
+        with explained():
+            archived = archive(self.home, self.repo)
+        self.home = Home(self.home.git_dir, self.slug, Path(archived.folder))
+        return archived

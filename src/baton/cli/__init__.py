@@ -14,7 +14,7 @@ COMMANDS = {
     "Start": "kickoff run resume demo",
     "Look": "status tree list board handoff evidence prompt diff tail inspect crawl",
     "Steer": "inbox answer nudge spawn respawn accept sync line comment",
-    "Stop": "cancel kill kill-tree andon clean",
+    "Stop": "cancel kill kill-tree andon clean archive",
     "Set up": "init doctor validate models skill",
     "Other fronts": "ui mcp claim report worker",
 }
@@ -37,7 +37,7 @@ def _module_of(command: str) -> ModuleType | None:
             from baton.cli import task as module
         case "inbox" | "answer" | "nudge" | "spawn" | "respawn" | "accept" | "sync":
             from baton.cli import steer as module
-        case "cancel" | "kill" | "andon" | "clean":
+        case "cancel" | "kill" | "andon" | "clean" | "archive":
             from baton.cli import stop as module
         case "crawl" | "comment" | "kill-tree":
             from baton.cli import team as module

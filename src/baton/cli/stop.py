@@ -1,4 +1,4 @@
-"""Stopping things: cancel, kill, andon and clean."""
+"""Stopping things: cancel, kill, andon, clean and archive."""
 
 import os
 import sys
@@ -105,3 +105,27 @@ def clean(ws: str | None, as_json: bool) -> None:
         for each in results
     ]
     tell(as_json, results, "\n".join(lines) or "Nothing to clean.")
+
+
+@click.command()
+@arguments.optional_workspace
+@click.option("--merged", is_flag=True, help="Every run that has ended and has been merged.")
+@arguments.as_json
+def archive(ws: str | None, merged: bool, as_json: bool) -> None:
+    """Retire a run, with its checkouts, logs and branches.
+
+    Work that is not merged is kept on a ref, and the run can still be read.
+    """
+    if merged == (ws is not None):
+        raise click.UsageError("Name one run, or pass --merged.")
+    results = [open_run(ws).archive()] if ws else Project().archive_merged()
+    lines = []
+    for each in results:
+        into = f", merged into {each.merged_into}" if each.merged_into else ""
+        removed = words.count(len(each.branches), "branch")
+        lines.append(f"Archived {each.run}{into}, and removed {removed}.")
+        lines += words.section("Work that was not merged is kept on", each.kept)
+        lines += words.section("Left in place", each.left)
+    if ws:
+        lines.append(f"Its workspace's files are in {results[0].folder}/workspace.")
+    tell(as_json, results[0] if ws else results, "\n".join(lines) or "No run has been merged.")

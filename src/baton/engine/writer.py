@@ -24,6 +24,8 @@ def open_store(home: Home, stack: ExitStack) -> tuple[Repository, Store, State] 
     with ExitStack() as attempt:
         if not attempt.enter_context(home.writing()):
             return None
+        if not home.database.exists():
+            raise BatonError(f"{home.slug} has just been archived or removed.")
         stack.push(attempt.pop_all())
     store = stack.enter_context(closing(Store.open(home.database, write=True)))
     state = store.load()
@@ -33,6 +35,7 @@ def open_store(home: Home, stack: ExitStack) -> tuple[Repository, Store, State] 
 
 def send(home: Home, command: Command, *, if_applied_here: Afterwards) -> None:
     """Have a command applied, by the engine or else by this process. Raises if it is refused."""
+    home.refuse_if_archived()
     from_agent = bool(os.environ.get("BATON_ATTEMPT")) and _is_own_run(home)
     letter = Mailbox(home).post(command, from_agent=from_agent)
     deadline = time.monotonic() + _PATIENCE

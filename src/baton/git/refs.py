@@ -23,18 +23,25 @@ def look(git: Git, branch: str) -> Branch:
     name, commit, worktree = f"{listing}  ".split(" ", 2)
     if name != ref:
         return Branch(None, False)
-    return Branch(commit, bool(worktree.strip()) or _is_being_rebased(git, ref))
+    return Branch(commit, bool(worktree.strip()) or ref in _being_rebased(git))
 
 
-def _is_being_rebased(git: Git, ref: str) -> bool:
+def in_use(git: Git) -> set[str]:
+    """The branches that are checked out in any of the user's working trees."""
+    listing = git("for-each-ref", "--format=%(refname) %(worktreepath)", "refs/heads")
+    rows = (row.partition(" ") for row in listing.splitlines())
+    found = {name for name, _, worktree in rows if worktree} | _being_rebased(git)
+    return {name.removeprefix("refs/heads/") for name in found}
+
+
+def _being_rebased(git: Git) -> set[str]:
     """During a rebase HEAD is detached, so git does not report the branch as checked out."""
-    git_dir = Path(git.extra["GIT_DIR"])
+    git_dir, found = Path(git.extra["GIT_DIR"]), set()
     for folder in (git_dir, *git_dir.glob("worktrees/*")):
         for kind in ("rebase-merge", "rebase-apply"):
             with suppress(OSError):
-                if (folder / kind / "head-name").read_bytes().strip() == os.fsencode(ref):
-                    return True
-    return False
+                found.add(os.fsdecode((folder / kind / "head-name").read_bytes().strip()))
+    return found
 
 
 def update(git: Git, *commands: str) -> None:

@@ -26,7 +26,7 @@ class Cleaned(Struct, rename="camel"):
     kept: list[str] = []
 
 
-def _remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
+def remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
     for checkout in sorted(folder.glob("*")):
         if checkout.name.startswith("unsaved-"):
             cleaned.kept.append(f"{checkout} has work that could not be committed")
@@ -40,7 +40,7 @@ def _remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
 
 def tidy(home: Home, repo: Repository, run: RunInfo) -> None:
     """Remove a finished run's checkouts, and the refs that kept its commits from `git gc`."""
-    _remove_checkouts(home.checkouts(run), set(), Cleaned(run.slug))
+    remove_checkouts(home.checkouts(run), set(), Cleaned(run.slug))
     if pins := refs.under(repo.git, f"{home.private_refs}/pins"):
         refs.update(repo.git, *(f"delete {name}" for name in pins))
 
@@ -66,7 +66,7 @@ def _clean(home: Home, repo: Repository, cleaned: Cleaned) -> None:
     busy = {job.checkout for each in state.outbox if (job := JobFolder(home.jobs, each).job())}
     if busy:
         cleaned.kept.append(f"{len(busy)} checkouts of attempts that have not been collected")
-    _remove_checkouts(home.checkouts(state.run), busy, cleaned)
+    remove_checkouts(home.checkouts(state.run), busy, cleaned)
     if state.run.status != "done":
         return
     git, branches = (

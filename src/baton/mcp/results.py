@@ -7,6 +7,7 @@ import msgspec
 
 from baton.agents import templates
 from baton.api.external import ClaimedTurn, ClaimsOverview, Reported
+from baton.lifecycle.archiving import Archived
 from baton.runners.transcript import cut
 from baton.views import words
 from baton.views.report import QuestionReport, Report, TaskReport
@@ -77,6 +78,14 @@ def questions(inbox: Sequence[QuestionReport], offset: int) -> Result:
             for each in shown
         ],
         **following(offset + _QUESTIONS, len(inbox)),
+    }
+
+
+def archived(runs: Sequence[Archived]) -> Result:
+    return {
+        "archived": rows([each.run for each in runs]),
+        "kept": rows([ref for each in runs for ref in each.kept]),
+        "left": rows([what for each in runs for what in each.left]),
     }
 
 

@@ -124,6 +124,16 @@ class Tools:
         run.answer(id, text)
         return {"answered": id, "status": run.status()}
 
+    def archive(self, workspace: Workspace | None = None, repo: Repo = None) -> Result:
+        """Retire a run that the user is finished with, or with no workspace every merged run.
+
+        Its branches, checkouts and logs go, and it cannot be taken up again. Work that is not
+        merged stays on the refs in `kept`.
+        """
+        if workspace:
+            return results.archived([self._run(workspace, repo).archive()])
+        return results.archived(self._project(repo).archive_merged())
+
     def claim(
         self,
         workspace: Workspace,
@@ -184,7 +194,9 @@ def build(repo: str) -> MCPServer[None]:
     tools = Tools(repo)
     looking: list[Callable[..., Result]] = [tools.status, tools.handoffs, tools.inbox]
     acting: list[Callable[..., Result]] = [tools.kickoff, tools.answer, tools.claim, tools.report]
-    for tool in (*acting, *looking):
-        hints = ToolAnnotations(read_only_hint=tool in looking, destructive_hint=False)
+    for tool in (*acting, tools.archive, *looking):
+        hints = ToolAnnotations(
+            read_only_hint=tool in looking, destructive_hint=tool == tools.archive
+        )
         server.add_tool(_explaining(tool), description=getdoc(tool), annotations=hints)
     return server

@@ -6,18 +6,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from baton.errors import BatonError
 from baton.model.run import RunInfo
 from baton.signals import is_locked
 
 
 class Home:
-    def __init__(self, git_dir: Path, slug: str) -> None:
+    def __init__(self, git_dir: Path, slug: str, path: Path | None = None) -> None:
+        """`path` is for an archived run, whose folder has been moved."""
         self.git_dir = git_dir
         self.slug = slug
-        self.path = git_dir / "baton" / slug
+        self.path = path or git_dir / "baton" / slug
         self.database = self.path / "store.db"
         self.jobs = self.path / "jobs"
         self.log = self.path / "engine.log"
+        self.archive_note = self.path / "archived.json"
         self.private_refs = f"refs/baton/{slug}"
 
     @classmethod
@@ -47,9 +50,26 @@ class Home:
 
         return user_cache_path("baton").resolve() / "checkouts" / f"{run.slug[:40]}-{run.id}"
 
+    def is_archived(self) -> bool:
+        return self.archive_note.exists()
+
+    def refuse_if_archived(self) -> None:
+        if self.is_archived():
+            advice = f"`baton review {self.slug}` shows what it did. To go on, start a new run."
+            if self.path.name == self.slug:
+                advice = f"That was interrupted, and `baton archive {self.slug}` finishes it."
+            raise BatonError(f"{self.slug} has been archived, so it can only be read. {advice}")
+
     @contextmanager
     def writing(self) -> Iterator[bool]:
         """Try to become the store's one writer. Yields whether this process now is."""
+        with self.locking() as mine:
+            self.refuse_if_archived()
+            yield mine
+
+    @contextmanager
+    def locking(self) -> Iterator[bool]:
+        """As `writing`, but for a run that is archived too."""
         # Not the git directory itself, which is missing if the repository has been moved.
         self.path.parent.mkdir(exist_ok=True)
         self.path.mkdir(exist_ok=True, mode=0o700)

@@ -2,15 +2,8 @@
 
 from pathlib import Path
 
-VIEWS = (
-    "state.json",
-    "attention.log",
-    "handoffs",
-    "AGENT_TASK_BOARD.md",
-    "memory",
-    ".learnings",
-    ".gitignore",
-)
+_TREE_VIEWS = ("state.json", "attention.log", "handoffs")
+VIEWS = (*_TREE_VIEWS, "AGENT_TASK_BOARD.md", "memory", ".learnings", ".gitignore")
 OWN_FILES = frozenset({*VIEWS, "plan.json", "board.toml", "MEMORY.md"})
 
 
@@ -22,3 +15,10 @@ def make_workspace(folder: Path) -> None:
         patterns = [*(f"/{name}" for name in VIEWS), ".*.draft"] if theirs else ["*"]
         folder.mkdir(parents=True, exist_ok=True)
         ignore.write_text("\n".join(patterns) + "\n")
+
+
+def is_view(path: Path, shape: str) -> bool:
+    """Whether Baton made this entry of a workspace that is also a folder of the user's."""
+    if path.name == ".gitignore":
+        return path.read_bytes().endswith(b"\n.*.draft\n")
+    return path.name in (VIEWS if shape == "board" else _TREE_VIEWS)

@@ -6,10 +6,12 @@ The store knows how the run went. Only git knows what the user has done with the
 import shlex
 from collections import defaultdict
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from baton.git.command import GitError
 from baton.git.repository import Repository
 from baton.model.state import State
 from baton.rules import holds
@@ -93,8 +95,14 @@ def assumed(known: StoredResult) -> Result:
 def locate(repo: Repository, results: Sequence[StoredResult]) -> list[Result]:
     """Each run's result, for one git command in all, or a few more if a branch has moved."""
     asked = [each for each in results if each.state not in ("empty", "merged")]
-    if not asked:
-        return list(map(assumed, results))
+    found = {}
+    # A run can be read even when its commits, or git itself, cannot.
+    with suppress(GitError, OSError):
+        found = _locate(repo, asked) if asked else {}
+    return [found.get(each) or assumed(each) for each in results]
+
+
+def _locate(repo: Repository, asked: list[StoredResult]) -> dict[StoredResult, Result]:
     from baton.git import refs
     from baton.git.uptake import RunCommits, Uptakes
 
@@ -111,16 +119,14 @@ def locate(repo: Repository, results: Sequence[StoredResult]) -> list[Result]:
             spans[ref].append(RunCommits(each.slug, each.base, each.tip, each.began_at))
     uptakes = Uptakes(repo.user_git, repo.git_dir / "baton" / "merges.json")
     found = {ref: uptakes.by(ref, heads[ref], wanted) for ref, wanted in spans.items()}
-    return [
-        assumed(each)
-        if each.state in ("empty", "merged")
-        else _placed(
+    return {
+        each: _placed(
             each,
             {ref: found[ref][each.tip] for ref in targets[each.base_ref]},
             exists=f"refs/heads/{each.branch}" in heads,
         )
-        for each in results
-    ]
+        for each in asked
+    }
 
 
 def _targets(base_ref: str, heads: dict[str, str]) -> list[str]:

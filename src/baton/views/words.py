@@ -39,6 +39,8 @@ def count(number: int, noun: str) -> str:
 def headline(report: Report) -> str:
     if not report.started:
         return f"not started; `baton run {report.slug}` starts it"
+    if report.result.state == "archived":
+        return "archived" if report.status == "done" else "archived before it was done"
     if report.status == "running" and not report.live:
         return "stopped, with work left; `baton resume` restarts it"
     if report.status == "running" and report.andon:
@@ -61,7 +63,7 @@ def whereabouts(report: Report) -> str:
     found, ref = report.result, report.merge_ref
     left = f"{count(found.commits_left, 'commit')} not yet in {found.merged_into}"
     place = f"{ref}, with {left}" if found.merged_into else ref
-    so_far = "" if report.status == "done" else " so far"
+    so_far = "" if report.status in ("done", "cancelled") else " so far"
     merged = f"merged into {found.merged_into}" if found.merged_into else "not merged"
     return {
         "empty": "nothing has landed",
@@ -72,7 +74,8 @@ def whereabouts(report: Report) -> str:
         "partly-merged": f"partly merged: {ref} has {left}",
         "deleted": f"its branch {report.branch} has been deleted"
         + (f", with {left}" if found.merged_into else " unmerged"),
-        "archived": f"archived, {merged}" + f", except for {left}" * bool(found.commits_left),
+        "archived": ("nothing has landed" if report.tip == report.base else merged)
+        + f", except for {count(found.commits_left, 'commit')}" * bool(found.commits_left),
     }[found.state]
 
 
@@ -82,7 +85,7 @@ def next_steps(report: Report) -> list[str]:
     if found.take:
         return [f"To take {'the rest' if found.merged_into else 'the result'}: {found.take}"]
     if found.state == "archived":
-        return [f"Its unmerged work is kept on {ref}" for ref in found.kept[:_LISTED]]
+        return [f"Work that was not merged is kept on {ref}" for ref in found.kept[:_LISTED]]
     steps = []
     if found.state == "deleted":
         steps.append(f"To get it back: git branch {report.branch} refs/baton/{slug}/tip")

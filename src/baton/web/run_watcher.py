@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from baton.api.project import Project
 from baton.api.reading import RunReader
 from baton.errors import BatonError
-from baton.git.command import GitError
 from baton.model.agent import Activity
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
@@ -60,8 +59,7 @@ class RunWatcher:
                 self._watches.pop(slug).close()
                 seen.runs.pop(slug, None)
                 seen.unreadable[slug] = str(error)
-        with suppress(GitError, OSError):
-            self._locate_results(seen)
+        self._locate_results(seen)
         return seen
 
     def _locate_results(self, seen: ProjectView) -> None:
