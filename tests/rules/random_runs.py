@@ -11,10 +11,12 @@ from baton.model import events
 from baton.model.agent import FailureMode, Outcome
 from baton.model.config import RoleConfig
 from baton.model.effects import Check, Merge, Move, Turn
+from baton.model.feedback import Feedback
 from baton.model.jobs import CommandRun, TurnResult
 from baton.model.plan import TaskSpec
 from baton.model.replies import Claim, GoalStatus, Handoff, Return, Tag, Verification
 from baton.model.tallies import Comparison, GuardReport, Tally
+from baton.model.task import PatchPart, Work
 from baton.model.team import CiFailed
 from baton.rules import holds, plans
 from tests.rules.random_files import LINES, NAMES, NODES, PLACES, ROLES, edit_plan, random_board
@@ -34,6 +36,7 @@ class RandomRun:
             check=rng.choice([None, "check", "check"]),
             max_parallel=rng.choice([1, 2, 4]),
             max_turns=rng.choice([None, None, None, 8]),
+            approve=seed % 3 == 0,
             max_depth=rng.choice([2, 4]),
             roles={"worker": RoleConfig(fallback=rng.choice([[], ["two"]]))},
         )
@@ -46,6 +49,7 @@ class RandomRun:
             self.effects_end: rng.choice([4, 10, 30]),
             self.the_user_edits: rng.choice([0.3, 1, 4]),
             self.the_operator_steps_in: rng.choice([0.3, 1, 4]),
+            self.the_user_reviews: rng.choice([0, 0.5, 2]),
             self.someone_answers: 2,
             self.ci_fails: rng.choice([0, 0.5]),
             self.a_result_comes_twice: 0.2,
@@ -221,8 +225,36 @@ class RandomRun:
 
     def someone_answers(self):
         if questions := list(self.state.inbox.values()):
-            text = self.rng.choice(["accept", "accept", "drop", "retry", "Try harder.", "500"])
-            self.world.offer(events.Answer(self.rng.choice(questions).id, text))
+            question = self.rng.choice(questions)
+            usual = "approve" if question.kind == "plan" else "accept"
+            text = self.rng.choice([usual, usual, "drop", "retry", "Try harder.", "500"])
+            self.world.offer(events.Answer(question.id, text))
+
+    def the_user_reviews(self):
+        rng, state = self.rng, self.state
+        if not state.tasks:
+            return
+        task = state.tasks[rng.choice(list(state.tasks))]
+        comments = [
+            Feedback(
+                id=f"comment-{rng.randrange(30)}",
+                text="Rename it.",
+                about=rng.choice([None, task.key]),
+                path=rng.choice([None, "file"]),
+            )
+            for _ in range(rng.randint(1, 2))
+        ]
+        mend = Work(commit=self.users_commit(task.commit or state.scope_of(task).tip))
+        change = self.users_commit(state.root.tip)
+        commands = [
+            events.Revise(comments),
+            events.Revise(comments),
+            events.Recheck(task.key, rng.choice([None, mend]), task.commit),
+            events.Patch(
+                PatchPart(commit=change, message="Mine", reverts=rng.choice([None, task.key]))
+            ),
+        ]
+        self.world.offer(rng.choice(commands))
 
     def the_operator_steps_in(self):
         rng, state = self.rng, self.state

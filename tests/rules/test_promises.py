@@ -67,6 +67,20 @@ def a_stopped_run_starts_no_agent(world, state):
     assert not (state.run.cancelled and state.in_phase["running"])
 
 
+def no_feedback_is_lost(world, state):
+    for comment in state.feedback.values():
+        holder = state.tasks.get(comment.holder)
+        if comment.outcome == "answered":
+            assert holder.turns > comment.turns_before
+        assert comment.outcome or state.run.status != "done"
+
+
+def nothing_starts_before_approval(world, state):
+    if state.root.draft_plan or state.root.draft_board:
+        assert not state.lines
+        assert all(task.ad_hoc for task in state.members_of(""))
+
+
 def play(seed):
     run = RandomRun(seed)
     for number in range(STEPS):
@@ -75,6 +89,8 @@ def play(seed):
         done_means_landed_and_checked(run.world, run.state)
         a_run_never_stalls_in_silence(run.world, run.state)
         a_stopped_run_starts_no_agent(run.world, run.state)
+        no_feedback_is_lost(run.world, run.state)
+        nothing_starts_before_approval(run.world, run.state)
         # These load the whole store, which is slow.
         if number % 5 == 0:
             what_is_saved_is_what_is_so(run.world, run.state)

@@ -31,6 +31,7 @@ def encoded(state):
         state.outbox,
         state.passes,
         state.notices,
+        state.feedback,
     )
     return msgspec.to_builtins([state.run, *map(dict, tables)])
 

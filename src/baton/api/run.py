@@ -4,7 +4,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Literal
 
-from baton.api.reading import RunReader
+from msgspec.structs import replace
+
+from baton.api.reviewing import RunReviser
 from baton.errors import BatonError
 from baton.git.command import GitError
 from baton.lifecycle import driving
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
     from baton.model.config import Config
 
 
-class Run(RunReader):
+class Run(RunReviser):
     """One run. Get it from `Project.kickoff`, `Project.open` or `Project.runs`.
 
     Every control works whether or not an engine is running, and raises `BatonError` if it is
@@ -56,11 +58,10 @@ class Run(RunReader):
                 with self.loaded() as (state, _):
                     creation.preview_edit(self.home, state)
             run, before = state.run, state.run.options
-            run.options = Options(
-                before.agent,
-                before.model,
-                pull_request or before.pull_request,
-                slack_channel or before.slack_channel,
+            run.options = replace(
+                before,
+                pull_request=pull_request or before.pull_request,
+                slack_channel=slack_channel or before.slack_channel,
             )
             self.notices = preflight(self.repo, state, reload_config=reload_config)
         except GitError as error:
@@ -79,6 +80,8 @@ class Run(RunReader):
         """
         if not self._prepared:
             self.prepare()
+        for mend in self._mends():
+            self.send(mend)
         until = self._until(max_seconds, first_decision=not until_all_done)
         if not driving.drive(self.home, until):
             driving.follow(self.home, until)

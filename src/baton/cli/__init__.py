@@ -14,6 +14,7 @@ COMMANDS = {
     "Start": "kickoff run resume demo",
     "Look": "status tree list board handoff evidence prompt diff tail inspect crawl",
     "Steer": "inbox answer nudge spawn respawn accept sync line comment",
+    "Revise": "revise revert open recheck",
     "Stop": "cancel kill kill-tree andon clean archive",
     "Set up": "init doctor validate models skill",
     "Other fronts": "ui mcp claim report worker",
@@ -37,6 +38,8 @@ def _module_of(command: str) -> ModuleType | None:
             from baton.cli import task as module
         case "inbox" | "answer" | "nudge" | "spawn" | "respawn" | "accept" | "sync":
             from baton.cli import steer as module
+        case "revise" | "revert" | "open" | "recheck":
+            from baton.cli import revising as module
         case "cancel" | "kill" | "andon" | "clean" | "archive":
             from baton.cli import stop as module
         case "crawl" | "comment" | "kill-tree":

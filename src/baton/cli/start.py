@@ -57,6 +57,7 @@ def conclude(report: Report, as_json: bool, code: int | None = None) -> NoReturn
 @click.option("--lines", is_flag=True, help="Draft a board of task lines instead of a tree.")
 @click.option("--solo", is_flag=True, help="Give the whole goal to one worker, with no planner.")
 @click.option("--best-of", type=int, metavar="N", help="As --solo, with N competing candidates.")
+@click.option("--approve", is_flag=True, help="Show the first plan in the inbox before any work.")
 @_slack_channel
 @click.option("--dispatcher-name", help="Your first name, for the planner and for Slack.")
 @_pull_request

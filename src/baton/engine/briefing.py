@@ -16,15 +16,16 @@ from baton.model.effects import Note
 from baton.model.records import Evidence
 from baton.model.run import Scope
 from baton.model.state import State
-from baton.model.task import CandidatePart, ChooserPart, Task, VerifierPart
+from baton.model.task import CandidatePart, ChooserPart, PatchPart, RevisionPart, Task, VerifierPart
 from baton.prompts import Prompts
-from baton.rules import commands, inbox, limits, plans, tasks
+from baton.rules import approval, commands, inbox, limits, plans, tasks
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import assurance, report, words
 from baton.views.evidence import facts
 
 _MOST_BRANCHES = 500
+_MOST_EARLIER = 20
 _HANDOFF_BYTES = 8 << 20
 
 
@@ -68,7 +69,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
     scope = state.scopes.get(task.leads) if task.plans else None
     scope = scope or state.scope_of(task)
     root = state.root.plan
-    needs = state.needs(task)
+    needs = state.needs(task) + _earlier_work(state, task)
     target = state.target(task) if task.spec.verifies else None
     values = {
         "goal": root.goal,
@@ -78,6 +79,8 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "task": task.spec,
         "role": task.role,
         "syncs": task.syncs,
+        "origin": _origin(task),
+        "awaits_approval": approval.is_needed(state, task),
         "turn": task.turns,
         "branch": task.branch,
         "parent_goal": state.scope_of(task).plan.goal if task.scope else "",
@@ -86,7 +89,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         **check_facts(state, home, scope, task),
         "slots": state.run.config.max_parallel,
         "notes": [_note(state, store, task, note) for note in notes],
-        "heard": [_heard(note) for note in task.heard],
+        "heard": [_heard(state, note) for note in task.heard],
         "conflicts": [],
         "reference": [],
         "continues": task.commit not in (None, task.work.contains, task.work.start),
@@ -102,7 +105,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "line": _line(state, task) if task.line else None,
         "memory": _memory(state, home) if state.lines else "",
     }
-    plan_file, files = _planner_files(state, store, task, scope) if task.plans else (None, {})
+    plan_file, files = _planner_files(state, store, home, task, scope) if task.plans else (None, {})
     known = [each for each in needs + _finalists(state, task) if each.commit][:_MOST_BRANCHES]
     return Briefing(
         template=_template(state, task),
@@ -143,6 +146,29 @@ def _template(state: State, task: Task) -> str:
     if isinstance(task.part, ChooserPart):
         return "chooser"
     return "round" if task.line and not task.plans else task.spec.type
+
+
+def _origin(task: Task) -> str:
+    """What the user did, if that is why Baton added the task."""
+    if isinstance(task.part, PatchPart):
+        return "revert" if task.part.reverts else "by hand"
+    return "feedback" if isinstance(task.part, RevisionPart) else ""
+
+
+def _earlier_work(state: State, task: Task) -> list[Task]:
+    """The tasks whose handoffs a revision or a revert is given: those that it is about."""
+    keys: list[str | None] = []
+    if isinstance(task.part, PatchPart):
+        keys = [task.part.reverts or task.part.amends or task.key]
+    elif isinstance(task.part, RevisionPart):
+        keys = [state.feedback[key].about for key in task.part.feedback]
+        earlier = (each for each in state.feedback.values() if each.outcome == "answered")
+        keys += [each.holder for each in earlier if each.about in keys]
+    if None in keys:
+        landed = (state.tasks[key] for key in state.in_phase["done"])
+        keys += [t.key for t in landed if t.scope == "" and not (t.spec.verifies or t.is_auxiliary)]
+    found = (state.tasks[key] for key in dict.fromkeys(keys) if key and key != task.key)
+    return [each for each in found if each.reply.turn_id][-_MOST_EARLIER:]
 
 
 def _members(state: State, task: Task) -> list[Task]:
@@ -226,12 +252,18 @@ def _note(state: State, store: Store, task: Task, note: Note) -> dict[str, objec
         "earlier": earlier_replies(store, writer, note.reply) if writer else [],
         "author": "you" if own else author.rpartition("/")[2],
         "evidence": [],
+        "feedback": False,
+        "origin": "",
     }
+    if note.kind == "nudge" and (comment := state.feedback.get(note.about)):
+        values |= {"feedback": True, "text": str(comment), "about": ""}
     if note.kind in ("handoff", "decision", "reminder"):
         subject = state.tasks[note.about]
         values |= {
             "about": subject.spec.name,
             "standing": _standing(state, subject),
+            "origin": _origin(subject),
+            "goal": subject.spec.scoped_goal,
             "retries": subject.retries,
             "gate": subject.stuck.reason if subject.stuck else "",
             "evidence": facts(store, subject) if note.kind != "reminder" else [],
@@ -239,8 +271,9 @@ def _note(state: State, store: Store, task: Task, note: Note) -> dict[str, objec
     return values
 
 
-def _heard(note: Note) -> dict[str, str]:
-    return {"question": inbox.gist(note.about) if note.kind == "answer" else "", "text": note.text}
+def _heard(state: State, note: Note) -> dict[str, str]:
+    question = inbox.gist(note.about) if note.kind == "answer" else ""
+    return {"question": question, "text": str(state.feedback.get(note.about) or note.text)}
 
 
 def _line(state: State, task: Task) -> dict[str, object]:
@@ -271,10 +304,12 @@ def _memory(state: State, home: Home) -> str:
 
 
 def _planner_files(
-    state: State, store: Store, task: Task, scope: Scope
+    state: State, store: Store, home: Home, task: Task, scope: Scope
 ) -> tuple[str, dict[str, bytes]]:
     if _template(state, task) == "board":
-        return "board.toml", {"board.toml": b""}
+        draft = home.workspace(state.run) / "board.toml"
+        has_draft = state.root.draft_board and draft.is_file()
+        return "board.toml", {"board.toml": draft.read_bytes() if has_draft else b""}
     files = {"plan.json": write_plan(replace(plans.current(state, scope), decisions=[]))}
     room = _HANDOFF_BYTES
     for each in _members(state, task):

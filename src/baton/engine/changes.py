@@ -9,7 +9,7 @@ from baton.git.landing import Change
 from baton.git.repository import Repository
 from baton.model.config import Config
 from baton.model.state import State
-from baton.model.task import GroupPart, SyncPart, Task
+from baton.model.task import GroupPart, PatchPart, SyncPart, Task
 from baton.secrets import variable_secrets
 
 
@@ -30,6 +30,8 @@ def change_of(state: State, task: Task, commit: str, subjects: Sequence[str]) ->
             change = change._replace(fallback=subject)
         change = change._replace(base=part.base, rewrites=part.rewrites)
         return change._replace(start=part.commit, merge_message=subject)
+    if isinstance(part, PatchPart):
+        return change._replace(fallback=part.message)
     if isinstance(part, GroupPart):
         return change._replace(branch_base=part.base, branch_tip=part.combined)
     own = state.scopes.get(task.leads) if task.plans else None

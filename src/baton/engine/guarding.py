@@ -12,7 +12,7 @@ from baton.guards import examine
 from baton.model.events import Merged
 from baton.model.state import State
 from baton.model.tallies import GuardReport
-from baton.model.task import SyncPart, Task
+from baton.model.task import Task
 from baton.rules import commands
 
 _NAMED = 100
@@ -24,9 +24,9 @@ class TrialGuard:
     def __init__(self, repo: Repository, private_refs: str, state: State, task: Task) -> None:
         self._repo, self._pin = repo, f"{private_refs}/pins/old-tests-{task.number}"
         self._ancestry = Ancestry(repo, private_refs)
-        self._before_edits = None if task.syncs else state.scope_of(task).before_edits
+        self._before_edits = None if task.given else state.scope_of(task).before_edits
         self._commands = [state.setup or "", *commands.of_project(state), *task.spec.checks]
-        self._synced = task.part.commit if isinstance(task.part, SyncPart) else None
+        self._given, self._users_files = task.given, set(task.gating.users_files)
         self._guarded, self._allowed = state.run.config.guarded, list(task.spec.changes_tests)
         if task.plans:
             # A subplanner's work is that of its tasks, which its own plan allowed.
@@ -40,23 +40,23 @@ class TrialGuard:
 
     def after(self, trial_merge: Callable[[], Merged], onto: str) -> Merged:
         event = trial_merge()
-        if (event.files or self._synced) and not event.conflicts:
+        if (event.files or self._given) and not event.conflicts:
             report = self._examine(onto, event.commit, event.files)
             event.guarded = report if report != GuardReport() else None
         return event
 
     def _examine(self, onto: str, commit: str, files: list[str]) -> GuardReport:
         conflicts: list[str] = []
-        if self._synced:
+        if self._given:
             # Its agent answers for all that it did beyond the merge and its conflicts.
-            onto, conflicts = self._ancestry.merge(onto, self._synced, "The sync, with no repair")
+            onto, conflicts = self._ancestry.merge(onto, self._given, "The user's work alone")
         try:
             guarded, allowed = map(patterns.matcher, (self._guarded, self._allowed))
         except patterns.PatternError as error:
             raise BatonError(str(error)) from None
 
         def exempt(path: str) -> bool:
-            return path in conflicts or allowed(path)
+            return path in conflicts or path in self._users_files or allowed(path)
 
         since = partial(
             examine, self._repo, commands=self._commands, guarded=guarded, exempt=exempt
@@ -73,5 +73,7 @@ class TrialGuard:
             allowed=[path for path in found.allowed if path not in conflicts][:_NAMED],
             as_they_were=found.as_they_were,
             as_they_began=began,
-            expected=bool(self._synced) or any(map(allowed, files)),
+            expected=bool(self._given)
+            or any(map(allowed, files))
+            or bool(self._users_files & {*found.allowed}),
         )

@@ -191,6 +191,7 @@ class Engine:
                 edited = True
                 words = " ".join(str(error).split())
                 step.apply(state, events.Remark(f"{words} The last good one stays in force."), now)
+        state.refused_edit = self._sources[""].problem
         return edited
 
     def _obey(self, command: events.Command | str, now: float) -> str | None:

@@ -35,7 +35,8 @@ class Source:
         self._written = home.path / "digests" / self._scope.slug
         self._stamp: tuple[int, int, int] | None = None
         self._shown = b""
-        self._half_edited = False
+        # Why the file, as the user has left it, cannot be read.
+        self.problem: str | None = None
 
     @property
     def _scope(self) -> Scope:
@@ -51,10 +52,12 @@ class Source:
             self._stamp, data = stamp, read_bytes(self.path)
         except OSError:
             return None
-        self._half_edited = True
-        edit = self._read(data)
-        self._half_edited = False
-        return edit
+        self.problem = None
+        try:
+            return self._read(data)
+        except BatonError as error:
+            self.problem = str(error)
+            raise
 
     def _read(self, data: bytes) -> EditPlan | EditBoard | None:
         state, scope = self._state, self._scope
@@ -77,7 +80,7 @@ class Source:
 
     def show(self) -> None:
         """Write a planner's plan out, if it has changed."""
-        if self._scope.planner and not self._is_board and not self._half_edited:
+        if self._scope.planner and not self._is_board and not self.problem:
             data = write_plan(plans.current(self._state, self._scope))
             if data != self._shown or not os.path.lexists(self.path):
                 self._remember(data)

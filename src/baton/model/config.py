@@ -85,6 +85,7 @@ class Config(Toml):
     """The settings of a run."""
 
     agent: str | None = None
+    approve: bool = False
     max_parallel: Count = 4
     setup: str | None = None
     check: str | None = None

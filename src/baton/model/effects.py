@@ -22,6 +22,7 @@ NoteKind = Literal[
     "retry",  # a decision to try again
     "nudge",
     "answer",
+    "redraft",  # the user edited the draft while the planner wrote a new one
     "invalid",  # the planner's plan was refused
     "red",  # the check fails on the result branch
     "handoff",  # one of the planner's tasks ended

@@ -7,11 +7,13 @@ from msgspec import Struct
 from baton.model.board import Board
 from baton.model.command import Command as Command
 from baton.model.config import Config
+from baton.model.feedback import Feedback
 from baton.model.jobs import CheckResult, TurnResult
 from baton.model.plan import Plan, TaskSpec
 from baton.model.replies import Handoff, Return
 from baton.model.run import Options
 from baton.model.tallies import GuardReport
+from baton.model.task import PatchPart, Work
 from baton.model.team import Comment, TeamCommand
 
 
@@ -129,6 +131,28 @@ class Nudge(Command):
     text: str
 
 
+class Revise(Command):
+    comments: list[Feedback]
+
+
+class Recheck(Command):
+    """Gate a task again with no turn. `work` is what the user has made of it, if anything."""
+
+    task: str
+    work: Work | None = None
+    # The task's commit that the user began from, and the files that only the user has changed.
+    was: str | None = None
+    users_files: list[str] = []
+
+
+class Patch(Command):
+    """Land a change of the user's as a task of its own."""
+
+    part: PatchPart
+    # Why the repository's hooks refuse it, if they do.
+    rejection: str | None = None
+
+
 class SetAndon(Command):
     raised: bool
     text: str = ""
@@ -164,6 +188,9 @@ AnyCommand = (
     | Accept
     | Cancel
     | Nudge
+    | Revise
+    | Recheck
+    | Patch
     | SetAndon
     | SteerLine
     | Sync

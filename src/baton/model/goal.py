@@ -25,6 +25,8 @@ class Goal(Struct, omit_defaults=True):
     solo: bool = False
     #: As `solo`, with this many competing candidates.
     best_of: int | None = None
+    #: The first plan waits in the inbox, and no worker starts before it is approved.
+    approve: bool = False
     #: Start a run even if the same goal has an unfinished one.
     force: bool = False
     pull_request: bool = False
@@ -34,6 +36,8 @@ class Goal(Struct, omit_defaults=True):
     def __post_init__(self) -> None:
         if self.lines and (self.solo or self.best_of):
             raise BatonError("A board needs a planner. Choose --lines, or --solo or --best-of.")
+        if self.approve and (self.solo or self.best_of):
+            raise BatonError("With --solo or --best-of there is no planner, so no plan to approve.")
         if self.best_of is not None and not 1 <= self.best_of <= MAX_CANDIDATES:
             raise BatonError(f"--best-of takes a number from 1 to {MAX_CANDIDATES}.")
         if not self.text.strip():
@@ -46,4 +50,4 @@ class Goal(Struct, omit_defaults=True):
 
     def options(self) -> Options:
         """The part of the request that stays with the run."""
-        return Options(self.agent, self.model, self.pull_request, self.slack_channel)
+        return Options(self.agent, self.model, self.pull_request, self.slack_channel, self.approve)

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct, field
 
 from baton.model.agent import Usage
-from baton.model.board import LineSpec
+from baton.model.board import Board, LineSpec
 from baton.model.config import Config
 from baton.model.effects import Note
 from baton.model.plan import Plan
@@ -32,6 +32,11 @@ class Scope(Stored, kw_only=True):
     depth: int = 1
     # `base` and `tip` are still a `startingRef`'s name, which only a turn can resolve.
     unresolved: bool = False
+    # The root planner's first plan or board, while it waits to be approved.
+    draft_plan: Plan | None = None
+    draft_board: Board | None = None
+    # The planner's work has begun, so later plans need no approval.
+    approved: bool = False
 
     queue: list[str] = []
     batch: list[str] = []
@@ -115,7 +120,17 @@ class Line(Stored, kw_only=True):
 
 
 QuestionKind = Literal[
-    "decision", "planner", "line", "limit", "agent", "pause", "red", "branch", "base", "setup"
+    "decision",
+    "plan",
+    "planner",
+    "line",
+    "limit",
+    "agent",
+    "pause",
+    "red",
+    "branch",
+    "base",
+    "setup",
 ]
 
 
@@ -169,6 +184,7 @@ class Options(Stored):
     model: str | None = None
     pull_request: bool = False
     slack_channel: str | None = None
+    approve: bool = False
 
 
 class ProjectCommands(Struct, frozen=True, omit_defaults=True):

@@ -4,6 +4,7 @@ from collections import defaultdict
 from typing import TypeVar
 
 from baton.model.effects import Effect, Turn
+from baton.model.feedback import Feedback
 from baton.model.jobs import CommandRun
 from baton.model.records import Attention, Record
 from baton.model.run import Line, Notice, ProjectCommands, Question, RunInfo, Scope
@@ -45,6 +46,7 @@ class State:
         self.outbox: Table[Effect] = Table()
         self.passes: Table[CommandRun] = Table()
         self.notices: Table[Notice] = Table()
+        self.feedback: Table[Feedback] = Table()
 
         self.now = 0.0
         self.records: list[Record] = []
@@ -54,6 +56,8 @@ class State:
         self.scope_agenda: Keys = {}
         # Whether this step has seen where the result branch stands.
         self.saw_branch = False
+        # Why the user's last edit to the root's plan or board could not be taken.
+        self.refused_edit: str | None = None
 
         self.in_phase: defaultdict[Phase, Keys] = defaultdict(dict)
         self.members: defaultdict[str | None, Keys] = defaultdict(dict)
@@ -63,6 +67,7 @@ class State:
         self.groups: defaultdict[tuple[str | None, str], Keys] = defaultdict(dict)
         # One unmet need of each pending task. Until that one moves, the others do not matter.
         self.watching: dict[str, str] = {}
+        self.open_feedback: Keys = {}
         self.checkouts: set[int] = set()
         # Queued tasks, as one heap for each list of agents that may take them.
         self.ready: dict[tuple[str, ...], list[Priority]] | None = None
@@ -136,6 +141,7 @@ class State:
         """Build the indexes over rows that have just been loaded."""
         for task in self.tasks.values():
             self.index(task)
+        self.open_feedback = {key: None for key, f in self.feedback.items() if not f.outcome}
         self.line_names = {name.lower(): name for name in reversed(self.lines)}
         self.line_agenda, self.scope_agenda = dict.fromkeys(self.lines), dict.fromkeys(self.scopes)
 
@@ -155,6 +161,12 @@ class State:
         """The planner that decides for this task, if one is still at work."""
         key = None if task.scope is None or task.line else self.scopes[task.scope].planner
         return None if key is None or self.tasks[key].ended else self.tasks[key]
+
+    def is_reverted(self, task: Task) -> bool:
+        """Whether its work has been taken out, alone or with its subplanner's, and not put back."""
+        if task.reverted_by and not self.is_reverted(self.tasks[task.reverted_by]):
+            return True
+        return bool(task.scope) and self.is_reverted(self.tasks[task.scope or ""])
 
     def group_of(self, task: Task) -> list[Task]:
         """The members of the task's group, and the tasks that have been added to land it."""

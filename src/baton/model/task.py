@@ -1,7 +1,7 @@
 """A task, its attempts, and what each role adds. Long text lives in records, so these stay small.
 
 Task            what is asked, and how far it has got
-  part          what only a worker, planner, verifier or sync has
+  part          what only one kind of task has, such as a planner or a verifier
   round         what it has as a line's round
   attempts      each with its own agent, session, checkout and usage, and:
     reply       what its agent last said
@@ -91,6 +91,8 @@ class Waiver(Stored):
     gates: list[str] = []
     # The commands are what held it, so they are not run again.
     skips_commands: bool = False
+    # A gate has refused the commit since.
+    used: bool = False
 
 
 class Gating(Stored):
@@ -112,6 +114,11 @@ class Gating(Stored):
     # The gate that has sent it back, until the repair begins.
     failed: str | None = None
     waiver: Waiver | None = None
+    # A person has asked for this pass through the gates, so a failure goes to them and no agent.
+    rechecked: bool = False
+    # A person has changed the work since its last turn. Only they have changed `users_files`.
+    by_hand: bool = False
+    users_files: list[str] = []
     # For each command that has been tried, the commit on which it passed, or None if it did not.
     passed: dict[str, str | None] = {}
 
@@ -213,6 +220,23 @@ class SyncPart(Stored, tag="sync"):
         return self.base not in (None, self.commit)
 
 
+class PatchPart(Stored, tag="patch"):
+    """It lands a change that the user has given. An agent starts only if the user asks for one."""
+
+    commit: str
+    message: str
+    # The key of the task that it takes out.
+    reverts: str | None = None
+    # For work by hand on a task that has landed: that task's key.
+    amends: str | None = None
+
+
+class RevisionPart(Stored, tag="revision"):
+    """A worker that answers feedback on work that has landed."""
+
+    feedback: list[str] = []
+
+
 class CandidatePart(Stored, tag="candidate"):
     """One of several independent goes at another task. It has one pass through the gates."""
 
@@ -244,7 +268,17 @@ class GroupPart(Stored, tag="group"):
     closed: bool = False
 
 
-Part = WorkerPart | PlannerPart | VerifierPart | SyncPart | CandidatePart | ChooserPart | GroupPart
+Part = (
+    WorkerPart
+    | PlannerPart
+    | VerifierPart
+    | SyncPart
+    | PatchPart
+    | RevisionPart
+    | CandidatePart
+    | ChooserPart
+    | GroupPart
+)
 
 
 class Round(Stored):
@@ -313,6 +347,8 @@ class Task(Stored, kw_only=True):
     dismissed: bool = False
     # It was stopped only because its planner was, and comes back with it.
     stopped_with_planner: bool = False
+    # The key of the task that has taken its work out of the result.
+    reverted_by: str | None = None
     # For people to read. No rule looks at it.
     remark: str | None = None
 
@@ -384,6 +420,11 @@ class Task(Stored, kw_only=True):
     @property
     def syncs(self) -> bool:
         return isinstance(self.part, SyncPart)
+
+    @property
+    def given(self) -> str | None:
+        """The commit of the user's that it began with. An agent answers only for what it adds."""
+        return self.part.commit if isinstance(self.part, SyncPart | PatchPart) else None
 
     @property
     def integrates(self) -> bool:

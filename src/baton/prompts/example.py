@@ -37,6 +37,8 @@ EXAMPLE: dict[str, object] = {
     "task": _TASK,
     "role": "worker",
     "syncs": False,
+    "origin": "feedback",
+    "awaits_approval": True,
     "turn": 1,
     "branch": "orch/shop/export",
     "workspace": ".orchestrate/shop",
@@ -85,6 +87,9 @@ EXAMPLE: dict[str, object] = {
             "author": "export",
             "evidence": ["Repairs: 1."],
             "standing": "needs a decision",
+            "feedback": False,
+            "origin": "feedback",
+            "goal": "Rename it.",
             "retries": 2,
             "gate": "tests",
         }

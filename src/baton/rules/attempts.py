@@ -28,7 +28,7 @@ def forgive(task: Task) -> None:
     attempt = task.attempt
     attempt.strikes, attempt.not_before, attempt.failure = Strikes(), 0.0, None
     attempt.gating.waiver = attempt.gating.failed = None
-    attempt.work.refresh = True
+    attempt.work.refresh, attempt.gating.rechecked = True, False
     if isinstance(task.part, VerifierPart):
         task.part.subject = None
 

@@ -7,6 +7,7 @@ from baton.model.run import Andon, Question, Scope
 from baton.model.state import State
 from baton.model.task import ROOT, Task, WorkerPart, task_key
 from baton.rules import (
+    approval,
     baseline,
     boards,
     gates,
@@ -67,12 +68,20 @@ def edit_plan(state: State, command: events.EditPlan) -> None:
     scope = state.scopes[command.scope]
     if problems := plans.problems(state, scope, command.plan):
         raise InvalidFileError("plan.json", problems)
+    if scope.draft_plan:
+        approval.edit(state, command.plan)
+        return
     if plans.adds_work(state, scope, command.plan):
         _reopen(state, scope)
     plans.apply(state, scope, command.plan)
 
 
 def edit_board(state: State, command: events.EditBoard) -> None:
+    planner = state.root_planner
+    if planner and not planner.ended and approval.is_needed(state, planner):
+        if state.root.draft_board and planner.phase != "running":
+            approval.edit(state, command.board)
+        return
     before = {name: line.spec for name, line in state.lines.items()}
     boards.apply(state, command.board)
     for name, spec in before.items():
@@ -110,7 +119,7 @@ def spawn(state: State, command: events.Spawn) -> None:
     state.attention("spawned outside the plan", task)
 
 
-def _dependents(state: State, first: list[Task]) -> list[Task]:
+def with_dependents(state: State, first: list[Task]) -> list[Task]:
     """These tasks, and all that wait on them."""
     found = {task.key: task for task in first}
     todo = list(first)
@@ -146,7 +155,7 @@ def respawn(state: State, command: events.Respawn) -> None:
     if task.scope is not None:
         _reopen(state, state.scope_of(task))
     was = task.phase
-    for each in _dependents(state, [task]) if command.cascade else [task]:
+    for each in with_dependents(state, [task]) if command.cascade else [task]:
         if each is task or (each.phase == "cancelled" and not each.is_auxiliary):
             tasks.revive(state, each)
     task.remark = f"respawned by {command.source} (was {was})"
@@ -181,7 +190,7 @@ def cancel(state: State, command: events.Cancel) -> None:
         baseline.abandon(state, "base", "proof")
     else:
         chosen = [state.tasks[key] for key in command.tasks]
-        chosen = _dependents(state, chosen) if command.cascade else chosen
+        chosen = with_dependents(state, chosen) if command.cascade else chosen
         named = chosen[0]
         if command.cascade and tasks.can_drop(named) and named.phase == "cancelled":
             # Killing what is cancelled gives it up, so that the run can end without it.
@@ -216,6 +225,8 @@ def answer(state: State, command: events.Answer) -> None:
         case "decision":
             _decide(state, state.tasks[subject], text)
             state.run.baseline.recheck |= subject == ROOT and bool(holds.why_red(state))
+        case "plan":
+            approval.answer(state, text)
         case "planner":
             if planner := state.tasks.get(subject):
                 planner.notes.append(Note("answer", text, about=question.text))

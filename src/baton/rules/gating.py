@@ -22,7 +22,7 @@ def judge(state: State, task: Task, facts: object) -> bool:
         for finding in gate.judge(state, task, facts) if isinstance(facts, gate.facts) else ():
             if waiver and gate.name in waiver.gates and finding.result in ("failed", "not run"):
                 text = f"{waiver.words}\n{finding.text}".strip()
-                finding = finding._replace(result="overruled", text=text)
+                finding, waiver.used = finding._replace(result="overruled", text=text), True
             state.record(
                 Evidence(
                     task=task.key,
@@ -95,7 +95,7 @@ def resume_all(state: State) -> None:
 
 def on_merged(state: State, task: Task, effect: Merge, event: Merged) -> None:
     if event.amended:
-        _take_amended(state, task, event.amended)
+        take_amended(state, task, event.amended)
     if not event.conflicts:
         task.gating.trial = Trial(effect.onto, event.commit, event.fingerprint)
         task.gating.files, task.gating.no_change = event.files[:LISTED], not event.files
@@ -108,13 +108,16 @@ def on_merged(state: State, task: Task, effect: Merge, event: Merged) -> None:
         _run_commands(state, task)
 
 
-def _take_amended(state: State, task: Task, commit: str) -> None:
+def take_amended(state: State, task: Task, commit: str) -> None:
     """The user has changed the task's branch, and what they left there is its work now."""
     for verifier in state.verifiers(task):
         if verifier.as_verifier.excused == task.commit:
             verifier.as_verifier.excused = commit
             state.touch(verifier)
     task.work.commit, task.work.contains = commit, None
+    task.gating.by_hand = True
+    if task.gating.waiver:
+        task.gating.waiver.skips_commands = False  # They have not been tried on this commit.
     if task.plans:
         own = state.scopes[task.leads]
         own.tip = own.published = commit
@@ -170,6 +173,8 @@ def settle_verifying(state: State, task: Task) -> None:
     if waits and (tasks.stick_on_lost_need(state, task) or holds.outstanding(state, task)):
         return
     if judge(state, task, Verdicts(holds.judges(state, task))):
+        if task.gating.by_hand and task.gating.waiver and not task.gating.waiver.used:
+            task.gating.waiver = None  # The mend passes, so nothing has been overruled.
         tasks.move(state, task, "approve")
 
 

@@ -9,10 +9,9 @@ later commits are also checked with the tests as they were before such edits.
 
 from textwrap import shorten
 
-from msgspec.structs import replace
-
 from baton.model.effects import Check
 from baton.model.jobs import CheckResult
+from baton.model.plan import TaskSpec
 from baton.model.run import Notice, Scope
 from baton.model.state import State
 from baton.model.tallies import Bar, GuardReport
@@ -24,10 +23,10 @@ _REASON_SHOWN = 1000
 
 
 def is_answerable(task: Task) -> bool:
-    """A subplanner's tasks were each judged as they landed, and a clean sync is the user's work."""
+    """A subplanner's tasks were each judged as they landed, and a given commit is the user's."""
     if task.spec.group:
         return False  # Its group is judged whole.
-    return task.as_planner.began_elsewhere if task.plans else bool(task.turns or not task.syncs)
+    return task.as_planner.began_elsewhere if task.plans else bool(task.turns or not task.given)
 
 
 def next_check(state: State, task: Task, last: Check, ran: CheckResult) -> Check | None:
@@ -71,7 +70,12 @@ def changes(state: State, task: Task, old: tuple[Check, CheckResult] | None) -> 
     fault = _fault(state, task, *old) if old else None
     contested = [f"{path} changes how the project is checked" for path in guarded.settings]
     contested += [f"{path} is deleted" for path in guarded.removed]
-    harmless = [f"{path} is changed, as the plan allows" for path in guarded.allowed]
+    harmless = [
+        f"{path} is changed by hand"
+        if path in task.gating.users_files
+        else f"{path} is changed, as the plan allows"
+        for path in guarded.allowed
+    ]
 
     lost = [f"{name} is skipped or gone" for name in (tests.lost if tests else [])]
     # Tests that come back with the old files were not lost through those that the plan names.
@@ -97,10 +101,8 @@ def refer(state: State, task: Task) -> None:
     """Add a verifier to judge the changes of this one commit."""
     goal = f"Judge the changes that {task.spec.name} makes to tests and checks."
     part = VerifierPart(judges_tests_of=task.key)
-    judge = tasks.add_ad_hoc(state, state.scope_of(task), "judge-tests", goal, part)
-    judge.spec = replace(judge.spec, type="verifier", verifies=task.spec.name)
-    judge.role, task.gating.referred_to = "verifier", judge.key
-    state.index(judge)
+    judge = tasks.add_verifier(state, task, "judge-tests", TaskSpec("", "verifier", goal), part)
+    task.gating.referred_to = judge.key
 
 
 def settle_referral(state: State, task: Task) -> None:
@@ -148,7 +150,7 @@ def _renews_tests(state: State, task: Task) -> bool:
         return True
     allowed = gating.guarded and gating.guarded.allowed
     overruled = gating.waiver and (gating.waives("tests") or gating.waiver.skips_commands)
-    return bool(allowed or gating.referred_to or overruled or task.syncs)
+    return bool(allowed or gating.referred_to or overruled or task.given)
 
 
 def _edits_tests(state: State, task: Task) -> bool:

@@ -22,6 +22,13 @@ def unmet(state: State, task: Task) -> list[Task]:
     ]
 
 
+def reached_result(state: State, task: Task) -> bool:
+    """Whether the task has landed, and so has every subplanner above it."""
+    return task.phase == "done" and (
+        not task.scope or reached_result(state, state.tasks[task.scope])
+    )
+
+
 def awaits_verdicts(task: Task) -> bool:
     """Whether the task is at the verifier gate, or got stuck there."""
     return (task.stuck.was if task.stuck else task.phase) == "verifying"

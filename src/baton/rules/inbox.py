@@ -22,6 +22,12 @@ def ask(state: State, kind: QuestionKind, subject: str, text: str) -> None:
     state.attention(f"inbox {question.id}: {gist(text)}")
 
 
+def reword(state: State, question: Question, text: str) -> None:
+    if question.text != text:
+        question.text = text
+        state.inbox.put(_key(question), question)
+
+
 def _key(question: Question) -> str:
     return question.id if question.kind == "planner" else f"{question.kind}:{question.subject}"
 

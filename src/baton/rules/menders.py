@@ -25,7 +25,7 @@ def send(state: State, task: Task, failure: object) -> None:
     if planner and planner.phase == "done" and state.run.shape == "tree":
         tasks.move(state, planner, "replan")
     gating.enter(state, task)
-    task.gating.waiver = None
+    task.gating.waiver, task.gating.rechecked = None, False
     gating.judge(state, task, failure)
     for verifier in state.verifiers(task):
         if verifier.phase == "done" and not verifier.as_verifier.judges_tests_of:

@@ -8,7 +8,18 @@ from baton.model.plan import Plan
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import boards, commands, gating, holds, inbox, plans, replies, syncing, tasks
+from baton.rules import (
+    approval,
+    boards,
+    commands,
+    gating,
+    holds,
+    inbox,
+    plans,
+    replies,
+    syncing,
+    tasks,
+)
 
 MAX_INVALID_PLANS = 3
 MAX_IDLE_WAKES = 4
@@ -93,6 +104,10 @@ def settle_pending(state: State, task: Task) -> None:
 
 def settle_asleep(state: State, planner: Task) -> None:
     untold = state.untold[planner.leads]
+    if planner.scope is None and approval.has_draft(state):
+        if planner.notes:
+            tasks.move(state, planner, "wake")
+        return
     if planner.as_planner.signing_off and not (
         state.unfinished[planner.leads] or untold or planner.notes
     ):
@@ -145,6 +160,13 @@ def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> 
         _send_back(state, planner, turn, problems)
         return
     planner.strikes.invalid_plans = 0
+    if approval.is_needed(state, planner):
+        if draft := event.board or (
+            plan and plan.tasks and plans.within_mandate(state, scope, plan)
+        ):
+            approval.propose(state, planner, draft)
+            return
+        approval.discard(state)
     if event.board:
         boards.apply(state, event.board)
         tasks.move(state, planner, "sign off")

@@ -14,6 +14,8 @@ from baton.rules import baseline, edits, gates, gating, inbox, tasks
 
 def current(state: State, scope: Scope) -> Plan:
     """The plan as it stands now."""
+    if draft := scope.draft_plan:
+        return replace(draft, setup=state.setup or draft.setup, check=state.check or draft.check)
     members = state.members_of(scope.key)
     specs = [t.spec for t in members if not t.ad_hoc and not t.line and t.phase != "dropped"]
     plan = replace(scope.plan, tasks=specs)

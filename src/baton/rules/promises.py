@@ -63,6 +63,8 @@ def standing(state: State, task: Task) -> Standing:
         case "landing":
             return _landing(state, task)
         case "asleep":
+            if question := inbox.asked(state, "plan", task.key):
+                return _in_inbox(question)
             if questions := inbox.from_planner(state, task.key):
                 return _in_inbox(questions[0])
             if task.as_planner.signing_off and not holds.base_is_known(state):

@@ -13,7 +13,7 @@ MAX_REPAIRS = 2
 def send_back(state: State, task: Task, gate: Gate[object], finding: GateFinding) -> None:
     """Give the task's agent the evidence, while it has repairs left."""
     text, strikes, returned = finding.text, task.strikes, task.reply.returned
-    if finding.needs_decision or task.competes_for:
+    if finding.needs_decision or task.competes_for or task.gating.rechecked:
         tasks.stick(state, task, gate.name, text)
         return
     corrects = gate.repair is CORRECT

@@ -14,14 +14,17 @@ from baton.model import events
 from baton.model.effects import Check, Effect, Look, Merge, Move, Stop, Turn
 from baton.model.run import Line, Scope
 from baton.model.state import State
-from baton.model.task import Attempt, Task, WorkerPart
+from baton.model.task import Attempt, PatchPart, Task, WorkerPart
 from baton.rules import (
+    approval,
     baseline,
     boards,
+    by_hand,
     candidates,
     commands,
     contention,
     controls,
+    feedback,
     following,
     gating,
     goalposts,
@@ -54,6 +57,9 @@ COMMANDS: dict[type[events.Command], Callable[[State, Any], None]] = {
     events.Accept: controls.accept,
     events.Cancel: controls.cancel,
     events.Nudge: controls.nudge,
+    events.Revise: feedback.receive,
+    events.Recheck: by_hand.recheck,
+    events.Patch: by_hand.patch,
     events.SetAndon: controls.set_andon,
     events.SteerLine: boards.steer,
     events.Sync: controls.sync,
@@ -138,11 +144,13 @@ def _settle(state: State) -> None:
     waits.next_lap(state)
     waits.release(state)
     seen: dict[str, Line] = {}
+    feedback.advance(state)
     while state.agenda or state.line_agenda or rounds.break_deadlock(state, seen.values()):
         while state.agenda:
             keys, state.agenda = state.agenda, {}
             for key in keys:
                 _settle_task(state, state.tasks[key])
+            feedback.advance(state)
         waits.release(state)
         names, state.line_agenda = state.line_agenda, {}
         for name in names:
@@ -152,6 +160,10 @@ def _settle(state: State) -> None:
 
 
 def _settle_task(state: State, task: Task) -> None:
+    if task.scope is None:
+        approval.settle(state, task)
+    if isinstance(task.part, PatchPart):
+        by_hand.settle_patch(state, task, task.part)
     if task.group:
         groups.settle(state, task)
     if task.key in state.scope_of(task).contenders:

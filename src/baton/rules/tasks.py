@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from msgspec.structs import replace
+
 from baton.model.effects import Check, Move, Note, Stop, Turn
 from baton.model.plan import TaskSpec
 from baton.model.records import LineFault
@@ -15,6 +17,7 @@ from baton.model.task import (
     Phase,
     Stuck,
     Task,
+    VerifierPart,
     part_for,
     task_key,
 )
@@ -69,6 +72,17 @@ def add_ad_hoc(state: State, scope: Scope, stem: str, goal: str, part: Part) -> 
     task = add(state, scope, TaskSpec(f"{stem}-{number}", "worker", goal))
     task.ad_hoc, task.part = True, part
     return task
+
+
+def add_verifier(state: State, target: Task, stem: str, like: TaskSpec, part: VerifierPart) -> Task:
+    """Add a verifier of Baton's own, with the goal, agent and model of an entry."""
+    verifier = add_ad_hoc(state, state.scope_of(target), stem, like.scoped_goal, part)
+    verifier.spec = replace(
+        like, name=verifier.spec.name, type="verifier", verifies=target.spec.name, depends_on=[]
+    )
+    verifier.role = "verifier"
+    state.index(verifier)
+    return verifier
 
 
 def respecify(state: State, task: Task, spec: TaskSpec) -> None:
@@ -160,7 +174,10 @@ def stick(state: State, task: Task, reason: str, text: str) -> None:
         move(state, task, "carry")
         return
     move(state, task, "stick")
-    task.stuck = Stuck(reason, text, was)
+    task.stuck = Stuck(reason, text, was, escalated=task.gating.rechecked)
+    if task.gating.rechecked:
+        task.told = True
+        state.untold[task.scope].pop(task.key, None)
     state.attention(f"needs a decision: {gist(text)}", task)
     note_fault(state, task, text, "Answer its question in `baton inbox`.")
 
@@ -306,6 +323,9 @@ def settle_stuck(state: State, task: Task) -> None:
         if can_accept(state, task):
             choices += ", `accept` to take its work as it is"
         choices += ", or `drop`." if can_drop(task) else "."
+        if can_drop(task) and not task.spec.verifies and stuck.was != "pending":
+            names = f"{state.run.slug} {task.key}"
+            choices += f" To mend it yourself: `baton open {names}`, then `baton recheck {names}`."
         said = task.reply.last_words if stuck.reason in ("status", "handoff", "verifier") else ""
         parts = (f"{task.key}: {stuck.text}", said, choices)
         inbox.ask(state, "decision", task.key, "\n\n".join(filter(None, parts)))

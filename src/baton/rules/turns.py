@@ -49,7 +49,7 @@ def start(state: State, task: Task, attempt: Attempt, agent: str) -> None:
     attempt.agent, attempt.model = agent, routing.model(state, task, agent)
     attempt.number = attempt.number or 1
     attempt.work.start = attempt.work.start or commit
-    attempt.gating.failed = None
+    attempt.gating.failed, attempt.gating.rechecked = None, False
     attempt.effect = attempt.turn_id = state.emit(
         Turn(
             task=task.key,
@@ -204,6 +204,7 @@ def _keep_work(attempt: Attempt, turn: Turn, event: TurnEnded, *, failed: bool) 
         return
     if result.commit != work.commit:
         attempt.gating.waiver, attempt.gating.thorough = None, False
+        attempt.gating.by_hand, attempt.gating.users_files = False, []
     if turn.merge or turn.start != work.commit:
         work.contains = turn.merge[-1] if turn.merge else turn.start
     work.commit, work.refresh = result.commit, False

@@ -15,6 +15,7 @@ import msgspec
 
 from baton.errors import BatonError
 from baton.model.effects import Effect
+from baton.model.feedback import Feedback
 from baton.model.jobs import CommandRun
 from baton.model.records import Record, TurnRecord
 from baton.model.run import Line, Notice, Question, RunInfo, Scope
@@ -53,6 +54,7 @@ _TABLES: dict[str, Any] = {
     "outbox": Effect,
     "passes": CommandRun,
     "notices": Notice,
+    "feedback": Feedback,
 }
 _encode = msgspec.json.Encoder().encode
 

@@ -50,6 +50,12 @@ class Home:
 
         return user_cache_path("baton").resolve() / "checkouts" / f"{run.slug[:40]}-{run.id}"
 
+    def opened(self, run: RunInfo) -> Path:
+        """The checkouts that the user works in. They hold edits, so they are not in the cache."""
+        from platformdirs import user_data_path
+
+        return user_data_path("baton").resolve() / "opened" / f"{run.slug[:40]}-{run.id}"
+
     def is_archived(self) -> bool:
         return self.archive_note.exists()
 

@@ -10,7 +10,7 @@ from baton.model.state import State
 from baton.model.task import Phase, Task, VerifierPart
 from baton.rules import promises, waits
 from baton.rules.faults import progress
-from baton.rules.holds import objects
+from baton.rules.holds import objects, reached_result
 from baton.rules.inbox import gist
 from baton.views import assurance, result
 from baton.views.assurance import Source, Statement
@@ -54,6 +54,8 @@ class TaskReport(Struct, rename="camel", kw_only=True):
     failure_mode: str | None
     # Its work is on the run's result branch, and not only on a subplanner's.
     landed: bool
+    # The user has since taken it out again.
+    reverted: bool = False
     no_change: bool
     overruled: str | None
     ad_hoc: bool
@@ -182,13 +184,6 @@ def status_of(task: Task) -> TaskStatus:
     return "pending" if task.phase == "queued" and not task.started_at else "running"
 
 
-def reached_result(state: State, task: Task) -> bool:
-    """Whether the task has landed, and so has every subplanner above it."""
-    return task.phase == "done" and (
-        not task.scope or reached_result(state, state.tasks[task.scope])
-    )
-
-
 def why(state: State, task: Task) -> str:
     """What became of a task, or what it is waiting for."""
     if task.imported and task.imported.standing:
@@ -197,6 +192,8 @@ def why(state: State, task: Task) -> str:
         outcome = "no change" if task.gating.no_change else "landed"
         if not task.gating.no_change and not reached_result(state, task):
             outcome = f"landed on {state.scope_of(task).branch}"
+        if state.is_reverted(task):
+            outcome = "landed, and reverted by the operator"
         if isinstance(task.part, VerifierPart) and task.part.judges_tests_of:
             outcome = "refused the changes" if objects(task) else "accepted the changes"
         elif task.spec.verifies or task.scope is None:
@@ -245,6 +242,7 @@ def of_task(state: State, task: Task) -> TaskReport:
         assurance=str(vouched),
         failure_mode=task.attempt.failure,
         landed=reached_result(state, task),
+        reverted=state.is_reverted(task),
         no_change=task.gating.no_change,
         overruled=task.overruled,
         ad_hoc=task.ad_hoc,

@@ -15,12 +15,13 @@ def judge(state: State, task: Task, trial: TrialMerge) -> Iterator[GateFinding]:
     if task.syncs:
         yield GateFinding("not run", "No paths bind a sync.", files=files)
         return
+    bound = tuple(file for file in files if file not in task.gating.users_files)
     for spec in _binding_entries(state, task):
-        if found := paths.violations(files, spec.paths_allowed, spec.paths_forbidden):
+        if found := paths.violations(bound, spec.paths_allowed, spec.paths_forbidden):
             text = listing("It changes files outside its paths:", found)
             yield GateFinding("failed", text, files=files)
             return
-    if found := _open_to_no_member(state, task, files):
+    if found := _open_to_no_member(state, task, bound):
         text = listing("It changes files that no member of its group may change:", found)
         yield GateFinding("failed", text, files=files)
     else:

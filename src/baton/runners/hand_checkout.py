@@ -1,0 +1,129 @@
+"""A checkout that the user works in. It is set up and committed as an agent's is."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from msgspec.structs import replace
+
+from baton.files import replace_file
+from baton.git import clone, commits, refs
+from baton.git.checkout import WORKSPACES
+from baton.git.command import Git
+from baton.git.repository import Repository
+from baton.model.agent import Outcome
+from baton.model.jobs import CommandRun, Site, TurnJob, TurnResult
+from baton.runners import masking
+from baton.runners.committing import commit_work
+from baton.runners.folder import JobFolder
+from baton.runners.job_context import JobContext
+from baton.runners.preparation import prepare
+
+LEFT_BY_HAND = "Apply changes made by hand"
+
+
+class HandCheckout:
+    def __init__(self, context: JobContext, job: TurnJob) -> None:
+        self._context, self._job, self._checkout = context, job, context.checkout
+        self.path = context.checkout.work
+        # The commit that its files were last brought to, and the last with no work of the user's.
+        self._marks = context.checkout.folder / "commits"
+
+    @property
+    def given(self) -> str | None:
+        """The commit that the user's edits are on top of. None if there is no checkout."""
+        return self._marks.read_text().split()[0] if self._exists() else None
+
+    def _exists(self) -> bool:
+        return self._marks.exists() and not self._checkout.is_destroyed()
+
+    def has_edits(self) -> bool:
+        git = Git(self.path)
+        if not (self.path / ".git").is_dir():
+            return True
+        named = git("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash").split()
+        moved = {*named, git("rev-parse", "HEAD")} - {self.given, *self._job.branches.values()}
+        changed = (row[3:] for row in git.fields("status", "--porcelain", "-z", "--no-renames"))
+        return bool(moved) or not all(map(self._checkout.is_disturbed, changed))
+
+    def bring_to(self, commit: str, *, is_users: bool = False) -> CommandRun | None:
+        """Have the commit's files there, and set them up. Returns set-up's failure, if any."""
+        self._job.commit, checkout = commit, self._checkout
+        if self._exists():
+            # Unlike a job's, it keeps the files that git ignores.
+            checkout.git("read-tree", "--reset", "-u", commit)
+            self._attach(commit, is_users=is_users)
+            setup = self._context.shell(self._job.setup) if self._job.setup else None
+            checkout.note_made()
+        else:
+            clone.remove(self.path)
+            setup = prepare(self._context, self._job.branch)
+        checkout.note_disturbed()
+        self._attach(commit, is_users=is_users)
+        return setup if setup and setup.code else None
+
+    def _attach(self, commit: str, *, is_users: bool) -> None:
+        """Set-up and hooks run agents' code, so the user's .git is written after them."""
+        checkout, job = self._checkout, self._job
+        refs.update(checkout.repo.git, refs.keep(self._context.site.private_refs, commit))
+        checkout.attach(job.branch, commit, job.branches)
+        clone.ignore(checkout.dot_git, [WORKSPACES, *checkout.setup_output.made])
+        marks = self._marks.read_text().split() if self._marks.exists() else []
+        untouched = marks[1] if is_users and marks else "none" if is_users else commit
+        replace_file(self._marks, f"{commit} {untouched}".encode())
+
+    def left(self) -> TurnResult | None:
+        """Commit the files as they are. None if the user has done nothing here."""
+        if not self._exists():
+            return None
+        given, untouched = self._marks.read_text().split()
+        self._checkout.find_repository()
+        result = self._commit(replace(self._job, commit=given, trailers=""), LEFT_BY_HAND)
+        assert result.commit
+        if result.commit == untouched and not (result.strays or result.unlandable):
+            return None
+        refs.update(
+            self._checkout.repo.git, refs.keep(self._context.site.private_refs, result.commit)
+        )
+        return result
+
+    def show_to_hooks(self, commit: str, since: str, fallback: str) -> TurnResult:
+        """Bring it to the commit, and run the commit hooks on all that is new since `since`."""
+        git = self._checkout.repo.git
+        if (
+            self._exists()
+            and self._checkout.git("write-tree") == commits.read(git, "-1", commit)[0].tree
+        ):
+            self._attach(commit, is_users=True)
+        else:
+            self.bring_to(commit, is_users=True)
+        result = self._commit(replace(self._job, commit=commit, since=since), fallback)
+        self._attach(result.commit or commit, is_users=True)
+        return result
+
+    def _commit(self, job: TurnJob, fallback: str) -> TurnResult:
+        result = TurnResult(outcome=Outcome())
+        self._checkout.unstage(job.commit)
+        commit_work(self._context, job, fallback, result)
+        return masking.masked(result)
+
+    def remove(self) -> None:
+        self._marks.unlink(missing_ok=True)
+        clone.remove(self._checkout.folder)
+
+
+@contextmanager
+def hand_checkout(site: Site, repo: Repository, job: TurnJob) -> Iterator[HandCheckout]:
+    """The checkout that the job names. Only one command has it at a time."""
+    folder = JobFolder(site.checkouts, f"{job.checkout}/job")
+    folder.path.mkdir(parents=True, exist_ok=True)
+    masking.remember_secrets(repo.worktree, job.copy, [])
+    never, unused = os.pipe()
+    try:
+        with folder.lock.open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield HandCheckout(JobContext(site, repo, job, folder, never), job)
+    finally:
+        os.close(never)
+        os.close(unused)

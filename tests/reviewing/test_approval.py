@@ -1,0 +1,70 @@
+"""`kickoff --approve`: the first plan waits for a person."""
+
+import json
+
+from tests.harness import eventually
+
+PLANNER = """
+case $T.$N in
+  root.1) set_plan check '"echo ran >> $NOTES/check"'; set_plan acceptanceCriteria '["It parses"]'
+          add_tasks '[{"name": "parser", "pathsAllowed": ["parser.txt"]},
+                      {"name": "extra"}, {"name": "docs", "dependsOn": ["parser"]}]' ;;
+  root.2) remove_task extra ;;
+  root.*) ok ;;
+  *) work ;;
+esac"""
+
+
+def test_a_plan_is_shown_redrafted_edited_and_only_then_run(scratch):
+    scratch.agent(PLANNER)
+    scratch.kickoff("job: The goal", "--approve", code=1)
+    (question,) = scratch.json("inbox", "job")
+    shown = question["question"]
+    assert question["kind"] == "plan"
+    assert "Step 1, side by side:\n  parser (worker)\n    Do parser\n    paths: parser.txt" in shown
+    assert "Step 2:\n  docs (worker)\n    Do docs\n    after: parser" in shown
+    assert "- It parses" in shown
+    assert "Check: echo ran" in shown
+
+    assert "Answer `approve`" in scratch.baton("answer", "job", "q1", "yes", code=2).stderr
+    scratch.baton("answer", "job", "q1", "Leave the extra out.")
+    scratch.run(code=1)
+    assert "<guidance>\nLeave the extra out." in scratch.prompt("root.2")
+    (question,) = scratch.json("inbox", "job")
+    assert (question["id"], "extra" in question["question"]) == ("q2", False)
+
+    file = scratch.workspace() / "plan.json"
+    plan = json.loads(file.read_text())
+    file.write_text("{ half an edit")
+    assert "Mend your edit" in scratch.baton("answer", "job", "q2", "approve", code=2).stderr
+    plan["tasks"][1]["scopedGoal"] = "Write the manual"
+    file.write_text(json.dumps(plan))
+    scratch.run(code=1)
+    assert "Write the manual" in scratch.json("inbox", "job")[0]["question"]
+    assert scratch.turns() == ["root.1", "root.2"]
+    assert not (scratch.notes / "check").exists()
+
+    scratch.baton("answer", "job", "q2", "Approve.")
+    assert "Dropped" not in scratch.run().stdout
+    assert "Write the manual" in scratch.prompt("docs.1")
+    assert scratch.files() == {"README.md", "parser.txt", "docs.txt"}
+    assert (scratch.notes / "check").exists()
+
+
+def test_a_drafted_board_waits_too_when_the_settings_ask_for_it(scratch):
+    scratch.configure(approve=True)
+    scratch.agent("""case $T.$N in
+      root.1) printf '[lines.a]\\nend_node = "x"\\nnodes.x.task = "First"\\n' > $BATON_PLAN ;;
+      root.2) sed -i s/First/Second/ $BATON_PLAN ;;
+      *) echo $T > $T.txt; returns autopilot complete ;;
+    esac""")
+    scratch.kickoff("job: The goal", "--lines", code=1)
+    assert "Line a, which ends at x\n  x (worker)\n    First" in scratch.baton(
+        "inbox", "--json"
+    ).stdout.replace("\\n", "\n")
+    scratch.baton("answer", "job", "q1", "Again.")
+    eventually(lambda: "Second" in scratch.baton("inbox").stdout)
+    assert scratch.turns() == ["root.1", "root.2"]
+    scratch.baton("answer", "job", "q2", "approve")
+    scratch.run()
+    assert "x.txt" in scratch.files()

@@ -1,0 +1,105 @@
+"""`baton open`, `recheck` and `revert`: the user's own changes, through the gates."""
+
+from pathlib import Path
+
+from tests.harness import task
+
+BLOCKED = "case $T in a) echo bad > a.txt; handoff blocked ;; *) work ;; esac"
+CHECK = "! grep -q bad *.txt"
+
+
+def opened(scratch, *names):
+    return Path(scratch.baton("open", "job", *names).stdout.strip())
+
+
+def test_a_mend_in_the_opened_checkout_meets_every_gate_and_no_agent(scratch):
+    scratch.commit({".gitignore": "built\n"})
+    hook = scratch.repo / ".git/hooks/pre-commit"
+    hook.write_text("#!/bin/sh\n! git diff --cached | grep TODO\n")
+    hook.chmod(0o755)
+    scratch.configure(setup="echo made > built", check=CHECK)
+    scratch.agent(BLOCKED)
+    scratch.plan(task("a", pathsAllowed=["a.txt"]), task("b"))
+    scratch.run("--exit-on-all-done", code=1)
+
+    folder = opened(scratch, "a")
+    assert {"a.txt", "b.txt", "built"} <= {each.name for each in folder.iterdir()}
+    assert scratch.git("status", "--porcelain", cwd=folder) == ""
+    (folder / "mine.md").write_text("TODO\n")
+    assert opened(scratch, "a") == folder
+    assert "pre-commit hook rejects" in scratch.baton("recheck", "job", "a", code=1).stdout
+    (folder / "mine.md").write_text("Outside its paths\n")
+    assert "grep -q bad" in scratch.baton("recheck", "job", "a", code=1).stdout
+    (folder / "a.txt").write_text("good\n")
+    assert "a: landed" in scratch.baton("recheck", "job", "a").stdout
+
+    assert "Overruled" not in scratch.run().stdout
+    assert sorted(scratch.turns()) == ["a.1", "b.1"]
+    assert scratch.files() == {".gitignore", "README.md", "a.txt", "b.txt", "mine.md"}
+    assert scratch.git("rev-list", "--count", "main..baton/job") == "2"
+
+
+def test_run_and_accept_take_up_a_commit_on_a_held_branch_and_overrule_nothing(scratch):
+    scratch.configure(check=CHECK)
+    scratch.agent("echo bad > $T.txt; handoff blocked")
+    scratch.plan(task("a"), task("b"))
+    scratch.run("--exit-on-all-done", code=1)
+    for name in "ab":
+        scratch.git("switch", "-q", f"orch/job/{name}")
+        scratch.commit({f"{name}.txt": "good\n"})
+    scratch.git("switch", "-q", "main")
+
+    scratch.baton("accept", "job", "a")
+    assert "Overruled" not in scratch.run().stdout
+    assert [scratch.show(f"{name}.txt") for name in "ab"] == ["good", "good"]
+    assert len(scratch.turns()) == 2
+
+
+def test_a_change_to_the_result_lands_as_one_commit_and_a_conflict_is_settled_by_hand(scratch):
+    scratch.configure(check=CHECK)
+    scratch.plan(task("a"))
+    scratch.run()
+    folder = opened(scratch)
+    assert "changed nothing" in scratch.baton("recheck", "job", code=2).stderr
+    (folder / "a.txt").write_text("bad\n")
+    scratch.git("commit", "-qam", "Reword a", cwd=folder)
+    assert "by-hand-1" in scratch.baton("recheck", "job", code=1).stdout
+    (folder / "a.txt").write_text("better\n")
+    scratch.baton("recheck", "job")
+    assert scratch.git("log", "--format=%s", "main..baton/job").split("\n") == ["Reword a", "Do a"]
+
+    (folder / "b.txt").write_text("mine\n")
+    scratch.baton("spawn", "job", "--name", "b", "--goal", "Do b", "--wait")
+    assert "has your edits" in scratch.baton("open", "job").stderr
+    assert "conflict with newer work in b.txt" in scratch.baton("recheck", "job", code=2).stderr
+    assert "<<<<<<<" in (folder / "b.txt").read_text()
+    (folder / "b.txt").write_text("both\n")
+    scratch.baton("recheck", "job")
+    scratch.run()
+    assert (scratch.show("a.txt"), scratch.show("b.txt")) == ("better", "both")
+    assert scratch.turns() == ["a.1", "b.1"]
+
+
+def test_a_revert_names_dependents_and_never_leaves_the_result_red(scratch):
+    scratch.configure(check="! test -f b.txt || test -f a.txt")
+    scratch.agent("[ $T != c ] || echo more >> b.txt; mkdir -p tests; : > tests/test_$T.py; work")
+    scratch.plan(task("a"), task("b", dependsOn=["a"]), task("c", dependsOn=["b"]), task("d"))
+    scratch.run()
+    assert scratch.json("revert", "job", "b", "--dry-run")["dependents"] == [
+        {"task": "c", "landed": True, "why": "it depends on b"}
+    ]
+
+    said = scratch.baton("revert", "job", "a", code=1).stdout
+    assert "b: it depends on a" in said
+    assert "test -f a.txt" in said
+    assert "a.txt" in scratch.files()
+    for name in "cb":
+        scratch.baton("revert", "job", name)
+    scratch.baton("recheck", "job", "revert-a-1")
+    assert "reverted already" in scratch.baton("revert", "job", "a", code=2).stderr
+
+    assert "Overruled" not in scratch.run().stdout
+    assert scratch.files() == {"README.md", "d.txt", "tests/test_d.py"}
+    assert [key for key, each in scratch.tasks().items() if each["reverted"]] == ["a", "b", "c"]
+    assert scratch.git("log", "-1", "--format=%s", "baton/job") == 'Revert "Do a"'
+    assert len(scratch.turns()) == 4
