@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from baton.api.project import Project
     from baton.api.run import Run
     from baton.errors import BatonError, InvalidFileError
+    from baton.model.feedback import Feedback
     from baton.model.goal import Goal
     from baton.views.report import LineReport, QuestionReport, Report, TaskReport
 
 __all__ = [
     "BatonError",
+    "Feedback",
     "Goal",
     "InvalidFileError",
     "LineReport",
@@ -37,6 +39,8 @@ def __getattr__(name: str) -> object:
             from baton.api import project as module
         case "Run":
             from baton.api import run as module
+        case "Feedback":
+            from baton.model import feedback as module
         case "Goal":
             from baton.model import goal as module
         case "BatonError" | "InvalidFileError":

@@ -20,8 +20,9 @@ _UNCLEAR = ("", "y", "yes", "ok", "okay", "go", "lgtm", "accept", "retry", "n", 
 
 def is_needed(state: State, planner: Task) -> bool:
     wanted = state.run.options.approve or state.run.config.approve or has_draft(state)
-    has_begun = state.root.approved or any(not task.ad_hoc for task in state.members_of(""))
-    return wanted and planner.scope is None and not has_begun
+    if not wanted or planner.scope is not None or state.root.approved or state.lines:
+        return False
+    return all(task.ad_hoc for task in state.members_of(""))
 
 
 def has_draft(state: State) -> bool:

@@ -78,7 +78,7 @@ def edit_plan(state: State, command: events.EditPlan) -> None:
 
 def edit_board(state: State, command: events.EditBoard) -> None:
     planner = state.root_planner
-    if planner and not planner.ended and approval.is_needed(state, planner):
+    if planner and approval.is_needed(state, planner):
         if state.root.draft_board and planner.phase != "running":
             approval.edit(state, command.board)
         return
