@@ -18,7 +18,7 @@ from baton.model.feedback import Feedback
 from baton.model.state import State
 
 if TYPE_CHECKING:
-    from baton.lifecycle.opening import Handiwork, Opened
+    from baton.lifecycle.opening import Handiwork, OpenedCheckout
     from baton.lifecycle.reverting import Dependent
 
 
@@ -105,7 +105,7 @@ class RunReviser(RunReader, ABC):
             command = revert_command(self._ancestry, state, self._find(state, task))
         return self._gate(command)
 
-    def open(self, task: str | None = None) -> "Opened":
+    def open(self, task: str | None = None) -> "OpenedCheckout":
         """A set-up checkout of the result, or of a task's work. Your edits there are kept."""
         with explained():
             return self._handiwork(task).open()

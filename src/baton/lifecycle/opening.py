@@ -25,7 +25,7 @@ from baton.runners.hand_checkout import LEFT_BY_HAND, HandCheckout, hand_checkou
 from baton.store.home import Home
 
 
-class Opened(Struct, rename="camel"):
+class OpenedCheckout(Struct, rename="camel"):
     """A checkout for a shell or an editor."""
 
     path: str
@@ -83,12 +83,12 @@ class Handiwork:
         with self._checkout() as checkout:
             return not (checkout.given and checkout.has_edits())
 
-    def open(self) -> Opened:
+    def open(self) -> OpenedCheckout:
         work, git = self._work(), self._ancestry.git
         # Work that is still to land is judged together with what has landed, so it is shown so.
         wanted = [work, self._tip] if self._held and not self._held.spec.open_pr else [work]
         with self._checkout() as checkout:
-            opened = Opened(str(checkout.path), checkout.given or work)
+            opened = OpenedCheckout(str(checkout.path), checkout.given or work)
             if checkout.given and all(git.contains(checkout.given, each) for each in wanted):
                 return opened
             if checkout.given and checkout.has_edits():
