@@ -20,8 +20,10 @@ MASK = "[redacted]"
 # The tokens that Baton itself uses. No agent or command is ever given them.
 SECRET_VARIABLES = (
     "BATON_UI_TOKEN",
+    "FORGEJO_TOKEN",
     "GH_ENTERPRISE_TOKEN",
     "GH_TOKEN",
+    "GITEA_TOKEN",
     "GITHUB_ENTERPRISE_TOKEN",
     "GITHUB_TOKEN",
     "SLACK_APP_TOKEN",

@@ -75,6 +75,9 @@ PROGRAMS = {
     "ctest": [conda("cmake=4.4.4", "ctest")],
     "commitlint": [npm("@commitlint/cli@21.3.0", ".bin/commitlint")],
     "temporal": [conda("temporalio-cli=1.7.0", "temporal")],
+    "gitea": [conda("gitea=1.25.5", "gitea")],
+    # No program, but GitHub's own description of its REST API.
+    "github-api": [npm("@octokit/openapi@24.0.0", "@octokit/openapi/*/api.github.com.json")],
 }
 OPT_IN = {"gemini", "qwen"}
 LINUX_ONLY = {"bwrap"}

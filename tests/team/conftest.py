@@ -1,6 +1,8 @@
 import pytest
 
-from tests.team.fakes import GITHUB_TOKEN, SLACK_TOKEN, FakeGitHub, FakeSlack
+from tests.real.gitea import GiteaRepository, running_gitea
+from tests.team.fake_github import FakeGitHub
+from tests.team.fakes import GITHUB_TOKEN, SLACK_TOKEN, FakeSlack
 
 ADDRESS = "https://github.com/acme/shop.git"
 
@@ -35,6 +37,19 @@ def github(scratch, origin):
         scratch.env |= {"GITHUB_TOKEN": GITHUB_TOKEN, "GITHUB_API_URL": fake.url}
         yield fake
         scratch.close()
+
+
+@pytest.fixture(scope="session")
+def gitea_server(tmp_path_factory):
+    with running_gitea(tmp_path_factory.mktemp("gitea")) as server:
+        yield server
+
+
+@pytest.fixture
+def gitea(scratch, gitea_server):
+    """The scratch's origin, on a real Gitea. People act on it as they do on `github`."""
+    yield GiteaRepository(gitea_server, scratch)
+    scratch.close()
 
 
 @pytest.fixture

@@ -1,8 +1,6 @@
-"""Slack and GitHub on loopback, with the limits and errors that their docs describe."""
+"""A server on loopback, and Slack on it with the limits and errors that its docs describe."""
 
 import json
-import re
-import subprocess
 import threading
 import time
 from collections import defaultdict
@@ -144,86 +142,3 @@ class FakeSlack(Server):
     def files_completeUploadExternal(self, files, initial_comment, thread_ts, channel_id):
         self.say("UBOT", initial_comment, bot_id="B1", thread_ts=thread_ts)
         return {"files": json.loads(files)}
-
-
-class FakeGitHub(Server):
-    """Its branches are those of the bare repository `bare`. `ci(commit)` gives the check runs."""
-
-    def __init__(self, bare, env):
-        super().__init__()
-        self.bare, self.env = bare, env
-        self.pulls, self.calls, self.faults, self.statuses = [], [], [], []
-        self.ci = lambda commit: []
-        self.workflows = lambda commit: []
-        self.lose_answer = False
-
-    def git(self, *args):
-        command = ["git", "-C", self.bare, *args]
-        return subprocess.run(command, env=self.env, capture_output=True, text=True).stdout.strip()
-
-    def tip(self, branch):
-        return self.git("rev-parse", "-q", "--verify", f"refs/heads/{branch}")
-
-    def view(self, pull):
-        return pull | {"head": {"sha": pull.get("frozen") or self.tip(pull["head"])}}
-
-    def answer(self, verb, path, values, headers):
-        self.calls.append(f"{verb} {path}")
-        if headers["Authorization"] != f"Bearer {GITHUB_TOKEN}":
-            return 401, {"message": "Bad credentials"}
-        if self.faults:
-            return self.faults.pop(0)
-        repository, path = re.fullmatch(r"/repos/([^/]+/[^/]+)(/.*)", path).groups()
-        match verb, path.strip("/").split("/"):
-            case "GET", ["pulls"]:
-                branch = values["head"].partition(":")[2]
-                return 200, [self.view(each) for each in self.pulls if each["head"] == branch]
-            case "POST", ["pulls"]:
-                return self.create(repository, values)
-            case _, ["pulls", number]:
-                self.pulls[int(number) - 1].update(values)
-                return 200, self.view(self.pulls[int(number) - 1])
-            case "GET", ["commits", commit, "check-runs"]:
-                size, page = int(values["per_page"]), int(values["page"])
-                return 200, {"check_runs": self.ci(commit)[size * (page - 1) : size * page]}
-            case "GET", ["commits", _, "status"]:
-                return 200, {"statuses": self.statuses}
-            case "GET", ["actions", "runs"]:
-                return 200, {"workflow_runs": self.workflows(values["head_sha"])}
-            case "GET", ["actions", "runs", _, "jobs"]:
-                return 200, {"jobs": []}
-            case "GET", ["actions", "jobs", _, "logs"]:
-                return 200, f"setting up\nAssertionError: the widget is not blue {GITHUB_TOKEN}\n"
-        return 404, {"message": "Not Found"}
-
-    def create(self, repository, values):
-        problem = None
-        if len(values["body"]) > 65536:
-            problem = {"message": "body is too long (maximum is 65536 characters)"}
-        elif any((p["head"], p["state"]) == (values["head"], "open") for p in self.pulls):
-            problem = {"message": f"A pull request already exists for {values['head']}."}
-        elif missing := [field for field in ("head", "base") if not self.tip(values[field])]:
-            problem = {"field": missing[0], "code": "invalid"}
-        if problem:
-            return 422, {"message": "Validation Failed", "errors": [problem]}
-        number = len(self.pulls) + 1
-        link = f"{self.url}/{repository}/pull/{number}"
-        self.pulls.append(values | {"number": number, "state": "open", "html_url": link})
-        return (502, "Bad gateway") if self.lose_answer else (201, self.view(self.pulls[-1]))
-
-
-def workflow_run(conclusion):
-    """A run of a workflow that has no jobs."""
-    run = {"id": 3, "name": None, "path": ".github/workflows/ci.yml", "html_url": "/actions/runs/3"}
-    return run | {"status": "completed" if conclusion else "queued", "conclusion": conclusion}
-
-
-def check_run(conclusion, name="tests"):
-    return {
-        "id": 7,
-        "name": name,
-        "status": "completed" if conclusion else "in_progress",
-        "conclusion": conclusion,
-        "app": {"slug": "github-actions"},
-        "output": {"title": f"{name}: {conclusion}"},
-    }

@@ -1,96 +1,90 @@
-"""Where pull requests go, and how GitHub's refusals are read."""
+"""How the client keeps to GitHub's rules on paging, rate limits and conditional requests."""
 
 import time
 from contextlib import closing
 
 import pytest
 
-from baton.errors import BatonError
-from baton.git.repository import Repository
-from baton.lifecycle import creation
-from baton.model.plan import Plan
-from baton.model.run import Options
-from baton.team.forges import target
-from baton.team.forges.github import GitHub, GitHubError
+from baton.team.forges import Hosting, connect
+from baton.team.forges.protocol import ForgeError
+from tests.team.fake_github import FakeGitHub, workflow_run
 from tests.team.fakes import GITHUB_TOKEN
 
 
 @pytest.fixture
-def find(scratch, monkeypatch):
-    """The target for these remotes and this plan. Nothing is called."""
-    monkeypatch.setattr("os.environ", scratch.env | {"GH_TOKEN": GITHUB_TOKEN})
-
-    def find(remotes, **fields):
-        for name, url in remotes.items():
-            scratch.git("config", f"remote.{name}.url", url)
-        repo, plan = Repository.discover(scratch.repo), Plan(goal="x", root_slug="job", **fields)
-        state = creation.begin(repo, scratch.workspace(), plan, "tree", Options(), planner=False)
-        return target.find(repo, state)
-
-    return find
+def forge(github):
+    hosting = Hosting("GitHub", github.url, GITHUB_TOKEN, "acme/shop", "origin", "acme")
+    with closing(connect(hosting)) as forge:
+        yield forge
 
 
-def test_every_form_of_a_github_remote_is_understood(find):
-    for url in (
-        "git@github.com:acme/shop.js.git",
-        "https://user:password@github.com/acme/shop.js/",
-        "ssh://git@ssh.github.com:443/acme/shop.js.git",
-    ):
-        found = find({"origin": url}, pr_base="origin/next")
-        assert found == ("https://api.github.com", "origin", "acme/shop.js", "acme", "next")
-
-
-def test_repo_url_counts_only_when_it_is_one_of_the_remotes(find):
-    upstream = "https://github.com/acme/shop"
-    assert find({"origin": "git@github.com:me/shop"}, repo_url=upstream).repository == "me/shop"
-    found = find({"upstream": f"{upstream}.git"}, repo_url=upstream)
-    assert (found.repository, found.owner) == ("acme/shop", "me")
-
-
-def test_a_push_url_says_whose_fork_has_the_branch(scratch, find):
-    scratch.git("config", "remote.origin.pushurl", "git@github.com:me/shop.git")
-    found = find({"origin": "https://github.com/acme/shop"})
-    assert (found.repository, found.owner) == ("acme/shop", "me")
-
-
-def test_a_remote_elsewhere_does_not_get_the_token(find):
-    for url in ("git@git.example.com:acme/shop", "https://github.com@example.com/acme/shop"):
-        with pytest.raises(BatonError, match="GITHUB_API_URL"):
-            find({"origin": url}, repo_url="https://github.com/acme/shop")
-
-
-def test_only_what_may_pass_is_retried_and_no_sooner_than_github_says(github, monkeypatch):
-    monkeypatch.setenv("GH_TOKEN", GITHUB_TOKEN)
-    spent = ("x-ratelimit-remaining", 0), ("x-ratelimit-reset", int(time.time()) + 90000)
-    answers = [
-        ((403, {"message": "slow"}, ("retry-after", 7)), 7),
-        ((403, {"message": "spent"}, *spent), pytest.approx(90000, rel=0.01)),
-        ((403, {"message": "You have exceeded a secondary rate limit."}), 60),
+def test_only_what_may_pass_is_retried_and_no_sooner_than_github_says(github, forge, monkeypatch):
+    clock = [int(time.time())]
+    monkeypatch.setattr("time.time", lambda: clock[0])
+    spent = ("x-ratelimit-remaining", 0), ("x-ratelimit-reset", clock[0] + 899)
+    secondary = 403, {"message": "You have exceeded a secondary rate limit."}
+    number = github.open_issue("A wish")
+    for answer, wait in [
+        ((403, {"message": "spent"}, *spent), 900),
+        (None, 0),
+        (secondary, 60),
+        (secondary, 120),
+        ((429, {"message": "slow"}, ("retry-after", 7)), 7),
         ((403, {"message": "Resource not accessible by personal access token"}), None),
         ((422, {"message": "Validation Failed", "errors": ["no drafts here"]}), None),
         ((503, "<html>"), 0),
-    ]
-    with closing(
-        GitHub(target.Target(github.url, "origin", "acme/shop", "acme", "main"))
-    ) as client:
-        for answer, wait in answers:
-            github.faults = [answer]
-            with pytest.raises(GitHubError) as refusal:
-                client.pull(1)
-            assert refusal.value.retry_in == wait
+        ((200, "<html>Sign in to the proxy"), 0),
+        ((200, {"number": 1}), 0),
+    ]:
+        if answer is None:
+            assert forge.issue(number).title == "A wish"
+            continue
+        github.faults, calls = [answer], len(github.calls)
+        for _ in range(2 if wait else 1):
+            with pytest.raises(ForgeError) as refusal:
+                forge.issue(number)
+            assert (refusal.value.retry_in, len(github.calls)) == (wait, calls + 1)
+        clock[0] += wait or 0
+
+    # The answer that spends the last of the limit is good, and is the last to be asked for.
+    github.faults = [(200, [], spent[0], ("x-ratelimit-reset", clock[0] + 9))]
+    assert forge.comments(number) == []
+    with pytest.raises(ForgeError, match="rate limit"):
+        forge.comments(number)
 
 
-def test_a_token_that_cannot_read_checks_still_sees_actions_fail(github, monkeypatch):
-    monkeypatch.setenv("GH_TOKEN", GITHUB_TOKEN)
+def test_asking_again_costs_nothing_until_something_changes(github, forge):
+    number = github.open_issue("A wish")
+    for n in range(299):
+        github.say(number, f"Note {n}")
+    first = forge.comments(number)
+    assert (len(first), github.spent) == (299, 3)
+    assert (forge.comments(number), github.spent) == (first, 3)
+    github.say(number, "Another")
+    assert (len(forge.comments(number)), github.spent) == (300, 4)
+    # A full last page stays the same when another comes after it.
+    github.say(number, "Another")
+    assert len(forge.comments(number)) == 301
+
+
+def test_no_other_server_is_given_the_token(github, forge):
+    with FakeGitHub(github.bare, github.env) as other:
+        github.faults = [(200, [], ("Link", f'<{other.url}/more>; rel="next"'))]
+        with pytest.raises(ForgeError, match="another server"):
+            forge.comments(1)
+        assert not other.calls
+        github.faults = [(301, "", ("Location", f"{other.url}/repos/acme/shop/issues/1"))]
+        with pytest.raises(ForgeError, match="Bad credentials"):
+            forge.issue(1)
+
+
+def test_a_token_that_cannot_read_checks_still_sees_actions_fail(github, forge):
     denied = 403, {"message": "Resource not accessible by personal access token"}
-    run = {"id": 7, "name": "tests", "status": "completed", "conclusion": "failure"}
-    github.faults = [denied, (200, {"workflow_runs": [run]}), (200, {"jobs": [run]}), denied]
-    with closing(
-        GitHub(target.Target(github.url, "origin", "acme/shop", "acme", "main"))
-    ) as client:
-        [check] = client.checks("abc")
-        assert check.result == "failed"
-        assert "the widget is not blue" in client.evidence([check])
-        github.faults = [denied] * 3
-        with pytest.raises(GitHubError, match="not accessible"):
-            client.checks("abc")
+    job = {"id": 7, "name": "tests", "status": "completed", "conclusion": "failure"}
+    github.workflows, github.jobs = lambda _: [workflow_run("failure")], lambda _: [job]
+    github.faults = [denied]
+    [check] = forge.checks("abc")
+    assert check.result == "failed" and "the widget is not blue" in forge.log(check.job)
+    github.faults = [denied] * 3
+    with pytest.raises(ForgeError, match="not accessible"):
+        forge.checks("abc")

@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness import eventually, need, task, verifier
 from tests.team.conftest import ADDRESS
-from tests.team.fakes import check_run, workflow_run
+from tests.team.fake_github import check_run, workflow_run
 
 MENDS = "if grep -q 'widget is not blue' $NOTES/prompt.$T.$N; then echo $N > blue.txt; fi; work"
 

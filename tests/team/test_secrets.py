@@ -320,7 +320,6 @@ def test_a_run_with_nothing_configured_imports_no_client(scratch):
         "httpx",
         "baton.team.notify",
         "baton.team.slack.",
-        "baton.team.forges.github",
-        "baton.team.pulls.follower",
+        "baton.team.forges",
     )
     assert not [name for name in loaded if name.startswith(unwanted)]

@@ -52,10 +52,10 @@ def _announce_pulls(repo: Repository, state: State) -> list[str]:
     branches += [state.root.branch] * asked
     if not branches:
         return []
-    from baton.team.forges import target
+    from baton.team.pulls import target
 
     try:
-        found = target.find(repo, state)
+        hosting, base = target.find(repo, state)
     except BatonError as error:
         if asked and not state.run.turns:
             raise BatonError(f"--pr cannot open a pull request: {error}.") from None
@@ -63,8 +63,8 @@ def _announce_pulls(repo: Repository, state: State) -> list[str]:
     planned = asked and state.run.shape == "tree" and any(t.plans for t in state.tasks.values())
     branches += ["the branch of any task that a planner marks openPR"] * planned
     return [
-        f"Will push to {found.remote}, and open a draft pull request against {found.base} in "
-        f"{found.repository}, for: {', '.join(branches)}."
+        f"Will push to {hosting.remote}, and open a draft pull request against {base} in "
+        f"{hosting.repository}, for: {', '.join(branches)}."
     ]
 
 

@@ -23,9 +23,9 @@ from baton.rules import menders
 from baton.secrets import redact
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.team.forges import target
-from baton.team.forges.github import GitHub, GitHubError
-from baton.team.pulls import description
+from baton.team.forges import Forge, connect
+from baton.team.forges.protocol import CiCheck, ForgeError, PullEnds
+from baton.team.pulls import description, target
 from baton.team.pulls.ledger import Pull, ledger_of
 from baton.team.reader import Reader
 from baton.team.watcher import Watcher
@@ -63,13 +63,20 @@ def _repaired_in_place(state: State, head: _Head, pull: Pull) -> bool:
     return _last_repair(state, head) not in ("", pull.failed_after)
 
 
+def _evidence(forge: Forge, failed: list[CiCheck]) -> str:
+    parts = (
+        (f"{c.name}:", c.details[:2000], forge.log(c.job) if c.job else "") for c in failed[:5]
+    )
+    return "\n\n".join("\n".join(filter(None, part)) for part in parts)
+
+
 class PullRequests(Watcher):
     name = "GitHub"
 
     def __init__(self, home: Home, repo: Repository, live: State) -> None:
         super().__init__(home, repo, live)
         self._ledger = ledger_of(home)
-        self._client: GitHub | None = None
+        self._client: tuple[Forge, target.Target] | None = None
         # By branch and commit. What this engine has given up on, the next one tries again.
         self._abandoned: set[tuple[str, str]] = set()
         self._polled: dict[tuple[str, str], float] = {}
@@ -139,8 +146,8 @@ class PullRequests(Watcher):
             try:
                 action(head)
                 self._faults = 0
-            except (GitHubError, GitError, BatonError) as error:
-                wait = error.retry_in if isinstance(error, GitHubError) else None
+            except (GitError, BatonError) as error:
+                wait = error.retry_in if isinstance(error, ForgeError) else None
                 if wait is not None and self._faults < len(_RETRIES):
                     wait, self._faults = max(wait, _RETRIES[self._faults]), self._faults + 1
                     if wait <= _SHORT:
@@ -157,9 +164,10 @@ class PullRequests(Watcher):
             self._ledger.save()
             return
 
-    def _github(self, state: State) -> GitHub:
+    def _forge(self, state: State) -> tuple[Forge, target.Target]:
         if self._client is None:
-            self._client = self.held.enter_context(closing(GitHub(target.find(self.repo, state))))
+            found = target.find(self.repo, state)
+            self._client = self.held.enter_context(closing(connect(found.hosting))), found
         return self._client
 
     def _publish(self, state: State, store: Store, head: _Head) -> None:
@@ -168,32 +176,35 @@ class PullRequests(Watcher):
         number = known.number if known else number
         if not number and (task.gating.no_change if task else head.commit == state.root.base):
             raise BatonError(f"{key or 'the run'} has changed nothing")
-        github = self._github(state)
+        forge, (hosting, base) = self._forge(state)
+        ends = PullEnds(hosting.owner, head.branch, base)
         pushed = self._reviewable(state, head, known)
-        found = github.pull(number) if number else github.find(head.branch, pushed)
+        pulls = [forge.pull(number)] if number else forge.pulls_of(ends)
+        pulls.sort(key=lambda each: each.state != "open")
+        found = next((p for p in pulls if number or p.state == "open" or p.commit == pushed), None)
         pull = Pull(key, commit=head.commit, pushed=pushed, pushed_at=time.time())
         title, body = (
             description.of_task(state, store, task) if task else description.of_result(state, store)
         )
-        if found and found["state"] != "open":
+        if found and found.state != "open":
             pull.judged = True
-            if found["head"]["sha"] != pushed:
-                raise BatonError(f"#{found['number']} has been closed, so nothing more is pushed")
+            if found.commit != pushed:
+                raise BatonError(f"#{found.number} has been closed, so nothing more is pushed")
         else:
-            remotes.push(self.repo, github.target.remote, pushed, head.branch)
+            remotes.push(self.repo, hosting.remote, pushed, head.branch)
             if found is None:
-                found = github.open(head.branch, title, body)
-            elif known and known.digest == crc32((found.get("body") or "").encode()):
-                github.describe(found["number"], body)
+                found = forge.open_draft(ends, title, body)
+            elif known and known.digest == crc32(found.body.encode()):
+                forge.describe(found.number, body)
         pull.number, pull.url, pull.digest = (
-            found["number"],
-            found["html_url"],
+            found.number,
+            found.url,
             crc32(body.encode()),
         )
         self._ledger.data.by_branch[head.branch] = pull
         self._ledger.save()
         if not number:
-            self.send(PullOpened(key, found["number"], pull.url))
+            self.send(PullOpened(key, found.number, pull.url))
 
     def _reviewable(self, state: State, head: _Head, known: Pull | None) -> str:
         """A task's commit has its turns behind it, and those may hold what a gate refused."""
@@ -207,18 +218,18 @@ class PullRequests(Watcher):
         return lander.for_review(change, tip, (known.pushed or known.commit) if known else None)
 
     def _poll(self, state: State, head: _Head) -> None:
-        github, pull = self._github(state), self._ledger.data.by_branch[head.branch]
-        checks, age = github.checks(pull.pushed or head.commit), time.time() - pull.pushed_at
+        forge, pull = self._forge(state)[0], self._ledger.data.by_branch[head.branch]
+        checks, age = forge.checks(pull.pushed or head.commit), time.time() - pull.pushed_at
         self._polled[head[:2]] = time.time()
         failed = [check for check in checks if check.result == "failed"]
         pending = [check.name for check in checks if check.result == "pending"]
         if failed and (not pending or age > _CI_ENDS):
             # Waiting for the rest lets one repair see every failure.
-            if github.pull(pull.number)["state"] == "open":
+            if forge.pull(pull.number).state == "open":
                 names = ", ".join(check.name for check in failed[:10])
                 summary = redact(f"CI failed on pull request #{pull.number}: {names}.")
                 self.send(
-                    CiFailed(pull.task, head.commit, summary, redact(github.evidence(failed)))
+                    CiFailed(pull.task, head.commit, summary, redact(_evidence(forge, failed)))
                 )
                 pull.failed_after = _last_repair(state, head)
             pull.judged = True
