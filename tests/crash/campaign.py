@@ -8,6 +8,7 @@ Each episode is a tree or a board in a scratch repository, driven to its end thr
 
 import argparse
 import random
+import subprocess
 import sys
 import tempfile
 import time
@@ -20,7 +21,7 @@ import psutil
 from baton import Project
 from baton.model.records import RoundRecord
 from baton.store.home import Home
-from tests.harness import Scratch
+from tests.harness import Scratch, task
 
 # An attempt says that it has started, writes a file of its own, and says that it has written it.
 ATTEMPT = """echo $BATON_ATTEMPT >> $NOTES/started
@@ -56,6 +57,12 @@ TREE_TURNS = [
     "sub.1",
     "sub.2",
 ]
+
+REVISIONS = (
+    ATTEMPT
+    + """mine; echo $T > $T.txt; case $T in revise-*) await sent ;; esac
+for each in $(grep -o 'comment-[0-9]' $NOTES/prompt.$T.$N); do : > $each.done; done; ok"""
+)
 
 LINES = ["ui", "code", "verify", "scout", "archive"]
 WAITS_FOR = {"ui": "code", "verify": "ui", "code": None, "scout": None, "archive": "verify"}
@@ -96,7 +103,7 @@ class Episode:
         self.tally["dropped"] += len({f"{name}.txt" for name in "abcdefghi"} - self.scratch.files())
         self.audit(TREE_TURNS)
 
-    def lines(self, nodes):
+    def lines(self, nodes=2):
         self.scratch.agent(BOARD)
         self.scratch.board(board(nodes))
         self.drive()
@@ -110,6 +117,33 @@ class Episode:
         self.tally["duplicated"] += abs(memory.count("\n## ") - len(rounds))
         self.audit([f"{name}.{turn}" for name in names for turn in (1, 2)])
 
+    def revisions(self):
+        """Comments on a finished run, each sent again for as long as its command is killed."""
+        scratch, comments = self.scratch, [f"comment-{n}" for n in range(4)]
+        scratch.agent(REVISIONS)
+        scratch.plan(task("a"), task("b"))
+        scratch.run()
+        places = [[], ["--task", "a"], ["--at", "b.txt:1"], []]
+        for text, place in zip(comments, places, strict=True):
+            while True:
+                command = scratch.start("revise", "job", text, *place)
+                with suppress(subprocess.TimeoutExpired):
+                    command.wait(self.rng.expovariate(1))
+                command.kill()
+                if command.wait() == 0:
+                    break
+                assert command.returncode == -9, self.log()
+                self.tally["killed command"] += 1
+        scratch.signal("sent")
+        self.drive()
+        answered = Counter(
+            each.text for each in self.run().feedback() if each.outcome == "answered"
+        )
+        done = {name.removesuffix(".done") for name in scratch.files()}
+        self.tally["dropped"] += len(set(comments) - (done & answered.keys()))
+        self.tally["duplicated"] += answered.total() - len(answered)
+        self.audit(scratch.turns())
+
     def run(self):
         return Project(self.scratch.repo).open("job")
 
@@ -118,8 +152,8 @@ class Episode:
         engine = None
         while engine is None or engine.poll() != 0:
             if engine is None or engine.returncode is not None:
-                assert engine is None or engine.returncode in (-9, 1), self.log()
-                if engine and engine.returncode == 1:
+                assert engine is None or engine.returncode in (-9, 1, 2), self.log()
+                if engine and engine.returncode > 0:
                     self.answer()
                 engine = self.scratch.start()
                 # Most kills should find it at work, and some while it starts.
@@ -139,6 +173,7 @@ class Episode:
         report = self.run().report()
         assert not report.dropped
         assert self.victims != ["engine"], report.inbox
+        assert report.inbox or report.status == "running", self.log()
         for question in report.inbox:
             # On a slow machine, one supervisor after another may be killed before it has begun.
             signs = ("died", "killed", "keeps dying: no cause given")
@@ -192,15 +227,13 @@ def faults(tally):
     return {name: tally[name] for name in ("dropped", "duplicated", "lost bytes")}
 
 
-def campaign(folder, wanted, seed, victims, shapes=("tree", "lines")):
+def campaign(folder, wanted, seed, victims, shapes=("tree", "lines", "revisions")):
     rng, tally = random.Random(seed), Counter()
     while kills(tally) < wanted:
         scratch = Scratch(folder / f"episode-{tally['episodes']}")
         try:
             episode = Episode(scratch, rng, victims, tally)
-            episode.tree() if shapes[tally["episodes"] % len(shapes)] == "tree" else episode.lines(
-                2
-            )
+            getattr(episode, shapes[tally["episodes"] % len(shapes)])()
         finally:
             scratch.close()
         tally["episodes"] += 1

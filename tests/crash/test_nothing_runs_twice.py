@@ -25,3 +25,7 @@ def test_five_lines_complete_200_rounds_under_kills_with_no_nudge(scratch):
 def test_kills_of_engines_supervisors_and_agents(tmp_path):
     tally = campaign(tmp_path, 40, 3, ["engine", "supervisor", "agent"])
     assert faults(tally) == NONE
+
+
+def test_kills_lose_no_feedback_and_repeat_none(tmp_path):
+    assert faults(campaign(tmp_path, 1, 4, ["engine"], ["revisions"])) == NONE

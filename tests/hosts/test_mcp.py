@@ -78,8 +78,19 @@ def test_the_official_client_drives_a_run(scratch, host):
             assert text == long
             assert [each["status"] for each in (await call("status"))["runs"]] == ["done"]
 
+            assert (await call("revise", **job, text="Warmer.", at="greeting.txt:1"))[
+                "holder"
+            ] == "revise-1"
+            claim = await call("claim", **job, wait_seconds=50)
+            write(claim, "warmer.txt")
+            await call("report", **job, id=claim["id"], reply=SUCCESS, claim_next=False)
+            assert (await call("revert", **job, task="revise-1"))["task"] == "revert-revise-1-1"
+            Path((await call("open", **job))["path"], "mine.txt").write_text("By hand\n")
+            assert (await call("recheck", **job))["task"] == "by-hand-1"
+            assert (await call("status", **job, wait_seconds=50))["status"] == "done"
+
     asyncio.run(drive())
-    assert "greeting.txt" in scratch.files()
+    assert scratch.files() == {"README.md", "greeting.txt", "mine.txt"}
 
 
 def test_an_older_client_in_another_folder_gets_small_results_and_clear_errors(scratch):

@@ -1,9 +1,9 @@
 """Changing a run's work after looking at it: with feedback, by hand, or by taking a task out."""
 
-import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
+from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -49,7 +49,10 @@ class RunReviser(RunReader, ABC):
         path, _, line = (at or "").rpartition(":")
         if not (path and line.isdecimal()):
             path, line = at or "", ""
-        name = os.urandom(6).hex()
+        # Said again while it is open, as after a command was killed, it is the same comment.
+        with self.loaded() as (state, _):
+            closed = sum(bool(f.outcome) and f.text == text for f in state.feedback.values())
+        name = sha256(repr((text, task, at, closed)).encode()).hexdigest()[:12]
         number = int(line) if line else None
         comment = Feedback(id=name, text=text, about=task, path=path or None, line=number)
         return self.revise_all([comment])[0]

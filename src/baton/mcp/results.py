@@ -71,10 +71,15 @@ def assurance(task: TaskReport) -> Result:
 
 
 def questions(inbox: Sequence[QuestionReport], offset: int) -> Result:
+    """A plan gets more room than other questions, since it is to be approved as it is shown."""
     shown = inbox[offset : offset + _QUESTIONS]
     return {
         "questions": [
-            {"workspace": each.run, "id": each.id, "question": cut(each.question, _QUESTION)}
+            {
+                "workspace": each.run,
+                "id": each.id,
+                "question": cut(each.question, PAGE if each.kind == "plan" else _QUESTION),
+            }
             for each in shown
         ],
         **following(offset + _QUESTIONS, len(inbox)),

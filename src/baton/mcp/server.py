@@ -52,6 +52,7 @@ class Tools:
         lines: bool = False,
         solo: bool = False,
         best_of: int | None = None,
+        approve: bool = False,
         repo: Repo = None,
     ) -> Result:
         """Start a planner on a goal, in the background. Pass the user's goal word for word.
@@ -59,10 +60,18 @@ class Tools:
         This starts agents, which spend tokens. The same goal again adopts its unfinished run.
         `agent` replaces the default agent, `model` is the planner's, `ref` is the commit to start
         from, and `lines` asks for a board of continuous task lines. `solo` gives the goal to one
-        worker with no planner, and `best_of` to that many competing workers.
+        worker with no planner, and `best_of` to that many competing workers. With `approve`, the
+        first plan waits in the inbox for the user.
         """
         run = self._project(repo).kickoff(
-            goal, ref=ref, agent=agent, model=model, lines=lines, solo=solo, best_of=best_of
+            goal,
+            ref=ref,
+            agent=agent,
+            model=model,
+            lines=lines,
+            solo=solo,
+            best_of=best_of,
+            approve=approve,
         )
         report = run.report()
         return {
@@ -123,6 +132,45 @@ class Tools:
         run = self._run(workspace, repo)
         run.answer(id, text)
         return {"answered": id, "status": run.status()}
+
+    def revise(
+        self,
+        workspace: Workspace,
+        text: str,
+        task: str | None = None,
+        at: str | None = None,
+        repo: Repo = None,
+    ) -> Result:
+        """Pass on the user's feedback on a run, finished or not, word for word. This starts agents.
+
+        `task` names the task whose work it is about, or `at` the place, as "src/app.py:12". What
+        comes of it passes the gates and lands on the same branch. Follow it with `status`.
+        """
+        given = self._run(workspace, repo).revise(text, task=task, at=at)
+        return {"id": given.id, "holder": given.holder}
+
+    def revert(
+        self, workspace: Workspace, task: str, dry_run: bool = False, repo: Repo = None
+    ) -> Result:
+        """Take a landed task out of the result, if the user asks to, and list what depends on it.
+
+        With `dry_run` it only lists. Follow the revert, which has to pass the check, with `status`.
+        """
+        run = self._run(workspace, repo)
+        dependents = results.rows([f"{each.task}: {each.why}" for each in run.dependents(task)])
+        return {"dependents": dependents, "task": None if dry_run else run.revert(task)}
+
+    def open(self, workspace: Workspace, task: str | None = None, repo: Repo = None) -> Result:
+        """Get a set-up checkout of the result or of a task, to try it or to change it by hand.
+
+        This runs the project's set-up, which may be slow. `recheck` lands what is changed there.
+        """
+        opened = self._run(workspace, repo).open(task)
+        return {"path": opened.path, "notices": results.rows(opened.notices, 2000)}
+
+    def recheck(self, workspace: Workspace, task: str | None = None, repo: Repo = None) -> Result:
+        """Send what was changed in `open`'s checkout through the gates. Follow it with `status`."""
+        return {"task": self._run(workspace, repo).recheck(task)}
 
     def archive(self, workspace: Workspace | None = None, repo: Repo = None) -> Result:
         """Retire a run that the user is finished with, or with no workspace every merged run.
@@ -194,6 +242,7 @@ def build(repo: str) -> MCPServer[None]:
     tools = Tools(repo)
     looking: list[Callable[..., Result]] = [tools.status, tools.handoffs, tools.inbox]
     acting: list[Callable[..., Result]] = [tools.kickoff, tools.answer, tools.claim, tools.report]
+    acting += [tools.revise, tools.revert, tools.open, tools.recheck]
     for tool in (*acting, tools.archive, *looking):
         hints = ToolAnnotations(
             read_only_hint=tool in looking, destructive_hint=tool == tools.archive
