@@ -10,11 +10,11 @@ demo: $(READY)
 	$(BIN)/baton demo
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
 test-real: $(READY)
 	$(BIN)/python tests/real/install.py
-	$(BIN)/pytest -q -n auto -m real $(ARGS)
+	$(BIN)/pytest -q -n auto --dist worksteal -m real $(ARGS)
 
 # A sample of those tests again, as an ordinary user with a home outside /tmp.
 test-unprivileged: $(READY)

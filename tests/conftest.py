@@ -11,6 +11,12 @@ settings.register_profile("baton", derandomize=True, deadline=None, database=Non
 settings.load_profile("baton")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """A test spends half of its time waiting for the processes that it has started."""
+    return min(16, 2 * (os.cpu_count() or 1) + 1)
+
+
 @pytest.fixture
 def scratch(tmp_path):
     scratch = Scratch(tmp_path)

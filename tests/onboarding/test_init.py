@@ -87,7 +87,9 @@ def test_the_proposed_ctest_catches_what_make_test_misses(scratch):
 @pytest.mark.real
 def test_the_proposed_vitest_writes_the_proposed_report(scratch):
     install(scratch, program("node"), program("npm"))
-    vitest = Path(program("vitest")).resolve().parent
+    # npm changes the mode of a linked package's files, so they must be where it may write.
+    installed = Path(program("vitest")).resolve().parents[1]
+    vitest = shutil.copytree(installed, scratch.root / "node_modules", symlinks=True) / "vitest"
     manifest = '{"scripts": {"test": "vitest --globals"}, "devDependencies": {"vitest": "file:%s"}}'
     scratch.commit({"package.json": manifest % vitest, "a.test.js": 'test("a", () => {})'})
     scratch.env |= {"npm_config_offline": "true", "npm_config_ignore_scripts": "true"}
