@@ -59,7 +59,7 @@ def test_a_drafted_board_waits_too_when_the_settings_ask_for_it(scratch):
       *) echo $T > $T.txt; returns autopilot complete ;;
     esac""")
     scratch.kickoff("job: The goal", "--lines", code=1)
-    assert "Line a, which ends at x\n  x (worker)\n    First" in scratch.baton(
+    assert "Line a, which ends at x:\n  x (worker)\n    First" in scratch.baton(
         "inbox", "--json"
     ).stdout.replace("\\n", "\n")
     scratch.baton("answer", "job", "q1", "Again.")
