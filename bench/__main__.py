@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import engine, fronts
+from bench import backlog, engine, fronts
 
 PARTS = [
     "overhead",
@@ -14,6 +14,8 @@ PARTS = [
     "commands",
     "controls",
     "refusals",
+    "long_queue",
+    "long_history",
     "many_tasks",
     "many_rounds",
 ]
@@ -23,7 +25,7 @@ SCRIPTS = ["dashboard", "temporal", "team"]
 held = []
 for part in sys.argv[1:] or PARTS + SCRIPTS:
     if part in PARTS:
-        held += (getattr(engine, part, None) or getattr(fronts, part))()
+        held += (vars(engine) | vars(fronts) | vars(backlog))[part]()
     elif part in SCRIPTS:
         script = Path(__file__).with_name(f"{part}.py")
         held.append(subprocess.run([sys.executable, script]).returncode == 0)

@@ -1,5 +1,6 @@
 """A repository to measure in, an instant agent, and the plain git loop to compare with."""
 
+import os
 import shutil
 import statistics
 import subprocess
@@ -58,6 +59,13 @@ def timed(scratch, *command):
 
 def typical(scratch, *command, times=15):
     return statistics.median(timed(scratch, *command) for _ in range(times))
+
+
+def typical_with_cpu(scratch, *command, times=5):
+    """The median of its seconds, and the mean of its processor time."""
+    before = sum(os.times()[2:4])
+    took = typical(scratch, *command, times=times)
+    return took, (sum(os.times()[2:4]) - before) / times
 
 
 def git_loop(tasks):

@@ -4,6 +4,7 @@ import fcntl
 import os
 from contextlib import suppress
 from pathlib import Path
+from typing import BinaryIO
 
 
 def listen(bell: Path) -> int:
@@ -17,6 +18,15 @@ def ring(bell: Path) -> None:
     """Wake the listener. Having none, or one that has been woken already, is fine."""
     with suppress(OSError), os.fdopen(os.open(bell, os.O_WRONLY | os.O_NONBLOCK), "wb", 0) as pipe:
         pipe.write(b"!")
+
+
+def try_lock(file: BinaryIO) -> bool:
+    """Take the lock on an open file, unless another process has it."""
+    try:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
 
 
 def is_locked(lock: Path) -> bool:

@@ -1,7 +1,9 @@
 """Each example in the manual, read from its page and run against scripted agents and fakes."""
 
 import asyncio
+import configparser
 import json
+import plistlib
 import re
 import signal
 import subprocess
@@ -10,6 +12,7 @@ import sys
 import pytest
 from mcp import Client, StdioServerParameters
 
+from baton import Project
 from baton.formats.board import read_board
 from baton.formats.config import read_config
 from baton.formats.returns import read_return
@@ -127,6 +130,33 @@ def test_the_python_program_runs_a_tree(scratch, shell, block):
     status, branch, _ = printed.splitlines()[-1].split()
     assert status == "done"
     assert "parser.txt" in scratch.files(branch)
+
+
+@example("backlog.md", "--queue --solo")
+@example("backlog.md", "goals.txt", "in_ci")
+@example("backlog.md", "project.queue", "program")
+def test_queued_goals_are_worked_through(scratch, shell, block, in_ci, program):
+    assert shell.run(block).count("done, ready on baton/") == 2
+    scratch.agent('[ "$BATON_ROLE" = planner ] && handoff blocked || work')
+    scratch.write({"goals.txt": "-v is broken\n"})
+    assert shell.start(in_ci).wait() == 1
+    assert "Needs you:\n  v-is-broken  q1" in shell.output()
+    argv = [sys.executable, "-c", program.text]
+    printed = subprocess.check_output(argv, cwd=scratch.repo, env=scratch.env, text=True)
+    assert printed.split() == ["done", "fix-flaky-date-test-2"]
+
+
+@example("backlog.md", "[Service]", "unit")
+@example("backlog.md", "<plist", "plist")
+def test_a_service_takes_up_goals_as_they_come(scratch, unit, plist):
+    service = configparser.RawConfigParser()
+    service.read_string(unit.text)
+    words = service["Service"]["ExecStart"].split()[1:]
+    assert plistlib.loads(plist.text.encode())["ProgramArguments"][-1].split()[2:] == words
+    process = scratch.start(*words)
+    eventually(lambda: Project(scratch.repo).status().queue_is_live)
+    scratch.kickoff("job: Go", "--queue", "--solo")
+    assert process.poll() is None
 
 
 @example("terminal.md", "baton demo")

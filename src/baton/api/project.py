@@ -5,15 +5,19 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from baton.api.reading import reports
 from baton.api.run import Run
 from baton.errors import BatonError
 from baton.lifecycle.repositories import explained, find_repository
 from baton.model.goal import Goal
 from baton.store.database import Store
 from baton.store.home import Home
+from baton.views.report import Report
 
 if TYPE_CHECKING:
+    from baton.api.queue import Queue
     from baton.lifecycle.archiving import Archived
+    from baton.views.night import Night
 
 
 class Project:
@@ -40,6 +44,30 @@ class Project:
     def runs(self) -> list[Run]:
         """Every run that has been started here, by name."""
         return [Run(self.repo, home) for home in Home.all(self.repo.git_dir)]
+
+    def unfinished(self) -> list[Run]:
+        """The runs that are neither done nor cancelled. It is quick however many are."""
+        from baton.store.roster import FINISHED, unfinished_homes
+
+        runs = (Run(self.repo, home) for home in unfinished_homes(self.repo.git_dir))
+        return [run for run in runs if run.status() not in FINISHED]
+
+    def reports(self) -> list[Report]:
+        """Every run's report, by name."""
+        return reports(self.runs())
+
+    def status(self) -> "Night":
+        """What needs a person, what runs, what is queued and what has finished, in brief."""
+        from baton.api.night import read_night
+
+        return read_night(self.repo)
+
+    @property
+    def queue(self) -> "Queue":
+        """The goals that wait for a place."""
+        from baton.api.queue import Queue
+
+        return Queue(self.repo)
 
     def open(self, workspace: str | os.PathLike[str]) -> Run:
         """The run with this slug or workspace folder. It need not have been started."""
@@ -133,14 +161,18 @@ class Project:
         return archived
 
     def resume(self) -> list[Run]:
-        """Restart every unfinished run that has no engine, as after a reboot."""
+        """Restart every unfinished run that has no engine, and the queue, as after a reboot."""
+        from baton.store.roster import FINISHED, unfinished_homes
+
         resumed, failures = [], []
-        for run in self.runs():
+        for home in unfinished_homes(self.repo.git_dir):
+            run = Run(self.repo, home)
             try:
-                if run.status() not in ("done", "cancelled") and run.start():
+                if run.status() not in FINISHED and run.start():
                     resumed.append(run)
             except BatonError as error:
                 failures.append(f"{run.slug} could not be resumed: {error}")
+        self.queue.retry()
         if failures:
             raise BatonError(
                 "\n".join([*failures, *(f"{run.slug} was resumed." for run in resumed)])

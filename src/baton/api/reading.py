@@ -1,7 +1,7 @@
 """Looking at a run. Nothing here changes it, and all of it works with or without an engine."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TypeVar
@@ -93,19 +93,19 @@ class RunReader:
 
     def report(self) -> Report:
         """Where everything stands."""
+        return reports([self])[0]
+
+    def _stored_report(self) -> tuple[Report, result.StoredResult]:
         # The lock is read before the state, so a departed engine's last step is seen.
         live = self.home.is_live()
         with self.loaded() as (state, _):
             folder = self.home.workspace(state.run, state.scopes[self.scope].slug)
             found = report.of_run(state, live=live, workspace=str(folder), scope=self.scope)
-            [found.result] = result.locate(self.repo, [result.stored(state)])
             if state.run.config.temporal:
                 self._locate(state, found.tasks)
         if not self.started:
             found.started, found.dropped = False, []
-        if self.home.is_archived():
-            self._show_as_archived(found)
-        return found
+        return found, result.stored(state)
 
     def _show_as_archived(self, found: Report) -> None:
         from baton.store.archive import note_of
@@ -307,3 +307,14 @@ class RunReader:
                 turn, offset = now.run_id, 0
             elif over or time.monotonic() >= deadline:
                 return
+
+
+def reports(runs: Sequence[RunReader]) -> list[Report]:
+    """The reports of one repository's runs, for the git commands of one."""
+    read = [run._stored_report() for run in runs]
+    places = result.locate(runs[0].repo, [stored for _, stored in read]) if runs else []
+    for run, (found, _), place in zip(runs, read, places, strict=True):
+        found.result = place
+        if run.home.is_archived():
+            run._show_as_archived(found)
+    return [found for found, _ in read]

@@ -1,20 +1,17 @@
 """The background process that runs an engine, and starts another if that one crashes."""
 
 import os
-import signal
 import sys
-import time
 import traceback
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from baton.background.restarts import CRASHED, keep_running
 from baton.errors import BatonError
 
 if TYPE_CHECKING:
     from baton.store.home import Home
-
-_GIVE_UP_AFTER = 5
-_CRASHED = 70
 
 
 def start(home: "Home") -> bool:
@@ -42,22 +39,27 @@ def start(home: "Home") -> bool:
 
 
 def _run_engines(git_dir: Path, slug: str, ready: int | None) -> None:
-    failures = 0
-    while failures < _GIVE_UP_AFTER:
-        began = time.monotonic()
-        pid = os.fork()
-        if pid == 0:
-            os._exit(_serve(git_dir, slug, ready))
+    def forked() -> None:
+        nonlocal ready
         if ready is not None:
             os.close(ready)
             ready = None
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        if code in (0, -signal.SIGTERM, -signal.SIGINT):
-            return
-        # Only quick crashes count towards giving up. A kill from outside is always retried.
-        failures = failures + 1 if code == _CRASHED and time.monotonic() - began < 60 else 0
-        print(f"The engine ended with {code}; starting another.", flush=True)
-        time.sleep(0.05 + failures)
+
+    if not keep_running(lambda: _serve(git_dir, slug, ready), forked):
+        log = git_dir / "baton" / slug / "engine.log"
+        _give_up(git_dir, slug, f"Its engine keeps crashing. See {log}.")
+
+
+def _give_up(git_dir: Path, slug: str, problem: str) -> None:
+    """Free the run's place, and leave the cause for `baton status`."""
+    import sqlite3
+
+    from baton.store import shared
+    from baton.store.roster import Roster
+
+    # The cause may be a full disk, or a repository that has gone.
+    with suppress(OSError, sqlite3.Error, BatonError), closing(shared.connect(git_dir)) as db:
+        Roster(git_dir, db).note_problem(slug, problem)
 
 
 def _serve(git_dir: Path, slug: str, ready: int | None) -> int:
@@ -79,7 +81,9 @@ def _serve(git_dir: Path, slug: str, ready: int | None) -> int:
         print(error if expected else traceback.format_exc(), file=sys.stderr, flush=True)
         if ready is not None:
             os.write(ready, f"The engine could not start: {error}".encode(errors="replace"))
-        return 0 if expected else _CRASHED
+        if isinstance(error, BatonError):
+            _give_up(git_dir, slug, str(error))
+        return 0 if expected else CRASHED
     return 0
 
 

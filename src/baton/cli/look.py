@@ -35,12 +35,16 @@ def _status(report: Report) -> str:
 @arguments.optional_workspace
 @arguments.as_json
 def status(ws: str | None, as_json: bool) -> None:
-    """Show where a run stands and why; with no WS, every run."""
-    reports = [run.report() for run in ([open_run(ws)] if ws else Project().runs())]
-    if as_json:
-        show_json(reports[0] if ws else reports)
+    """Show where a run stands and why; with no WS, all runs and the queue."""
+    if ws:
+        report = open_run(ws).report()
+        tell(as_json, report, "" if as_json else _status(report))
+    elif as_json:
+        show_json(Project().reports())
     else:
-        say("\n\n".join(map(_status, reports)) or 'No runs here. Start one: baton kickoff "GOAL"')
+        from baton.views.night import screen
+
+        say(screen(Project().status()))
 
 
 def _branches(

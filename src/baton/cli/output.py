@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import click
 import msgspec
@@ -49,7 +49,7 @@ def tell(as_json: bool, value: object, text: str) -> None:
         say(text)
 
 
-def table(rows: list[tuple[str, ...]]) -> str:
+def table(rows: Sequence[tuple[str, ...]]) -> str:
     """Columns, padded to line up. The last is left as long as it is."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(

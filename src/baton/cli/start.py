@@ -8,6 +8,7 @@ from typing import Any, NoReturn
 import click
 
 from baton.api.project import Project, open_run
+from baton.api.queue import Added
 from baton.api.run import Run
 from baton.cli import arguments
 from baton.cli.output import say, show_json, tell, warn, warn_all
@@ -48,6 +49,21 @@ def conclude(report: Report, as_json: bool, code: int | None = None) -> NoReturn
     sys.exit(report.exit_code if code is None else code)
 
 
+def _announce(added: Added, *, wait: bool, as_json: bool) -> None:
+    warn_all(added.notices)
+    entry = added.entry
+    text = f"Queued as {entry.id}. `baton status` shows how the queue stands."
+    if added.adopted:
+        where = f"running, as {entry.run}" if entry.run else f"queued, as {entry.id}"
+        text = f"This goal is already {where}. --force queues it again."
+    if wait:
+        warn(text)
+    elif sys.stdout.isatty() and not as_json:
+        say(text)
+    else:
+        show_json({"queued": entry.id, "run": entry.run, "adopted": added.adopted}, indent=0)
+
+
 @click.command(context_settings=arguments.FREE_TEXT)
 @click.argument("goal")
 @click.option("--repo", default=".", help="The repository: a path or a URL.")
@@ -62,14 +78,23 @@ def conclude(report: Report, as_json: bool, code: int | None = None) -> NoReturn
 @click.option("--dispatcher-name", help="Your first name, for the planner and for Slack.")
 @_pull_request
 @click.option("--force", is_flag=True, help="Start a new run even if this goal has one going.")
+@click.option("--queue", is_flag=True, help="Start it when its turn comes. See `baton queue`.")
 @click.option("--wait", is_flag=True, help="Block until the run ends, and exit as `run` does.")
 @arguments.as_json
-def kickoff(goal: str, repo: str, wait: bool, as_json: bool, **options: Any) -> None:
+def kickoff(goal: str, repo: str, queue: bool, wait: bool, as_json: bool, **options: Any) -> None:
     """Start a planner on GOAL, in the background.
 
     A goal that opens with "some-name:" names the run.
     """
-    run = Project.at(repo).kickoff(goal, **options)
+    project = Project.at(repo)
+    if queue:
+        added = project.queue.add(goal, **options)
+        _announce(added, wait=wait, as_json=as_json)
+        if not wait:
+            return
+        run = project.queue.wait_for_start(added.entry.id)
+    else:
+        run = project.kickoff(goal, **options)
     warn_all(run.notices)
     report = run.report()
     first = report.tasks[0]
@@ -135,9 +160,13 @@ def run(
 @click.command()
 @arguments.as_json
 def resume(as_json: bool) -> None:
-    """Restart every unfinished run here, as after a reboot."""
-    resumed = Project().resume()
+    """Restart every unfinished run here, and the queue, as after a reboot."""
+    project = Project()
+    resumed = project.resume()
     for each in resumed:
         warn_all(each.notices)
     slugs = [each.slug for each in resumed]
-    tell(as_json, slugs, f"Resumed {', '.join(slugs)}." if slugs else "No run needs resuming.")
+    text = f"Resumed {', '.join(slugs)}." if slugs else "No run needs resuming."
+    if waiting := len(project.queue.entries()):
+        text += f" The queue goes on, with {words.count(waiting, 'goal')}."
+    tell(as_json, slugs, text)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from baton.engine.effects import Performer, Work
 from baton.engine.follower import Follower
+from baton.engine.sharing import Sharing
 from baton.engine.source import Source
 from baton.engine.watchdog import Watchdog
 from baton.errors import BatonError
@@ -50,6 +51,7 @@ class Engine:
         self._home, self._store, self._runner, self._followers = home, store, runner, followers
         self._performer = Performer(home, repo, store, runner)
         self._mailbox = Mailbox(home)
+        self._sharing = Sharing(home, state)
         self._sources: dict[str, Source] = {}
         self._workspace = Workspace(home, store)
         self._watchdog = Watchdog(home)
@@ -75,6 +77,7 @@ class Engine:
                 heard |= self._listen()
                 stopping = stopping or until(self.state)
                 if heard:
+                    self._sharing.note_limits()
                     self._step(start=not stopping)
                     if not stopping:
                         self._start(self.state.outbox.values())
@@ -134,6 +137,7 @@ class Engine:
             for key, thread in self._threads.items():
                 if isinstance(self.state.outbox.get(key), Move | Merge):
                     thread.join()
+            self._sharing.close()
             with self._closing:
                 self._bell = None
                 os.close(bell)
@@ -165,7 +169,7 @@ class Engine:
                 self._receipts[path.stem] = self._obey(
                     self._masked(command) if from_agent else command, now
                 )
-        return heard
+        return heard or (state.run.status == "running" and self._sharing.hear())
 
     def _masked(self, command: events.Command | str) -> events.Command | str:
         """An agent's comment or Andon, without the keys that the agent was given."""
@@ -206,9 +210,10 @@ class Engine:
 
     def _step(self, *, start: bool) -> None:
         state = self.state
-        step.dispatch(state, time.time(), start=start)
+        self._sharing.dispatch(start=start)
         records = state.records
         self._store.save(state, self._receipts)
+        self._sharing.on_saved()
         self._receipts = {}
         for turn in holds.held_turns(state):
             self._runner.withdraw(turn.id)

@@ -5,7 +5,8 @@ import os
 import re
 import time
 import unicodedata
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
@@ -23,6 +24,7 @@ from baton.formats.plan import read_plan, write_plan
 from baton.git import refs
 from baton.git.command import Git
 from baton.git.repository import Repository
+from baton.lifecycle import run_settings
 from baton.lifecycle.preflight import preflight
 from baton.model.events import EditBoard, EditPlan, Tick
 from baton.model.goal import Goal
@@ -31,9 +33,12 @@ from baton.model.run import Options, RunInfo
 from baton.model.state import State
 from baton.plugin_import import takeover
 from baton.rules import plans, runs, step
+from baton.store import shared
 from baton.store.database import Store
+from baton.store.goals import Goals
 from baton.store.home import Home
 from baton.store.mailbox import Mailbox
+from baton.store.roster import FINISHED, Roster, unfinished_homes
 from baton.views.files import make_workspace
 
 _SOLO_TASK = "work"
@@ -204,6 +209,8 @@ def save(home: Home, state: State) -> None:
             elif not home.database.exists():
                 make_workspace(home.workspace(state.run))
                 Mailbox(home).prepare()
+                with closing(shared.connect(home.git_dir, write=True)) as db:
+                    Roster(home.git_dir, db).enrol(state.run)
                 Store.create(home.database, state)
 
 
@@ -214,46 +221,83 @@ def requested(goal: str | Goal, options: dict[str, Any]) -> Goal:
     return goal
 
 
-def kickoff(repo: Repository, goal: Goal) -> tuple[Home, bool, list[str]]:
-    """The run for this goal, whether it was there already, and what its user should know."""
-    text, options, solo = goal.text, goal.options(), goal.candidates
+@contextmanager
+def alone(repo: Repository) -> Iterator[None]:
+    """Only one process at a time may choose a run's name and take it."""
     (repo.git_dir / "baton").mkdir(exist_ok=True)
     with (repo.git_dir / "baton" / "kickoff.lock").open("ab") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        stem = slug_for(text)
-        for home in reversed(Home.all(repo.git_dir)):
-            if not goal.force and home.slug.startswith(stem):
-                with closing(Store.open(home.database)) as store:
-                    state = store.load()
-                if state.root.plan.goal == text and state.run.status not in ("done", "cancelled"):
-                    return home, True, []
+        yield
 
-        slugs = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
-        slug = next(each for each in slugs if _is_free(repo, each))
-        plan = Plan(
-            goal=text,
-            root_slug=slug,
-            base_branch=goal.ref,
-            dispatcher=Dispatcher(goal.dispatcher_name) if goal.dispatcher_name else None,
-            slack_channel=options.slack_channel,
-        )
-        folder = repo.worktree / ".orchestrate" / slug
-        state = begin(
-            repo, folder, plan, "board" if goal.lines else "tree", options, planner=not solo
-        )
-        plan.base_branch = state.run.base_ref
-        if solo:
-            spec = TaskSpec(_SOLO_TASK, "worker", text, model=options.model, candidates=solo)
-            step.apply(state, EditPlan(replace(plan, tasks=[spec])), state.now)
-            plan = state.root.plan
-        notices = preflight(repo, state)
-        plan.dispatcher = plan.dispatcher or team.dispatcher(repo, state)
-        home = Home(repo.git_dir, slug)
-        save(home, state)
-        if solo:
-            # From here on it is a plan like one that the user wrote, and may edit.
-            replace_file(folder / "plan.json", write_plan(plans.current(state, state.root)))
+
+def kickoff(repo: Repository, goal: Goal) -> tuple[Home, bool, list[str]]:
+    """The run for this goal, whether it was there already, and what its user should know."""
+    with alone(repo):
+        if not goal.force and (home := going(repo, goal.text)):
+            return home, True, []
+        state, notices = draft(repo, goal)
+        home = establish(repo, goal, state)
+        with closing(shared.connect(repo.git_dir)) as db:
+            goals = Goals(db)
+            for entry in () if goal.force else goals.with_text(goal.text)[:1]:
+                goals.mark(entry.id, "started", slug=home.slug)
+                notices.append(f"This goal was in the queue as {entry.id}, and has left it.")
         return home, False, notices
+
+
+def going(repo: Repository, text: str) -> Home | None:
+    """The unfinished run that has this goal."""
+    stem = slug_for(text)
+    for home in reversed(unfinished_homes(repo.git_dir)):
+        if home.slug.startswith(stem):
+            with closing(Store.open(home.database)) as store:
+                if store.run().status not in FINISHED and store.load().root.plan.goal == text:
+                    return home
+    return None
+
+
+def draft(
+    repo: Repository, goal: Goal, *, slug: str | None = None, queued_with: bytes | None = None
+) -> tuple[State, list[str]]:
+    """The first state of the goal's run, and what its user should know. Nothing is written.
+
+    Raises if the run could not start. `queued_with` is from `run_settings.snapshot`.
+    """
+    text, options, solo = goal.text, goal.options(), goal.candidates
+    stem = slug_for(text)
+    slugs = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
+    slug = slug or next(each for each in slugs if _is_free(repo, each))
+    plan = Plan(
+        goal=text,
+        root_slug=slug,
+        base_branch=goal.ref,
+        dispatcher=Dispatcher(goal.dispatcher_name) if goal.dispatcher_name else None,
+        slack_channel=options.slack_channel,
+    )
+    folder = repo.worktree / ".orchestrate" / slug
+    state = begin(repo, folder, plan, "board" if goal.lines else "tree", options, planner=not solo)
+    plan.base_branch = state.run.base_ref
+    if solo:
+        spec = TaskSpec(_SOLO_TASK, "worker", text, model=options.model, candidates=solo)
+        step.apply(state, EditPlan(replace(plan, tasks=[spec])), state.now)
+    return state, preflight(repo, state, queued_with=queued_with)
+
+
+def establish(
+    repo: Repository, goal: Goal, state: State, *, queued_with: bytes | None = None
+) -> Home:
+    """Store a drafted run. The store comes last, so a run that exists is whole."""
+    home, plan = Home(repo.git_dir, state.run.slug), state.root.plan
+    plan.dispatcher = plan.dispatcher or team.dispatcher(repo, state)
+    folder = home.workspace(state.run)
+    make_workspace(folder)
+    if goal.candidates:
+        # From here on it is a plan like one that the user wrote, and may edit.
+        replace_file(folder / "plan.json", write_plan(plans.current(state, state.root)))
+    if queued_with:
+        run_settings.inherit(home, queued_with)
+    save(home, state)
+    return home
 
 
 def _is_free(repo: Repository, slug: str) -> bool:

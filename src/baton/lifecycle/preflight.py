@@ -28,10 +28,14 @@ def configure(repo: Repository, state: State, config: Config) -> None:
     step.apply(state, command, state.now)
 
 
-def preflight(repo: Repository, state: State, *, reload_config: bool = False) -> list[str]:
+def preflight(
+    repo: Repository, state: State, *, reload_config: bool = False, queued_with: bytes | None = None
+) -> list[str]:
     """Raise `BatonError` for anything that would stop the run. Return what is worth knowing."""
     home = Home(repo.git_dir, state.run.slug)
-    written, notices = run_settings.in_force(home, state, reload=reload_config)
+    written, notices = run_settings.in_force(
+        home, state, reload=reload_config, queued_with=queued_with
+    )
     configure(repo, state, written)
     Prompts(repo.worktree).check()
     repo.require_support(state.root.tip)

@@ -67,14 +67,27 @@ class _Remembered(Struct):
     user_file: bytes | None
 
 
-def in_force(home: Home, state: State, *, reload: bool = False) -> InForce:
+def snapshot(repo: Repository) -> bytes:
+    """The settings as a goal is queued. They are to its run as if it had started with them."""
+    now = _read(repo)
+    return msgspec.json.encode(_Remembered(now, now, _content(settings.user_file())))
+
+
+def inherit(home: Home, queued_with: bytes) -> None:
+    home.path.mkdir(exist_ok=True, mode=0o700)
+    replace_file(home.path / "settings.json", queued_with)
+
+
+def in_force(
+    home: Home, state: State, *, reload: bool = False, queued_with: bytes | None = None
+) -> InForce:
     """The settings that the run should have now. With `reload`, they are the files as they are."""
-    worktree = home.worktree(state.run)
-    if not home.database.exists():
+    worktree, stored = home.worktree(state.run), home.database.exists()
+    if not (stored or queued_with):
         return InForce(settings.read(worktree), [])
     repo = Repository(home.git_dir, worktree)
     now, user_file = _read(repo), _content(settings.user_file())
-    before = _load(home)
+    before = msgspec.json.decode(queued_with, type=_Remembered) if queued_with else _load(home)
     taken, notices = now, []
     if before is None and not reload:
         # Without a copy, the stored settings are all that is known of the earlier file.
@@ -95,7 +108,7 @@ def in_force(home: Home, state: State, *, reload: bool = False) -> InForce:
             notices.append(_notice(home, f"{settings.user_file()} is missing"))
     # Parsed first, so that an invalid file is never remembered.
     config = settings.parse({settings.user_file(): user_file, worktree / _NAME: taken.content})
-    if (after := _Remembered(taken, now, user_file)) != before:
+    if stored and (after := _Remembered(taken, now, user_file)) != before:
         replace_file(home.path / "settings.json", msgspec.json.encode(after))
     return InForce(config, notices)
 

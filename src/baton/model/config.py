@@ -87,6 +87,7 @@ class Config(Toml):
     agent: str | None = None
     approve: bool = False
     max_parallel: Count = 4
+    max_runs: Count = 2
     setup: str | None = None
     check: str | None = None
     test_report: str | None = None

@@ -11,7 +11,7 @@ from baton.model.feedback import Feedback
 from baton.model.jobs import CheckResult, TurnResult
 from baton.model.plan import Plan, TaskSpec
 from baton.model.replies import Handoff, Return
-from baton.model.run import Options
+from baton.model.run import Options, Others
 from baton.model.tallies import GuardReport
 from baton.model.task import PatchPart, Work
 from baton.model.team import Comment, TeamCommand
@@ -19,6 +19,12 @@ from baton.model.team import Comment, TeamCommand
 
 class Tick(Struct):
     """Time has passed."""
+
+
+class OthersSeen(Struct):
+    """Something has changed in the repository's other runs."""
+
+    others: Others
 
 
 class Finished(Struct):
@@ -197,7 +203,7 @@ AnyCommand = (
     | Remark
     | TeamCommand
 )
-Event = Tick | Finished | Command
+Event = Tick | OthersSeen | Finished | Command
 
 
 def agent_may_send(command: Command) -> bool:

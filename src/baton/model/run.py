@@ -168,6 +168,21 @@ class Throttle(Stored):
     unpriced_models: list[str | None] = []
 
 
+class Others(Struct, frozen=True, omit_defaults=True):
+    """What the run was last told of the repository's other runs."""
+
+    # They have all of the places, or this run has not asked for one.
+    no_place: bool = False
+    # Until when each rate-limited agent is paused.
+    paused: dict[str, float] = {}
+    # With a daily budget: what they have spent on `day`, and what their turns in flight may spend.
+    day: int = 0
+    spent: float = 0.0
+    held: float = 0.0
+    # How many may be spending beside this one.
+    at_work: int = 0
+
+
 class Andon(Stored):
     reason: str
     raised_by: str
@@ -243,6 +258,7 @@ class RunInfo(Stored, kw_only=True):
     uncounted: int = 0
     raised_limits: dict[str, float] = {}
     throttles: dict[str, Throttle] = {}
+    others: Others = Others()
     day: int = 0
     turns_today: int = 0
     cost_today: float = 0.0

@@ -15,30 +15,44 @@ def _turns(state: State) -> list[Turn]:
     return [each for each in state.outbox.values() if isinstance(each, Turn)]
 
 
-def _unshared(state: State, remaining: float) -> float:
-    return remaining - sum(turn.budget_usd or 0 for turn in _turns(state))
+def held(state: State) -> float:
+    """What the run's turns in flight have been given."""
+    return sum(turn.budget_usd or 0.0 for turn in _turns(state))
+
+
+def _unshared(state: State, pot: limits.Pot) -> float:
+    return pot.remaining - pot.held_by_others - held(state)
 
 
 def is_shared_out(state: State) -> bool:
     """Whether a new turn must wait for those in flight to give back what they do not spend."""
-    if not (remaining := limits.remaining_budget(state)):
-        return False
-    return _unshared(state, remaining) < min(remaining, _SMALLEST_SHARE)
+    return any(
+        pot.remaining and _unshared(state, pot) < min(pot.remaining, _SMALLEST_SHARE)
+        for pot in limits.pots(state)
+    )
+
+
+def is_with_others(state: State) -> bool:
+    return bool(state.run.others.held) and is_shared_out(state)
 
 
 def share(state: State, agent: str, model: str | None) -> float | None:
     """What a queued task's turn may spend. It shares with the turns that may start beside it."""
-    remaining = limits.remaining_budget(state)
-    if remaining is None or model in routing.throttle(state, agent).unpriced_models:
+    pots = limits.pots(state)
+    if not pots or model in routing.throttle(state, agent).unpriced_models:
         return None
-    unshared, running = _unshared(state, remaining), len(_turns(state))
+    return min(_share_of(state, pot) for pot in pots)
+
+
+def _share_of(state: State, pot: limits.Pot) -> float:
+    unshared, running = _unshared(state, pot), len(_turns(state))
     slots = state.run.config.max_parallel - running
     # Work in the gates is about to need a repair, or to let its dependents start.
     rivals = sum(len(state.in_phase[phase]) for phase in ("queued", "gating", "landing"))
     # One more may come that nobody foresaw, such as after an answer.
     starting = min(slots, rivals + 1)
-    # The turns in flight may need more too, so this one gets no more than an even part.
-    even = min(unshared / starting, remaining / (starting + running))
+    # Other runs and the turns in flight may need more too, so this one gets an even part at most.
+    even = min(unshared / starting, pot.remaining / pot.runs / (starting + running))
     return max(even, min(unshared, _SMALLEST_SHARE))
 
 

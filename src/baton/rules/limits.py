@@ -1,4 +1,6 @@
-"""Limits on the whole run. Reaching one asks in the inbox, but a daily one pauses the board."""
+"""Limits on the whole run. Reaching one asks in the inbox, but a daily one pauses the run."""
+
+from typing import NamedTuple
 
 from baton.model.agent import Outcome
 from baton.model.state import State
@@ -36,33 +38,54 @@ def too_deep(state: State, task: Task) -> bool:
     return task.plans and task.scope is not None and state.scope_of(task).depth >= depth
 
 
-def _daily_budget(state: State) -> float | None:
-    run = state.run
-    budget = run.board_budget_per_day or run.config.budget_usd_per_day
-    return budget if run.shape == "board" else None
+def today(state: State) -> int:
+    return int(state.now // DAY)
+
+
+def shared_budget(state: State) -> float | None:
+    """The repository's daily budget, unless this is a board with one of its own."""
+    return None if state.run.board_budget_per_day else state.run.config.budget_usd_per_day
+
+
+class Pot(NamedTuple):
+    """What remains of one budget, and the claim that other runs have on that."""
+
+    remaining: float
+    held_by_others: float = 0.0
+    runs: int = 1
+
+
+def _daily_pot(state: State) -> Pot | None:
+    run, others = state.run, state.run.others
+    spent = run.cost_today if run.day == today(state) else 0.0
+    if budget := shared_budget(state):
+        spent += others.spent if others.day == today(state) else 0.0
+        return Pot(max(0.0, budget - spent), others.held, others.at_work + 1)
+    return Pot(max(0.0, run.board_budget_per_day - spent)) if run.board_budget_per_day else None
+
+
+def pots(state: State) -> list[Pot]:
+    """The budgets that a turn is paid from."""
+    own, daily = limit(state, "budget_usd"), _daily_pot(state)
+    found = [Pot(max(0.0, own - (state.run.usage.cost_usd or 0)))] if own else []
+    return [*found, daily] if daily else found
 
 
 def spent_for_today(state: State) -> bool:
-    run = state.run
-    if run.shape != "board" or run.day != state.now // DAY:
-        return False
+    run, pot = state.run, _daily_pot(state)
     turns = run.board_turns_per_day or run.config.max_turns_per_day
-    return run.turns_today >= turns or run.cost_today >= (_daily_budget(state) or float("inf"))
+    out_of_turns = run.shape == "board" and run.day == today(state) and run.turns_today >= turns
+    return out_of_turns or (pot is not None and not pot.remaining)
 
 
 def remaining_budget(state: State) -> float | None:
-    run, left = state.run, []
-    if budget := limit(state, "budget_usd"):
-        left.append(budget - (run.usage.cost_usd or 0))
-    if daily := _daily_budget(state):
-        left.append(daily - (run.cost_today if run.day == state.now // DAY else 0))
-    return max(0.0, min(left)) if left else None
+    return min((pot.remaining for pot in pots(state)), default=None)
 
 
 def _start_day(state: State) -> None:
     run = state.run
-    if run.day != state.now // DAY:
-        run.day, run.turns_today, run.cost_today = int(state.now // DAY), 0, 0.0
+    if run.day != today(state):
+        run.day, run.turns_today, run.cost_today = today(state), 0, 0.0
 
 
 def count_turn(state: State) -> None:

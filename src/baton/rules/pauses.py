@@ -54,6 +54,20 @@ def end(state: State, agent: str) -> None:
     inbox.withdraw(state, "pause", agent)
 
 
+def follow_others(state: State, paused: dict[str, float]) -> None:
+    """A limit is the account's, so a pause that one run begins or ends does so in all of them."""
+    for agent, until in state.run.others.paused.items():
+        if agent not in paused and state.now < routing.throttle(state, agent).until <= until:
+            end(state, agent)
+    for agent, until in paused.items():
+        throttle = routing.throttle(state, agent)
+        if until > throttle.until:
+            throttle.until = until
+            if agent in state.run.agents:
+                wait = round(until - state.now)
+                state.attention(f"{agent} is rate-limited in another run, and paused for {wait} s")
+
+
 def on_success(state: State, agent: str) -> None:
     throttle = state.run.throttles.get(agent)
     if throttle is None:

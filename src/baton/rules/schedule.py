@@ -6,7 +6,7 @@ from itertools import count
 from baton.model.effects import Check
 from baton.model.state import Priority, State
 from baton.model.task import Task
-from baton.rules import holds, inbox, landing, limits, routing, tasks, turns, waits
+from baton.rules import budget, holds, inbox, landing, limits, routing, tasks, turns, waits
 
 _SLOT_HELD = 0.5
 _RAISE = "Answer with a higher number, or raise it in baton.toml and run again."
@@ -51,7 +51,7 @@ def _about_to_be_ready(state: State) -> list[Priority]:
 
 
 def fill(state: State, *, start: bool) -> bool:
-    """Start what can start. With `start` false, only say whether anything could."""
+    """Start what can start. Returns whether a turn could, but for `start` or a place."""
     again = state.deferred
     if state.ready is None:
         state.ready, again = {}, state.in_phase["queued"]
@@ -62,7 +62,7 @@ def fill(state: State, *, start: bool) -> bool:
 
     busy = routing.in_flight(state)
     free = state.run.config.max_parallel - busy.total()
-    ahead = None
+    ahead, could_start = None, False
     while free > 0 and not holds.halted(state):
         best = None
         for agents, heap in state.ready.items():
@@ -79,6 +79,8 @@ def fill(state: State, *, start: bool) -> bool:
             break
         if not start:
             return True
+        if could_start := state.run.others.no_place:
+            break
         task = state.tasks[heappop(best[0])[-1]]
         turns.start(state, task, task.attempt, best[1])
         tasks.move(state, task, "start")
@@ -87,7 +89,7 @@ def fill(state: State, *, start: bool) -> bool:
     if start:
         _start_checks(state)
     _ask_about_limits(state)
-    return False
+    return could_start
 
 
 def _is_ready(state: State, entry: Priority, agents: tuple[str, ...]) -> bool:
@@ -144,6 +146,7 @@ def next_wake(state: State) -> float | None:
         times += [task.gating.began_at + _SLOT_HELD for task in _about_to_land(state)]
         times += [state.tasks[key].attempt.not_before for key in state.deferred]
         times += [throttle.until for throttle in state.run.throttles.values()]
-        if limits.spent_for_today(state):
-            times.append((state.run.day + 1) * limits.DAY)
+        # What other runs hold comes back sooner, and the engine tells the rules when it does.
+        if limits.spent_for_today(state) or budget.is_with_others(state):
+            times.append((limits.today(state) + 1) * limits.DAY)
     return min((time for time in times if time and time > state.now), default=None)

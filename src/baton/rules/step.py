@@ -33,6 +33,7 @@ from baton.rules import (
     inbox,
     landing,
     outcome,
+    pauses,
     planners,
     proof,
     reruns,
@@ -75,6 +76,9 @@ def apply(state: State, event: events.Event, now: float) -> None:
         _on_command(state, event)
     elif isinstance(event, events.Finished):
         _on_finished(state, event)
+    elif isinstance(event, events.OthersSeen):
+        pauses.follow_others(state, event.others.paused)
+        state.run.others = event.others
     _settle(state)
 
 

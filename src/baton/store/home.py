@@ -8,7 +8,13 @@ from pathlib import Path
 
 from baton.errors import BatonError
 from baton.model.run import RunInfo
-from baton.signals import is_locked
+from baton.signals import is_locked, try_lock
+
+
+def worktree_at(git_dir: Path, relative: str) -> Path:
+    """The worktree at this path from the git directory. If it is gone, the main one."""
+    path = Path(os.path.normpath(git_dir / relative))
+    return path if (path / ".git").exists() else git_dir.parent
 
 
 class Home:
@@ -29,9 +35,8 @@ class Home:
 
     # Both are stored as relative paths, so that the repository can be moved.
     def worktree(self, run: RunInfo) -> Path:
-        """Where the run was started. If that linked worktree is gone, the main one."""
-        started = Path(os.path.normpath(self.git_dir / run.worktree))
-        return started if (started / ".git").exists() else self.git_dir.parent
+        """Where the run was started."""
+        return worktree_at(self.git_dir, run.worktree)
 
     def workspace(self, run: RunInfo, slug: str | None = None) -> Path:
         """The run's workspace, or that of the subplanner with this slug."""
@@ -80,12 +85,7 @@ class Home:
         self.path.parent.mkdir(exist_ok=True)
         self.path.mkdir(exist_ok=True, mode=0o700)
         with (self.path / "writer.lock").open("ab") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
-                yield False
-            else:
-                yield True
+            yield try_lock(lock)
 
     @contextmanager
     def live(self) -> Iterator[None]:

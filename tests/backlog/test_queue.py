@@ -1,0 +1,75 @@
+"""The repository's queue: order, places, bases, and goals that cannot start."""
+
+import json
+
+from baton import Project
+from tests.harness import eventually
+
+# Each goal is "NAME: ...". Its worker says that it has begun, and waits to be let go.
+HELD = """me=$(basename "$BATON_WORKSPACE")
+echo $me >> $NOTES/began; signal $me.$N; await go.$me.$N
+if [ -e $NOTES/signal.stuck.$me.$N ]; then handoff blocked; else work; fi"""
+
+
+def began(scratch):
+    return (scratch.notes / "began").read_text().split()
+
+
+def test_a_night_with_one_place(scratch):
+    scratch.agent(HELD)
+    scratch.configure(max_runs=1, check="test -f README.md")
+    project = Project(scratch.repo)
+
+    def queue(goal, *flags, code=0):
+        return scratch.baton("kickoff", "--queue", "--solo", goal, *flags, code=code)
+
+    # A direct run starts at once, and the queue waits for it.
+    scratch.baton("kickoff", "--solo", "direct: Go")
+    scratch.git("branch", "doomed")
+    queue("lost: Go", "--ref", "doomed")
+    for name in ("last", "unwanted", "asks"):
+        queue(f"{name}: Go")
+    assert json.loads(queue("last: Go").stdout) == {"queued": "g2", "run": None, "adopted": True}
+    assert "nowhere is not a branch" in queue("bad: Go", "--ref", "nowhere", code=2).stderr
+    scratch.baton("queue", "move", "g4", "2")
+    scratch.baton("queue", "remove", "g3")
+    assert [each["id"] for each in scratch.json("queue")] == ["g1", "g4", "g2"]
+
+    # Goals keep the branch and the settings that they were queued with, and get its new commits.
+    scratch.git("branch", "-D", "doomed")
+    scratch.commit({"new.txt": "New"})
+    scratch.git("switch", "-qc", "elsewhere")
+    scratch.commit({"other.txt": "Other"})
+    (scratch.repo / "baton.toml").rename(scratch.root / "baton.toml")
+    scratch.await_signal("direct.1")
+    assert [run.slug for run in project.runs()] == ["direct"]
+
+    # A run that needs a person gives up its place, and waits for one when it is answered.
+    for name in ("go.direct.1", "stuck.asks.1", "go.asks.1"):
+        scratch.signal(name)
+    scratch.await_signal("last.1")
+    scratch.baton("answer", "asks", "q1", "Try again")
+    assert project.open("asks").task("work").phase == "queued"
+    assert began(scratch) == ["direct", "asks", "last"]
+    assert "has started, as last" in scratch.baton("queue", "remove", "g2", code=2).stderr
+    screen = scratch.baton("status").stdout
+    for words in (
+        "Needs you:\n  g1  lost: Go (from doomed) cannot start: The base doomed is not a branch",
+        "Running (1 of 1 place taken):\n  asks",
+        "Finished:\n  direct  done, ready on baton/direct",
+    ):
+        assert words in screen
+    scratch.baton("queue", "run", "--max-runtime-sec", "0", code=100)
+
+    scratch.signal("go.last.1")
+    scratch.signal("go.asks.2")
+    scratch.baton("queue", "run", code=2)
+    assert began(scratch) == ["direct", "asks", "last", "asks"]
+    assert scratch.files("baton/last") == {"README.md", "new.txt", "work.txt"}
+    assert project.open("last").report().check_passes
+
+    scratch.git("branch", "doomed", "main")
+    scratch.signal("go.lost.1")
+    scratch.baton("queue", "run")
+    assert (project.queue.get("g1").run, project.unfinished()) == ("lost", [])
+    eventually(lambda: not scratch.processes(), "every process to exit")
