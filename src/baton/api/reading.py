@@ -13,10 +13,10 @@ from baton.model.records import Evidence, Record, TurnRecord
 from baton.model.run import Options, RunStatus, Scope
 from baton.model.state import State
 from baton.model.task import IN_GATES, Task, task_key
-from baton.rules import holds
+from baton.runners.folder import JobFolder
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.views import report, result
+from baton.views import jobs, report, result
 from baton.views.report import QuestionReport, Report, TaskReport
 
 R = TypeVar("R", bound=Record)
@@ -78,7 +78,8 @@ class RunReader:
                 f"{name} could be {' or '.join(task.key for task in found[:5])}. Say which."
             )
         if line:
-            raise BatonError(f"{name} has had no round yet: it {report.of_line(state, line).why}.")
+            now = report.of_line(state, line)
+            raise BatonError(f"{name} has had no round yet ({now.state}: {now.why}).")
         from difflib import get_close_matches
 
         near = get_close_matches(name, list(state.tasks)[:2000], 3) or list(state.tasks)[:10]
@@ -91,18 +92,17 @@ class RunReader:
         with closing(Store.open(self.home.database)) as store:
             return store.run().status
 
-    def report(self) -> Report:
-        """Where everything stands."""
-        return reports([self])[0]
+    def report(self, *, driven: bool = False) -> Report:
+        """Where everything stands. `driven` says that it is about to have an engine."""
+        return reports([self], driven=driven)[0]
 
-    def _stored_report(self) -> tuple[Report, result.StoredResult]:
+    def _stored_report(self, *, driven: bool) -> tuple[Report, result.StoredResult]:
         # The lock is read before the state, so a departed engine's last step is seen.
-        live = self.home.is_live()
+        live = driven or self.home.is_live()
         with self.loaded() as (state, _):
             folder = self.home.workspace(state.run, state.scopes[self.scope].slug)
             found = report.of_run(state, live=live, workspace=str(folder), scope=self.scope)
-            if state.run.config.temporal:
-                self._locate(state, found.tasks)
+            jobs.correct(self.home, state, found, driven=live or not self.started)
         if not self.started:
             found.started, found.dropped = False, []
         return found, result.stored(state)
@@ -120,26 +120,20 @@ class RunReader:
         kept = f"{note.refs}/result"
         found.merge_ref, found.inbox = kept if kept in note.keep else found.tip[:12], []
 
-    def _locate(self, state: State, tasks: list[TaskReport]) -> None:
-        """Add where each remote attempt runs, or that no host is listening."""
-        from baton.runners.folder import JobFolder
-
-        for task in tasks:
-            stored = state.tasks[task.key]
-            # Without a job of its own, it waits on its branch's: the base check, or a landing.
-            shared = stored.phase == "landing" or (
-                stored.phase == "queued" and not holds.base_is_known(state)
-            )
-            effect = state.scope_of(stored).effect if shared else stored.effect
-            note = JobFolder(self.home.jobs, effect).whereabouts if effect else None
-            if note and note.exists() and (where := note.read_text().strip()):
-                task.why = f"{task.why}, {where}"
-                if task.phase == "running":
-                    task.host = where.removeprefix("on ") if where.startswith("on ") else None
-
     def task(self, name: str) -> TaskReport:
+        live = self.home.is_live()
         with self.loaded() as (state, _):
-            return report.of_task(state, self._find(state, name))
+            return self._task(state, self._find(state, name), live=live)
+
+    def _task(self, state: State, task: Task, *, live: bool) -> TaskReport:
+        found = report.of_task(state, task)
+        if not live and self.started:
+            jobs.task_without_engine(self.home, state, found)
+        return found
+
+    def _lacks(self, state: State, task: Task, what: str) -> BatonError:
+        now = self._task(state, task, live=self.home.is_live())
+        return BatonError(f"{task.key} has no {what} yet ({now.state}: {now.why}).")
 
     def inbox(self) -> list[QuestionReport]:
         """The open questions, oldest first."""
@@ -193,14 +187,15 @@ class RunReader:
                 rounds = [each for _, each in store.records(TurnRecord, task=found.key)]
                 turn = rounds[-1] if rounds else None
             if turn is None:
-                raise BatonError(f"{found.key} has no handoff yet: it {report.why(state, found)}.")
+                raise self._lacks(state, found, "handoff")
         return self.handoff_of(turn)
 
     def handoff_of(self, turn: TurnRecord) -> str:
         """As `handoff`, for one of the records that `turns` returns."""
-        from baton.runners.folder import JobFolder
         from baton.views import handoffs
 
+        if turn.ending == "cancelled" and turn.outcome.failure:
+            return f"This turn left no handoff: {turn.remark or 'it was stopped'}.\n"
         if turn.outcome.failure:
             with self.loaded() as (state, _):
                 return handoffs.failure_report(state.tasks[turn.task or ""], turn)
@@ -214,7 +209,6 @@ class RunReader:
         from baton.engine import briefing, reference
         from baton.prompts import Prompts
         from baton.rules import planners
-        from baton.runners.folder import JobFolder
 
         with self.loaded() as (state, store):
             found = self._find(state, task)
@@ -231,35 +225,50 @@ class RunReader:
         prompts.check()
         return brief.render(prompts, reference=list(reference.gather(brief.folders))[:50])
 
-    def diff(self, task: str | None = None, *, stat: bool = False) -> str:
-        """What the run has added to its base, or what one task changes."""
+    def diff(self, task: str | None = None, *, stat: bool = False, turn: str | None = None) -> str:
+        """What the run has added to its base, what one task changes, or what one turn did.
+
+        `turn` is a `TurnRecord.id`.
+        """
+        from baton.git.patches import DIFF
+
+        shape = ("--stat=120",) if stat else ("--patch", "-U3")
+        span = self.span(task, turn=turn)
+        patch = self.repo.git.call("-c", "core.quotePath=false", *DIFF, *shape, *span, "--")[1]
+        return patch.encode(errors="surrogateescape").decode(errors="replace")
+
+    def span(self, task: str | None = None, *, turn: str | None = None) -> tuple[str, str]:
+        """The two commits that `diff` compares."""
         from baton.git.merge import Ancestry
 
+        with self.loaded() as (state, store):
+            if turn is not None:
+                return self._span_of_turn(store.turn(turn), turn)
+            if task is None:
+                scope = state.scopes[self.scope]
+                return self._fork(state, scope), scope.tip
+            found = self._find(state, task)
+            trial = found.gating.trial
+            if trial and found.phase in (*IN_GATES, "done"):
+                return trial.onto, trial.commit
+            own = state.scopes.get(found.leads) if found.plans else None
+            commit = own.tip if own else found.commit
+            if commit is None:
+                raise self._lacks(state, found, "commit")
+            since = trial.onto if trial else own.base if own else found.work.contains
+            since = since or state.scope_of(found).tip
         git = Ancestry(self.repo, self.home.private_refs).git
-        with self.loaded() as (state, _):
-            scope = state.scopes[self.scope]
-            span = f"{self._fork(state, scope)}..{scope.tip}"
-            if task is not None:
-                found = self._find(state, task)
-                own = state.scopes.get(found.leads) if found.plans else None
-                commit = own.tip if own else found.commit
-                if commit is None:
-                    raise BatonError(
-                        f"{found.key} has no commit yet: it {report.why(state, found)}."
-                    )
-                since = (
-                    found.gating.trial.onto
-                    if found.gating.trial
-                    else own.base
-                    if own
-                    else found.work.contains
-                )
-                span = f"{since or state.scope_of(found).tip}...{commit}"
-                if (trial := found.gating.trial) and found.phase in (*IN_GATES, "done"):
-                    span = f"{trial.onto}..{trial.commit}"
-        shape = "--stat" if stat else "--patch"
-        patch = git.call("diff", "--no-ext-diff", "--no-color", shape, span, "--")[1]
-        return patch.encode(errors="surrogateescape").decode(errors="replace")
+        return git.merge_base(since, commit) or since, commit
+
+    def _span_of_turn(self, record: TurnRecord | None, turn: str) -> tuple[str, str]:
+        if record is None:
+            raise BatonError(f"{self.slug} has no finished turn {turn}, so no change of its yet.")
+        # Earlier versions noted where a turn started only in its job.
+        job = None if record.start else JobFolder(self.home.jobs, record.id).job()
+        start = job.commit if job else record.start
+        if start is None:
+            raise BatonError(f"Where turn {record.turn} of {record.task} began is not on record.")
+        return start, record.commit or start
 
     def _fork(self, state: State, scope: Scope) -> str:
         """The newest commit of the base's that the result has, unless the base has the result."""
@@ -274,8 +283,6 @@ class RunReader:
         """
         import msgspec
 
-        from baton.runners.folder import JobFolder
-
         path = JobFolder(self.home.jobs, Path(turn).name).transcript
         if not path.exists():
             return [], 0
@@ -289,8 +296,6 @@ class RunReader:
 
     def tail(self, task: str, *, seconds: float | None = None) -> Iterator[Activity]:
         """Follow the task's agent, from the start of its present turn until it takes no more."""
-        from baton.runners.folder import JobFolder
-
         deadline = time.monotonic() + (float("inf") if seconds is None else seconds)
         now = self.task(task)
         turn, offset = now.run_id, 0
@@ -309,9 +314,9 @@ class RunReader:
                 return
 
 
-def reports(runs: Sequence[RunReader]) -> list[Report]:
+def reports(runs: Sequence[RunReader], *, driven: bool = False) -> list[Report]:
     """The reports of one repository's runs, for the git commands of one."""
-    read = [run._stored_report() for run in runs]
+    read = [run._stored_report(driven=driven) for run in runs]
     places = result.locate(runs[0].repo, [stored for _, stored in read]) if runs else []
     for run, (found, _), place in zip(runs, read, places, strict=True):
         found.result = place

@@ -150,8 +150,11 @@ class Run(RunReviser):
     def _key(self, task: str) -> str:
         return self.task(task).key
 
-    def answer(self, question: str, text: str) -> None:
-        """Answer a question from the inbox. baton.toml is read again first, so mend it before."""
+    def answer(self, question: str, text: str) -> str:
+        """Answer a question from the inbox. baton.toml is read again first, so mend it before.
+
+        Returns a sentence on what follows, such as the limit as it was understood.
+        """
         from baton.engine import settings
 
         question = f"q{question}" if question.isdigit() else question
@@ -163,8 +166,17 @@ class Run(RunReviser):
             self.send(events.Configure(now.config, now.options, now.agents, fresh=False))
             if all(each.id != question for each in self.inbox()):
                 self.start()
-                return
-        self.send(events.Answer(question, text), resume=True)
+                return f"baton.toml has settled {question}, so the answer was not needed."
+        said = self.consequence(command := events.Answer(question, text))
+        self.send(command, resume=True)
+        return said
+
+    def consequence(self, command: events.Command) -> str:
+        """What a command would do now, in a sentence or two. It changes nothing."""
+        from baton.views import consequences
+
+        with self.loaded() as (state, _):
+            return consequences.of(state, command)
 
     def spawn(self, spec: TaskSpec) -> None:
         """Add a task outside the plan."""
@@ -233,14 +245,17 @@ class Run(RunReviser):
 
     def steer(
         self, line: str, action: Literal["pause", "resume", "stop", "goto"], node: str | None = None
-    ) -> None:
-        """Pause a line after its present round, resume it, close it, or move it to `node`."""
+    ) -> str:
+        """Pause a line after its present round, resume it, close it, or move it to `node`.
+
+        Returns a sentence on what follows.
+        """
+        said = self.consequence(command := events.SteerLine(line, action, node))
         # Closing a line may free those that wait for it.
         frees = action == "stop" and self.status() != "running"
-        self.send(
-            events.SteerLine(line, action, node), resume=frees or action in ("resume", "goto")
-        )
+        self.send(command, resume=frees or action in ("resume", "goto"))
         self._await_stops()
+        return said
 
     def sync(self) -> str | None:
         """Queue the base branch's new commits to land. Returns their task, if there are any."""

@@ -13,7 +13,7 @@ from baton.model.state import State
 from baton.model.task import ROOT, Task
 from baton.rules import boards, drafts, inbox, plans, tasks
 
-_AGREEMENTS = ("approve", "approved")
+AGREEMENTS = ("approve", "approved")
 # These are surely not guidance for a new plan, and not clearly approval either.
 _UNCLEAR = ("", "y", "yes", "ok", "okay", "go", "lgtm", "accept", "retry", "n", "no", "drop")
 
@@ -78,7 +78,7 @@ def answer(state: State, text: str) -> None:
             "Answer `approve` to start the work, or say what a new plan should do differently. "
             f"`baton kill {state.run.slug}` gives the run up."
         )
-    if word not in _AGREEMENTS:
+    if word not in AGREEMENTS:
         tasks.steer(state, planner, Note("answer", text, about=drafts.HEADING))
         return
     if state.refused_edit:

@@ -3,7 +3,7 @@
 from baton.errors import BatonError, InvalidFileError
 from baton.model import events
 from baton.model.effects import Note
-from baton.model.run import Andon, Question, Scope
+from baton.model.run import Andon, Scope
 from baton.model.state import State
 from baton.model.task import ROOT, Task, WorkerPart, task_key
 from baton.rules import (
@@ -131,19 +131,32 @@ def with_dependents(state: State, first: list[Task]) -> list[Task]:
     return list(found.values())
 
 
-def _check_retry(task: Task) -> None:
+def why_no_retry(state: State, task: Task) -> str | None:
+    """Why trying the task again would do nothing, and what would."""
+    key, slug = task.key, state.run.slug
     if task.competes_for or (task.integrates and task.ended):
-        raise BatonError(f"Baton added {task.key} for other tasks. Respawn those instead.")
+        return f"Baton added {key} for other tasks. Respawn those instead."
     if task.phase == "done" and not task.line:
-        raise BatonError(f"{task.key} has landed. `baton spawn` adds a task to follow it up.")
+        return f"{key} has landed. `baton revise` or `baton spawn` follows it up."
     if task.phase not in ("stuck", "cancelled", "dropped", "judged"):
-        raise BatonError(f"{task.key} is {task.phase}, so there is nothing to try again.")
+        return f"{key} has not stopped, so there is nothing to try again. `baton nudge` steers it."
     if task.phase == "dropped" and task.spec.verifies and task.as_verifier.judges_tests_of:
-        raise BatonError(f"{task.key} was added to judge one commit, which no longer waits for it.")
+        return f"{key} was added to judge one commit, which no longer waits for it."
     if task.phase == "dropped" and not (task.ad_hoc or task.dismissed):
-        raise BatonError(f"{task.key} was dropped. Put it back in the plan to run it.")
+        return f"{key} was dropped. Put it back in the plan to run it."
     if tasks.out_of_attempts(task):
-        raise BatonError(f"{task.key} has used its maxAttempts. Raise that in the plan first.")
+        return f"{key} has used its maxAttempts. Raise that in the plan first."
+    if lost := next((t for t in state.needs(task) if t.phase in ("cancelled", "dropped")), None):
+        way = f"Bring that back first, with `baton respawn {slug} {lost.key} --cascade`"
+        if lost.phase == "dropped" and not (lost.ad_hoc or lost.dismissed):
+            way = "Put that back in the plan first"
+        return f"{key} needs {lost.key}, which was {lost.phase}. {way}, or plan without it."
+    return None
+
+
+def _check_retry(state: State, task: Task) -> None:
+    if why := why_no_retry(state, task):
+        raise BatonError(why)
 
 
 def respawn(state: State, command: events.Respawn) -> None:
@@ -151,7 +164,7 @@ def respawn(state: State, command: events.Respawn) -> None:
     if task.line and task.ended:
         boards.steer(state, events.SteerLine(task.line, "resume"))
         return
-    _check_retry(task)
+    _check_retry(state, task)
     if task.scope is not None:
         _reopen(state, state.scope_of(task))
     was = task.phase
@@ -168,7 +181,7 @@ def accept(state: State, command: events.Accept) -> None:
         raise BatonError(f"{task.key} fails the {task.stuck.reason} gate, which nothing overrules.")
     held = task.phase in ("stuck", "gating", "verifying", "judged")
     if not held or not tasks.can_accept(state, task):
-        raise BatonError(f"{task.key} is {task.phase}, and has no work that a gate holds back.")
+        raise BatonError(f"{task.key} has no work that a gate holds back, so nothing to accept.")
     despite = f" despite: {inbox.gist(task.stuck.text)}" if task.stuck else ""
     # A task that awaits verdicts has been through the tests gate, whose finding is on record.
     shown = [task.stuck and task.stuck.reason, "tests" if holds.awaits_verdicts(task) else None]
@@ -188,6 +201,9 @@ def cancel(state: State, command: events.Cancel) -> None:
             line.paused = line.phase != "done"
             state.touch_line(line)
         baseline.abandon(state, "base", "proof")
+        # At once, since an answer while the agents are stopping would take the run up again.
+        for question in list(state.inbox.values()):
+            inbox.close(state, question)
     else:
         chosen = [state.tasks[key] for key in command.tasks]
         chosen = with_dependents(state, chosen) if command.cascade else chosen
@@ -197,7 +213,10 @@ def cancel(state: State, command: events.Cancel) -> None:
             named.dismissed = True
             tasks.move(state, named, "drop")
         elif all(task.ended or tasks.is_landing_now(state, task) for task in chosen):
-            raise BatonError(f"{named.key} is {named.phase}, and cannot be stopped now.")
+            fate = named.phase if named.ended else "landing"
+            way = " `baton revert` takes it out again." if fate in ("done", "landing") else ""
+            fate = "between rounds" if fate == "carried" else fate
+            raise BatonError(f"{named.key} is {fate}, and cannot be stopped now.{way}")
     for task in chosen:
         if not task.ended:
             tasks.stop(state, task, "cancel", "cancelled by the operator")
@@ -205,15 +224,25 @@ def cancel(state: State, command: events.Cancel) -> None:
 
 
 def nudge(state: State, command: events.Nudge) -> None:
+    if not command.text.strip():
+        raise BatonError("The message is empty. Say what the agent should know.")
     note = Note("nudge", command.text)
     task = state.tasks.get(command.task)
     line = state.lines.get(task.line or "" if task else command.task)
-    if line and line.phase != "done" and (task is None or task.ended or line.phase != "round"):
+    if line and line.phase == "done":
+        raise BatonError(f"{line.name} has ended. `baton line goto` reopens it.")
+    if note in (line.notes if line else []) or (task and not task.ended and note in task.notes):
+        return  # It was sent twice, and is still waiting.
+    if line and (task is None or task.ended or line.phase != "round"):
         waits.wake(state, line, note)
-        return
-    if task is None or task.ended or tasks.is_landing_now(state, task):
-        raise BatonError(f"{command.task} has ended, so it has no next turn to steer.")
-    tasks.steer(state, task, note)
+    elif task is None or task.ended or tasks.is_landing_now(state, task):
+        stopped = task and task.phase in ("cancelled", "dropped")
+        way = "`baton respawn` gives it one" if stopped else "`baton revise` changes its work"
+        raise BatonError(f"{command.task} has ended, so it has no next turn to steer. {way}.")
+    else:
+        tasks.steer(state, task, note)
+    text = f"nudged: {command.text}"
+    state.attention(text if task else f"{command.task}: {text}", task)
 
 
 def answer(state: State, command: events.Answer) -> None:
@@ -221,6 +250,8 @@ def answer(state: State, command: events.Answer) -> None:
     if question is None:
         raise BatonError(f"There is no open question {command.question}. See `baton inbox`.")
     text, subject = command.text.strip(), question.subject
+    if not text and question.kind in ("decision", "planner", "line", "red"):
+        raise BatonError("The answer is empty. Say what should happen.")
     match question.kind:
         case "decision":
             _decide(state, state.tasks[subject], text)
@@ -234,12 +265,13 @@ def answer(state: State, command: events.Answer) -> None:
         case "line":
             boards.answer(state, state.lines[subject], text)
         case "limit":
-            _raise_limit(state, question, text)
+            value = state.run.raised_limits[subject] = limits.read(state, subject, text)
+            text = limits.described(subject, value)
         case "pause":
             pauses.end(state, subject)
         case "red":
             state.run.baseline.recheck = True
-            if text.lower() != "retry":
+            if as_word(text) != "retry":
                 goal = f"Make `{state.check or state.setup}` pass."
                 task = tasks.add_ad_hoc(state, state.root, "fix-check", goal, WorkerPart())
                 task.notes.append(Note("answer", text, about=question.text))
@@ -253,37 +285,45 @@ def answer(state: State, command: events.Answer) -> None:
 
 
 def _decide(state: State, task: Task, text: str) -> None:
-    word = text.lower().rstrip(".!")
+    word = as_word(text)
     if word == "accept":
         accept(state, events.Accept(task.key))
-    elif word == "drop" and tasks.can_drop(task):
+    elif word == "drop":
+        if not tasks.can_drop(task):
+            way = (
+                "`baton line goto` or `stop` moves on" if task.line else "`baton kill` ends the run"
+            )
+            raise BatonError(f"{task.key} cannot be dropped. Answer with guidance; or {way}.")
         tasks.stop(state, task, "drop", "dropped by the operator")
         task.dismissed = True
     else:
-        _check_retry(task)
+        _check_retry(state, task)
         tasks.retry(state, task, "" if word == "retry" else text)
 
 
-def _raise_limit(state: State, question: Question, text: str) -> None:
-    name, number = question.subject, text.removeprefix("$").replace(",", "")
-    now = limits.limit(state, name) or 0
-    digits, kind = (
-        (number.replace(".", "", 1), "number") if name == "budget_usd" else (number, "whole number")
-    )
-    if not digits.isdecimal() or float(number) <= now:
-        raise BatonError(f"Answer with a {kind} above {now:g}, or raise {name} in baton.toml.")
-    state.run.raised_limits[name] = float(number)
+def as_word(answer: str) -> str:
+    """The answer as it is compared with `retry`, `accept` and `drop`."""
+    return answer.strip().lower().rstrip(".!")
 
 
 def set_andon(state: State, command: events.SetAndon) -> None:
-    andon = state.run.raised_andon
-    if command.raised and not andon:
-        state.run.andon = Andon(command.text, command.sender, state.now)
-        state.attention(f"Andon raised by {command.sender}: {command.text}")
-    elif andon and not command.raised:
+    run, andon = state.run, state.run.raised_andon
+    if command.raised and run.status in ("done", "cancelled"):
+        raise BatonError(
+            f"{run.slug} has ended, so there is nothing to hold. To change what has landed, "
+            "use `baton revise` or `baton revert`."
+        )
+    if command.raised:
+        run.andon = andon or Andon(command.text, command.sender, state.now)
+        if not andon or andon.reason != command.text:
+            again = " again" if andon else ""
+            state.attention(f"Andon raised{again} by {command.sender}: {command.text}")
+    elif andon:
         andon.cleared_at, andon.cleared_by = state.now, command.sender
         andon.clear_note = command.text or None
         state.attention(f"Andon cleared by {command.sender}. {command.text}".strip())
+    else:
+        raise BatonError(f"The Andon is not raised. `baton status {run.slug}` says what waits.")
 
 
 def sync(state: State, command: events.Sync) -> None:

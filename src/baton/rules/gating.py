@@ -33,6 +33,7 @@ def judge(state: State, task: Task, facts: object) -> bool:
                     output=finding.text,
                     files=list(finding.files),
                     seconds=finding.seconds,
+                    tests=finding.tests,
                 )
             )
             if gate.runs_commands and finding.subject:

@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+import re
+
+from baton.errors import BatonError
 from baton.model.agent import Outcome
 from baton.model.state import State
 from baton.model.task import Attempt, Task
@@ -19,6 +22,25 @@ def limit(state: State, name: str) -> float | None:
         written = 0 if state.root.planner else len(state.members[""])
         value = max(_DEFAULT_TURNS, _TURNS_A_TASK * written)
     return value and max(value, run.raised_limits.get(name, 0))
+
+
+def read(state: State, name: str, answer: str) -> float:
+    """A person's answer as a higher limit. A comma is taken only between thousands."""
+    text, now = answer.strip().removeprefix("$"), limit(state, name) or 0
+    if "," in text and not re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
+        raise BatonError(f"{answer} is ambiguous. Write it with no comma, and a point for cents.")
+    number, in_dollars = text.replace(",", ""), name == "budget_usd"
+    digits = number.replace(".", "", 1) if in_dollars else number
+    if not digits.isdecimal() or not now < float(number) < float("inf"):
+        kind = "number" if in_dollars else "whole number"
+        raise BatonError(f"Answer with a {kind} above {now:g}, or raise {name} in baton.toml.")
+    return float(number)
+
+
+def described(name: str, value: float) -> str:
+    if name == "budget_usd":
+        return f"The budget is now ${value:,.2f}"
+    return f"{name} is now {value:,.0f}"
 
 
 def reached(state: State) -> dict[str, str]:

@@ -11,6 +11,7 @@ from baton.model.run import Line, Question
 from baton.model.state import State
 from baton.model.task import Task
 from baton.rules import following, holds, inbox, limits, routing, waits
+from baton.rules.phrases import duration
 
 
 class Standing(NamedTuple):
@@ -96,9 +97,10 @@ def _queued(state: State, task: Task) -> Standing:
         return Standing("queued", f"waits: {halted}")
     throttle = state.run.throttles.get(agent)
     if throttle and throttle.until > state.now:
-        return Standing("queued", f"{agent} is rate-limited for {throttle.until - state.now:.0f} s")
+        wait = throttle.until - state.now
+        return Standing("queued", f"{agent} is rate-limited for {duration(wait)}")
     if (wait := task.attempt.not_before - state.now) > 0:
-        return Standing("queued", f"retries in {wait:.0f} s")
+        return Standing("queued", f"retries in {duration(wait)}")
     return Standing("queued", "waits for a slot")
 
 
@@ -132,7 +134,7 @@ def line_standing(state: State, line: Line) -> Standing:
     if (waits.paced_until(line) or 0) <= state.now and following.is_under_way(state):
         return Standing("waiting", f"waits for the new commits of {state.run.base_ref}")
     if until := waits.paced_until(line):
-        return Standing("waiting", f"begins its next lap in {max(0, until - state.now):.0f} s")
+        return Standing("waiting", f"begins its next lap in {duration(max(0, until - state.now))}")
     return Standing("dropped", f"is {line.phase} with no round")
 
 

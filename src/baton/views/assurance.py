@@ -16,6 +16,11 @@ from baton.model.task import GroupPart, Task, VerifierPart
 Source = Literal["verifier", "author", "imported"]
 
 _COMMAND_LENGTH = 60
+_HEADINGS = {
+    "verifier": "Verifier found",
+    "author": "Author claims",
+    "imported": "Imported, source unknown",
+}
 
 
 class Statement(Struct, omit_defaults=True):
@@ -55,6 +60,15 @@ class Assurance(Struct):
         verdicts = [each for each in self.statements if each.by != "author"]
         failures = [each for each in verdicts if each.verification == "verifier-failed"]
         return next(reversed(failures or verdicts or self.statements), None)
+
+    def by_source(self) -> list[tuple[str, str]]:
+        """What Baton ran, what verifiers found and what is only claimed, each with a heading."""
+        rows = {"Baton saw pass": [f"`{_shown(command)}`" for command in self.passed]}
+        for each in self.statements:
+            who = f" by {each.task}" * (each.by == "verifier")
+            doubts = " on earlier work" * each.outdated + ", overruled" * each.overruled
+            rows.setdefault(_HEADINGS[each.by], []).append(f"{each.verification}{who}{doubts}")
+        return [(heading, "; ".join(said)) for heading, said in rows.items() if said]
 
     def __str__(self) -> str:
         shown = "`, `".join(map(_shown, self.passed))

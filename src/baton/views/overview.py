@@ -4,28 +4,41 @@ from collections import Counter
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
+from baton.model import events
+from baton.model.board import Board
 from baton.model.effects import Turn
-from baton.model.run import Line, Question, RunStatus
+from baton.model.plan import Plan
+from baton.model.run import Line, Question, QuestionKind, RunStatus
 from baton.model.state import State
-from baton.model.task import Task
-from baton.rules import inbox, tasks
-from baton.views import words
+from baton.rules import controls
+from baton.rules.phrases import shortened
+from baton.views import consequences, offers, questions, words
+from baton.views.offers import Control
 from baton.views.report import LineReport, QuestionReport, Report, TaskReport
-from baton.views.result import Result
-
-Group = Literal["stuck", "moving", "waiting", "done", "stopped"]
-Action = Literal["nudge", "accept", "respawn", "cancel"]
+from baton.views.result import Result, ResultState
+from baton.views.states import GROUPS, Group, Word
 
 _GOAL_LENGTH = 300
-_LINE_GROUPS: dict[str, Group] = {
-    "active": "moving",
-    "idle": "waiting",
-    "paused": "stopped",
-    "blocked": "stuck",
-    "need_user": "stuck",
-    "done": "done",
+# For each kind of question: its title, and a hint for the answer if it takes words.
+_KINDS: dict[QuestionKind, tuple[str, str | None]] = {
+    "decision": ("{} needs a decision", "Guidance for another try"),
+    "plan": ("The plan waits for your approval", "What a new plan should do differently"),
+    "planner": ("{} asks", "Your answer"),
+    "line": ("{} is waiting for you", "Your answer, for its next round"),
+    "limit": ("The run has reached {}", "A higher number"),
+    "agent": ("{} cannot work", None),
+    "pause": ("{} is rate-limited", None),
+    "red": ("The check fails", "Guidance for the worker that will mend it"),
+    "branch": ("The branch is held up", None),
+    "setup": ("The run cannot start", None),
+}
+_RESULT_GROUPS: dict[ResultState, Group] = {
+    "ready": "done",
+    "merged": "done",
+    "partly-merged": "done",
+    "red": "failed",
 }
 
 
@@ -34,8 +47,6 @@ class TaskOverview(TaskReport, kw_only=True):
     # `why`, and who vouches for finished work.
     outcome: str
     group: Group
-    # What is worth offering. The rules have the last word when one is tried.
-    actions: list[Action]
     # When the turn in flight began.
     turn_started_at: float | None
 
@@ -48,19 +59,54 @@ class TrackNode(Struct):
     task: str
     after: list[str]
     next_on_done: str | None
+    place: Literal["passed", "current", "ahead"]
 
 
 class LineOverview(LineReport, kw_only=True):
     group: Group
     # The nodes in the order of travel; then any that only a detour reaches.
     track: list[TrackNode]
+    controls: list[Control]
 
 
-class QuestionOverview(QuestionReport):
-    # The words that are answers in themselves.
-    choices: list[str]
+class QuestionOverview(QuestionReport, kw_only=True):
+    title: str
+    # What is really asked, and then all the rest.
+    lead: str
+    details: str
+    # For an answer in words, if it takes one.
+    hint: str | None
+    consequence: str
+    answers: list[Control]
     # The key of the task that it is about.
     task: str | None
+    # The draft that waits for approval.
+    plan: Plan | None = None
+    board: Board | None = None
+
+
+class Hold(Struct):
+    """Something other than a question that keeps the whole run from going on."""
+
+    title: str
+    text: str
+    group: Group
+    control: Control
+
+
+class NextStep(Struct):
+    text: str
+    command: str | None
+
+
+class RunOutcome(Struct):
+    """Where the result of a run that has come to rest is now, and what to do with it."""
+
+    group: Group
+    text: str
+    steps: list[NextStep]
+    # What was dropped, overruled or reverted on the way.
+    exceptions: list[str]
 
 
 class Card(Struct, rename="camel", kw_only=True):
@@ -70,13 +116,18 @@ class Card(Struct, rename="camel", kw_only=True):
     shape: Literal["tree", "board"]
     title: str
     status: RunStatus
+    state: Word
+    group: Group
     result: Result
+    outcome: RunOutcome | None
+    checked: str
     live: bool
     # It has work left and no engine.
     stalled: bool
     andon: str | None
     started_at: float
     finished_at: float | None
+    halted_at: float | None
     turns: int
     tokens: int | None
     cost_usd: float | None
@@ -87,6 +138,8 @@ class Card(Struct, rename="camel", kw_only=True):
     counts: dict[Group, int]
     moving: list[TaskOverview]
     inbox: list[QuestionOverview]
+    holds: list[Hold]
+    controls: list[Control]
 
 
 class Overview(Struct):
@@ -96,112 +149,135 @@ class Overview(Struct):
     report: Report
 
 
-def _group(state: State, task: Task) -> Group:
-    match task.phase:
-        case "stuck":
-            return "stuck"
-        case "running" | "gating" | "landing":
-            return "moving"
-        case "done" | "judged":
-            return "done"
-        case "cancelled" | "dropped" | "carried":
-            return "stopped"
-    return "stuck" if task.plans and inbox.from_planner(state, task.key) else "waiting"
-
-
-def _actions(state: State, task: Task) -> list[Action]:
-    held = task.phase in ("stuck", "gating", "verifying")
-    lost = task.phase in ("stuck", "cancelled") or (task.phase == "dropped" and task.dismissed)
-    offered: dict[Action, bool] = {
-        "nudge": not task.ended,
-        "accept": held and tasks.can_accept(state, task),
-        "respawn": lost and not tasks.out_of_attempts(task),
-        "cancel": not task.ended,
-    }
-    return [action for action, possible in offered.items() if possible]
-
-
-def _task(state: State, plain: TaskReport) -> TaskOverview:
+def of_task(state: State, plain: TaskReport, line: LineReport | None) -> TaskOverview:
+    """A line's present task stands for the line, whatever became of its last round."""
     task = state.tasks[plain.key]
-    effect = state.outbox.get(task.effect or "")
+    effect = state.outbox.get(task.effect or "") if plain.state == "working" else None
+    if line and line.task == plain.key:
+        cost = line.round_cost_usd
+        plain = replace(plain, state=line.state, why=line.why, nudges=line.nudges, cost_usd=cost)
     return TaskOverview(
         **asdict(plain),
-        goal=task.spec.scoped_goal[:_GOAL_LENGTH],
-        outcome=words.outcome(plain),
-        group=_group(state, task),
-        actions=_actions(state, task),
+        goal=shortened(task.spec.scoped_goal, _GOAL_LENGTH),
+        outcome=plain.why if line else words.outcome(plain),
+        group=GROUPS[plain.state],
         turn_started_at=effect.at if isinstance(effect, Turn) else None,
     )
 
 
-def _line(line: Line, plain: LineReport) -> LineOverview:
+def _line(state: State, line: Line, plain: LineReport) -> LineOverview:
     nodes = line.spec.nodes
-    order = dict.fromkeys([*line.spec.onward(next(iter(nodes))), *nodes])
     track = [
         TrackNode(
             name,
             nodes[name].owner,
-            nodes[name].task[:_GOAL_LENGTH],
+            shortened(nodes[name].task, _GOAL_LENGTH),
             nodes[name].after,
             None if name == line.spec.end_node else nodes[name].next_on_done,
+            place,
         )
-        for name in order
+        for name, place in plain.places.items()
     ]
-    return LineOverview(**asdict(plain), group=_LINE_GROUPS[plain.status], track=track)
-
-
-def _choices(state: State, question: Question) -> list[str]:
-    if question.kind in ("agent", "branch", "pause", "setup"):
-        return ["retry"]
-    if question.kind != "decision":
-        return []
-    task = state.tasks[question.subject]
-    offered = {
-        "retry": not tasks.out_of_attempts(task),
-        "accept": tasks.can_accept(state, task),
-        "drop": task.scope is not None and not task.line,
-    }
-    return [word for word, possible in offered.items() if possible]
+    return LineOverview(
+        **asdict(plain),
+        group=GROUPS[plain.state],
+        track=track,
+        controls=offers.for_line(state, line),
+    )
 
 
 def _question(state: State, question: Question, plain: QuestionReport) -> QuestionOverview:
-    about = plain.subject if question.kind in ("decision", "planner") else None
-    if question.kind == "line":
-        about = state.lines[question.subject].task
-    return QuestionOverview(**asdict(plain), choices=_choices(state, question), task=about or None)
+    title, hint = _KINDS[question.kind]
+    said, cause, details = questions.parts(state, question)
+    if question.kind == "decision" and controls.why_no_retry(state, state.tasks[question.subject]):
+        hint = None
+    words_given = "" if question.kind == "limit" else "…"
+    return QuestionOverview(
+        **asdict(plain),
+        title=title.format(question.subject or "The plan"),
+        lead=said or cause,
+        details=f"{cause}\n\n{details}".strip() if said else details,
+        hint=hint,
+        consequence=consequences.of(state, events.Answer(question.id, words_given)),
+        answers=offers.for_question(state, question),
+        task=questions.task_of(state, question),
+        plan=state.root.draft_plan if question.kind == "plan" else None,
+        board=state.root.draft_board if question.kind == "plan" else None,
+    )
 
 
-def of_run(state: State, report: Report, *, stalled: bool) -> Overview:
+def _holds(state: State, report: Report) -> list[Hold]:
+    found = []
+    if report.state == "interrupted":
+        text = "No new turn starts, and no work lands, until it is resumed."
+        found.append(Hold("No engine is driving this run", text, "stuck", offers.resume(state)))
+    if report.andon and report.status not in ("done", "cancelled"):
+        clear = offers.andon(state, raised=False)
+        found.append(Hold("The Andon is raised", report.andon, "failed", clear))
+    return found
+
+
+def _outcome(report: Report) -> RunOutcome | None:
+    if report.status not in ("done", "cancelled"):
+        return None
+    steps = (step.partition(": ") for step in words.next_steps(report))
+    exceptions = [
+        f"{task.key}: {task.overruled or task.why}"
+        for task in words.work(report)
+        if task.overruled or task.state in ("dropped", "reverted")
+    ]
+    return RunOutcome(
+        _RESULT_GROUPS.get(report.result.state, "stopped"),
+        f"Result: {words.whereabouts(report)}",
+        [NextStep(text, command or None) for text, _, command in steps],
+        exceptions[:20] + [f"and {len(exceptions) - 20:,} more"] * (len(exceptions) > 20),
+    )
+
+
+def with_result(now: Overview, result: Result) -> Overview:
+    """The overview, once git has said where the result is."""
+    report = replace(now.report, result=result)
+    return Overview(replace(now.card, result=result, outcome=_outcome(report)), report)
+
+
+def of_run(state: State, report: Report) -> Overview:
     """Fills in `report`, which must be the whole run's."""
-    every = [_task(state, each) for each in report.tasks]
-    lines = {name: _line(state.lines[name], each) for name, each in report.lines.items()}
+    every = [of_task(state, each, report.lines.get(each.line or "")) for each in report.tasks]
+    lines = {name: _line(state, state.lines[name], each) for name, each in report.lines.items()}
     asked = [
         _question(state, *pair) for pair in zip(state.inbox.values(), report.inbox, strict=True)
     ]
+    # Before a line's word replaces its task's: a planner that sleeps on its tree is not at work.
+    moving = {each.key for each in report.tasks if GROUPS[each.state] == "moving"}
     report.tasks, report.lines, report.inbox = [*every], {**lines}, [*asked]
-    groups = [each.group for each in lines.values()] or [
-        each.group for each in every if each.type != "planner"
-    ]
+    counted = report.lines.values() if lines else words.work(report)
     run = state.run
     card = Card(
         slug=report.slug,
         shape=report.shape,
-        title=(report.summary or report.goal.removeprefix(f"{run.slug}:")).strip()[:_GOAL_LENGTH],
+        title=shortened(report.summary or report.goal.removeprefix(f"{run.slug}:"), _GOAL_LENGTH),
         status=report.status,
+        state=report.state,
+        group=GROUPS[report.state],
         result=report.result,
+        outcome=_outcome(report),
+        checked=words.checked(report),
         live=report.live,
-        stalled=stalled,
+        stalled=report.state == "interrupted",
         andon=report.andon,
         started_at=report.started_at,
         finished_at=report.finished_at,
+        halted_at=report.halted_at,
         turns=report.turns,
         tokens=report.tokens,
         cost_usd=report.cost_usd,
         cost_estimated=report.cost_estimated,
         uncounted_turns=report.uncounted_turns,
         budget_usd=max(run.config.budget_usd or 0, run.raised_limits.get("budget_usd", 0)) or None,
-        counts=dict(Counter(groups)),
-        moving=[each for each in every if each.group == "moving"],
+        counts=dict(Counter(GROUPS[each.state] for each in counted)),
+        moving=[each for each in every if each.key in moving],
         inbox=asked,
+        holds=_holds(state, report),
+        controls=offers.for_run(state),
     )
     return Overview(card, report)

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from baton.model.agent import Usage
+from baton.model.effects import Note
 from baton.model.run import Line, Notice, QuestionKind, RunStatus, Scope
 from baton.model.state import State
 from baton.model.task import Phase, Task, VerifierPart
@@ -12,16 +13,18 @@ from baton.rules import promises, waits
 from baton.rules.faults import progress
 from baton.rules.holds import objects, reached_result
 from baton.rules.inbox import gist
-from baton.views import assurance, result
+from baton.views import assurance, questions, result, states
 from baton.views.assurance import Source, Statement
 from baton.views.result import Result
+from baton.views.states import Word
 
 TaskStatus = Literal["pending", "running", "handed-off", "error", "cancelled", "pruned"]
+Place = Literal["passed", "current", "ahead"]
 LineStatus = Literal["active", "idle", "blocked", "need_user", "paused", "done"]
 
 
 class TaskReport(Struct, rename="camel", kw_only=True):
-    """One task. `status` is as in state.json; `phase` is finer, and `why` is for people."""
+    """One task. `status` is as in state.json; `phase` is finer. People see `state` and `why`."""
 
     key: str
     name: str
@@ -31,7 +34,10 @@ class TaskReport(Struct, rename="camel", kw_only=True):
     parent: str | None
     status: TaskStatus
     phase: Phase
+    state: Word
     why: str
+    # The messages that wait for its next turn.
+    nudges: list[str] = []
     branch: str
     commit: str | None
     depends_on: list[str]
@@ -66,15 +72,19 @@ class TaskReport(Struct, rename="camel", kw_only=True):
     pr_number: int | None
     started_at: float | None
     finished_at: float | None
+    # It has not finished, but has stood still since then. A clock stops here.
+    halted_at: float | None = None
     tokens: int | None
     cost_usd: float | None
     cost_estimated: bool = False
+    uncounted_turns: int = 0
 
 
 class LineReport(Struct, kw_only=True):
     """One line. Its keys are spelt as in board.toml."""
 
     status: LineStatus
+    state: Word
     goal: str
     round: int
     current_node: str
@@ -84,7 +94,12 @@ class LineReport(Struct, kw_only=True):
     nodes_remaining: list[str]
     next_role: str | None
     why: str
+    nudges: list[str] = []
     task: str | None
+    # Of the present round or the last. Its task's own cost is that of all of them.
+    round_cost_usd: float | None = None
+    # Each node in the order of travel; then any that only a detour reaches.
+    places: dict[str, Place] = {}
 
 
 class QuestionReport(Struct, rename="camel"):
@@ -97,6 +112,8 @@ class QuestionReport(Struct, rename="camel"):
     subject: str
     run: str
     asked_at: float
+    # What its agent asks, or why it stopped, in its own words. Empty if Baton is asking.
+    agent_says: str = ""
 
 
 class NoticeReport(Struct):
@@ -126,6 +143,7 @@ class Report(Struct, rename="camel", kw_only=True):
     summary: str | None
     dispatcher: str | None
     status: RunStatus
+    state: Word
     # Whether an engine is driving it. A run that is "running" with none needs `baton resume`.
     live: bool
     # False for a workspace that has been written but never run.
@@ -149,6 +167,8 @@ class Report(Struct, rename="camel", kw_only=True):
     andon: str | None
     started_at: float
     finished_at: float | None
+    # Its engine and its agents are gone, and this is the last that was seen of them.
+    halted_at: float | None = None
     turns: int
     tokens: int | None
     cost_usd: float | None
@@ -166,6 +186,13 @@ class Report(Struct, rename="camel", kw_only=True):
     def exit_code(self) -> int:
         """0 done, 1 it needs a person or was cancelled, 2 its set-up is broken."""
         return {"done": 0, "failed": 2}.get(self.status, 1)
+
+    def halt(self, at: float) -> None:
+        """Stop the clocks that are still running."""
+        self.halted_at = None if self.finished_at else at
+        for task in self.tasks:
+            if task.started_at and not task.finished_at:
+                task.halted_at = task.halted_at or at
 
 
 def status_of(task: Task) -> TaskStatus:
@@ -212,6 +239,10 @@ def _tokens(usage: Usage) -> int | None:
     return sum(known) if known else None
 
 
+def _nudges(notes: list[Note]) -> list[str]:
+    return [note.text for note in notes if note.kind == "nudge" and not note.edit]
+
+
 def of_task(state: State, task: Task) -> TaskReport:
     spec, vouched = task.spec, assurance.of_task(state, task)
     said = vouched.decisive
@@ -223,7 +254,9 @@ def of_task(state: State, task: Task) -> TaskReport:
         parent=None if task.scope is None or task.line else state.scopes[task.scope].planner,
         status=status_of(task),
         phase=task.phase,
+        state=states.of_task(state, task),
         why=why(state, task),
+        nudges=[] if task.ended else _nudges(task.notes),
         branch=task.branch,
         commit=task.commit,
         depends_on=[task.sibling(name) for name in spec.needs],
@@ -255,6 +288,7 @@ def of_task(state: State, task: Task) -> TaskReport:
         tokens=_tokens(task.usage),
         cost_usd=task.usage.cost_usd,
         cost_estimated=task.usage.estimated,
+        uncounted_turns=task.uncounted,
     )
 
 
@@ -273,11 +307,29 @@ def _line_status(state: State, line: Line) -> LineStatus:
     return line.phase
 
 
+def _places(line: Line) -> dict[str, Place]:
+    """On a loop, a node that was done in an earlier lap is ahead again."""
+    nodes, finished = line.spec.nodes, line.phase == "done" and not line.stopped
+    places: dict[str, Place] = {}
+    behind = True
+    for name in dict.fromkeys([*line.spec.onward(next(iter(nodes))), *nodes]):
+        places[name] = "passed" if name in line.completed and (behind or finished) else "ahead"
+        if name == line.node:
+            places[name], behind = "passed" if finished else "current", False
+    return places
+
+
 def of_line(state: State, line: Line) -> LineReport:
     done = line.phase == "done"
     closed = "stopped by the operator" if line.stopped else "closed"
+    why = closed if done else promises.line_standing(state, line).why
+    if line.paused and "baton line resume" not in why:
+        why += "; then it is paused"
+    task = state.tasks.get(line.task or "")
+    spent = sum((each.usage for each in task.attempts), Usage()) if task else Usage()
     return LineReport(
         status=_line_status(state, line),
+        state=states.of_line(state, line),
         goal=line.spec.goal,
         round=line.round,
         current_node=line.node,
@@ -286,14 +338,19 @@ def of_line(state: State, line: Line) -> LineReport:
         nodes_done=list(line.completed),
         nodes_remaining=[] if done else line.spec.onward(line.node),
         next_role=None if done else line.owner,
-        why=closed if done else promises.line_standing(state, line).why,
+        why=why,
+        nudges=[] if done else _nudges(line.notes + (task.notes if task else [])),
         task=line.task,
+        round_cost_usd=spent.cost_usd,
+        places=_places(line),
     )
 
 
 def inbox_of(state: State) -> list[QuestionReport]:
     return [
-        QuestionReport(q.id, q.text, q.kind, q.subject, state.run.slug, q.at)
+        QuestionReport(
+            q.id, q.text, q.kind, q.subject, state.run.slug, q.at, questions.parts(state, q).words
+        )
         for q in state.inbox.values()
     ]
 
@@ -319,13 +376,14 @@ def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Repo
     andon = run.raised_andon
     shown = (each for each in state.tasks.values() if not scope or each.key.startswith(f"{scope}/"))
     stored = result.stored(state)
-    return Report(
+    found = Report(
         slug=root.slug,
         shape=run.shape,
         goal=root.plan.goal,
         summary=root.plan.summary,
         dispatcher=root.plan.dispatcher.first_name if root.plan.dispatcher else None,
         status=run.status,
+        state=states.of_run(state),
         live=live,
         workspace=workspace,
         branch=root.branch,
@@ -354,3 +412,6 @@ def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Repo
         inbox=inbox_of(state),
         dropped=promises.dropped(state),
     )
+    if run.finished_at:
+        found.halt(run.finished_at)
+    return found

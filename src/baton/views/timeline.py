@@ -11,6 +11,9 @@ from baton.model.effects import Turn
 from baton.model.records import Evidence, Record, TurnRecord
 from baton.model.state import State
 from baton.model.task import Task
+from baton.views import evidence, turns
+from baton.views.report import Report
+from baton.views.states import GROUPS
 
 
 class Span(Struct, omit_defaults=True):
@@ -27,16 +30,27 @@ class Span(Struct, omit_defaults=True):
     critical: bool = False
 
 
+class GateMark(Struct):
+    """A gate that failed. It is a point, since a quick check has no width on a long run."""
+
+    task: str
+    at: float
+    gate: str
+    text: str
+
+
 class Timeline(Struct, rename="camel"):
     start: float
     end: float
     spans: list[Span]
+    marks: list[GateMark]
     # The tasks of the critical spans, in order.
     critical_path: list[str]
 
 
-def of_run(state: State, records: Iterable[Record]) -> Timeline:
-    spans = _spans(state, records)
+def of_run(state: State, records: Sequence[Record], report: Report) -> Timeline:
+    spans = _spans(state, records, report)
+    failures = (each for each in records if isinstance(each, Evidence) and each.result == "failed")
     held_up_by = {key: list(_held_up_by(state, state.tasks[key])) for key in spans}
     path = critical_path(spans, held_up_by)
     for span in path:
@@ -47,11 +61,12 @@ def of_run(state: State, records: Iterable[Record]) -> Timeline:
         start=state.run.created_at,
         end=max((span.end for span in every), default=state.run.created_at),
         spans=every,
+        marks=[GateMark(e.task or "", e.at, e.gate, evidence.describe(e)) for e in failures],
         critical_path=[key for n, key in enumerate(keys) if n == 0 or key != keys[n - 1]],
     )
 
 
-def _spans(state: State, records: Iterable[Record]) -> dict[str, list[Span]]:
+def _spans(state: State, records: Iterable[Record], report: Report) -> dict[str, list[Span]]:
     """Each task's spans, in order."""
     spans: defaultdict[str, list[Span]] = defaultdict(list)
     latest: dict[str, float] = {}
@@ -67,19 +82,23 @@ def _spans(state: State, records: Iterable[Record]) -> dict[str, list[Span]]:
         if key is None or key not in state.tasks or not isinstance(record, TurnRecord | Evidence):
             continue
         if isinstance(record, TurnRecord):
-            label = record.node or f"turn {record.turn}"
+            label = turns.name(record.turn, record.round, record.node)
             failed = record.ending in ("failed", "no-handoff")
             spans[key].append(Span(key, "turn", record.started_at, record.at, label, failed))
         # The time before a verdict is the verifier's, and before an overruling a person's.
         elif record.gate != "verifier" and record.result != "overruled":
             gates(key, record.at, failed=record.result == "failed")
+        if isinstance(record, Evidence) and record.result == "failed" and spans[key]:
+            spans[key][-1].label = spans[key][-1].label or evidence.describe(record)
         latest[key] = record.at
 
-    for task in state.tasks.values():
+    for now in report.tasks:
+        task, moving = state.tasks[now.key], GROUPS[now.state] == "moving"
         if isinstance(effect := state.outbox.get(task.effect or ""), Turn):
-            label = state.lines[task.line].node if task.line else f"turn {task.turns}"
-            spans[task.key].append(Span(task.key, "turn", effect.at, state.now, label, open=True))
-        elif task.phase in ("gating", "landing"):
+            label, end = turns.in_flight(task, effect, now).name, now.halted_at or state.now
+            lost = now.state == "interrupted"
+            spans[task.key].append(Span(task.key, "turn", effect.at, end, label, lost, not lost))
+        elif moving and task.phase in ("gating", "landing"):
             gates(task.key, state.now, going=True)
     return spans
 

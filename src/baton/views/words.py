@@ -5,16 +5,16 @@ import time
 from collections import Counter
 
 from baton.rules.inbox import gist
-from baton.views.report import Report, TaskReport
+from baton.rules.phrases import duration as duration
+from baton.views.report import LineReport, QuestionReport, Report, TaskReport
 
 _LISTED = 50
 
 
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f}s" if seconds < 10 else f"{seconds:.0f}s"
-    minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
+def moment(at: float) -> str:
+    """In local time, with the date unless it is today's."""
+    today = time.localtime(at)[:3] == time.localtime()[:3]
+    return time.strftime("%H:%M" if today else "%Y-%m-%d %H:%M", time.localtime(at))
 
 
 def dollars(amount: float, estimated: bool, places: int = 2) -> str:
@@ -41,11 +41,23 @@ def headline(report: Report) -> str:
         return f"not started; `baton run {report.slug}` starts it"
     if report.result.state == "archived":
         return "archived" if report.status == "done" else "archived before it was done"
-    if report.status == "running" and not report.live:
-        return "stopped, with work left; `baton resume` restarts it"
+    if report.state == "interrupted":
+        return "interrupted, with work left; `baton resume` restarts it"
     if report.status == "running" and report.andon:
         return f"paused by the Andon: {report.andon}"
-    return {"waiting": "needs you", "failed": "cannot start"}.get(report.status, report.status)
+    return report.state
+
+
+def dates(report: Report) -> str:
+    """When the run started, and when it came to rest."""
+    ends = {"done": "ended", "cancelled": "ended", "running": "last moved"}
+    end = report.finished_at or report.halted_at
+    rested = f", {ends.get(report.status, 'has waited since')} {moment(end)}" if end else ""
+    return f"started {moment(report.started_at)}{rested}"
+
+
+def elapsed(timed: Report | TaskReport, now: float) -> float:
+    return max(0, (timed.finished_at or timed.halted_at or now) - (timed.started_at or now))
 
 
 def checked(report: Report) -> str:
@@ -120,9 +132,9 @@ def notices(report: Report) -> list[str]:
 
 
 def spent(report: Report) -> str:
-    elapsed = duration((report.finished_at or time.time()) - report.started_at)
+    took = duration(elapsed(report, time.time()))
     tokens = [count(report.tokens, "token")] if report.tokens is not None else []
-    return ", ".join([elapsed, count(report.turns, "turn"), *tokens, cost(report)])
+    return ", ".join([took, count(report.turns, "turn"), *tokens, cost(report)])
 
 
 def unfinished(report: Report) -> list[str]:
@@ -130,12 +142,21 @@ def unfinished(report: Report) -> list[str]:
     over = ("done", "dropped", "carried")
     tasks = [task for task in report.tasks if task.phase not in over and not task.line]
     tasks.sort(key=lambda task: task.status == "pending")
-    return [f"{task.key}: {task.why}" for task in tasks]
+    return [f"{task.key}: {task.why}{waiting_nudges(task)}" for task in tasks]
+
+
+def waiting_nudges(about: TaskReport | LineReport) -> str:
+    return f"; {count(len(about.nudges), 'nudge')} to come" if about.nudges else ""
+
+
+def line(name: str, found: LineReport) -> str:
+    place = f"{found.state} at {found.current_node}, round {found.round}"
+    return f"{name}: {place}; {found.why}{waiting_nudges(found)}"
 
 
 def tally(report: Report) -> str:
     board = report.shape == "board"
-    kinds = Counter(each.status for each in (report.lines.values() if board else work(report)))
+    kinds = Counter(each.state for each in (report.lines.values() if board else work(report)))
     total = count(kinds.total(), "line" if board else "task")
     return f"{total}: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}" if kinds else total
 
@@ -177,8 +198,16 @@ def section(title: str, rows: list[str]) -> list[str]:
     return [f"{title}:", *(f"  {row}" for row in rows[:_LISTED] + more)] if rows else []
 
 
+def brief(question: QuestionReport) -> str:
+    """A question in one line, with its agent's own words first."""
+    cause, said = gist(question.question), question.agent_says
+    if not said or said in cause:
+        return cause
+    return f"{question.subject}: {said} ({cause.removeprefix(f'{question.subject}: ').strip()})"
+
+
 def questions(report: Report) -> list[str]:
-    asked = [f"{each.id}  {gist(each.question)}" for each in report.inbox]
+    asked = [f"{each.id}  {brief(each)}" for each in report.inbox]
     how = f"  `baton inbox` has the details. Reply with `baton answer {report.slug} ID TEXT`."
     return [*section("Needs you", asked), how] if asked else []
 
@@ -200,10 +229,7 @@ def summary(report: Report) -> str:
     overruled = [task for task in report.tasks if task.overruled]
     landed = [task for task in tasks if task.landed and task.type != "verifier"]
     left = [t for t in report.tasks if _is_own_work(t) and not (t.landed or t.phase == "dropped")]
-    lines = [
-        f"{name}: {line.status} at {line.current_node}, round {line.round}; {line.why}"
-        for name, line in report.lines.items()
-    ]
+    lines = [line(name, each) for name, each in report.lines.items()]
     steps = next_steps(report)
     return "\n".join(
         [

@@ -20,6 +20,7 @@ from baton.web import commands, reads
 from baton.web.access import Access
 from baton.web.feed import UpdateStream
 from baton.web.guard import Guard
+from baton.web.repeats import Repeats
 from baton.web.wire import body, refusal, reply
 
 _EXPECTED = (HTTPException, BatonError, GitError, OSError, sqlite3.Error)
@@ -50,5 +51,5 @@ def create_app(project: Project, access: Access, feed: UpdateStream) -> ASGIApp:
         ],
         exception_handlers=dict.fromkeys(_EXPECTED, _explain),
     )
-    app.state.project, app.state.feed = project, feed
+    app.state.project, app.state.feed, app.state.repeats = project, feed, Repeats()
     return Guard(app, access)

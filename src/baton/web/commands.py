@@ -1,9 +1,11 @@
 """The API's POST requests. Each answers once its command has been applied, or refused."""
 
+import os
 from collections.abc import Callable
-from typing import Annotated, TypeVar
+from typing import Literal, TypeVar
 
-from msgspec import Meta, Struct
+import msgspec
+from msgspec import Struct
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -11,10 +13,14 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from baton.api.run import Run
+from baton.errors import BatonError
+from baton.model import events
+from baton.model.feedback import Feedback
+from baton.views.words import count
+from baton.web.repeats import Repeats
 from baton.web.wire import body, project_of, reply, run_of
 
 T = TypeVar("T")
-Words = Annotated[str, Meta(pattern=r"\S")]
 _SENDER = "dashboard"
 
 
@@ -28,10 +34,11 @@ class KickoffBody(EmptyBody):
     agent: str | None = None
     model: str | None = None
     lines: bool = False
+    approve: bool = False
 
 
 class TextBody(EmptyBody):
-    text: Words
+    text: str
 
 
 class CascadeBody(EmptyBody):
@@ -50,56 +57,154 @@ class NodeBody(EmptyBody):
     node: str
 
 
+class CommentBody(TextBody):
+    path: str | None = None
+    line: int | None = None
+    task: str | None = None
+
+
+class CommentsBody(EmptyBody):
+    comments: list[CommentBody]
+
+
+async def _once(request: Request, asked: object, act: Callable[[], T]) -> T:
+    """Requests with the same `Idempotency-Key`, path and body act once between them."""
+    if not (key := request.headers.get("idempotency-key")):
+        return await run_in_threadpool(act)
+    repeats: Repeats = request.app.state.repeats
+    return await repeats.once((key, request.url.path, hash(msgspec.json.encode(asked))), act)
+
+
 async def kickoff(request: Request) -> Response:
     asked = await body(request, KickoffBody)
-    run = await run_in_threadpool(
-        project_of(request).kickoff,
-        asked.goal,
-        ref=asked.ref or None,
-        agent=asked.agent or None,
-        model=asked.model or None,
-        lines=asked.lines,
-    )
-    started = {"slug": run.slug, "adopted": run.adopted, "notices": run.notices}
+
+    def start() -> Run:
+        return project_of(request).kickoff(
+            asked.goal,
+            ref=asked.ref or None,
+            agent=asked.agent or None,
+            model=asked.model or None,
+            lines=asked.lines,
+            approve=asked.approve,
+        )
+
+    run = await _once(request, asked, start)
+    said = f"{run.slug} has that goal already." if run.adopted else f"Started {run.slug}."
+    started = {"slug": run.slug, "adopted": run.adopted, "notices": run.notices, "said": said}
     return reply(started, 200 if run.adopted else 201)
 
 
-def _command(path: str, shape: type[T], apply: Callable[[Run, str, T], object]) -> Route:
-    """`apply` is given the run, the name in the path, and the body."""
+def _command(path: str, shape: type[T], apply: Callable[[Run, str, T], str]) -> Route:
+    """`apply` is given the run, the name in the path, and the body. It says what it has done."""
 
     async def endpoint(request: Request) -> Response:
-        run, name = run_of(request), request.path_params.get("name", "")
+        name, asked = request.path_params.get("name", ""), await body(request, shape)
         if "name" in request.path_params and not name:
             raise HTTPException(404, "The path names no task.")
-        await run_in_threadpool(apply, run, name, await body(request, shape))
-        return reply({"ok": True})
+        said = await _once(request, asked, lambda: apply(run_of(request), name, asked))
+        return reply({"ok": True, "said": said})
 
     return Route(f"/runs/{{run}}/{path}", endpoint, methods=["POST"])
 
 
+def _resume(run: Run, _: str, __: EmptyBody) -> str:
+    if run.status() in ("done", "cancelled"):
+        raise BatonError(f"{run.slug} has ended. Respawn a task or resume a line to go on.")
+    return f"Resumed {run.slug}." if run.start() else f"{run.slug} is running already."
+
+
+def _kill(run: Run, _: str, __: EmptyBody) -> str:
+    if run.status() in ("done", "cancelled"):
+        raise BatonError(f"{run.slug} has ended, so nothing is left to stop.")
+    run.kill()
+    return f"Stopped {run.slug}."
+
+
+def _raise_andon(run: Run, _: str, asked: ReasonBody) -> str:
+    run.raise_andon(asked.reason, sender=_SENDER)
+    return "The Andon is raised."
+
+
+def _clear_andon(run: Run, _: str, asked: NoteBody) -> str:
+    run.clear_andon(asked.note, sender=_SENDER)
+    return "The Andon is cleared."
+
+
+def _archive(run: Run, _: str, __: EmptyBody) -> str:
+    run.archive()
+    return f"Archived {run.slug}."
+
+
+def _nudge(run: Run, name: str, asked: TextBody) -> str:
+    run.nudge(name, asked.text)
+    return run.consequence(events.Nudge(name, asked.text))
+
+
+def _accept(run: Run, name: str, _: EmptyBody) -> str:
+    run.accept(name)
+    return f"Accepted {name}."
+
+
+def _cancel(run: Run, name: str, asked: CascadeBody) -> str:
+    stopped = run.kill(name, cascade=asked.cascade)
+    more = f", and {count(len(stopped) - 1, 'more task')}" if len(stopped) > 1 else ""
+    return f"Cancelled {name}{more}."
+
+
+def _respawn(run: Run, name: str, asked: CascadeBody) -> str:
+    run.respawn(name, cascade=asked.cascade, source=_SENDER)
+    return f"Respawned {name}."
+
+
+def _revise(run: Run, _: str, asked: CommentsBody) -> str:
+    if not asked.comments:
+        raise BatonError("There is no comment to send.")
+    given = run.revise_all(
+        [
+            Feedback(id=os.urandom(6).hex(), text=c.text, path=c.path, line=c.line, about=c.task)
+            for c in asked.comments
+        ]
+    )
+    holders = ", ".join(dict.fromkeys(each.holder for each in given if each.holder))
+    return f"Sent {count(len(given), 'comment')}{f' to {holders}' if holders else ''}."
+
+
+def _revise_task(run: Run, name: str, asked: TextBody) -> str:
+    return _revise(run, "", CommentsBody([CommentBody(asked.text, task=name)]))
+
+
+def _revert(run: Run, name: str, _: EmptyBody) -> str:
+    return f"{run.revert(name)} takes {name} out, once it has passed the check."
+
+
+def _recheck(run: Run, name: str, _: EmptyBody) -> str:
+    return f"{run.recheck(name or None)} is taking your changes through the gates."
+
+
+def _steering(action: Literal["pause", "resume", "stop"]) -> Route:
+    def steer(run: Run, name: str, _: EmptyBody) -> str:
+        return run.steer(name, action)
+
+    return _command(f"lines/{{name}}/{action}", EmptyBody, steer)
+
+
 ROUTES = [
     Route("/runs", kickoff, methods=["POST"]),
-    _command("resume", EmptyBody, lambda run, _, __: run.start()),
-    _command("kill", EmptyBody, lambda run, _, __: run.kill()),
-    _command(
-        "andon/raise", ReasonBody, lambda run, _, b: run.raise_andon(b.reason, sender=_SENDER)
-    ),
-    _command("andon/clear", NoteBody, lambda run, _, b: run.clear_andon(b.note, sender=_SENDER)),
+    _command("resume", EmptyBody, _resume),
+    _command("kill", EmptyBody, _kill),
+    _command("andon/raise", ReasonBody, _raise_andon),
+    _command("andon/clear", NoteBody, _clear_andon),
+    _command("revise", CommentsBody, _revise),
+    _command("recheck", EmptyBody, _recheck),
+    _command("archive", EmptyBody, _archive),
     _command("inbox/{name}/answer", TextBody, lambda run, name, b: run.answer(name, b.text)),
-    _command("tasks/{name:path}/nudge", TextBody, lambda run, name, b: run.nudge(name, b.text)),
-    _command("tasks/{name:path}/accept", EmptyBody, lambda run, name, _: run.accept(name)),
-    _command(
-        "tasks/{name:path}/cancel",
-        CascadeBody,
-        lambda run, name, b: run.kill(name, cascade=b.cascade),
-    ),
-    _command(
-        "tasks/{name:path}/respawn",
-        CascadeBody,
-        lambda run, name, b: run.respawn(name, cascade=b.cascade, source=_SENDER),
-    ),
-    _command("lines/{name}/pause", EmptyBody, lambda run, name, _: run.steer(name, "pause")),
-    _command("lines/{name}/resume", EmptyBody, lambda run, name, _: run.steer(name, "resume")),
-    _command("lines/{name}/stop", EmptyBody, lambda run, name, _: run.steer(name, "stop")),
+    _command("tasks/{name:path}/nudge", TextBody, _nudge),
+    _command("tasks/{name:path}/accept", EmptyBody, _accept),
+    _command("tasks/{name:path}/cancel", CascadeBody, _cancel),
+    _command("tasks/{name:path}/respawn", CascadeBody, _respawn),
+    _command("tasks/{name:path}/revise", TextBody, _revise_task),
+    _command("tasks/{name:path}/revert", EmptyBody, _revert),
+    _command("tasks/{name:path}/recheck", EmptyBody, _recheck),
+    *map(_steering, ("pause", "resume", "stop")),
     _command("lines/{name}/goto", NodeBody, lambda run, name, b: run.steer(name, "goto", b.node)),
 ]

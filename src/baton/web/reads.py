@@ -9,6 +9,7 @@ from baton.api import history
 from baton.api.run import Run
 from baton.errors import BatonError
 from baton.model.records import Attention
+from baton.web import markdown
 from baton.web.feed import UpdateStream
 from baton.web.wire import number, project_of, reply, run_of
 
@@ -58,30 +59,11 @@ def log(request: Request) -> Response:
 
 
 def task(request: Request) -> Response:
-    run, name = run_of(request), request.path_params["task"]
+    run = run_of(request)
     try:
-        found = run.task(name)
+        return reply(history.task(run, request.path_params["task"]))
     except BatonError as error:
         raise HTTPException(404, str(error)) from None
-    turns = [
-        {
-            "id": turn.id,
-            "turn": turn.turn,
-            "node": turn.node,
-            "agent": turn.agent,
-            "model": turn.model,
-            "host": turn.host,
-            "startedAt": turn.started_at,
-            "finishedAt": turn.at,
-            "causes": turn.causes,
-            "ending": turn.ending,
-            "error": turn.outcome.failure and turn.outcome.failure.error,
-            "costUsd": turn.outcome.usage.cost_usd,
-            "costEstimated": turn.outcome.usage.estimated,
-        }
-        for turn in run.turns(found.key)
-    ]
-    return reply({"task": found, "turns": turns, "evidence": run.evidence(found.key)})
 
 
 def _named_task(request: Request) -> tuple[Run, str]:
@@ -98,13 +80,35 @@ def prompt(request: Request) -> Response:
 
 
 def handoff(request: Request) -> Response:
-    if turn := request.query_params.get("turn"):
-        return reply({"text": history.turn_handoff(run_of(request), turn)})
-    return reply({"text": Run.handoff(*_named_task(request))})
+    turn = request.query_params.get("turn")
+    run = run_of(request)
+    text = history.turn_handoff(run, turn) if turn else Run.handoff(*_named_task(request))
+    return reply({"text": text, "markdown": markdown.elements(text)})
 
 
 def diff(request: Request) -> Response:
-    return reply({"text": run_of(request).diff(request.query_params.get("task"))})
+    asked = request.query_params
+    return reply({"text": run_of(request).diff(asked.get("task"), turn=asked.get("turn"))})
+
+
+def changes(request: Request) -> Response:
+    asked = {name: request.query_params.get(name) for name in ("task", "turn", "commit", "path")}
+    return reply(history.changes(run_of(request), **asked))
+
+
+def commits(request: Request) -> Response:
+    found = history.commits(run_of(request))
+    return reply(
+        [{"id": c.id, "subject": c.subject, "task": c.task, "isMerge": c.is_merge} for c in found]
+    )
+
+
+def tests(request: Request) -> Response:
+    return reply(history.tests(run_of(request)))
+
+
+def feedback(request: Request) -> Response:
+    return reply(run_of(request).feedback())
 
 
 def transcript(request: Request) -> Response:
@@ -124,6 +128,10 @@ ROUTES = [
     Route("/runs/{run}/prompt", prompt),
     Route("/runs/{run}/handoff", handoff),
     Route("/runs/{run}/diff", diff),
+    Route("/runs/{run}/changes", changes),
+    Route("/runs/{run}/commits", commits),
+    Route("/runs/{run}/tests", tests),
+    Route("/runs/{run}/feedback", feedback),
     Route("/runs/{run}/tasks/{task:path}", task),
     Route("/runs/{run}/turns/{turn}/transcript", transcript),
 ]

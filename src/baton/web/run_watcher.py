@@ -6,15 +6,15 @@ from contextlib import suppress
 
 import msgspec
 from msgspec import Struct
-from msgspec.structs import replace
 
 from baton.api.project import Project
 from baton.api.reading import RunReader
 from baton.errors import BatonError
 from baton.model.agent import Activity
+from baton.rules.phrases import shortened
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
-from baton.views import overview, report, result
+from baton.views import jobs, overview, report, result
 from baton.views.overview import Overview
 
 # An engine takes a moment to start, and a write to become visible.
@@ -95,21 +95,20 @@ class _Watch(RunReader):
         live, written = home.is_live(), self._last_write()
         if busy := live or abs(now - written) < _SETTLING_SECONDS:
             self._store = self._store or Store.open(home.database)
-        # Countdowns and a remote attempt's host change without any write to the store.
-        second = int(now) if live and self._drifts else None
+        # Countdowns, a remote attempt's host and the end of an agent that has outlived its engine
+        # all come without any write to the store.
+        second = int(now) if self._drifts else None
         mark = (live, busy, self._store.revision() if self._store and busy else written, second)
         if self._overview is None or mark != self._mark:
             self._store = self._store or Store.open(home.database)
             state = self._store.load()
             state.now = now
             plain = report.of_run(state, live=live, workspace=str(home.workspace(state.run)))
-            remote = state.run.config.temporal is not None
-            if remote:
-                self._locate(state, plain.tasks)
-            stalled = plain.status == "running" and not busy
-            self._overview = overview.of_run(state, plain, stalled=stalled)
+            jobs.correct(home, state, plain, driven=busy)
+            self._overview = overview.of_run(state, plain)
             self.stored = result.stored(state)
-            self._mark, self._drifts = mark, remote or state.run.wake_at is not None
+            timed = state.run.config.temporal is not None or state.run.wake_at is not None
+            self._mark, self._drifts = mark, timed if live else bool(self._overview.card.moving)
         if not busy:
             self.close()
         return self._overview
@@ -118,7 +117,7 @@ class _Watch(RunReader):
         now = self._overview
         assert now
         if now.card.result != found:
-            now = Overview(replace(now.card, result=found), replace(now.report, result=found))
+            now = overview.with_result(now, found)
         self._overview = now
         return now
 
@@ -142,8 +141,8 @@ class _Watch(RunReader):
             grown = JobFolder(self.home.jobs, turn).transcript.stat().st_size
             if grown != size and (entries := self.transcript(turn, -_TAIL_BYTES)[0]):
                 entry = entries[-1]
-                text = " ".join(entry.text[: 10 * _ACTIVITY_LENGTH].split())[:_ACTIVITY_LENGTH]
-                last = Activity(entry.kind, text, entry.at)
+                text = " ".join(entry.text[: 10 * _ACTIVITY_LENGTH].split())
+                last = Activity(entry.kind, shortened(text, _ACTIVITY_LENGTH), entry.at)
             size = grown
         return size, last
 

@@ -33,8 +33,22 @@ async def body(request: Request, shape: type[T]) -> T:
             raise HTTPException(413, f"The body is over {_LARGEST_BODY >> 20} MB.")
     try:
         return msgspec.json.decode(data or b"{}", type=shape)
-    except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise HTTPException(400, f"The body is not valid: {error}.") from None
+    except msgspec.ValidationError as error:
+        raise HTTPException(400, _in_words(str(error))) from None
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise HTTPException(400, "The request's body is not JSON in UTF-8.") from None
+
+
+def _in_words(error: str) -> str:
+    """msgspec's complaint, without its paths and its names for types."""
+    what, _, place = error.partition(" - at `$")
+    if field := re.match(r"Object (missing required|contains unknown) field (.*)", what):
+        lacks = field[1] == "missing required"
+        return f"The request {'needs' if lacks else 'cannot have'} {field[2]}."
+    kinds = {"str": "text", "int": "a whole number", "bool": "true or false", "array": "a list"}
+    expected = re.match(r"Expected `(\w+)", what)
+    subject = f"`{place.lstrip('.')}" if place else "The request"
+    return f"{subject} must be {kinds.get(expected[1] if expected else '', 'an object')}."
 
 
 def number(request: Request, name: str) -> int:

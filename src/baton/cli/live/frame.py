@@ -13,7 +13,7 @@ from rich.text import Text
 from baton.cli.feed import News
 from baton.cli.live.rows import MOODS, Mood, Row, RowOutline
 from baton.cli.output import harmless
-from baton.rules.inbox import gist
+from baton.rules.phrases import shortened
 from baton.views import words
 from baton.views.report import Report
 
@@ -107,14 +107,14 @@ class Frame:
 
     def _heading(self, width: int) -> list[StyledLine]:
         report, tally = self.report, self.outline.tally
-        elapsed = words.duration((report.finished_at or self.now) - report.started_at)
+        elapsed = words.duration(words.elapsed(report, self.now))
         spent = f"  {elapsed} · {words.count(report.turns, 'turn')} · {words.cost(report)}"
         slug = _fit(report.slug, min(cell_len(report.slug), width // 3))
         calm = report.status in ("running", "done") and not report.andon
         status = _fit(words.headline(report), width - cell_len(slug + spent) - 2)
         lines: list[StyledLine] = [
             ((f"{slug}  ", "bold"), (status, "cyan" if calm else "bold yellow"), (spent, "")),
-            ((_fit(report.summary or report.goal, width), "dim"),),
+            ((_fit(shortened(_flat(report.summary or report.goal), width), width), "dim"),),
         ]
         return [*lines, _progress(tally, width)]
 
@@ -126,7 +126,7 @@ class Frame:
         digits = max(len(each.id) for each in shown)
         lines: list[StyledLine] = []
         for each in shown:
-            text = _wrap(gist(each.question), width - digits - 4, max(1, (room - 2) // len(shown)))
+            text = _wrap(words.brief(each), width - digits - 4, max(1, (room - 2) // len(shown)))
             lines += _labelled(each.id.ljust(digits), "bold", text, "")
         more = f" ({len(inbox) - len(shown):,} more)" if inbox != shown else ""
         how = f"baton inbox · baton answer {slug} {shown[0].id} TEXT"
@@ -179,11 +179,12 @@ class Frame:
         task = row.task
         if task is None or task.started_at is None:
             return ""
-        seconds = (task.finished_at or self.now) - task.started_at
-        elapsed = words.duration(seconds) if seconds >= 10 else f"{max(0, seconds):.0f}s"
+        seconds = words.elapsed(task, self.now)
+        elapsed = words.duration(seconds) if seconds >= 10 else f"{seconds:.0f}s"
         if self.report.cost_usd is None:
             return elapsed
         cost = "?" if task.cost_usd is None else words.dollars(task.cost_usd, task.cost_estimated)
+        cost += "+" if task.uncounted_turns and task.cost_usd is not None else ""
         return f"{elapsed} {cost:>6}"
 
     def _foot(self, width: int) -> StyledLine:

@@ -5,25 +5,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-from baton.model.task import Phase
+from msgspec.structs import replace
+
 from baton.views import words
 from baton.views.report import LineReport, Report, TaskReport
+from baton.views.states import GROUPS, Word
 
 Mood = Literal["working", "stuck", "checking", "waiting", "stopped", "done"]
 # When not all rows fit, earlier moods are kept first.
 MOODS: tuple[Mood, ...] = ("working", "stuck", "checking", "waiting", "stopped", "done")
 
-_MOOD_OF: dict[Phase, Mood] = {
-    "stuck": "stuck",
-    "running": "working",
-    "gating": "checking",
-    "verifying": "checking",
-    "landing": "checking",
-    "cancelled": "stopped",
-    "dropped": "stopped",
-    "judged": "done",
-    "done": "done",
-}
+_BEADS = {"passed": "●", "current": "◉", "ahead": "○"}
 _LONGEST_TRACK = 6
 
 
@@ -43,8 +35,16 @@ class Row:
     track: str = ""
 
 
+def _mood(word: Word) -> Mood:
+    """The word's group, but the view has room to tell the two kinds of moving apart."""
+    group = GROUPS[word]
+    if group == "moving":
+        return "checking" if word == "checking" else "working"
+    return "stuck" if group == "failed" else group
+
+
 def _of_task(task: TaskReport) -> Row:
-    mood, why = _MOOD_OF.get(task.phase, "waiting"), words.outcome(task)
+    mood, why = _mood(task.state), words.outcome(task) + words.waiting_nudges(task)
     if task.phase == "done" and task.repairs:
         why = why.replace(task.why, f"{task.why} after {words.count(task.repairs, 'repair')}", 1)
     elif task.phase == "judged":
@@ -53,26 +53,20 @@ def _of_task(task: TaskReport) -> Row:
 
 
 def _track(line: LineReport) -> str:
-    here = None if line.status == "done" else line.current_node
-    beads = [
-        "◉" if node == here else "●" if node in line.nodes_done else "○" for node in line.nodes
-    ]
-    if len(beads) > _LONGEST_TRACK:
-        return f"{len(line.nodes_done)}/{len(beads)} {line.current_node}"
-    return f"{'─'.join(beads)} {line.current_node}"
+    beads = "─".join(_BEADS[place] for place in line.places.values())
+    if len(line.places) > _LONGEST_TRACK:
+        beads = f"{beads.count(_BEADS['passed'])}/{len(line.places)}"
+    return f"{beads} {line.current_node}"
 
 
 def _of_line(name: str, line: LineReport, task: TaskReport | None) -> Row:
-    mood: Mood = "waiting"
-    if line.status in ("blocked", "need_user"):
-        mood = "stuck"
-    elif line.status == "done":
-        mood = "done"
-    elif line.status in ("active", "paused") and task and task.status == "running":
-        mood = _MOOD_OF.get(task.phase, "waiting")
-    present = task if mood in ("working", "checking") else None
-    role = line.next_role or ""
-    return Row(line.task or name, None, name, role, mood, line.why, present, _track(line))
+    mood, why = _mood(line.state), line.why + words.waiting_nudges(line)
+    present = None
+    if task and mood in ("working", "checking"):
+        present = replace(task, cost_usd=line.round_cost_usd)
+    return Row(
+        line.task or name, None, name, line.next_role or "", mood, why, present, _track(line)
+    )
 
 
 class RowOutline:

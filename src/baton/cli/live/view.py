@@ -81,9 +81,8 @@ class View:
                 self.screen.print([*lines, ()], width)
 
     def _read(self) -> Frame:
-        report = self._run.report()
         # A command that shows a run also becomes its engine, whenever it has none.
-        report.live = True
+        report = self._run.report(driven=True)
         self._news.extend(each for each in self._feed.read() if each.tone != "routine")
         news = sorted([*self._notices, *self._news], key=lambda each: each.at)
         turns = {task.run_id for task in report.tasks if task.phase == "running"}

@@ -70,10 +70,12 @@ class Listener:
         if new and andon is None and not thread.own_siren:
             self._read(state, ref)
             reason = thread.reason or f"someone put :{SIREN}: on the kickoff message"
-            self._send(SetAndon(True, reason, f"{FROM_SLACK}{new[0]}"))
+            with suppress(BatonError):  # The run has ended meanwhile.
+                self._send(SetAndon(True, reason, f"{FROM_SLACK}{new[0]}"))
             thread.reason = ""
         elif andon and thread.sirens and not users and andon.raised_by.startswith(FROM_SLACK):
-            self._send(SetAndon(False, "The reaction was removed.", "Slack"))
+            with suppress(BatonError):  # Someone else has cleared it meanwhile.
+                self._send(SetAndon(False, "The reaction was removed.", "Slack"))
             thread.reason = ""
         thread.sirens = users
 
