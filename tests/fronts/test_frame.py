@@ -16,7 +16,7 @@ from baton.cli.output import harmless
 from tests.harness import Scratch, task
 
 WORDS = st.text(st.sampled_from("a []/\n\t\r\x1b\x9b\u202e字é\u0301🙂"), max_size=200)
-PHASES = st.sampled_from(["pending", "running", "gating", "stuck", "done", "cancelled"])
+STATES = st.sampled_from(["waiting", "working", "checking", "needs you", "done", "cancelled"])
 
 
 @pytest.fixture(scope="module")
@@ -30,23 +30,23 @@ def sample(tmp_path_factory):
 
 
 def tasks_like(model, shape, words=""):
-    """For each (phase, number), a task below one of those before it, or below none."""
+    """For each (state, number), a task below one of those before it, or below none."""
     return [
         replace(
             model,
             key=f"t{n}",
             name=f"t{n}",
             parent=f"t{above % n}" if n and above else None,
-            phase=phase,
+            state=state,
             why=words,
         )
-        for n, (phase, above) in enumerate(shape)
+        for n, (state, above) in enumerate(shape)
     ]
 
 
 @settings(max_examples=60)
 @given(
-    shape=st.lists(st.tuples(PHASES, st.integers(0, 3)), max_size=40),
+    shape=st.lists(st.tuples(STATES, st.integers(0, 3)), max_size=40),
     words=WORDS,
     questions=st.integers(0, 5),
     width=st.integers(1, 200),
@@ -71,7 +71,7 @@ def test_a_frame_fills_the_screen_and_no_more(sample, shape, words, questions, w
 
 
 @settings(max_examples=60)
-@given(shape=st.lists(st.tuples(PHASES, st.integers(0, 3)), max_size=40), room=st.integers(0, 30))
+@given(shape=st.lists(st.tuples(STATES, st.integers(0, 3)), max_size=40), room=st.integers(0, 30))
 def test_every_task_is_shown_below_its_parent_or_counted(sample, shape, room):
     report = replace(sample.report, tasks=tasks_like(sample.task, shape))
     shown, hidden = RowOutline(report).fit(room)
@@ -91,4 +91,4 @@ def test_cost_is_shown_for_the_run_and_each_task_and_unknown_is_not_zero(sample)
     frame = Frame(report, RowOutline(report), [], str, "", report.finished_at)
     lines = ["".join(text for text, _ in line) for line in frame.draw(80, 24)]
     assert lines[0].endswith("$1.50 plus 1 turn of unknown cost")
-    assert [line.split()[-1] for line in lines[4:6]] == ["$1.50", "?"]
+    assert [line.split()[-1] for line in lines[4:6]] == ["$1.50+", "?"]

@@ -27,7 +27,7 @@ def test_a_finished_run_can_be_read_down_to_each_turn(scratch, dashboard):
 
     found = dashboard.get("runs/job/tasks/sub%2Fdiff")
     first, second = found["turns"]
-    assert (first["causes"], second["causes"], second["costUsd"]) == ([], ["repair"], None)
+    assert (first["causes"], second["causes"], second["costUsd"]) == ([], ["a repair"], None)
     checks = [each["result"] for each in found["evidence"] if each["gate"] == "check"]
     assert checks == ["failed", "passed"]
     assert "First." in dashboard.get("runs/job/handoff", turn=first["id"])["text"]
@@ -98,7 +98,9 @@ def test_bad_requests_name_their_cause_and_change_nothing(scratch, dashboard):
     assert "`goal`" in dashboard.post("runs", 400)["error"]
     assert "`cascde`" in dashboard.post("runs/job/tasks/a/cancel", 400, cascde=True)["error"]
     assert "no task" in dashboard.post("runs/job/tasks//cancel", 404)["error"]
-    assert "$.text" in dashboard.post("runs/job/inbox/q1/answer", 400, text=" ")["error"]
+    assert "answer is empty" in dashboard.post("runs/job/inbox/q1/answer", 409, text=" ")["error"]
+    wrong_type = dashboard.post("runs/job/inbox/q1/answer", 400, text=1)
+    assert wrong_type == {"error": "`text` must be text."}
     assert "no open question" in dashboard.post("runs/job/inbox/q9/answer", 409, text="x")["error"]
     assert "no line" in dashboard.post("runs/job/lines/a/pause", 409)["error"]
     assert "reason" in dashboard.post("runs/job/andon/raise", 409, reason="")["error"]

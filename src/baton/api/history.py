@@ -17,8 +17,10 @@ from baton.runners.folder import JobFolder
 from baton.store.database import Store
 from baton.views import assurance, candidates, jobs, offers, overview, report, turns
 from baton.views import timeline as timelines
+from baton.views.candidates import CandidateReport
 from baton.views.report import Report
 from baton.views.states import Group
+from baton.views.turns import GateReport, RoundReport, Spending, TurnReport
 
 
 class TaskHistory(Struct, kw_only=True):
@@ -29,11 +31,11 @@ class TaskHistory(Struct, kw_only=True):
     # Who vouches for it, as headings with their text.
     assurance: list[tuple[str, str]]
     controls: list[offers.Control]
-    turns: list[turns.TurnReport]
-    rounds: list[turns.RoundReport]
-    total: turns.Spending
-    evidence: list[turns.GateReport]
-    candidates: list[candidates.CandidateReport]
+    turns: list[TurnReport]
+    rounds: list[RoundReport]
+    total: Spending
+    evidence: list[GateReport]
+    candidates: list[CandidateReport]
 
 
 class TestsPoint(Struct):
@@ -72,8 +74,8 @@ def task(run: RunReader, name: str) -> TaskHistory:
         own = (
             [each for each in state.members_of("") if each.line == found.line] if line else [found]
         )
-        taken: list[turns.TurnReport] = []
-        gates: list[turns.GateReport] = []
+        taken: list[TurnReport] = []
+        gates: list[GateReport] = []
         ended: list[RoundRecord] = []
         for each in own:
             records = _records(store, each)

@@ -178,6 +178,13 @@ class Run(RunReviser):
         with self.loaded() as (state, _):
             return consequences.of(state, command)
 
+    def warning(self, command: events.Command) -> str:
+        """As `consequence`, but empty unless the command reaches beyond what it names."""
+        from baton.views import consequences
+
+        with self.loaded() as (state, _):
+            return consequences.warning(state, command)
+
     def spawn(self, spec: TaskSpec) -> None:
         """Add a task outside the plan."""
         import msgspec
@@ -240,8 +247,12 @@ class Run(RunReviser):
             )
         self.send(events.SetAndon(True, reason, sender))
 
-    def clear_andon(self, note: str = "", *, sender: str = "operator") -> None:
+    def clear_andon(self, note: str = "", *, sender: str = "operator") -> bool:
+        """Let turns start again. Returns whether the Andon was raised."""
+        with self.loaded() as (state, _):
+            was_raised = state.run.raised_andon is not None
         self.send(events.SetAndon(False, note, sender))
+        return was_raised
 
     def steer(
         self, line: str, action: Literal["pause", "resume", "stop", "goto"], node: str | None = None

@@ -9,6 +9,14 @@ from baton.model.records import Attention, Evidence, Record, RoundRecord, TurnRe
 from baton.rules.inbox import gist
 from baton.views.words import duration
 
+_ENDINGS = {
+    "finished": "finished",
+    "no-handoff": "left no readable handoff",
+    "failed": "failed",
+    "cancelled": "was stopped",
+    "interrupted": "spent its share of the budget",
+}
+
 
 class News(NamedTuple):
     at: float
@@ -27,16 +35,16 @@ def _news(record: Record) -> News | None:
             return News(record.at, gist(record.message), "notable")
         case TurnRecord() if not record.node:
             took = duration(record.at - record.started_at)
-            text = f"{record.task}: turn {record.turn} {record.ending} ({record.agent}, {took})"
+            ending = _ENDINGS[record.ending]
+            text = f"{record.task}: turn {record.turn} {ending} ({record.agent}, {took})"
             return News(record.at, text, "routine" if record.ending == "finished" else "notable")
         case Evidence(gate="verifier", result="passed"):
             return News(record.at, f"{record.task}: verified by {record.subject}", "good")
         case Evidence(gate="landing", result="passed"):
             return News(record.at, f"{record.task}: landed", "good")
         case RoundRecord():
-            said = f"{record.returned.tag}; " if record.returned else ""
             where = f"round {record.round} at {record.node} ({record.role})"
-            return News(record.at, f"{record.line}: {where}: {said}{record.then}", "plain")
+            return News(record.at, f"{record.line}: {where}: {record.then}", "plain")
     return None
 
 

@@ -9,9 +9,11 @@ import click
 from baton.api.project import Project, open_run
 from baton.api.run import Run
 from baton.cli import arguments
-from baton.cli.output import tell, warn_all
+from baton.cli.output import say, tell, warn_all
 from baton.errors import BatonError
+from baton.model import events
 from baton.model.plan import TaskSpec, TaskType
+from baton.views.report import QuestionReport
 
 
 def _tell_task(run: Run, task: str, as_json: bool) -> None:
@@ -20,17 +22,19 @@ def _tell_task(run: Run, task: str, as_json: bool) -> None:
     tell(as_json, now, f"{now.key}: {now.why}. `baton run {run.slug}` follows the run.")
 
 
+def _entry(asked: QuestionReport) -> str:
+    heading = f"{asked.run} {asked.id}  {asked.agent_says}".rstrip()
+    how = f"baton answer {asked.run} {asked.id} TEXT"
+    return f"{heading}\n{textwrap.indent(asked.question, '  ')}\n  {how}"
+
+
 @click.command()
 @arguments.optional_workspace
 @arguments.as_json
 def inbox(ws: str | None, as_json: bool) -> None:
     """List the open questions of a run, or of every run."""
     asked = [each for run in ([open_run(ws)] if ws else Project().runs()) for each in run.inbox()]
-    entries = [
-        f"{q.run} {q.id}\n{textwrap.indent(q.question, '  ')}\n  baton answer {q.run} {q.id} TEXT"
-        for q in asked
-    ]
-    tell(as_json, asked, "\n\n".join(entries) or "Nothing needs you.")
+    tell(as_json, asked, "\n\n".join(map(_entry, asked)) or "Nothing needs you.")
 
 
 @click.command(context_settings=arguments.FREE_TEXT)
@@ -41,10 +45,10 @@ def inbox(ws: str | None, as_json: bool) -> None:
 def answer(ws: str, question: str, text: str, as_json: bool) -> None:
     """Answer a question, and resume the run."""
     run = open_run(ws)
-    run.answer(question, text)
+    follows = run.answer(question, text)
     warn_all(run.notices)
-    said = f"Answered. `baton run {run.slug}` follows the run."
-    tell(as_json, {"answered": question, "status": run.status()}, said)
+    said = f"Answered. {follows} `baton run {run.slug}` follows the run."
+    tell(as_json, {"answered": question, "status": run.status(), "follows": follows}, said)
 
 
 @click.command(context_settings=arguments.FREE_TEXT)
@@ -57,11 +61,8 @@ def nudge(ws: str, task: str, text: str, as_json: bool) -> None:
     run = open_run(ws)
     run.nudge(task, text)
     warn_all(run.notices)
-    stuck = any(
-        each.phase == "stuck" and task in (each.key, each.name) for each in run.report().tasks
-    )
-    held = " It needs a decision first: `baton respawn` gives it one more turn." if stuck else ""
-    tell(as_json, {"nudged": task}, f"{task} gets that at its next turn.{held}")
+    name = task if task in run.report().lines else run.task(task).key
+    tell(as_json, {"nudged": task}, run.consequence(events.Nudge(name, text)))
 
 
 def _split(values: tuple[str, ...]) -> list[str]:
@@ -166,7 +167,10 @@ def accept(ws: str, task: str, as_json: bool) -> None:
     Nothing overrules the check that runs when it lands.
     """
     run = open_run(ws)
+    follows = run.consequence(events.Accept(run.task(task).key))
     run.accept(task)
+    if not as_json:
+        say(follows)
     _tell_task(run, task, as_json)
 
 

@@ -7,8 +7,9 @@ import click
 
 from baton.api.project import Project, open_run
 from baton.cli import arguments
-from baton.cli.output import tell
+from baton.cli.output import harmless, tell
 from baton.errors import BatonError
+from baton.model import events
 from baton.views import words
 from baton.views.report import TaskReport
 
@@ -20,6 +21,12 @@ def confirm(question: str, yes: bool) -> None:
         click.confirm(question, abort=True, err=True)
 
 
+def confirm_on_a_terminal(warning: str, yes: bool) -> None:
+    """For a command that names its target, and so may be used in a script with no -y."""
+    if warning and not yes and sys.stdin.isatty():
+        click.confirm(f"{harmless(warning)}\nGo on?", abort=True, err=True)
+
+
 def tell_stopped(stopped: list[TaskReport], as_json: bool) -> None:
     rows = [f"{t.key}: its work is on {t.branch}" if t.commit else t.key for t in stopped]
     tell(as_json, stopped, "\n".join(words.section("Stopped", rows)) or "Nothing was left to stop.")
@@ -28,10 +35,13 @@ def tell_stopped(stopped: list[TaskReport], as_json: bool) -> None:
 @click.command()
 @arguments.workspace
 @arguments.task
+@arguments.yes
 @arguments.as_json
-def cancel(ws: str, task: str, as_json: bool) -> None:
+def cancel(ws: str, task: str, yes: bool, as_json: bool) -> None:
     """Stop one task. Its work stays on its branch."""
-    tell_stopped(open_run(ws).cancel(task), as_json)
+    run = open_run(ws)
+    confirm_on_a_terminal(run.warning(events.Cancel([run.task(task).key])), yes)
+    tell_stopped(run.cancel(task), as_json)
 
 
 @click.command()
@@ -43,7 +53,12 @@ def cancel(ws: str, task: str, as_json: bool) -> None:
 def kill(ws: str, task: str | None, no_cascade: bool, yes: bool, as_json: bool) -> None:
     """Stop a whole run, or a task and those that depend on it."""
     run = open_run(ws)
-    confirm(f"Stop {task or 'every task'} in {run.slug}?", yes or task is not None)
+    key = run.task(task).key if task else run.scope
+    command = events.Cancel([key] if key else None, not no_cascade)
+    if task:
+        confirm_on_a_terminal(run.warning(command), yes)
+    else:
+        confirm(f"{harmless(run.consequence(command))} Stop every task in {run.slug}?", yes)
     tell_stopped(run.kill(task, cascade=not no_cascade), as_json)
 
 
@@ -85,8 +100,8 @@ def clear_andon(
     note: str, sender: str | None, agent_id: str | None, ws: str, as_json: bool
 ) -> None:
     """Let turns start again."""
-    open_run(ws).clear_andon(note, sender=sender or agent_id or "operator")
-    tell(as_json, {"andon": None}, "Cleared.")
+    cleared = open_run(ws).clear_andon(note, sender=sender or agent_id or "operator")
+    tell(as_json, {"andon": None}, "Cleared." if cleared else "The Andon was not raised.")
 
 
 @click.command()

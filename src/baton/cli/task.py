@@ -1,6 +1,7 @@
 """Looking at one task: handoff, evidence, prompt, diff, tail and inspect."""
 
 import textwrap
+import time
 from collections import Counter
 
 import click
@@ -11,6 +12,7 @@ from baton.cli import arguments
 from baton.cli.output import document, say, show_json, table, tell
 from baton.model.agent import Activity
 from baton.model.records import Evidence
+from baton.rules.phrases import shortened
 from baton.views import words
 from baton.views.evidence import heading
 
@@ -69,12 +71,32 @@ def prompt(ws: str, task: str, as_json: bool) -> None:
 @click.command()
 @arguments.workspace
 @arguments.optional_task
+@click.option("--turn", metavar="ID", help="Only what this turn did. `baton turns` lists them.")
 @click.option("--stat", is_flag=True, help="Show only the files and their sizes.")
 @arguments.as_json
-def diff(ws: str, task: str | None, stat: bool, as_json: bool) -> None:
-    """Print what the run has landed, or what one task changes."""
-    text = open_run(ws).diff(task, stat=stat)
+def diff(ws: str, task: str | None, turn: str | None, stat: bool, as_json: bool) -> None:
+    """Print what the run has landed, or what one task or turn changes."""
+    text = open_run(ws).diff(task, stat=stat, turn=turn)
     show_json({"task": task, "diff": text}) if as_json else document(text)
+
+
+@click.command()
+@arguments.workspace
+@arguments.task
+@arguments.as_json
+def turns(ws: str, task: str, as_json: bool) -> None:
+    """List the turns of a task or a line, and what came of each."""
+    from baton.api import history
+
+    past = history.task(open_run(ws), task)
+    rows = [("ID", "", "BEGAN", "TOOK", "COST", "STATE", "")]
+    for turn in past.turns:
+        took = words.duration((turn.finished_at or time.time()) - turn.started_at)
+        cost = "?" if turn.cost_usd is None else words.dollars(turn.cost_usd, turn.cost_estimated)
+        began = words.moment(turn.started_at)
+        rows.append((turn.id, turn.name, began, took, cost, turn.state, turn.why))
+    text = table([*rows]) if past.turns else f"{past.task.key} has had no turn yet."
+    tell(as_json, {"turns": past.turns, "rounds": past.rounds, "total": past.total}, text)
 
 
 def _activity(activity: Activity) -> str:
@@ -110,13 +132,13 @@ def inspect(ws: str, task: str, timeout_sec: float, as_json: bool) -> None:
     seen = list(run.tail(task, seconds=timeout_sec))
     now, found, kinds = run.task(task), run.evidence(task), Counter(each.kind for each in seen)
     facts = {
-        "task": f"{now.key} ({now.role}): {words.outcome(now)}",
+        "task": f"{now.key} ({now.role}): {words.outcome(now)}{words.waiting_nudges(now)}",
         "agent": " ".join(filter(None, [now.agent, now.model, now.host and f"on {now.host}"]))
         or "none yet",
         "used": f"{words.count(now.turns, 'turn')}, {words.count(now.repairs, 'repair')}",
         "this turn": words.count(kinds["tool"], "tool call"),
         "branch": now.branch,
     }
-    lately = words.section("Lately", [_activity(each)[:300] for each in seen[-10:]])
+    lately = words.section("Lately", [shortened(_activity(each), 300) for each in seen[-10:]])
     text = "\n".join([table(list(facts.items())), *lately, _gates(found)]).rstrip()
     tell(as_json, {"task": now, "activity": seen[-100:], "evidence": found}, text)

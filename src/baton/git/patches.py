@@ -92,7 +92,8 @@ def between(git: Git, old: str, new: str, path: str | None = None) -> Diff:
 def _list(git: Git, old: str, new: str, *only: str) -> list[tuple[list[str], FilePatch]]:
     """Each file, with its names as git has them."""
     fields = iter(git.fields(*DIFF, "-z", "--raw", "--numstat", old, new, "--", *only))
-    entries, found = [], []
+    entries = []
+    found: list[tuple[list[str], FilePatch]] = []
     for field in fields:
         if field.startswith(":"):
             before, after, _, _, status = field[1:].split()

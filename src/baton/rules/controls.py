@@ -215,8 +215,8 @@ def cancel(state: State, command: events.Cancel) -> None:
         elif all(task.ended or tasks.is_landing_now(state, task) for task in chosen):
             fate = named.phase if named.ended else "landing"
             way = " `baton revert` takes it out again." if fate in ("done", "landing") else ""
-            fate = "between rounds" if fate == "carried" else fate
-            raise BatonError(f"{named.key} is {fate}, and cannot be stopped now.{way}")
+            word = "between rounds" if fate == "carried" else fate
+            raise BatonError(f"{named.key} is {word}, and cannot be stopped now.{way}")
     for task in chosen:
         if not task.ended:
             tasks.stop(state, task, "cancel", "cancelled by the operator")
@@ -322,8 +322,6 @@ def set_andon(state: State, command: events.SetAndon) -> None:
         andon.cleared_at, andon.cleared_by = state.now, command.sender
         andon.clear_note = command.text or None
         state.attention(f"Andon cleared by {command.sender}. {command.text}".strip())
-    else:
-        raise BatonError(f"The Andon is not raised. `baton status {run.slug}` says what waits.")
 
 
 def sync(state: State, command: events.Sync) -> None:

@@ -1,8 +1,7 @@
 """Limits on the whole run. Reaching one asks in the inbox, but a daily one pauses the run."""
 
-from typing import NamedTuple
-
 import re
+from typing import NamedTuple
 
 from baton.errors import BatonError
 from baton.model.agent import Outcome

@@ -36,8 +36,18 @@ def of(state: State, command: events.Command) -> str:
         case events.SetAndon():
             return "Turns start again."
         case events.Answer():
-            asked = (each for each in state.inbox.values() if each.id == command.question)
-            return "".join(_answer(state, each, command.text) for each in asked)
+            question = next((q for q in state.inbox.values() if q.id == command.question), None)
+            return _answer(state, question, command.text) if question else ""
+    return ""
+
+
+def warning(state: State, command: events.Command) -> str:
+    """The consequence, but only if it reaches further than its sender may think."""
+    match command:
+        case events.Cancel(tasks=[key]) if state.tasks[key].scope is None:
+            return of(state, command)
+        case events.SteerLine(action="stop") if line := state.lines.get(command.line):
+            return of(state, command) if line.phase != "done" and _freed(state, line) else ""
     return ""
 
 

@@ -124,8 +124,8 @@ def read(
             gates.append(
                 GateReport(
                     **asdict(record),
-                    turn=last and last.id,
-                    turn_name=last and last.name,
+                    turn=last.id if last else None,
+                    turn_name=last.name if last else None,
                     group=GATE_GROUPS[record.result],
                 )
             )

@@ -126,8 +126,8 @@ def _raise_andon(run: Run, _: str, asked: ReasonBody) -> str:
 
 
 def _clear_andon(run: Run, _: str, asked: NoteBody) -> str:
-    run.clear_andon(asked.note, sender=_SENDER)
-    return "The Andon is cleared."
+    cleared = run.clear_andon(asked.note, sender=_SENDER)
+    return "The Andon is cleared." if cleared else "The Andon was not raised."
 
 
 def _archive(run: Run, _: str, __: EmptyBody) -> str:
@@ -205,6 +205,8 @@ ROUTES = [
     _command("tasks/{name:path}/revise", TextBody, _revise_task),
     _command("tasks/{name:path}/revert", EmptyBody, _revert),
     _command("tasks/{name:path}/recheck", EmptyBody, _recheck),
-    *map(_steering, ("pause", "resume", "stop")),
+    _steering("pause"),
+    _steering("resume"),
+    _steering("stop"),
     _command("lines/{name}/goto", NodeBody, lambda run, name, b: run.steer(name, "goto", b.node)),
 ]

@@ -74,8 +74,7 @@ class Listener:
                 self._send(SetAndon(True, reason, f"{FROM_SLACK}{new[0]}"))
             thread.reason = ""
         elif andon and thread.sirens and not users and andon.raised_by.startswith(FROM_SLACK):
-            with suppress(BatonError):  # Someone else has cleared it meanwhile.
-                self._send(SetAndon(False, "The reaction was removed.", "Slack"))
+            self._send(SetAndon(False, "The reaction was removed.", "Slack"))
             thread.reason = ""
         thread.sirens = users
 
