@@ -19,7 +19,12 @@ from baton.views.night import Night, Some
 _RUNS, _GOALS = 12, 5
 
 
-def read_night(repo: Repository) -> Night:
+def read_queue(repo: Repository) -> Night:
+    """Only the queue and the shared limits, for which no run is read."""
+    return _shared(repo)[0]
+
+
+def _shared(repo: Repository) -> tuple[Night, dict[str | None, RosterRow]]:
     now = time.time()
     with closing(shared.connect(repo.git_dir)) as db:
         goals, roster = Goals(db), Roster(repo.git_dir, db)
@@ -34,6 +39,11 @@ def read_night(repo: Repository) -> Night:
             budget_usd_per_day=limits.budget_usd_per_day,
             paused=roster.pauses(now),
         )
+    return night, rows
+
+
+def read_night(repo: Repository) -> Night:
+    night, rows = _shared(repo)
     needy, running, finished = [], [], []
     for home in Home.all(repo.git_dir):
         try:

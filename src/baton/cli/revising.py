@@ -60,9 +60,7 @@ def revert(ws: str, task: str, dry_run: bool, as_json: bool) -> None:
     run = open_run(ws)
     dependents = run.dependents(task)
     key = None if dry_run else run.revert(task)
-    rows = [
-        f"{each.task}{'' if each.landed else ', not landed yet'}: {each.why}" for each in dependents
-    ]
+    rows = [*map(str, dependents)]
     said = "\n".join(words.section(f"These may need {task}", rows)) or f"No task depends on {task}."
     if key is None:
         tell(as_json, {"dependents": dependents}, said)

@@ -19,6 +19,9 @@ class Dependent(Struct):
     landed: bool
     why: str
 
+    def __str__(self) -> str:
+        return f"{self.task}{'' if self.landed else ', not landed yet'}: {self.why}"
+
 
 def _landed(ancestry: Ancestry, state: State) -> list[LandedCommit]:
     found = landed_commits(ancestry.repo.git, state.run.slug, state.root.base, state.root.tip)

@@ -113,13 +113,17 @@ def recheck(state: State, task: Task) -> str:
     )
 
 
+def recheck_result(state: State) -> str:
+    return (
+        f"What you have changed in the checkout of `baton open {state.run.slug}` goes through "
+        f"every gate. If it passes, it lands on {state.root.branch} as a commit of its own."
+    )
+
+
 def revert(state: State, task: Task) -> str:
-    others = controls.with_dependents(state, [task])[1:]
-    needing = [each.key for each in others if not each.spec.verifies and each.phase != "dropped"]
     return _joined(
         f"A new commit takes the work of {task.key} out of {state.root.branch}.",
         "It has to pass the check, and if it does not, you are asked.",
-        f"{listed(needing)} may not work without it." if needing else "",
     )
 
 

@@ -67,7 +67,7 @@ def screen(night: Night) -> str:
     ]
     if not any(sections):
         return 'No runs here. Start one: baton kickoff "GOAL"'
-    return "\n\n".join(filter(None, [*sections, _today(night)]))
+    return "\n\n".join(filter(None, [*sections, spending(night)]))
 
 
 def _section(title: str, rows: list[tuple[str, str]], more: int, advice: str = "") -> str:
@@ -149,7 +149,7 @@ def _finished(report: Report) -> str:
     return "; ".join(filter(None, remarks))
 
 
-def _today(night: Night) -> str:
+def spending(night: Night) -> str:
     today, budget = night.today, night.budget_usd_per_day
     spent = words.dollars(today.spent, today.estimated)
     if budget:

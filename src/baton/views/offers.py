@@ -37,6 +37,8 @@ class Control(Struct, kw_only=True):
     options: list[NodeOption] = []
     # What `cascade` would add, if anything.
     cascade: str | None = None
+    # Where the dashboard gets the consequences that are too slow to work out unasked.
+    preview: str | None = None
     # For an answer: its word.
     text: str | None = None
 
@@ -111,8 +113,20 @@ def for_task(state: State, task: Task) -> list[Control]:
         offer("Cancel", consequences.of(state, events.Cancel([key])), also)
     if _can_be_changed(state, task):
         offer("Revise", consequences.REVISE)
-        offer("Revert", consequences.revert(state, task))
-    return found
+    return found + revert(state, task)
+
+
+def revert(state: State, task: Task) -> list[Control]:
+    if not _can_be_changed(state, task):
+        return []
+    consequence = consequences.revert(state, task)
+    found = _control("Revert", task.key, consequence, "revert", "tasks", task.key)
+    found.preview = f"dependents?task={quote(task.key, safe='')}"
+    return [found]
+
+
+def for_result(state: State) -> list[Control]:
+    return [_control("Recheck", "your changes", consequences.recheck_result(state), "recheck")]
 
 
 def _can_be_changed(state: State, task: Task) -> bool:

@@ -7,9 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict, replace
 
 from baton.model import events
-from baton.model.board import Board
 from baton.model.effects import Turn
-from baton.model.plan import Plan
 from baton.model.run import Line, Question, QuestionKind, RunStatus
 from baton.model.state import State
 from baton.rules import controls
@@ -82,9 +80,6 @@ class QuestionOverview(QuestionReport, kw_only=True):
     choices: list[str]
     # The key of the task that it is about.
     task: str | None
-    # The draft that waits for approval.
-    plan: Plan | None = None
-    board: Board | None = None
 
 
 class Hold(Struct):
@@ -209,8 +204,6 @@ def _question(state: State, question: Question, plain: QuestionReport) -> Questi
         answers=offers.for_question(state, question),
         choices=[each.action for each in offers.for_question(state, question)],
         task=questions.task_of(state, question),
-        plan=state.root.draft_plan if question.kind == "plan" else None,
-        board=state.root.draft_board if question.kind == "plan" else None,
     )
 
 

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp
 from baton.api.project import Project
 from baton.errors import BatonError
 from baton.git.command import GitError
-from baton.web import commands, reads
+from baton.web import commands, goals, reads, reviews
 from baton.web.access import Access
 from baton.web.feed import UpdateStream
 from baton.web.guard import Guard
@@ -45,7 +45,7 @@ def create_app(project: Project, access: Access, feed: UpdateStream) -> ASGIApp:
     mimetypes.add_type("text/javascript", ".js")
     app = Starlette(
         routes=[
-            Mount("/api", routes=[*commands.ROUTES, *reads.ROUTES]),
+            Mount("/api", routes=[*commands.ROUTES, *goals.ROUTES, *reviews.ROUTES, *reads.ROUTES]),
             Route("/unlock", unlock, methods=["POST"]),
             Mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True)),
         ],

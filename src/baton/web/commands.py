@@ -1,24 +1,23 @@
-"""The API's POST requests. Each answers once its command has been applied, or refused."""
+"""The API's commands to a run. Each answers once its command has been applied, or refused."""
 
 import os
 from collections.abc import Callable
 from typing import Literal, TypeVar
 
-import msgspec
 from msgspec import Struct
-from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from baton.api import diff_comments
 from baton.api.run import Run
 from baton.errors import BatonError
 from baton.model import events
-from baton.model.feedback import Feedback
+from baton.rules.phrases import listed
 from baton.views.words import count
-from baton.web.repeats import Repeats
-from baton.web.wire import body, project_of, reply, run_of
+from baton.web.repeats import once
+from baton.web.wire import body, reply, run_of
 
 T = TypeVar("T")
 _SENDER = "dashboard"
@@ -26,15 +25,6 @@ _SENDER = "dashboard"
 
 class EmptyBody(Struct, forbid_unknown_fields=True):
     pass
-
-
-class KickoffBody(EmptyBody):
-    goal: str
-    ref: str | None = None
-    agent: str | None = None
-    model: str | None = None
-    lines: bool = False
-    approve: bool = False
 
 
 class TextBody(EmptyBody):
@@ -57,41 +47,9 @@ class NodeBody(EmptyBody):
     node: str
 
 
-class CommentBody(TextBody):
-    path: str | None = None
-    line: int | None = None
-    task: str | None = None
-
-
 class CommentsBody(EmptyBody):
-    comments: list[CommentBody]
-
-
-async def _once(request: Request, asked: object, act: Callable[[], T]) -> T:
-    """Requests with the same `Idempotency-Key`, path and body act once between them."""
-    if not (key := request.headers.get("idempotency-key")):
-        return await run_in_threadpool(act)
-    repeats: Repeats = request.app.state.repeats
-    return await repeats.once((key, request.url.path, hash(msgspec.json.encode(asked))), act)
-
-
-async def kickoff(request: Request) -> Response:
-    asked = await body(request, KickoffBody)
-
-    def start() -> Run:
-        return project_of(request).kickoff(
-            asked.goal,
-            ref=asked.ref or None,
-            agent=asked.agent or None,
-            model=asked.model or None,
-            lines=asked.lines,
-            approve=asked.approve,
-        )
-
-    run = await _once(request, asked, start)
-    said = f"{run.slug} has that goal already." if run.adopted else f"Started {run.slug}."
-    started = {"slug": run.slug, "adopted": run.adopted, "notices": run.notices, "said": said}
-    return reply(started, 200 if run.adopted else 201)
+    comments: list[diff_comments.DiffComment]
+    batch: str | None = None
 
 
 def _command(path: str, shape: type[T], apply: Callable[[Run, str, T], str]) -> Route:
@@ -101,7 +59,7 @@ def _command(path: str, shape: type[T], apply: Callable[[Run, str, T], str]) -> 
         name, asked = request.path_params.get("name", ""), await body(request, shape)
         if "name" in request.path_params and not name:
             raise HTTPException(404, "The path names no task.")
-        said = await _once(request, asked, lambda: apply(run_of(request), name, asked))
+        said = await once(request, asked, lambda: apply(run_of(request), name, asked))
         return reply({"ok": True, "said": said})
 
     return Route(f"/runs/{{run}}/{path}", endpoint, methods=["POST"])
@@ -131,8 +89,8 @@ def _clear_andon(run: Run, _: str, asked: NoteBody) -> str:
 
 
 def _archive(run: Run, _: str, __: EmptyBody) -> str:
-    run.archive()
-    return f"Archived {run.slug}."
+    kept = run.archive().kept
+    return f"Archived {run.slug}." + f" Its unmerged work is on {listed(kept)}." * bool(kept)
 
 
 def _nudge(run: Run, name: str, asked: TextBody) -> str:
@@ -159,18 +117,13 @@ def _respawn(run: Run, name: str, asked: CascadeBody) -> str:
 def _revise(run: Run, _: str, asked: CommentsBody) -> str:
     if not asked.comments:
         raise BatonError("There is no comment to send.")
-    given = run.revise_all(
-        [
-            Feedback(id=os.urandom(6).hex(), text=c.text, path=c.path, line=c.line, about=c.task)
-            for c in asked.comments
-        ]
-    )
+    given = diff_comments.send(run, asked.comments, asked.batch or os.urandom(8).hex())
     holders = ", ".join(dict.fromkeys(each.holder for each in given if each.holder))
     return f"Sent {count(len(given), 'comment')}{f' to {holders}' if holders else ''}."
 
 
 def _revise_task(run: Run, name: str, asked: TextBody) -> str:
-    return _revise(run, "", CommentsBody([CommentBody(asked.text, task=name)]))
+    return _revise(run, "", CommentsBody([diff_comments.DiffComment(asked.text, task=name)]))
 
 
 def _revert(run: Run, name: str, _: EmptyBody) -> str:
@@ -189,7 +142,6 @@ def _steering(action: Literal["pause", "resume", "stop"]) -> Route:
 
 
 ROUTES = [
-    Route("/runs", kickoff, methods=["POST"]),
     _command("resume", EmptyBody, _resume),
     _command("kill", EmptyBody, _kill),
     _command("andon/raise", ReasonBody, _raise_andon),

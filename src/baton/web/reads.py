@@ -107,10 +107,6 @@ def tests(request: Request) -> Response:
     return reply(history.tests(run_of(request)))
 
 
-def feedback(request: Request) -> Response:
-    return reply(run_of(request).feedback())
-
-
 def transcript(request: Request) -> Response:
     run, turn = run_of(request), request.path_params["turn"]
     entries, offset = run.transcript(turn, number(request, "offset"))
@@ -131,7 +127,6 @@ ROUTES = [
     Route("/runs/{run}/changes", changes),
     Route("/runs/{run}/commits", commits),
     Route("/runs/{run}/tests", tests),
-    Route("/runs/{run}/feedback", feedback),
     Route("/runs/{run}/tasks/{task:path}", task),
     Route("/runs/{run}/turns/{turn}/transcript", transcript),
 ]

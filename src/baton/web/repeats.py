@@ -4,7 +4,9 @@ import asyncio
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
 
+import msgspec
 from starlette.concurrency import run_in_threadpool
+from starlette.requests import Request
 
 T = TypeVar("T")
 _REMEMBERED = 1000
@@ -29,3 +31,11 @@ class Repeats:
             self._outcomes.pop(key, None)
             raise
         return outcome
+
+
+async def once(request: Request, asked: object, act: Callable[[], T]) -> T:
+    """Requests with the same `Idempotency-Key`, path and body act once between them."""
+    if not (key := request.headers.get("idempotency-key")):
+        return await run_in_threadpool(act)
+    repeats: Repeats = request.app.state.repeats
+    return await repeats.once((key, request.url.path, hash(msgspec.json.encode(asked))), act)
