@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from baton.model.feedback import Feedback
     from baton.model.goal import Goal
     from baton.views.report import LineReport, QuestionReport, Report, TaskReport
+    from baton.views.review import Review
 
 __all__ = [
     "BatonError",
@@ -26,6 +27,7 @@ __all__ = [
     "Project",
     "QuestionReport",
     "Report",
+    "Review",
     "Run",
     "TaskReport",
 ]
@@ -47,6 +49,8 @@ def __getattr__(name: str) -> object:
             from baton import errors as module
         case "LineReport" | "QuestionReport" | "Report" | "TaskReport":
             from baton.views import report as module
+        case "Review":
+            from baton.views import review as module
         case _:
             raise AttributeError(f"module 'baton' has no attribute {name!r}")
     return getattr(module, name)

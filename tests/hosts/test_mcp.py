@@ -40,7 +40,7 @@ def test_the_official_client_drives_a_run(scratch, host):
         async with connected(scratch) as (client, call):
             tools = (await client.list_tools()).tools
             looking = {tool.name for tool in tools if tool.annotations.read_only_hint}
-            assert looking == {"status", "handoffs", "inbox"}
+            assert looking == {"status", "review", "handoffs", "inbox"}
             assert {t.name for t in tools} - looking >= {"kickoff", "answer", "claim", "archive"}
 
             job = {"workspace": (await call("kickoff", goal=goal))["workspace"]}

@@ -91,9 +91,7 @@ def test_pr_opens_one_for_the_result_with_the_summary_and_the_evidence(scratch, 
         "baton/job",
         "main",
     )
-    assert (
-        "job: done" in pull["body"] and "Gate landing `test -f README.md`: passed" in pull["body"]
-    )
+    assert "job: done" in pull["body"] and "`test -f README.md` passes on" in pull["body"]
 
     scratch.plan(task("a"), task("b"))
     scratch.run()
@@ -209,7 +207,7 @@ def test_a_board_that_loops_for_ever_gets_its_pull_request_and_its_repairs(scrat
     red_until_blue(github)
     eventually(lambda: github.git("show", "baton/job:blue.txt"))
     assert github.git("show", "baton/job:two.txt") and len(github.pulls) == 1
-    eventually(lambda: "which changes two.txt" in pull["body"], "the line's evidence")
+    eventually(lambda: "`two.txt`" in pull["body"], "the line's evidence")
     assert [turn for turn in scratch.turns() if "fix-ci" in turn] == ["fix-ci-1.1"]
 
 

@@ -20,6 +20,7 @@ from baton.model.state import State
 if TYPE_CHECKING:
     from baton.lifecycle.opening import Handiwork, OpenedCheckout
     from baton.lifecycle.reverting import Dependent
+    from baton.views.review import Review
 
 
 class FeedbackReport(Struct, rename="camel"):
@@ -41,6 +42,21 @@ class RunReviser(RunReader, ABC):
 
     @abstractmethod
     def send(self, command: events.Command, *, resume: bool = False) -> None: ...
+
+    def review(self, *, brief: bool = False) -> "Review":
+        """What the run did, the evidence for it, and what needs attention.
+
+        A `brief` one is quicker, and has no commits, tests, feedback or tasks' criteria.
+        """
+        from baton.views import review
+
+        report = self.report()
+        with self.loaded() as (state, store):
+            if brief:
+                return review.brief(state, store, report)
+            from baton.engine.full_review import full_review
+
+            return full_review(self.home, self.repo, state, store, report)
 
     def revise(
         self, text: str, *, task: str | None = None, at: str | None = None
@@ -104,6 +120,7 @@ class RunReviser(RunReader, ABC):
         """Queue a commit that takes a landed task out. Returns the key of its own task."""
         from baton.lifecycle.reverting import revert_command
 
+        self.home.refuse_if_archived()
         with self.loaded() as (state, _), explained():
             command = revert_command(self._ancestry, state, self._find(state, task))
         return self._gate(command)
@@ -139,6 +156,7 @@ class RunReviser(RunReader, ABC):
     def _handiwork(self, task: str | None) -> "Handiwork":
         from baton.lifecycle.opening import Handiwork
 
+        self.home.refuse_if_archived()
         if not self.started:
             raise BatonError(f"{self.slug} has not been started, so it has no work yet.")
         with self.loaded() as (state, _):

@@ -12,7 +12,7 @@ from baton.errors import BatonError
 # The headings of `baton --help`, and the commands under each.
 COMMANDS = {
     "Start": "kickoff queue run resume demo",
-    "Look": "status tree list board handoff evidence prompt diff tail inspect crawl",
+    "Look": "status review tree list board handoff evidence prompt diff tail inspect crawl",
     "Steer": "inbox answer nudge spawn respawn accept sync line comment",
     "Revise": "revise revert open recheck",
     "Stop": "cancel kill kill-tree andon clean archive",
@@ -34,6 +34,8 @@ def _module_of(command: str) -> ModuleType | None:
             from baton.cli import demo as module
         case "status" | "tree" | "list":
             from baton.cli import look as module
+        case "review":
+            from baton.cli import review as module
         case "board" | "line":
             from baton.cli import lines as module
         case "handoff" | "evidence" | "prompt" | "diff" | "tail" | "inspect":

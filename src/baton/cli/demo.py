@@ -12,8 +12,8 @@ from baton.api.run import Run
 from baton.cli import arguments
 from baton.cli.output import tell, warn
 from baton.cli.progress import on_a_terminal, showing
-from baton.views import words
 from baton.views.report import Report
+from baton.views.summary import summary
 
 # Seconds that a person needs to read an agent's step, and a question.
 _STEP = 0.6
@@ -75,5 +75,5 @@ def demo(lines: bool, as_json: bool) -> None:
         showing(run, history=True, hint="scripted agents · Ctrl-C ends the demo") as remark,
     ):
         report = _see_through(run, stage.ANSWER, remark, _QUESTION if watched else 0)
-    tell(as_json, report, f"{words.summary(report)}\n\n{_farewell(run, report)}")
+    tell(as_json, report, f"{summary(run.review(brief=True))}\n\n{_farewell(run, report)}")
     sys.exit(report.exit_code)

@@ -7,13 +7,18 @@ from typing import get_args
 import click
 
 from baton.api.project import Project, open_run
+from baton.api.run import Run
 from baton.cli import arguments
 from baton.cli.output import say, show_json, table, tell
 from baton.views import words
-from baton.views.report import Report, TaskReport, TaskStatus
+from baton.views.report import TaskReport, TaskStatus
 
 
-def _status(report: Report) -> str:
+def _status(run: Run) -> str:
+    from baton.views.summary import warnings
+
+    review = run.review(brief=True)
+    report = review.report
     lines = [f"{name} at {line.current_node}: {line.why}" for name, line in report.lines.items()]
     return "\n".join(
         [
@@ -23,6 +28,7 @@ def _status(report: Report) -> str:
             f"  {words.spent(report)}",
             f"  result: {words.whereabouts(report)}",
             *words.questions(report),
+            *warnings(review),
             *words.section("Unfinished", words.unfinished(report)),
             *words.section("Lines", lines),
             *words.section("DROPPED, which is a bug in Baton; please report it", report.dropped),
@@ -37,8 +43,8 @@ def _status(report: Report) -> str:
 def status(ws: str | None, as_json: bool) -> None:
     """Show where a run stands and why; with no WS, all runs and the queue."""
     if ws:
-        report = open_run(ws).report()
-        tell(as_json, report, "" if as_json else _status(report))
+        run = open_run(ws)
+        tell(as_json, run.report() if as_json else None, "" if as_json else _status(run))
     elif as_json:
         show_json(Project().reports())
     else:

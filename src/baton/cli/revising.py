@@ -31,7 +31,7 @@ def revise(ws: str, text: str, task: str | None, at: str | None, wait: bool, as_
     given = run.revise(text, task=task, at=at)
     warn_all(run.notices)
     if wait:
-        conclude(watch(run, run.wait), as_json)
+        conclude(run, watch(run, run.wait), as_json)
     who = f"{given.holder} has it" if given.holder else f"It waits for {given.about} to land"
     tell(as_json, given, f"{who}. `baton run {run.slug}` follows the run.")
 

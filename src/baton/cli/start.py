@@ -17,6 +17,7 @@ from baton.errors import BatonError
 from baton.views import words
 from baton.views.links import task_url
 from baton.views.report import Report
+from baton.views.summary import summary
 
 OUT_OF_TIME = 100
 
@@ -42,10 +43,11 @@ def watch(run: Run, block: Callable[[], Report], *, history: bool = False) -> Re
         raise
 
 
-def conclude(report: Report, as_json: bool, code: int | None = None) -> NoReturn:
+def conclude(run: Run, report: Report, as_json: bool, code: int | None = None) -> NoReturn:
     if report.status == "failed":
         warn("\n".join(f"error: {each.question}" for each in report.inbox if each.kind == "setup"))
-    tell(as_json, report, "" if report.status == "failed" else words.summary(report))
+    is_told = as_json or report.status == "failed"
+    tell(as_json, report, "" if is_told else summary(run.review(brief=True)))
     sys.exit(report.exit_code if code is None else code)
 
 
@@ -100,7 +102,7 @@ def kickoff(goal: str, repo: str, queue: bool, wait: bool, as_json: bool, **opti
     first = report.tasks[0]
     if sys.stdout.isatty() and not as_json:
         say(f"{'Following' if run.adopted else 'Started'} {run.slug}. Ctrl-C leaves it running.")
-        conclude(watch(run, run.wait, history=True), False)
+        conclude(run, watch(run, run.wait, history=True), False)
     started = {
         "agentId": first.agent_id,
         "runId": first.run_id or run.slug,
@@ -116,9 +118,9 @@ def kickoff(goal: str, repo: str, queue: bool, wait: bool, as_json: bool, **opti
     if wait:
         report = watch(run, run.wait, history=True)
         if as_json:
-            conclude(report, True)
+            conclude(run, report, True)
         # Stdout has the one line of JSON, and nothing else.
-        warn(words.summary(report))
+        warn(summary(run.review(brief=True)))
         sys.exit(report.exit_code)
 
 
@@ -154,7 +156,7 @@ def run(
         found, lambda: found.drive(max_seconds=max_runtime_sec, until_all_done=exit_on_all_done)
     )
     late = max_runtime_sec is not None and time.monotonic() - began >= max_runtime_sec
-    conclude(report, as_json, OUT_OF_TIME if late and report.status == "running" else None)
+    conclude(found, report, as_json, OUT_OF_TIME if late and report.status == "running" else None)
 
 
 @click.command()

@@ -37,26 +37,26 @@ class TestResults:
         now, before = report.outcomes, self._load(bar.tests)
         failing = [name for name, outcome in now.items() if outcome == "failed"]
         excused = {
-            n for one, other in bar.excused for n in _lost(self._load(one), self._load(other))
+            n for one, other in bar.excused for n in lost_tests(self._load(one), self._load(other))
         }
         passed = {name for name, was in before.items() if was == "passed"}
         for gated in map(self._load, bar.gated):
             passed |= {name for name in gated.keys() - before.keys() if gated[name] == "passed"}
-        on_base = self._load_if_kept(base) if failing else {}
+        on_base = self.load_if_kept(base) if failing else {}
         return Comparison(
             tally=self._keep(now),
             earlier=bar.tests,
             failing=_some(failing),
             newly_failing=_some(name for name in failing if before.get(name) != "failed"),
             broken=_some(name for name in failing if name in passed),
-            lost=_some(name for name in _lost(before, now) if name not in excused),
+            lost=_some(name for name in lost_tests(before, now) if name not in excused),
             messages=report.messages,
             inherited=all(on_base.get(name) == "failed" for name in failing),
         )
 
     def most_failing(self, tally: Tally | None) -> list[tuple[str, int]]:
         """The files or classes with the most failing tests, and how many each has."""
-        outcomes = self._load_if_kept(tally)
+        outcomes = self.load_if_kept(tally)
         failing = (name for name, outcome in outcomes.items() if outcome == "failed")
         return Counter(name.partition("::")[0] for name in failing).most_common(_NAMED // 2)
 
@@ -78,8 +78,8 @@ class TestResults:
         replace_file(self._folder / f"{digest}.json", data, durable=True)
         return Tally(digest, counts["passed"], counts["passed"] + counts["failed"])
 
-    def _load_if_kept(self, tally: Tally | None) -> Outcomes:
-        """For what only words a question or a prompt, and so can do without."""
+    def load_if_kept(self, tally: Tally | None) -> Outcomes:
+        """For what only words a question, a prompt or a review, and so can do without."""
         with suppress(BatonError):
             return self._load(tally)
         return {}
@@ -97,7 +97,7 @@ class TestResults:
             ) from None
 
 
-def _lost(before: Outcomes, now: Outcomes) -> list[str]:
+def lost_tests(before: Outcomes, now: Outcomes) -> list[str]:
     """The tests that ran before, and are now skipped or gone.
 
     A case of a parametrised test may take another name, since names can hold times and random

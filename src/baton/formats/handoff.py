@@ -61,14 +61,14 @@ def commit_message(reply: str) -> str:
 
 
 def _fields(text: str) -> list[Field]:
-    outline = Outline(text, _title)
+    outline = Outline(text, title_of)
     fields = list(outline.fields(list(own(outline.marks))))
     # One fenced field amid other talk is a quotation. A handoff in a fence has several.
     is_wrapped = all(outline.lines[end].startswith(("```", "~~~")) for end in (0, -1))
     return [] if len(fields) == 1 and fields[0].mark.depth and not is_wrapped else fields
 
 
-def _title(key: str) -> str | None:
+def title_of(key: str) -> str | None:
     key = "notes" if key.startswith("notes concerns") else key
     return next((title for title in (key, f"{key}s") if title in _TITLES), None)
 

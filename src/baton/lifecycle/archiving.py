@@ -20,7 +20,7 @@ from baton.files import replace_file
 from baton.git import refs
 from baton.git.clone import remove
 from baton.git.repository import Repository
-from baton.lifecycle import archive_refs
+from baton.lifecycle import archive_refs, opening
 from baton.lifecycle.cleaning import Cleaned, remove_checkouts
 from baton.model.state import State
 from baton.store import archive as archives
@@ -57,6 +57,7 @@ def archive(home: Home, repo: Repository) -> Archived:
             repo = Repository(home.git_dir, home.worktree(state.run))
             if not home.is_archived():
                 _require_rest(home, state)
+                opening.put_away(home, repo, state)
                 note = _decide(home, repo, state, store)
                 replace_file(home.archive_note, msgspec.json.encode(note), durable=True)
         note, cleaned = archives.note_of(home), Cleaned(home.slug)

@@ -22,6 +22,8 @@ from baton.git.command import GitError
 from baton.mcp import results
 from baton.mcp.results import Result
 from baton.runners.transcript import cut
+from baton.views import page
+from baton.views.review_page import ReviewPage
 
 # Clients commonly give up on a call after a minute.
 _LONGEST_WAIT = 50
@@ -116,9 +118,19 @@ class Tools:
         run = self._run(workspace, repo)
         if task is not None:
             text, end = run.handoff(task), offset + results.PAGE
-            page = {"handoff": text[offset:end], **results.following(end, len(text))}
-            return page | results.assurance(run.task(task))
+            part = {"handoff": text[offset:end], **results.following(end, len(text))}
+            return part | results.assurance(run.task(task))
         return results.outcomes([each for each in run.report().tasks if each.turns], offset)
+
+    def review(self, workspace: Workspace, offset: Offset = 0, repo: Repo = None) -> Result:
+        """Read the review of a run, finished or not, in Markdown. Use it to tell the user of a run.
+
+        It has what needs attention, the planner's notes and risks, each criterion's evidence, and
+        the commits and tests. Only what it says that Baton saw is more than an agent's claim.
+        """
+        text = page.as_markdown(ReviewPage(self._run(workspace, repo).review()))
+        end = offset + results.PAGE
+        return {"review": text[offset:end], **results.following(end, len(text))}
 
     def inbox(
         self, workspace: Workspace | None = None, offset: Offset = 0, repo: Repo = None
@@ -240,7 +252,7 @@ def build(repo: str) -> MCPServer[None]:
         log_level="WARNING",
     )
     tools = Tools(repo)
-    looking: list[Callable[..., Result]] = [tools.status, tools.handoffs, tools.inbox]
+    looking: list[Callable[..., Result]] = [tools.status, tools.review, tools.handoffs, tools.inbox]
     acting: list[Callable[..., Result]] = [tools.kickoff, tools.answer, tools.claim, tools.report]
     acting += [tools.revise, tools.revert, tools.open, tools.recheck]
     for tool in (*acting, tools.archive, *looking):

@@ -12,7 +12,8 @@ from baton.secrets import redact
 from baton.team.ledger import Ledger
 from baton.team.reader import Reader
 from baton.team.watcher import Watcher
-from baton.views import report, words
+from baton.views import report, result, review, words
+from baton.views.summary import summary
 
 _SECONDS = 30
 
@@ -39,21 +40,26 @@ class Notifier(Watcher):
         state = reader.state(now=True)
         ledger = Ledger(self.home.path / "notify.json", _Told)
         event, command = _event(state, ledger.data), state.run.config.notify
-        if event and command and (problem := self._call(command, self._payload(state, event))):
+        if (
+            event
+            and command
+            and (problem := self._call(command, self._payload(reader, state, event)))
+        ):
             self.remark(f"The `notify` command {problem}")
         ledger.data = _news(state)
         ledger.save()
         return 3600.0
 
-    def _payload(self, state: State, event: str) -> bytes:
+    def _payload(self, reader: Reader, state: State, event: str) -> bytes:
         found = report.of_run(state, live=True, workspace=str(self.home.workspace(state.run)))
+        [found.result] = result.locate(self.repo, [result.stored(state)])
         headline = "needs you" if event == "question" else words.headline(found)
         payload = {
             "event": event,
             "slug": found.slug,
             "status": found.status,
             "text": f"{found.slug}: {headline}",
-            "summary": words.summary(found),
+            "summary": summary(review.brief(state, reader.store, found)),
             "inbox": found.inbox,
             "andon": found.andon,
             "branch": found.branch,

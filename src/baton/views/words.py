@@ -120,17 +120,6 @@ def _ways_on(report: Report) -> list[str]:
     ]
 
 
-def notices(report: Report) -> list[str]:
-    """Changes to tests are never cut short, since each is for a person to see."""
-    titles = {"tests changed": "Tests changed", "flaky": "Flaky", "checks": "About the checks"}
-    lines = []
-    for kind, title in titles.items():
-        found = [each for each in report.notices if each.kind == kind]
-        rows = [f"  {each.task}: {each.text}" if each.task else f"  {each.text}" for each in found]
-        lines += [f"{title}:", *rows] if rows else []
-    return lines
-
-
 def spent(report: Report) -> str:
     took = duration(elapsed(report, time.time()))
     tokens = [count(report.tokens, "token")] if report.tokens is not None else []
@@ -164,6 +153,15 @@ def tally(report: Report) -> str:
 def work(report: Report) -> list[TaskReport]:
     """The tasks that someone published, and a group's own once it has needed an agent."""
     return [task for task in report.tasks if task.type != "planner" and _is_own_work(task)]
+
+
+def left(report: Report) -> list[TaskReport]:
+    """Those whose work is still wanted, and is not on the result. The planner is one of them."""
+    return [t for t in report.tasks if _is_own_work(t) and not (t.landed or t.phase == "dropped")]
+
+
+def lines(report: Report) -> list[str]:
+    return [line(name, each) for name, each in report.lines.items()]
 
 
 def _is_own_work(task: TaskReport) -> bool:
@@ -210,40 +208,3 @@ def questions(report: Report) -> list[str]:
     asked = [f"{each.id}  {brief(each)}" for each in report.inbox]
     how = f"  `baton inbox` has the details. Reply with `baton answer {report.slug} ID TEXT`."
     return [*section("Needs you", asked), how] if asked else []
-
-
-def _landed(task: TaskReport) -> str:
-    remarks = [
-        "no change" if task.no_change else "",
-        count(task.repairs, "repair") if task.repairs else "",
-        task.assurance,
-    ]
-    said = "; ".join(filter(None, remarks))
-    return f"{task.key} ({said})" if said else task.key
-
-
-def summary(report: Report) -> str:
-    """How a run ended. It opens with what is easiest to miss, such as what was overruled."""
-    tasks = work(report)
-    dropped = [task for task in tasks if task.phase == "dropped"]
-    overruled = [task for task in report.tasks if task.overruled]
-    landed = [task for task in tasks if task.landed and task.type != "verifier"]
-    left = [t for t in report.tasks if _is_own_work(t) and not (t.landed or t.phase == "dropped")]
-    lines = [line(name, each) for name, each in report.lines.items()]
-    steps = next_steps(report)
-    return "\n".join(
-        [
-            *section("Dropped", [f"{task.key}: {task.why}" for task in dropped]),
-            *section("Overruled", [f"{task.key}: {task.overruled}" for task in overruled]),
-            *notices(report),
-            f"{report.slug}: {headline(report)}",
-            *section("Landed", [_landed(task) for task in landed]),
-            *section("Not landed", [f"{task.key}: {task.why}" for task in left]),
-            *section("Lines", lines),
-            *questions(report),
-            checked(report),
-            spent(report),
-            *([] if report.result.state == "ready" else [f"Result: {whereabouts(report)}"]),
-            *(["", *steps] if steps else []),
-        ]
-    )

@@ -1,21 +1,22 @@
 """A pull request's title and body.
 
-Whatever a user or an agent wrote is fenced, so it mentions nobody and closes no issue.
+Whatever a user or an agent wrote is fenced or escaped, so it mentions nobody and closes no issue.
 """
 
 import re
-from collections.abc import Iterator
 
-from msgspec.structs import replace
-
-from baton.model.records import RoundRecord
+from baton.engine.full_review import full_review
+from baton.git.repository import Repository
 from baton.model.state import State
-from baton.model.task import Attempt, Gating, Task, Work
+from baton.model.task import Task
 from baton.secrets import clip
 from baton.store.database import Store
-from baton.views import assurance, evidence, report, words
+from baton.store.home import Home
+from baton.views import assurance, evidence, page, report
+from baton.views.review_page import ReviewPage
 
-_TASKS_SHOWN = 100
+# Of GitHub's 65,536 characters. The rest is for what is added to a body.
+_ROOM = 60_000
 
 
 def _title(name: str, text: str) -> str:
@@ -41,26 +42,14 @@ def of_task(state: State, store: Store, task: Task) -> tuple[str, str]:
     return _title(task.spec.name, task.spec.scoped_goal), body.strip()
 
 
-def _last_rounds(state: State, store: Store) -> Iterator[Task]:
-    """Each line's task as it was at its last landed round, since later rounds reuse it."""
-    rounds = {r.line: r for _, r in store.records(RoundRecord) if r.landed and r.files}
-    for last in rounds.values():
-        if task := state.tasks.get(last.task or ""):
-            attempt = Attempt(work=Work(commit=last.commit), gating=Gating(files=last.files))
-            yield replace(task, attempts=[attempt])
-
-
-def of_result(state: State, store: Store) -> tuple[str, str]:
+def of_result(state: State, store: Store, home: Home, repo: Repository) -> tuple[str, str]:
+    """The review, with its lists cut shorter until it fits."""
     found = report.of_run(state, live=True, workspace="")
-    landed = [state.tasks[key] for key in state.in_phase["done"]]
-    landed = [t for t in landed if t.scope is not None and not (t.spec.verifies or t.line)]
-    landed += _last_rounds(state, store)
-    facts = ["\n  ".join([t.key, *evidence.facts(store, t)]) for t in landed[:_TASKS_SHOWN]]
-    if len(landed) > _TASKS_SHOWN:
-        facts.append(f"and {len(landed) - _TASKS_SHOWN:,} more")
-    body = (
-        _section("Summary", words.summary(found), 20000)
-        + _section("Goal", found.goal, 8000)
-        + _section("Evidence", "\n".join(facts), 30000)
-    )
-    return _title(found.slug, found.summary or found.goal), body.strip()
+    review = full_review(home, repo, state, store, found)
+    pages = (page.as_markdown(ReviewPage(review, rows=n, steps=False)) for n in (50, 20, 8, 3))
+    for body in pages:
+        if len(body) <= _ROOM:
+            break
+    # Whole lines, since half of one could leave a mention outside its backticks.
+    body = body if len(body) <= _ROOM else body[:_ROOM].rpartition("\n")[0]
+    return _title(found.slug, found.summary or found.goal), body

@@ -184,7 +184,9 @@ class PullRequests(Watcher):
         found = next((p for p in pulls if number or p.state == "open" or p.commit == pushed), None)
         pull = Pull(key, commit=head.commit, pushed=pushed, pushed_at=time.time())
         title, body = (
-            description.of_task(state, store, task) if task else description.of_result(state, store)
+            description.of_task(state, store, task)
+            if task
+            else description.of_result(state, store, self.home, self.repo)
         )
         if found and found.state != "open":
             pull.judged = True

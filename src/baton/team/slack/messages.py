@@ -9,7 +9,9 @@ from baton.model.run import Line
 from baton.model.state import State
 from baton.model.task import Task
 from baton.secrets import redact
-from baton.views import assurance, report, words
+from baton.store.database import Store
+from baton.views import assurance, report, review
+from baton.views.summary import summary
 
 ANDON = "ANDON RAISED"
 # The sender of an Andon that was raised from Slack begins with this.
@@ -78,12 +80,12 @@ def statuses(state: State, pulls: Mapping[str, str]) -> Iterator[tuple[str, Mess
             yield f"task:{task.key}", _of_task(state, task, pulls.get(task.branch))
 
 
-def ending(state: State, pulls: Mapping[str, str]) -> Iterator[tuple[str, Message]]:
+def ending(state: State, store: Store, pulls: Mapping[str, str]) -> Iterator[tuple[str, Message]]:
     if state.run.status in ("done", "cancelled"):
-        summary = words.summary(report.of_run(state, live=True, workspace=""))
+        found = review.brief(state, store, report.of_run(state, live=True, workspace=""))
         link = pulls.get(state.root.branch)
         footer = f"<{inert(link)}|Pull request>" if link else ""
-        yield f"end:{state.run.finished_at}", Message(f"🏁 {quoted(summary)}", footer)
+        yield f"end:{state.run.finished_at}", Message(f"🏁 {quoted(summary(found))}", footer)
 
 
 def _signed(

@@ -88,10 +88,10 @@ class SlackMirror:
         if self._planned != (state, thread.user):
             self._planned = state, thread.user
             with reader.charged():
-                self._compare(state)
+                self._compare(state, reader)
         return state
 
-    def _compare(self, state: State) -> None:
+    def _compare(self, state: State, reader: Reader) -> None:
         thread, pulls = self._thread, links(self._home)
         # A thread that another tool began is not Baton's to retitle.
         ours = thread.ref is None or _KICKOFF in thread.sent
@@ -99,7 +99,7 @@ class SlackMirror:
         wanted.update(messages.for_people(state, thread.answerers))
         statuses, ending = (
             dict(messages.statuses(state, pulls)),
-            dict(messages.ending(state, pulls)),
+            dict(messages.ending(state, reader.store, pulls)),
         )
         crowded = len(statuses.keys() - thread.sent.keys()) > _SHORT_QUEUE
         wanted |= ending | statuses if crowded else statuses | ending

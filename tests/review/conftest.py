@@ -1,0 +1,3 @@
+from tests.team.conftest import github, origin
+
+__all__ = ["github", "origin"]
