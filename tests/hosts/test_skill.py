@@ -65,6 +65,7 @@ def test_orchestrate_passes_the_goal_on_untouched_and_sees_the_run_through(scrat
     page.run("answer", QUESTION_ID=page.run("inbox").split()[1], ANSWER="The first")
     assert "UNCHECKED" in page.run("run")
     assert "done" in page.run("status")
+    assert "a.txt" in page.run("review")
     assert "success" in page.run("handoff", TASK="a")
     assert "a.txt" in page.run("diff")
     page.run("kill")

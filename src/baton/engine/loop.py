@@ -83,7 +83,8 @@ class Engine:
                         self._start(self.state.outbox.values())
                 settled = stopping or self.state.run.status != "running"
                 if settled and not any(follower.busy() for follower in self._followers):
-                    if not (linger and any(follower.listens() for follower in self._followers)):
+                    listens = linger and any(follower.listens() for follower in self._followers)
+                    if not listens or self._home.is_wanted():
                         return
                     self._rest()
                 self._show(force=False)

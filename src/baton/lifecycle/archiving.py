@@ -30,6 +30,8 @@ from baton.store.home import Home
 from baton.views import files, result
 
 _EXITING_SECONDS = 1.0
+# An engine that only listens leaves when asked, but may be waiting for a server's answer.
+_LISTENING_SECONDS = 30.0
 
 
 class Archived(Struct, rename="camel"):
@@ -81,19 +83,24 @@ def _told(home: Home, note: ArchiveNote, also_left: list[str]) -> Archived:
 
 @contextmanager
 def _sole_writer(home: Home) -> Iterator[None]:
-    deadline = time.monotonic() + _EXITING_SECONDS
-    while home.database.exists():
-        with home.locking() as mine:
-            if mine:
-                yield
-                return
-        if time.monotonic() > deadline:
-            raise BatonError(
-                f"{home.slug} cannot be archived while its engine is running. "
-                f"Let it finish, or stop it with `baton kill {home.slug}`."
-            )
-        time.sleep(0.02)
-    raise BatonError(f"{home.slug} has not been started, so there is nothing to archive.")
+    if not home.database.exists():
+        raise BatonError(f"{home.slug} has not been started, so there is nothing to archive.")
+    with closing(Store.open(home.database)) as store:
+        at_work = store.run().status == "running"
+    deadline = time.monotonic() + (_EXITING_SECONDS if at_work else _LISTENING_SECONDS)
+    with home.wanting():
+        while home.database.exists():
+            with home.locking() as mine:
+                if mine:
+                    yield
+                    return
+            if time.monotonic() > deadline:
+                raise BatonError(
+                    f"{home.slug} cannot be archived while its engine is running. "
+                    f"Let it finish, or stop it with `baton kill {home.slug}`."
+                )
+            time.sleep(0.02)
+    raise BatonError(f"{home.slug} has just been archived.")
 
 
 def _require_rest(home: Home, state: State) -> None:

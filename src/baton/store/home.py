@@ -94,6 +94,16 @@ class Home:
             fcntl.flock(lock, fcntl.LOCK_EX)
             yield
 
+    @contextmanager
+    def wanting(self) -> Iterator[None]:
+        """Ask an engine that stays only to listen to exit."""
+        with (self.path / "wanted.lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+
+    def is_wanted(self) -> bool:
+        return is_locked(self.path / "wanted.lock")
+
     def note_rest(self, run: RunInfo) -> None:
         (self.path / "resting").write_text(str(run.finished_at))
 

@@ -185,7 +185,7 @@ def _tasks_criteria(
 
 def _concerns(state: State, review: Review, lead: Testimony | None) -> Iterator[Concern]:
     report = review.report
-    yield from (Concern("question", gist(each.question), each.id) for each in report.inbox)
+    yield from (Concern("question", words.brief(each), each.id) for each in report.inbox)
     if report.result.state == "red":
         yield Concern("red", gist(holds.why_red(state) or ""))
     if report.check is None:
