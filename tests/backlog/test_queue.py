@@ -1,14 +1,20 @@
 """The repository's queue: order, places, bases, and goals that cannot start."""
 
 import json
+import random
 
-from baton import Project
+import pytest
+
+from baton import BatonError, Project
 from tests.harness import eventually
 
 # Each goal is "NAME: ...". Its worker says that it has begun, and waits to be let go.
 HELD = """me=$(basename "$BATON_WORKSPACE")
 echo $me >> $NOTES/began; signal $me.$N; await go.$me.$N
 if [ -e $NOTES/signal.stuck.$me.$N ]; then handoff blocked; else work; fi"""
+PACED = """[lines.x]
+every = "1d"
+nodes.n = {task = "Go", next_on_done = "n"}"""
 
 
 def began(scratch):
@@ -49,7 +55,7 @@ def test_a_night_with_one_place(scratch):
         scratch.signal(name)
     scratch.await_signal("last.1")
     scratch.baton("answer", "asks", "q1", "Try again")
-    assert project.open("asks").task("work").phase == "queued"
+    assert "give up its place" in project.open("asks").task("work").why
     assert began(scratch) == ["direct", "asks", "last"]
     assert "has started, as last" in scratch.baton("queue", "remove", "g2", code=2).stderr
     screen = scratch.baton("status").stdout
@@ -73,3 +79,44 @@ def test_a_night_with_one_place(scratch):
     scratch.baton("queue", "run")
     assert (project.queue.get("g1").run, project.unfinished()) == ("lost", [])
     eventually(lambda: not scratch.processes(), "every process to exit")
+
+
+def test_a_board_between_laps_and_a_run_with_no_engine_block_nothing(scratch):
+    scratch.agent(f"""case $BATON_ROLE in
+      planner) printf '%s' '{PACED}' > "$BATON_PLAN"; ok ;;
+      *) [ -n "$BATON_LINE" ] && returns autopilot complete && exit; signal held; await go; work ;;
+    esac""")
+    scratch.configure(max_runs=1)
+    scratch.baton("kickoff", "--queue", "--lines", "board: Go")
+    scratch.baton("kickoff", "--queue", "--solo", "job: Go")
+    scratch.await_signal("held")
+
+    # Its engine dies, and the next cannot start, because its settings are broken.
+    good = (scratch.repo / "baton.toml").read_text()
+    scratch.write({"baton.toml": "max_runs = 0"})
+    for process in scratch.processes(lambda command: "job" in command):
+        process.kill()
+    assert "job  stopped: " in scratch.baton("queue", "run", code=2).stdout
+    scratch.write({"baton.toml": good})
+    scratch.signal("go")
+    scratch.baton("queue", "run")
+    assert scratch.turns().count("work.1") == 1
+
+
+def test_a_key_is_queued_once_and_entries_keep_any_order(scratch, monkeypatch):
+    monkeypatch.setattr("os.environ", scratch.env)
+    queue, rng = Project(scratch.repo).queue, random.Random(1)
+    order = [queue.add("The same", key=f"issue-{n}", start=False).entry.id for n in range(6)]
+    while order:
+        entry, position = order.pop(rng.randrange(len(order))), rng.randint(1, 9)
+        if rng.random() < 0.8:
+            queue.move(entry, position)
+            order.insert(position - 1, entry)
+        else:
+            with pytest.raises(BatonError, match="no goal g99"):
+                queue.remove([entry, "g99"])
+            queue.remove([entry])
+        assert [each.id for each in queue.entries()] == order
+    again = queue.add("Other words", key="issue-2")
+    assert (again.adopted, again.entry.state, queue.entries()) == (True, "removed", [])
+    assert again.entry == queue.find("issue-2") == queue.keyed("issue-")[2]

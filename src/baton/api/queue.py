@@ -14,7 +14,7 @@ from baton.model.goal import Goal
 from baton.store import shared
 from baton.store.goals import Goals, QueuedGoal
 from baton.store.home import Home
-from baton.store.roster import Roster
+from baton.store.roster import Roster, RosterRow
 
 
 class Added(NamedTuple):
@@ -138,12 +138,8 @@ class Queue:
             if row.status != "running" and run.home.is_live():
                 # It may still be opening its pull request.
                 driving.follow(run.home, lambda _: True)
-        ended = [
-            "failed" if row.problem else row.status
-            for row, run in runs.items()
-            if run.started and (row.status != "cancelled" or (row.finished_at or 0) >= began)
-        ]
-        return 2 if failed or "failed" in ended else int(any(each != "done" for each in ended))
+        codes = (_exit_code(row, run, began) for row, run in runs.items() if run.started)
+        return 2 if failed else max(codes, default=0)
 
     def wait_for_start(self, entry: str) -> Run:
         """Block until the goal has a run. Raises if it cannot start, or is removed."""
@@ -161,6 +157,17 @@ class Queue:
         loop = QueueLoop(self._repo)
         with shared.SharedFolder(self._repo.git_dir).lock.open("ab") as lock:
             loop.work(lock, until)
+
+
+def _exit_code(row: RosterRow, run: Run, since: float) -> int:
+    if row.problem or row.status == "failed":
+        return 2
+    if row.status == "running":
+        # With no place, it is held by the Andon, or is a board between two laps.
+        report = run.report()
+        return int(bool(report.andon or report.inbox))
+    newly_cancelled = row.status == "cancelled" and (row.finished_at or 0) >= since
+    return int(row.status == "waiting" or newly_cancelled)
 
 
 def _known(goals: Goals, entry: str) -> QueuedGoal:

@@ -98,8 +98,11 @@ class Sharing:
         return row.queued or self._state.run.shape == "tree"
 
     def _wants_place(self) -> bool:
-        run = self._state.run
-        return run.status == "running" and bool(self._state.outbox or not run.raised_andon)
+        state, run = self._state, self._state.run
+        at_work = any(state.in_phase[phase] for phase in ("queued", "gating", "landing"))
+        between_laps = run.shape == "board" and not at_work
+        resting = not state.outbox and (run.raised_andon or between_laps)
+        return run.status == "running" and not resting
 
     def _publish(self, *, saved: bool) -> None:
         row = self._row()

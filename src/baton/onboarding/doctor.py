@@ -52,7 +52,7 @@ def _check_repository(project: Project) -> Iterator[Finding]:
         yield Finding("error", "repository", str(error))
     if repo.has_edits():
         yield Finding("warning", "changes", "Agents won't see your uncommitted changes.")
-    for run in project.runs():
+    for run in project.unfinished():
         if run.status() == "running" and not run.home.is_live():
             yield Finding("warning", "runs", f"{run.slug} has no engine. Run `baton resume`.")
 

@@ -93,6 +93,8 @@ def _queued(state: State, task: Task) -> Standing:
         return _in_inbox(question)
     if holds.waits_for_base(state, task):
         return _before_the_base(state)
+    if state.run.others.no_place:
+        return Standing("queued", "waits for another run to give up its place (max_runs)")
     if halted := holds.halted(state):
         return Standing("queued", f"waits: {halted}")
     throttle = state.run.throttles.get(agent)

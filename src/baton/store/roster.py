@@ -99,11 +99,11 @@ class Roster:
         self._db.execute("UPDATE runs SET place = NULL WHERE id = ?", (run_id,))
 
     def retry_queued(self) -> None:
-        """Put the queued runs whose engines gave up in line for a place again."""
-        self._db.execute(
-            "UPDATE runs SET problem = NULL, place = 'wanted' "
-            "WHERE queued AND problem IS NOT NULL AND slug IS NOT NULL"
-        )
+        """Have the queued runs that have work left, but no engine and no place, ask for one."""
+        stalled = "queued AND place IS NULL AND (problem IS NOT NULL OR status = 'running')"
+        for row in self._rows(f"WHERE {stalled} AND slug IS NOT NULL"):
+            if not self.is_live(row):
+                self.put(row._replace(problem=None, place="wanted"))
 
     def note_problem(self, slug: str, problem: str) -> None:
         """The run has no engine, and another would fare no better. It must not block the queue."""
