@@ -26,6 +26,9 @@ class Sentence(NamedTuple):
 class Item(NamedTuple):
     text: str
     depth: int = 0
+    # The task or the commit that it names, for a page that can link to them.
+    task: str | None = None
+    commit: str | None = None
 
 
 class Quotation(NamedTuple):
@@ -46,11 +49,11 @@ _MARKUP = re.compile(r"[\\`*\[\]<>&~|$#]|(?<![^\W_])_|_(?![^\W_])")
 _OPENS_A_BLOCK = re.compile(r"\A(\d*)([-+=]|(?<=\d)[.)])")
 
 
-def _one_line(text: str) -> str:
+def one_line(text: str) -> str:
     return " ".join(clip(text, _LINE).split())
 
 
-def _lines(quotation: Quotation) -> list[str]:
+def quoted_lines(quotation: Quotation) -> list[str]:
     every = [line.rstrip() for line in redact(quotation.text).splitlines() if line.strip()]
     shown = [clip(line, _LINE) for line in every[: max(1, quotation.most_lines)]]
     left = len(every) - len(shown)
@@ -75,17 +78,17 @@ def for_terminal(pieces: Iterable[Piece], width: int) -> Iterator[tuple[str, boo
         match piece:
             case Heading(text, level):
                 yield from [("", False)] * (level > 1)
-                yield _one_line(text), True
+                yield one_line(text), True
             case Sentence(text, True):
                 yield text, False
             case Sentence(text):
-                yield from wrapped(_one_line(text), "", "")
+                yield from wrapped(one_line(text), "", "")
             case Item(text, depth):
                 indent = "  " * (depth + 1)
-                yield from wrapped(_one_line(text), indent, f"{indent}    ")
+                yield from wrapped(one_line(text), indent, f"{indent}    ")
             case Quotation(_, depth):
                 indent = "  " * (depth + 1)
-                for line in _lines(piece):
+                for line in quoted_lines(piece):
                     yield from wrapped(line, f"{indent}│ ", f"{indent}│   ")
 
 
@@ -101,13 +104,15 @@ def as_markdown(pieces: Iterable[Piece]) -> str:
                 lines.append(f"{'  ' * depth}- {inert(text)}")
             case Quotation(_, depth):
                 # Two spaces at the end of a line keep it from running into the next.
-                lines.append("  \n".join(f"{'  ' * depth}> {inert(x)}" for x in _lines(piece)))
+                lines.append(
+                    "  \n".join(f"{'  ' * depth}> {inert(x)}" for x in quoted_lines(piece))
+                )
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
 def inert(text: str) -> str:
     """One line of Markdown that shows the text, and does nothing."""
-    text, parts, end, after_code = _one_line(text), [], 0, False
+    text, parts, end, after_code = one_line(text), [], 0, False
     for found in _SPAN.finditer(text):
         gap, end = text[end : found.start()], found.end()
         is_code = bool(found[1] or _ACTIVE.search(found[2]))

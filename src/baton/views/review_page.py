@@ -63,11 +63,13 @@ class ReviewPage:
 
     def _attention(self) -> Iterator[Piece]:
         for kind, title in TITLES.items():
-            rows = [str(each) for each in self._review.attention if each.kind == kind]
+            rows = [each for each in self._review.attention if each.kind == kind]
             if len(rows) == 1:
-                yield Item(f"{title}: {rows[0]}")
+                yield Item(f"{title}: {rows[0]}", task=rows[0].subject)
             elif rows:
-                yield from [Item(f"{title}:"), *self._listed(rows, 1)]
+                yield Item(f"{title}:")
+                yield from (Item(str(each), 1, each.subject) for each in rows[: self._rows])
+                yield from self._more(len(rows), 1)
 
     def _quoted(self, said: AgentWords, verb: str, depth: int, lines: int) -> Iterator[Piece]:
         who = speaker(said)
@@ -113,12 +115,12 @@ class ReviewPage:
         yield from self._more(len(every))
 
     def _one_work(self, work: WorkReview) -> Iterator[Piece]:
-        yield Item(f"{work.key or 'Your own commits'}: {work.outcome}")
+        yield Item(f"{work.key or 'Your own commits'}: {work.outcome}", task=work.key)
         shown = work.commits[-self._rows :]
         if earlier := work.commit_count - len(shown):
             yield Item(words.count(earlier, "earlier commit"), 1)
         for commit in shown:
-            yield Item(_commit(commit), 1)
+            yield Item(_commit(commit), 1, commit=commit.id)
             if commit.files:
                 yield Item(self._names(commit.files, commit.file_count), 2)
         if work.assurance:

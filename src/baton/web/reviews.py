@@ -9,8 +9,15 @@ from starlette.routing import Route
 from baton.api.reviewing import FeedbackReport
 from baton.errors import BatonError
 from baton.rules import drafts
-from baton.views import consequences
+from baton.views import consequences, review_outline
 from baton.web.wire import reply, run_of
+
+
+def review(request: Request) -> Response:
+    run = run_of(request)
+    found = run.review()
+    with run.loaded() as (state, _):
+        return reply(review_outline.of(state, found))
 
 
 def draft(request: Request) -> Response:
@@ -46,6 +53,7 @@ def _standing(comment: FeedbackReport) -> dict[str, str]:
 
 
 ROUTES = [
+    Route("/runs/{run}/review", review),
     Route("/runs/{run}/draft", draft),
     Route("/runs/{run}/dependents", dependents),
     Route("/runs/{run}/feedback", feedback),
