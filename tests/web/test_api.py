@@ -2,8 +2,15 @@
 
 import json
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
+from tests.gates.suite import project
 from tests.harness import eventually, task, verifier
+
+
+def changed(dashboard, **query):
+    (file,) = dashboard.get("runs/job/changes", **query)["files"]
+    return [(line["kind"], line["text"]) for hunk in file["hunks"] for line in hunk["lines"]]
 
 
 def test_a_finished_run_can_be_read_down_to_each_turn(scratch, dashboard):
@@ -28,8 +35,23 @@ def test_a_finished_run_can_be_read_down_to_each_turn(scratch, dashboard):
     found = dashboard.get("runs/job/tasks/sub%2Fdiff")
     first, second = found["turns"]
     assert (first["causes"], second["causes"], second["costUsd"]) == ([], ["a repair"], None)
-    checks = [each["result"] for each in found["evidence"] if each["gate"] == "check"]
-    assert checks == ["failed", "passed"]
+    assert [(each["state"], each["group"]) for each in found["turns"]] == [
+        ("rejected", "failed"),
+        ("done", "done"),
+    ]
+    checks = [(e["result"], e["turn"]) for e in found["evidence"] if e["gate"] == "check"]
+    assert checks == [("failed", first["id"]), ("passed", second["id"])]
+    assert changed(dashboard, turn=first["id"]) == [("added", "wrong")]
+    assert changed(dashboard, turn=second["id"]) == [("removed", "wrong"), ("added", "right")]
+    (commit,) = dashboard.get("runs/job/commits")
+    for query in ({}, {"task": "sub/diff"}, {"commit": commit["id"], "path": "a.txt"}):
+        assert changed(dashboard, **query) == [("added", "right")]
+    assert "no commit" in dashboard.get("runs/job/changes", 409, commit="--all")["error"]
+    assert dashboard.get("runs/job/handoff", turn=first["id"])["markdown"][0]["tag"] == "h2"
+    scratch.git("config", "diff.noprefix", "true")
+    patch = scratch.baton("diff", "job", "--turn", first["id"]).stdout
+    assert patch.endswith("+++ b/a.txt\n@@ -0,0 +1 @@\n+wrong\n")
+    assert "rejected  by the check gate" in scratch.baton("turns", "job", "diff").stdout
     assert "First." in dashboard.get("runs/job/handoff", turn=first["id"])["text"]
     assert "Second." in dashboard.get("runs/job/handoff", task="sub/diff")["text"]
     assert dashboard.get("runs/job/prompt", turn=first["id"])["text"] == scratch.prompt("diff.1")
@@ -43,8 +65,71 @@ def test_a_finished_run_can_be_read_down_to_each_turn(scratch, dashboard):
     rest = dashboard.get(f"runs/job/turns/{first['id']}/transcript", offset=said["offset"])
     assert rest == {"entries": [], "offset": said["offset"]}
 
-    path = dashboard.get("runs/job/timeline")["criticalPath"]
-    assert path == ["root", "sub", "sub/diff", "sub", "root"]
+    timeline = dashboard.get("runs/job/timeline")
+    assert timeline["criticalPath"] == ["root", "sub", "sub/diff", "sub", "root"]
+    assert [(each["task"], each["gate"]) for each in timeline["marks"]] == [("sub/diff", "check")]
+    assert "has ended" in dashboard.post("runs/job/andon/raise", 409, reason="Late")["error"]
+
+
+def test_candidates_stand_side_by_side_and_tests_are_counted_over_time(scratch, dashboard):
+    project(scratch, broken="one")
+    scratch.agent("[ $BATON_CANDIDATE = 1 ] && echo bad > two || echo good > one; ok")
+    scratch.plan(task("a", candidates=2))
+    scratch.run()
+    found = dashboard.get("runs/job/tasks/a")
+    assert [(c["state"], c["chosen"], c["files"], c["tests"]) for c in found["candidates"]] == [
+        ("not chosen", False, ["two"], {"passed": 0, "total": 2}),
+        ("done", True, ["one"], {"passed": 2, "total": 2}),
+    ]
+    assert [(each["task"], each["why"]) for each in found["turns"]] == [("a-candidate-2", "landed")]
+    points = [(each["kind"], each["passed"]) for each in dashboard.get("runs/job/tests")]
+    assert (points[0], points[-1], ("check", 0) in points) == (("base", 1), ("landing", 2), True)
+
+
+def test_nothing_moves_once_the_engine_and_its_agents_are_dead(scratch, dashboard):
+    scratch.agent("[ $N = 1 ] && { signal began; await never; }; work")
+    scratch.plan(task("a"))
+    engine = scratch.start()
+    scratch.await_signal("began")
+    assert "no handoff yet (working: turn 1" in scratch.baton("handoff", "job", "a", code=2).stderr
+    engine.kill()
+    engine.wait()
+    eventually(lambda: dashboard.get("runs")[0]["stalled"])
+    assert dashboard.tasks()["a"]["state"] == "working"
+
+    for process in scratch.processes(lambda command: "ui" not in command):
+        process.kill()
+    (card,) = eventually(lambda: [each for each in dashboard.get("runs") if each["haltedAt"]])
+    assert (card["state"], card["moving"], card["uncountedTurns"]) == ("interrupted", [], 1)
+    (turn,) = dashboard.get("runs/job/tasks/a")["turns"]
+    assert (turn["state"], turn["finishedAt"] is None) == ("interrupted", False)
+    assert not any(each.get("open") for each in dashboard.get("runs/job/timeline")["spans"])
+    status = scratch.baton("status", "job").stdout
+    assert "a: turn 1 was lost" in status and "last moved" in status
+
+    dashboard.post(f"runs/job/{card['holds'][0]['control']['path']}")
+    eventually(lambda: dashboard.get("runs")[0]["status"] == "done")
+    assert dashboard.tasks()["a"]["uncountedTurns"] == 2
+
+
+def test_a_request_that_is_sent_twice_acts_once(scratch, dashboard):
+    scratch.agent("signal began; await never")
+    scratch.board('[lines.x]\nend_node = "m"\nnodes.m.task = "Work"')
+    scratch.start()
+    scratch.await_signal("began")
+
+    def move(node="m"):
+        path, headers = "/api/runs/job/lines/x/goto", {"Idempotency-Key": "one"}
+        return dashboard.http.post(path, json={"node": node}, headers=headers).json()
+
+    assert "no node" in move("nowhere")["error"]
+    with ThreadPoolExecutor() as clicks:
+        replies = [*clicks.map(move, "mm"), move()]
+    assert [each["said"] for each in replies] == [replies[0]["said"]] * 3
+    assert [each["message"] for each in dashboard.get("runs/job/log")] == ["x: moved by you to m"]
+    first = dashboard.get("runs/job/tasks/x")["turns"][0]
+    said = dashboard.get("runs/job/handoff", turn=first["id"])["text"]
+    assert said == "This turn left no handoff: moved by you to m.\n"
 
 
 def test_the_critical_path_follows_what_each_task_waited_for(scratch, dashboard):
