@@ -12,7 +12,7 @@ def test_a_required_comment_survives_an_outage_and_a_restart(scratch, slack):
     scratch.agent("await go; work")
     scratch.plan(task("a"))
     engine = scratch.start()
-    eventually(lambda: slack.texts("*a* running"))
+    eventually(lambda: slack.texts("*a* working"))
     slack.down = True
     assert comment(scratch, "by the way") == "failed"
     assert comment(scratch, "must arrive", "--criticality", "required", "--task", "a") == "queued"

@@ -65,7 +65,7 @@ def test_a_run_is_followed_stopped_and_answered_in_its_thread(scratch, web):
     eventually(lambda: said("q1 is answered"))
     assert scratch.turns() == ["a.1"]
     web.reactions_remove(**siren)
-    eventually(lambda: said("job: done") and said("*a* completed"))
+    eventually(lambda: said("job: done") and said("*a* done"))
     assert len(said("*a*")) == 1
     assert "use blue" in scratch.prompt("a.2")
 

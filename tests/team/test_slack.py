@@ -42,14 +42,14 @@ def test_a_task_has_one_message_in_the_thread_edited_in_place(scratch, slack):
     scratch.agent("await go; work")
     scratch.plan(task("a"), summary="Paint the shed")
     engine = scratch.start()
-    eventually(lambda: slack.texts("*a* running"))
+    eventually(lambda: slack.texts("*a* working"))
     scratch.signal("go")
     assert engine.wait() == 0
     quiet(scratch)
     kickoff, status, ending = slack.messages
     assert (kickoff["text"], kickoff["username"]) == ("job: Paint the shed", "Dana's bot")
     assert {status["thread_ts"], ending["thread_ts"]} == {kickoff["ts"]}
-    assert "*a* completed, author claims unit-test-verified" in status["text"]
+    assert "*a* done, author claims unit-test-verified" in status["text"]
     assert "1 file changed, 1 insertion(+)" in status["text"]
     page = task_url(scratch.repo / ".git", "job", "a")
     assert status["text"].endswith(f"\n<{page}|scripted · {scratch.state()['a']['agentId']}>")
@@ -99,7 +99,7 @@ def test_a_hundred_tasks_stay_within_the_limits(scratch, slack, monkeypatch):
     scratch.run()
     eventually(lambda: slack.texts("job: done"), "the updater to bring the ending")
     deliver_quickly(scratch, monkeypatch)
-    assert len(slack.texts(" completed")) == 100
+    assert len(slack.texts("* done")) == 100
     assert len(slack.messages) == 102
     assert len(slack.calls["chat.update"]) < 100
     assert not slack.violations
@@ -144,7 +144,7 @@ def test_only_the_dispatchers_reply_answers_a_question(scratch, slack):
     scratch.run(code=1)
     quiet(scratch)
     scratch.baton("resume")
-    assert slack.texts("*a* stuck")
+    assert slack.texts("*a* needs you")
     assert slack.texts("*q1* a: It handed off as blocked.")
     slack.say("USTRANGER", "q1 drop")
     slack.say("UDANA", "<@USTRANGER> let me do that")
@@ -203,7 +203,7 @@ def test_a_slack_that_hangs_holds_nothing_up(scratch, slack):
     assert "a.txt" in scratch.files()
     assert "Slack" not in scratch.attention(), "the run waited for a call to time out"
     slack.answering.set()
-    eventually(lambda: slack.texts("*a* completed"))
+    eventually(lambda: slack.texts("*a* done"))
 
 
 def test_a_wrong_channel_is_one_entry_and_the_run_goes_on(scratch, slack):
@@ -222,8 +222,8 @@ def test_the_plugins_thread_is_carried_on(scratch, slack):
     scratch.run()
     quiet(scratch)
     assert slack.texts()[0] == "job: theirs"
-    assert "*a* completed" in slack.texts()[1]
-    assert len(slack.texts("*b* completed")) == 1
+    assert "*a* done" in slack.texts()[1]
+    assert len(slack.texts("*b* done")) == 1
 
 
 def test_a_planner_cannot_move_the_run_to_another_channel(scratch, slack):

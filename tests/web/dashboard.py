@@ -44,7 +44,7 @@ class Dashboard:
     def stderr(self):
         return self._log.read_text()
 
-    def get(self, path, status=200, **query):
+    def get(self, path, /, status=200, **query):
         return self._json(self.http.get(f"/api/{path}", params=query), status)
 
     def post(self, path, status=200, **body):

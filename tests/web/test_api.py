@@ -3,6 +3,9 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import psutil
 
 from tests.gates.suite import project
 from tests.harness import eventually, task, verifier
@@ -97,8 +100,11 @@ def test_nothing_moves_once_the_engine_and_its_agents_are_dead(scratch, dashboar
     eventually(lambda: dashboard.get("runs")[0]["stalled"])
     assert dashboard.tasks()["a"]["state"] == "working"
 
-    for process in scratch.processes(lambda command: "ui" not in command):
-        process.kill()
+    # All at once, as in a power cut, so that no supervisor reports its agent's death.
+    for end in (psutil.Process.suspend, psutil.Process.kill):
+        for process in scratch.processes(lambda command: "ui" not in command):
+            with suppress(psutil.NoSuchProcess):
+                end(process)
     (card,) = eventually(lambda: [each for each in dashboard.get("runs") if each["haltedAt"]])
     assert (card["state"], card["moving"], card["uncountedTurns"]) == ("interrupted", [], 1)
     (turn,) = dashboard.get("runs/job/tasks/a")["turns"]

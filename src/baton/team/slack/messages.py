@@ -8,9 +8,10 @@ from zlib import crc32
 from baton.model.run import Line
 from baton.model.state import State
 from baton.model.task import Task
+from baton.rules.phrases import shortened
 from baton.secrets import redact
 from baton.store.database import Store
-from baton.views import assurance, report, review
+from baton.views import assurance, report, review, states
 from baton.views.summary import summary
 
 ANDON = "ANDON RAISED"
@@ -51,7 +52,7 @@ def quoted(text: str, room: int = _ROOM) -> str:
 def kickoff(state: State) -> Message:
     plan, slug = state.root.plan, state.run.slug
     first_line = redact(plan.goal.strip().partition("\n")[0]).removeprefix(f"{slug}:").strip()
-    return Message(f"{slug}: {quoted(plan.summary or first_line[:200])}")
+    return Message(f"{slug}: {quoted(plan.summary or shortened(first_line, 200))}")
 
 
 def for_people(state: State, answerers: list[str]) -> Iterator[tuple[str, Message]]:
@@ -107,18 +108,18 @@ def _of_task(state: State, task: Task, link: str | None) -> Message:
             str(assurance.of_task(state, task)),
             task.overruled,
         ]
-        emoji, status = "✅", ", ".join(["completed", *filter(None, notes)])
+        emoji, status = "✅", ", ".join([states.of_task(state, task), *filter(None, notes)])
         span = (task.gating.trial.onto, task.gating.trial.commit) if task.gating.trial else None
     elif task.stuck:
         failed = task.stuck.reason in ("failure", "error")
-        emoji, status = ("❌", "errored") if failed else ("⚠️", "stuck")
-        status += f": {task.stuck.text.partition(chr(10))[0]}"
+        cause = task.stuck.text.partition("\n")[0]
+        emoji, status = "❌" if failed else "⚠️", f"{states.of_task(state, task)}: {cause}"
     elif task.ended:
-        emoji, status = "🚫", f"cancelled: {report.why(state, task)}"
+        emoji, status = "🚫", f"{states.of_task(state, task)}: {report.why(state, task)}"
     else:
         emoji, status = (
             "▶️",
-            f"running repair {task.strikes.repairs}" if task.strikes.repairs else "running",
+            f"working on repair {task.strikes.repairs}" if task.strikes.repairs else "working",
         )
     text = f"{emoji} *{task.key[-500:]}* {quoted(status, 1000)}"
     if task.pr_number:
@@ -128,6 +129,7 @@ def _of_task(state: State, task: Task, link: str | None) -> Message:
 
 def _of_line(state: State, line: Line) -> Message:
     found = report.of_line(state, line)
-    status = f"{found.status.replace('_', ' ')} at {found.current_node}, round {found.round}"
+    word = "working" if found.status == "active" else found.state
+    status = f"{word} at {found.current_node}, round {found.round}"
     text = f"{_LINE_EMOJI.get(found.status, '⚠️')} *{quoted(line.name, 500)}* {quoted(status, 1000)}"
     return _signed(state, state.tasks.get(line.task or ""), text)
