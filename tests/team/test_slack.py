@@ -188,8 +188,9 @@ def test_the_siren_is_the_andon(scratch, slack):
 
 
 def test_an_andon_from_the_terminal_shows_in_slack_with_no_engine(scratch, slack):
+    scratch.agent("handoff blocked")
     scratch.plan(task("a"))
-    scratch.run()
+    scratch.run(code=1)
     scratch.baton("andon", "raise", "--reason", "bad base", "--workspace", "job")
     eventually(lambda: slack.sirens and slack.texts("🚨 ANDON RAISED by operator: bad base"))
     scratch.baton("andon", "clear", "--note", "mended", "--workspace", "job")

@@ -1,5 +1,7 @@
 """What people are shown of runs, lines, rounds and questions, and what they are refused."""
 
+from typing import get_args
+
 import msgspec
 import pytest
 
@@ -8,7 +10,8 @@ from baton.model import events
 from baton.model.plan import TaskSpec
 from baton.model.records import Attention, RoundRecord
 from baton.model.replies import Handoff
-from baton.rules import step
+from baton.model.run import QuestionKind
+from baton.rules import inbox, step
 from baton.rules.phrases import shortened
 from baton.views import consequences, offers, overview, report, turns, words
 from baton.web import markdown
@@ -136,6 +139,15 @@ def test_a_decision_leads_with_the_agents_words_and_offers_only_what_works():
     assert "`baton respawn`" in refusal(world, events.Nudge("a", "Go"))
     world.send(events.Cancel())
     assert "has ended" in refusal(world, events.SetAndon(True, "Stop"))
+
+
+def test_every_kind_of_question_has_a_card_and_a_way_to_answer():
+    world = board()
+    for kind in get_args(QuestionKind):
+        inbox.ask(world.state, kind, "budget_usd" if kind == "limit" else "x", "Why?")
+    cards = seen(world).card.inbox
+    assert len(cards) == len(get_args(QuestionKind))
+    assert all(each.lead == "Why?" and (each.hint or each.answers) for each in cards)
 
 
 def test_cancelling_the_root_warns_that_the_run_stops_and_it_cannot_be_dropped():

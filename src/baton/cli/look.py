@@ -19,13 +19,14 @@ def _status(run: Run) -> str:
 
     review = run.review(brief=True)
     report = review.report
-    lines = [f"{name} at {line.current_node}: {line.why}" for name, line in report.lines.items()]
+    lines = [words.line(name, line) for name, line in report.lines.items()]
     return "\n".join(
         [
             f"{report.slug}: {words.headline(report)}",
             *(f"  {each}" for each in (words.tally(report), words.vouched(report)) if each),
             f"  {words.checked(report)}",
             f"  {words.spent(report)}",
+            *([f"  {words.dates(report)}"] if report.started else []),
             f"  result: {words.whereabouts(report)}",
             *words.questions(report),
             *warnings(review),
@@ -59,7 +60,7 @@ def _branches(
     for task in below[parent]:
         last = task is below[parent][-1]
         name = f"{indent}{'└─' if last else '├─'} {task.name}"
-        yield name, task.type, task.status, words.outcome(task)
+        yield name, task.type, task.state, words.outcome(task)
         yield from _branches(below, task.key, indent + ("   " if last else "│  "))
 
 
@@ -87,5 +88,5 @@ def list_tasks(ws: str, wanted: str | None, as_json: bool) -> None:
     """List the tasks, one to a line."""
     tasks = open_run(ws).report().tasks
     tasks = [task for task in tasks if task.type != "planner" and wanted in (None, task.status)]
-    rows = ((task.key, task.type, task.status, words.outcome(task)) for task in tasks)
+    rows = ((task.key, task.type, task.state, words.outcome(task)) for task in tasks)
     tell(as_json, tasks, "" if as_json else table(list(rows)))

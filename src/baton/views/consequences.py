@@ -218,6 +218,8 @@ def _answer(state: State, question: Question, text: str) -> str:
             return f"{limits.described(subject, limits.read(state, subject, text))}."
         case "limit":
             return "The run goes on, up to the new limit."
+        case "base":
+            return "The question is dismissed, and the lines go on as they are."
         case "red" if word != "retry":
             return "A new worker mends the check, with your words as guidance."
         case "red":

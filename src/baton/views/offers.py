@@ -49,7 +49,7 @@ _FIELDS: dict[str, Literal["text", "reason", "node"]] = {
     "andon/raise": "reason",
     "goto": "node",
 }
-_AT_ONCE = ("resume", "pause", "retry", "andon/clear")
+_AT_ONCE = ("resume", "pause", "retry", "dismiss", "andon/clear")
 _DANGEROUS = ("kill", "andon/raise", "accept", "drop", "cancel", "stop", "revert", "archive")
 
 
@@ -160,6 +160,7 @@ def for_question(state: State, question: Question) -> list[Control]:
     offered = {
         "retry": question.kind in ("agent", "branch", "pause", "setup", "red"),
         "approve": question.kind == "plan",
+        "dismiss": question.kind == "base",
     }
     subject = "the plan" if question.kind == "plan" else question.subject
     if question.kind == "decision":

@@ -30,6 +30,7 @@ _KINDS: dict[QuestionKind, tuple[str, str | None]] = {
     "pause": ("{} is rate-limited", None),
     "red": ("The check fails", "Guidance for the worker that will mend it"),
     "branch": ("The branch is held up", None),
+    "base": ("The base's new commits cannot be brought in", None),
     "setup": ("The run cannot start", None),
 }
 _RESULT_GROUPS: dict[ResultState, Group] = {

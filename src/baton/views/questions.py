@@ -9,7 +9,7 @@ from baton.rules.phrases import shortened
 
 _LONGEST = 600
 # The closing paragraph that tells a terminal's user which words are answers.
-_ADVICE = re.compile(r"\n\nAnswer (with |`approve`)[^\n]*\Z")
+_ADVICE = re.compile(r"\n\n(Answer with |Answer `approve`|Any answer )[^\n]*\Z")
 # The parts of a reply that are there for Baton.
 _FORM = re.compile(
     r"#+ .*|\[\.\.\.\].*|[a-zA-Z_-]+|```.*"
