@@ -11,7 +11,7 @@ from baton.model.plan import TaskSpec
 from baton.model.records import Attention, RoundRecord
 from baton.model.replies import Handoff
 from baton.model.run import QuestionKind
-from baton.rules import inbox, step
+from baton.rules import inbox, step, tasks
 from baton.rules.phrases import shortened
 from baton.views import consequences, offers, overview, report, turns, words
 from baton.web import markdown
@@ -143,6 +143,7 @@ def test_a_decision_leads_with_the_agents_words_and_offers_only_what_works():
 
 def test_every_kind_of_question_has_a_card_and_a_way_to_answer():
     world = board()
+    tasks.stick(world.state, world.state.tasks["x"], "status", "Why?")
     for kind in get_args(QuestionKind):
         inbox.ask(world.state, kind, "budget_usd" if kind == "limit" else "x", "Why?")
     cards = seen(world).card.inbox
