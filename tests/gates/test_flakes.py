@@ -60,7 +60,8 @@ def test_checks_that_collide_are_run_one_at_a_time_and_nobody_is_blamed(scratch)
       if ls t?.txt; then until [ -e $NOTES/signal.collided ]; do sleep 0.02; done; fi
       rmdir $NOTES/port"""
     scratch.configure(check=check, max_parallel=6, max_parallel_checks=6)
-    scratch.plan(*(task(f"t{n}") for n in range(6)))
+    # With commands of their own, they do not share one run of the check.
+    scratch.plan(*(task(f"t{n}", checks=["true"]) for n in range(6)))
     summary = scratch.run().stdout
     assert len(scratch.turns()) == 6
     assert "checks now run one at a time" in summary

@@ -87,8 +87,9 @@ def test_a_setup_or_check_that_cannot_run_on_the_base_exits_2(scratch, settings,
     scratch.configure(**settings)
     scratch.plan(task("a"))
     assert cause in scratch.run(code=2).stderr
+    scratch.agent("[ $T != root ] || await never; work")
     assert cause in scratch.kickoff("other: Go", code=2).stderr
-    assert scratch.turns() == []
+    assert scratch.turns() in ([], ["root.1"])
     scratch.configure(check="true")
     scratch.run()
 

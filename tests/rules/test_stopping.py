@@ -18,6 +18,8 @@ def with_broken_setup():
         event = world.carry_out(checks[0])
         event.result.setup_failure = CommandRun("exit 1", 1)
         world.send(event)
+    world.send(world.ending(world.turn_of("root"), failure="unknown"))
+    world.settle()
     return world, events.Respawn("root")
 
 

@@ -65,14 +65,16 @@ def test_a_round_hears_all_of_the_last_round_and_nothing_older(scratch):
 def test_each_check_is_named_once_and_as_it_stands(scratch, broken, report, planner, worker):
     project(scratch, broken=broken, report=report, task_check="test -e one", max_parallel=3)
     scratch.agent("""case $T.$N in
-        root.1) add_tasks '[{"name": "a", "checks": ["sh check.sh", "test -e one"]}]'; echo Go ;;
+        root.1) until [ -e $NOTES/../repo/.git/baton/job/base.md ]; do sleep 0.02; done
+                add_tasks '[{"name": "a", "checks": ["sh check.sh", "test -e one"]}]'; echo Go ;;
         a.1) echo good > two; work ;;
         *) ok ;;
         esac""")
     scratch.kickoff()
-    assert planner in scratch.prompt("root.1")
-    assert "It last took about" in scratch.prompt("root.1")
-    assert ("- `test_two`: 1" in scratch.prompt("root.1")) == bool(broken and report)
+    facts = (scratch.repo / ".git/baton/job/base.md").read_text()
+    assert planner in facts
+    assert "It last took about" in facts
+    assert ("- `test_two`: 1" in facts) == bool(broken and report)
     assert "Up to 3 agents" in scratch.prompt("root.1")
     prompt = scratch.prompt("a.1")
     assert worker in prompt

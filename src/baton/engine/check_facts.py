@@ -1,10 +1,12 @@
 """What a prompt says of the project's commands: which ones gate, and how the check stands."""
 
 from baton.engine.test_results import TestResults
+from baton.files import replace_file
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import commands
+from baton.prompts import Prompts
+from baton.rules import commands, holds
 from baton.store.home import Home
 
 
@@ -21,7 +23,7 @@ def check_facts(state: State, home: Home, scope: Scope, task: Task) -> dict[str,
     )
     every = list(dict.fromkeys([*project, *task.spec.checks]))
     failing = [each for each in every if each in scope.red]
-    runs = [run for run in state.passes.values() if run.command == state.check]
+    is_known = holds.base_is_known(state)
     results = TestResults(home.path / "test-results")
     return {
         "check": check if check and (task.plans or check not in scope.red) else "",
@@ -29,6 +31,16 @@ def check_facts(state: State, home: Home, scope: Scope, task: Task) -> dict[str,
         "failing": [each for each in failing if not (progress and each == state.check)],
         "progress": progress,
         "tests": tests,
-        "check_seconds": runs[-1].seconds if runs else None,
+        "check_seconds": state.run.baseline.seconds if is_known and state.check else None,
+        "base_file": "" if is_known else str(home.base_facts),
         "most_failing": results.most_failing(tally) if progress and task.plans else [],
     }
+
+
+def tell_early_planner(state: State, home: Home, prompts: Prompts) -> None:
+    """The root planner begins before the base has been tried, and finds the result in a file."""
+    planner = state.root_planner
+    is_early = planner and planner.phase == "running" and planner.turns == 1
+    if planner and is_early and holds.base_is_known(state) and not home.base_facts.exists():
+        facts = prompts.render("check", check_facts(state, home, state.root, planner))
+        replace_file(home.base_facts, facts.encode())

@@ -43,7 +43,7 @@ Work = Callable[[], events.Finished]
 class Performer:
     def __init__(self, home: Home, repo: Repository, store: Store, runner: Runner) -> None:
         self._home, self._repo, self._store, self._runner = home, repo, store, runner
-        self._prompts = Prompts(repo.worktree)
+        self.prompts = Prompts(repo.worktree)
         self._merger = Merger(repo, home.private_refs)
         self._base = ""
         self._landmarks: dict[str, str] = {}
@@ -120,11 +120,11 @@ class Performer:
         conflicts = self._merger.start_turn(job, turn, brief)
         material = reference.gather(brief.folders)
         job.files = material | brief.files
-        job.prompt = brief.render(self._prompts, conflicts=conflicts, reference=list(material)[:50])
+        job.prompt = brief.render(self.prompts, conflicts=conflicts, reference=list(material)[:50])
         if job.session:
-            job.followup = brief.render_followup(self._prompts, conflicts)
+            job.followup = brief.render_followup(self.prompts, conflicts)
         if job.setup:
-            job.setup_warning = self._prompts.render("setup-failed", brief.values).strip()
+            job.setup_warning = self.prompts.render("setup-failed", brief.values).strip()
         return job
 
     def _check(

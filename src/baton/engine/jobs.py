@@ -19,6 +19,7 @@ _LEASED = 365 * 86400.0
 def surroundings(config: Config) -> dict[str, Any]:
     """What every checkout gets, whether an agent or a check runs in it."""
     return {
+        "setup_inputs": config.setup_inputs,
         "copy": config.copy,
         "pass_env": config.pass_env,
         "check_timeout": seconds(config.check_timeout),

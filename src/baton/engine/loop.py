@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
+from baton.engine.check_facts import tell_early_planner
 from baton.engine.effects import Performer, Work
 from baton.engine.follower import Follower
 from baton.engine.sharing import Sharing
@@ -221,6 +222,7 @@ class Engine:
         for path in self._letters:
             path.unlink(missing_ok=True)
         self._workspace.note(state, records)
+        tell_early_planner(state, self._home, self._performer.prompts)
         for follower in self._followers:
             follower.poke()
 

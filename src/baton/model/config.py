@@ -89,6 +89,7 @@ class Config(Toml):
     max_parallel: Count = 4
     max_runs: Count = 2
     setup: str | None = None
+    setup_inputs: list[str] = []
     check: str | None = None
     test_report: str | None = None
     guarded: list[str] = []

@@ -35,6 +35,7 @@ class _Job(Struct, kw_only=True, tag=True):
     branches: dict[str, str] = {}
     variables: dict[str, str] = {}
     setup: str | None = None
+    setup_inputs: list[str] = []
     copy: list[str] = []
     pass_env: list[str] = []
     check_timeout: float = 1800.0

@@ -220,6 +220,8 @@ class Baseline(Stored):
     broken: bool = False
     # A red tip is to be checked again, since the cause may lie outside the repository.
     recheck: bool = False
+    # How long the check took.
+    seconds: float = 0.0
     # What they showed when they were first tried.
     bar: Bar = field(default_factory=Bar)
 

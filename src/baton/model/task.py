@@ -107,6 +107,8 @@ class Gating(Stored):
     guarded: GuardReport | None = None
     # It needs the project's whole check, even where `task_check` would do.
     thorough: bool = False
+    # It needs a run of the check that it shares with no other task.
+    alone: bool = False
     tests: Comparison | None = None
     # What it does to tests and checks, in words, and the verifier that is to judge that.
     test_changes: list[str] = []

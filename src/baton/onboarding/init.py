@@ -14,12 +14,13 @@ from baton.onboarding.proposal import Proposal, propose
 _SETTINGS = (
     ("agent", "claude", "The agent that takes every role, unless [roles.NAME] says otherwise."),
     ("setup", "npm install", "Prepares a checkout, before every turn and check."),
+    ("setup_inputs", ["package*.json"], "A checkout skips set-up while these files are unchanged."),
     ("check", "npm test", "Nothing lands unless this passes."),
     ("test_report", "build/*.xml", "The JUnit XML that the check writes. pytest needs none."),
 )
 
 
-class WrittenConfig(Proposal):
+class WrittenConfig(Proposal, kw_only=True):
     path: str
     agent: str | None
 

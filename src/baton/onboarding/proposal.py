@@ -45,6 +45,7 @@ class Proposal(Struct):
     test_report: str | None
     left_out: list[LeftOut]
     notes: list[str]
+    setup_inputs: list[str] = []
 
 
 def propose(root: Path) -> Proposal:
@@ -64,7 +65,14 @@ def propose(root: Path) -> Proposal:
         test_report=f"{{{','.join(reports)}}}" if reports[1:] else next(iter(reports), None),
         left_out=list({each.command: each for each in _left_out(files, ci, chosen)}.values()),
         notes=[note for suite in chosen for note in suite.notes],
+        setup_inputs=_setup_inputs([suite for suite in chosen if suite.setup]),
     )
+
+
+def _setup_inputs(suites: list[Suite]) -> list[str]:
+    """Set-up is one command, so it can be skipped only if each of its parts can."""
+    inputs = (joined(suite.folder, each) for suite in suites for each in suite.setup_inputs)
+    return list(dict.fromkeys(inputs)) if all(suite.setup_inputs for suite in suites) else []
 
 
 def _choose(files: ProjectFiles, ci: _Expansions) -> list[Suite]:
@@ -86,8 +94,10 @@ def _choose(files: ProjectFiles, ci: _Expansions) -> list[Suite]:
         for suite in _suites(files.within(folder), run)
         if suite.has_tests and suite.runner not in taken
     ]
-    setup = at_root[0].setup if at_root else []
-    tasks = [Suite(setup, [task], runner="(?!)", in_ci=task in written)] if task else []
+    setup, inputs = (at_root[0].setup, at_root[0].setup_inputs) if at_root else ([], [])
+    tasks = (
+        [Suite(setup, [task], "(?!)", setup_inputs=inputs, in_ci=task in written)] if task else []
+    )
     return (
         [suite for suite in at_root + below if suite.in_ci]
         or [suite for suite in tasks if suite.in_ci]

@@ -50,6 +50,7 @@ EXAMPLE: dict[str, object] = {
     "failing": ["make docs"],
     "tests": {"passed": 1, "total": 2},
     "check_seconds": 12.5,
+    "base_file": "",
     "most_failing": [("tests.test_report", 1)],
     "slots": 4,
     "last_look": {"verdict": "## Verification\nverifier-failed", "range": "a..b ^c"},

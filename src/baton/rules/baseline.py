@@ -63,9 +63,7 @@ def on_checked(state: State, effect: Check, result: CheckResult) -> None:
     if (fault := faults.first(state, effect, result)) and not fault.run.code:
         on_broken(state, f"On the base, {fault.text}")
         return
-    for run in result.runs:
-        # No fingerprint matches this key. It is kept so that a planner hears how long it took.
-        state.passes.put(f"base {run.command}", run)
+    own.seconds = next((run.seconds for run in result.runs if run.command == state.check), 0.0)
     failed = [run for run in result.runs if run.code]
     for scope in state.scopes.values():
         scope.red, scope.tests = [run.command for run in failed], None
@@ -115,3 +113,7 @@ def on_broken(state: State, text: str, *, from_plan: bool = False) -> None:
         tasks.move(state, planner, "wake", Note("invalid", text))
     else:
         inbox.ask(state, "setup", "", f"{text}\n\nMend the command or the machine, then run again.")
+        if planner and planner.phase == "running" and planner.turns == 1:
+            # It began meanwhile, and the user should not have to wait for it to hear of this.
+            tasks.interrupt(state, planner)
+            tasks.move(state, planner, "again")

@@ -137,11 +137,10 @@ def why_red(state: State) -> str | None:
 
 
 def waits_for_base(state: State, task: Task) -> bool:
-    """Whether the task must wait for the base. The planner that gave a bad command may mend it."""
-    mending = (
-        state.run.baseline.broken and task.scope is None and not inbox.asked(state, "setup", "")
-    )
-    return not base_is_known(state) and not mending
+    """The root planner explores while the base is tried, and may mend a bad command of its own."""
+    if task.scope is None and not inbox.asked(state, "setup", ""):
+        return not (base_is_known(state) or state.run.baseline.broken or task.turns == 0)
+    return not base_is_known(state)
 
 
 def held_turns(state: State) -> list[Turn]:

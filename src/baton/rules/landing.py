@@ -12,7 +12,18 @@ from baton.model.jobs import CheckResult
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import SyncPart, Task
-from baton.rules import baseline, commands, faults, gating, goalposts, holds, inbox, syncing, tasks
+from baton.rules import (
+    baseline,
+    commands,
+    faults,
+    gating,
+    goalposts,
+    holds,
+    inbox,
+    sharing,
+    syncing,
+    tasks,
+)
 from baton.rules.faults import Fault
 from baton.rules.gates.finding import LandingResult, TrialMerge
 
@@ -27,7 +38,12 @@ def settle_landing(state: State, task: Task) -> None:
         goalposts.on_landed(state, task)
         tasks.move(state, task, "land")
     elif task.key not in scope.queue and not holds.ahead(state, task):
-        scope.queue.append(task.key)
+        # It goes before those that have yet to be checked, unless they are being tried.
+        busy = max(len(scope.batch), scope.suspects)
+        later = (
+            n for n, key in enumerate(scope.queue) if n >= busy and key in state.in_phase["gating"]
+        )
+        scope.queue.insert(next(later, len(scope.queue)), task.key)
         state.touch_scope(scope)
 
 
@@ -35,10 +51,14 @@ def gathers_until(state: State, scope: Scope) -> float | None:
     """Wait a little for tasks that are still in their gates, so that one check serves them all."""
     if not scope.queue or scope.suspects or not state.check:
         return None
-    if not any(state.tasks[key].scope == scope.key for key in state.in_phase["gating"]):
-        return None
     head = state.tasks[scope.queue[0]]
-    until = head.updated_at + max(_GATHER_SECONDS, 2 * (head.updated_at - head.gating.began_at))
+    others = (state.tasks[key] for key in state.in_phase["gating"] if key not in scope.queue)
+    if head.phase == "gating":
+        until = sharing.company_until(state, scope, head)
+    elif any(task.scope == scope.key for task in others):
+        until = head.updated_at + max(_GATHER_SECONDS, 2 * (head.updated_at - head.gating.began_at))
+    else:
+        return None
     return until if until > state.now else None
 
 
@@ -64,7 +84,13 @@ def _start_batch(state: State, scope: Scope) -> None:
     scope.batch = scope.queue[: max(1, scope.suspects // 2) if scope.suspects else None]
     batch = [state.tasks[key] for key in scope.batch]
     trial = batch[0].gating.trial
-    if len(batch) == 1 and trial and trial.onto == scope.tip:
+    is_current = trial and trial.onto == scope.tip
+    if is_current and batch[0].phase == "landing" and all(t.phase == "gating" for t in batch[1:]):
+        # Its own check serves for its landing, which the unchecked ones must not hold up.
+        batch, scope.batch = batch[:1], scope.batch[:1]
+    if lone := _to_check_alone(state, batch):
+        gating.check_alone(state, lone)
+    elif len(batch) == 1 and trial and is_current:
         _check(state, scope, trial.commit, trial.fingerprint)
     else:
         commits = {task.key: task.commit or "" for task in batch}
@@ -78,6 +104,12 @@ def _start_batch(state: State, scope: Scope) -> None:
     state.touch_scope(scope)
 
 
+def _to_check_alone(state: State, batch: list[Task]) -> Task | None:
+    """A task that waits to share a check, and has no company or may no longer share."""
+    waiting = (task for task in batch if task.phase == "gating")
+    return next((t for t in waiting if not (batch[1:] and sharing.may_share(state, t))), None)
+
+
 def on_merged(state: State, scope: Scope, event: Merged) -> None:
     for key in scope.batch:
         if key not in event.conflicts:
@@ -89,7 +121,9 @@ def on_merged(state: State, scope: Scope, event: Merged) -> None:
     scope.batch = event.merged
     merged = set(event.merged)
     scope.queue = event.merged + [key for key in scope.queue if key not in merged]
-    if scope.batch:
+    if lone := _to_check_alone(state, [state.tasks[key] for key in scope.batch]):
+        gating.check_alone(state, lone)
+    elif scope.batch:
         _check(state, scope, event.commit, event.fingerprint)
 
 
@@ -117,7 +151,16 @@ def _check(state: State, scope: Scope, commit: str, fingerprint: str) -> None:
 
 def on_checked(state: State, scope: Scope, check: Check, result: CheckResult) -> None:
     fault, tests = faults.first(state, check, result), commands.tests_of(result)
+    batch = [state.tasks[key] for key in scope.batch]
+    if lone := _to_check_alone(state, batch):
+        gating.check_alone(state, lone)
+        return
+    sharers = [task for task in batch if task.phase == "gating"]
+    # The half that is to blame may pass its next check by luck.
+    state.run.late_flakes |= bool(sharers and fault and fault.run.flaky)
     if not fault and not (tests and tests.lost):
+        for task in sharers:
+            gating.on_checked(state, task, replace(check, purpose="gate"), result)
         (run,) = result.runs
         scope.red_output, scope.candidate_tests = run.output if run.code else "", tests
         _move(state, scope, check.commit, passed=not run.code and run.command == state.check)

@@ -10,7 +10,7 @@ from baton.model.effects import Check, Merge
 from baton.model.run import Line, Question
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import following, holds, inbox, limits, routing, waits
+from baton.rules import following, holds, inbox, limits, routing, sharing, waits
 from baton.rules.phrases import duration
 
 
@@ -57,6 +57,8 @@ def standing(state: State, task: Task) -> Standing:
             return _queued(state, task)
         case "gating" if not holds.base_is_known(state):
             return _before_the_base(state)
+        case "gating" if sharing.waits(state, task):
+            return _shared_check(state, task)
         case "verifying":
             return _waits_for("waits for the verdict of", holds.outstanding(state, task))
         case "judged":
@@ -104,6 +106,15 @@ def _queued(state: State, task: Task) -> Standing:
     if (wait := task.attempt.not_before - state.now) > 0:
         return Standing("queued", f"retries in {duration(wait)}")
     return Standing("queued", "waits for a slot")
+
+
+def _shared_check(state: State, task: Task) -> Standing:
+    scope = state.scope_of(task)
+    if scope.error and (question := inbox.asked(state, "branch", scope.key)):
+        return _in_inbox(question)
+    if task.key in scope.batch and scope.effect in state.outbox:
+        return Standing("running", "is being checked with other tasks")
+    return Standing("queued", "waits to share a check")
 
 
 def _landing(state: State, task: Task) -> Standing:

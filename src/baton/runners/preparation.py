@@ -6,6 +6,7 @@ from baton.git import clone
 from baton.git.checkout import WORKSPACES
 from baton.model.jobs import CommandRun
 from baton.runners.job_context import JobContext, StoppedError
+from baton.runners.setup_stamp import SetupStamp
 
 
 def prepare(context: JobContext, branch: str) -> CommandRun | None:
@@ -18,9 +19,15 @@ def prepare(context: JobContext, branch: str) -> CommandRun | None:
             clone.remove(earlier)
     checkout.reset(job.commit)
     checkout.attach(branch, job.commit, job.branches)
+    stamp = SetupStamp(checkout, job)
+    is_set_up = stamp.holds()
+    if not is_set_up:
+        stamp.forget()
     checkout.setup_output.copy_in(repo.worktree, [*job.copy, *repo.hook_patterns])
-    setup = context.shell(job.setup) if job.setup else None
-    if job.setup or job.copy or repo.hook_patterns or checkout.setup_output.made:
+    setup = context.shell(job.setup) if job.setup and not is_set_up else None
+    if setup or job.copy or repo.hook_patterns or (checkout.setup_output.made and not is_set_up):
         checkout.note_made()
+    if setup and not setup.code:
+        stamp.note()
     clone.ignore(checkout.dot_git, [WORKSPACES, *checkout.setup_output.made])
     return setup if setup and setup.code else None

@@ -18,6 +18,7 @@ from baton.runners.conversation import converse
 from baton.runners.environment import agent_environment
 from baton.runners.job_context import JobContext, StoppedError
 from baton.runners.preparation import prepare
+from baton.runners.setup_stamp import SetupStamp
 
 _WORKSPACE_BYTES = 17 << 20
 _PROGRESS = msgspec.json.Decoder(TurnResult)
@@ -135,6 +136,8 @@ def _finish(context: JobContext, job: TurnJob, result: TurnResult) -> TurnResult
             commit_work(context, job, job.commit_message, result)
             if leased:
                 context.folder.write("progress", result)
+        if not (stamp := SetupStamp(context.checkout, job)).holds():
+            stamp.forget()  # The agent has changed the inputs, and has surely installed them.
         if result.commit:
             save(context.checkout.repo, context.site, job, result)
     if leased and result.outcome.failure:

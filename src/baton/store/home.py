@@ -26,6 +26,7 @@ class Home:
         self.database = self.path / "store.db"
         self.jobs = self.path / "jobs"
         self.log = self.path / "engine.log"
+        self.base_facts = self.path / "base.md"
         self.archive_note = self.path / "archived.json"
         self.private_refs = f"refs/baton/{slug}"
 

@@ -25,6 +25,14 @@ _UNFIT_OPTION = re.compile(
     r"|(?<=vitest) (watch|dev)\b"
 )
 _UNFIT = re.compile(rf"{_UNFIT_OPTION.pattern}| --write\b|prettier.* -w\b")
+_HARMLESS = re.compile(
+    r"(npx )?(husky( install)?|simple-git-hooks|lefthook install|only-allow \w+)"
+)
+_INPUTS = (
+    "**/{package.json,.npmrc,.yarnrc.yml,pnpm-workspace.yaml}",
+    "**/{package-lock.json,pnpm-lock.yaml,yarn.lock,bun.lock,bun.lockb}",
+    "patches/",
+)
 # Nothing in node_modules is ever committed.
 _REPORTS = "node_modules/.cache/junit"
 
@@ -40,11 +48,24 @@ def node(clues: Clues) -> Suite | None:
     else:
         check = package.script("test")
     suite = Suite([package.install], check, _RUNNER, bool(check), implied="run|--ci")
+    if not _builds_on_install(clues):
+        suite.setup_inputs = list(_INPUTS)
     if package.reports:
         suite.reports = [f"{_REPORTS}/*.xml"]
     elif "jest" in package.dependencies and "jest-junit" not in package.dependencies:
         suite.notes = ["For a result for each test, add jest-junit and run `baton init` again."]
     return suite
+
+
+def _builds_on_install(clues: Clues) -> bool:
+    """Whether installing runs a script of the project's, other than one that sets up git hooks."""
+    scripts = (
+        clues.files.data(manifest, "scripts", name)
+        for manifest in clues.files.matching(r"(.*/)?package\.json")
+        for name in ("preinstall", "install", "postinstall", "prepare", "prepublish")
+    )
+    is_native = clues.files.matching(r"(.*/)?binding\.gyp")
+    return bool(is_native) or any(each and not _HARMLESS.fullmatch(str(each)) for each in scripts)
 
 
 class _Package:

@@ -11,6 +11,11 @@ from baton.onboarding.task_files import tox_setting
 _RUNNER = r"(py\.?test|unittest|tox|nox|hatch test|(python3? |\./)manage\.py test)\b"
 _MANIFESTS = r"pyproject\.toml|setup\.(py|cfg)|requirements[^/]*\.txt|Pipfile|(pytest|tox)\.ini"
 _TEST_FILES = r"(.*/)?(test_[^/]*|[^/]*_test)\.py"
+_BUILT = r".*\.(pyx|c|cc|cpp|rs|f90)|(.*/)?(hatch_build|pdm_build|build)\.py"
+_INPUTS = (
+    "**/{pyproject.toml,setup.py,setup.cfg,*.lock,.python-version}",
+    "**/*{requirements,constraints}*{.txt,/*.txt}",
+)
 _FOR_TESTS = ("test", "tests", "testing", "dev")
 
 
@@ -28,7 +33,12 @@ def python(clues: Clues) -> Suite | None:
     else:
         command = shlex.join(["python", "-m", "pytest", "-q", *_selection(clues)])
     setup, launcher = _environment(clues)
-    return Suite(setup, [f"{launcher} {command}"], _RUNNER, bool(tests or unit_tests))
+    suite = Suite(setup, [f"{launcher} {command}"], _RUNNER, bool(tests or unit_tests))
+    if not files.matching(_BUILT):
+        # The project is installed as editable, so only what it requires can go stale.
+        named = [word for word in " ".join(setup).split() if word in files]
+        suite.setup_inputs = list(dict.fromkeys([*_INPUTS, *named]))
+    return suite
 
 
 def _selection(clues: Clues) -> list[str]:

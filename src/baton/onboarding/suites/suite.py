@@ -30,6 +30,8 @@ class Suite:
     # Words that such a command may have, beyond those of the check, and still test nothing more.
     implied: str = "(?!)"
     notes: list[str] = field(default_factory=list)
+    # The files that decide what `setup` does. Empty if it may build from any of the project's.
+    setup_inputs: list[str] = field(default_factory=list)
     # Where in the repository its commands run, and whether CI runs it too.
     folder: str = ""
     in_ci: bool = False

@@ -16,6 +16,7 @@ def go(clues: Clues) -> Suite | None:
     arguments = "-count=1 ./..."
     has_tests = bool(clues.files.matching(r".*_test\.go"))
     suite = Suite(["go mod download"], [f"go test {arguments}"], runner, has_tests)
+    suite.setup_inputs = ["**/go.{mod,sum,work}"]
     suite.implied = r"\.|test|-(count|timeout).*|[\dms]+"
     is_tool = re.search(r"(?m)^(tool |\t)gotest\.tools/gotestsum$", clues.files.text("go.mod"))
     if is_tool or shutil.which("gotestsum"):
@@ -37,6 +38,7 @@ def cargo(clues: Clues) -> Suite | None:
     scope = locked + " --workspace" * ("workspace" in files.table("Cargo.toml"))
     scope += " --all-features" * bool(clues.ci_runs(r"cargo (test|nextest).* --all-features"))
     suite = Suite([f"cargo fetch{locked}"], [f"cargo test --no-fail-fast{scope}"], runner)
+    suite.setup_inputs = ["**/Cargo.{toml,lock}"]
     suite.implied = "build|check|test|nextest|run|--(all|tests|lib|doc|locked|workspace)"
     nextest = ".config/nextest.toml"
     for profile in files.table(nextest, "profile") if shutil.which("cargo-nextest") else ():
@@ -96,4 +98,5 @@ def ruby(clues: Clues) -> Suite | None:
         r"(rake|rspec)\b",
         rspec or "Rakefile" in clues.files,
         implied="rake|spec|test",
+        setup_inputs=["{Gemfile,Gemfile.lock,*.gemspec}"],
     )
