@@ -4,11 +4,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import backlog, engine, fronts
+from bench import backlog, engine, fronts, projects
 
 PARTS = [
     "overhead",
     "reuse",
+    "slow_commands",
     "scheduling",
     "in_flight",
     "commands",
@@ -25,7 +26,7 @@ SCRIPTS = ["dashboard", "temporal", "team"]
 held = []
 for part in sys.argv[1:] or PARTS + SCRIPTS:
     if part in PARTS:
-        held += (vars(engine) | vars(fronts) | vars(backlog))[part]()
+        held += (vars(engine) | vars(fronts) | vars(backlog) | vars(projects))[part]()
     elif part in SCRIPTS:
         script = Path(__file__).with_name(f"{part}.py")
         held.append(subprocess.run([sys.executable, script]).returncode == 0)

@@ -59,3 +59,9 @@ def test_the_planner_explores_while_the_base_is_tried_and_is_left_the_result(scr
     scratch.kickoff()
     assert "It passes now" not in scratch.prompt("root.1")
     assert "It passes now" in (scratch.notes / "facts").read_text()
+
+
+def test_a_task_with_no_session_gives_up_its_checkout_while_it_is_in_its_gates():
+    world = planned(*"abc", check="check", max_parallel=2)
+    world.succeed("b")  # In this world, turns in even checkouts leave no session.
+    assert world.turn_of("c").checkout == 2

@@ -149,7 +149,8 @@ def on_ended(state: State, task: Task, attempt: Attempt, turn: Turn, event: Turn
             record.ending = "no-handoff"
     # A checkout is kept only for a session that the task's next turn will continue.
     for each in (attempt, task.attempt):
-        if each.effect is None and (each.session is None or (each is attempt and not awaited)):
+        in_use = isinstance(state.outbox.get(each.effect or ""), Turn)
+        if not in_use and (each.session is None or (each is attempt and not awaited)):
             attempts.release(state, each)
 
 
