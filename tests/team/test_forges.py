@@ -44,6 +44,21 @@ def propose(scratch, server, base="main"):
     return PullEnds(server.repository.partition("/")[0], "baton/job", base), commit
 
 
+@real
+def test_gitea_shows_an_edit_at_once_and_in_a_private_repository_too(scratch, gitea, monkeypatch):
+    edited, untouched = gitea.open_issue("With no text"), gitea.open_issue("Another")
+    with forge_of(scratch, monkeypatch) as forge:
+        for number in (edited, untouched):
+            gitea.label(number, "baton")
+        labelled = {number: forge.labellings(number)[-1].at for number in (edited, untouched)}
+        gitea.edit(edited, body="Now it has some")
+        assert [forge.edited_since(*each) for each in labelled.items()] == [True, False]
+        time.sleep(2)
+        gitea.edit(edited, body="And more")
+        gitea.call("dana", "PATCH", "", private=True)
+        assert [forge.edited_since(*each) for each in labelled.items()] == [True, False]
+
+
 def test_issues_their_labels_and_their_edits(server, forge):
     numbers = [server.open_issue(f"Wish {n}", "Üse\r\n`it`") for n in range(7)]
     for number in numbers[1:]:
@@ -67,6 +82,7 @@ def test_issues_their_labels_and_their_edits(server, forge):
     server.edit(numbers[4], body="Something else")
     server.say(numbers[4], "This hides the edit from a careless reader", by="sam")
     server.edit(numbers[5], title="Something else")
+    server.say(numbers[3], "This is no edit", by="sam")
     assert [forge.edited_since(*each) for each in labelled.items()] == [False, True, True]
     server.label(numbers[2], "baton")
     first, second = forge.labellings(numbers[2])

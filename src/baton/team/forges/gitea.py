@@ -1,5 +1,6 @@
 """Gitea, and Forgejo, which has the same API."""
 
+import re
 from collections.abc import Iterator
 from itertools import count
 from typing import Any
@@ -82,9 +83,29 @@ class Gitea(AlikeForge):
             if e["type"] == "label" and e["body"] and e["label"]
         ]
 
+    @reads
     def edited_since(self, number: int, when: float) -> bool:
-        # A labelling stamps its event and then the issue, which may be in the next second.
-        return self.issue(number).updated_at > when + 1
+        if (edits := self._edits_of_body(number)) is None:
+            # A labelling stamps its event and then the issue, which may be in the next second.
+            return self.issue(number).updated_at > when + 1
+        events = self._whole(f"/issues/{number}/timeline")
+        edits += [each["created_at"] for each in events if each["type"] == "change_title"]
+        return any(moment(each) >= when for each in edits)
+
+    def _edits_of_body(self, number: int) -> list[str] | None:
+        """Their times. Only the issue's web page has them, and it takes no token."""
+        page = f"{self.hosting.api.removesuffix('/api/v1')}/{self.hosting.repository}"
+        try:
+            found = self.session.get(f"{page}/issues/{number}/content-history/list").json()
+            # The newest comes first, and the last is the text that the issue was opened with.
+            versions = (found["results"] or [])[:-1]
+            return [re.findall(r' datetime="([^"]+)"', each["name"])[-1] for each in versions]
+        except ForgeError as error:
+            if error.retry_in is not None:
+                raise
+        except (ValueError, LookupError):
+            pass  # A server that wants a login sends its form.
+        return None
 
     @reads
     def comments(self, number: int) -> list[Post]:

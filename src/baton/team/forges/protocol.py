@@ -124,8 +124,8 @@ class Forge(Protocol):
     def edited_since(self, number: int, when: float) -> bool:
         """False proves that an issue's title and body have not changed since `when`.
 
-        Ask after reading the text. Gitea does not tell edits from comments and labels, so there
-        any later activity gives True.
+        Ask after reading the text. Gitea tells edits from comments and labels only in a public
+        repository, so in another any later activity gives True.
         """
 
     def comments(self, number: int) -> list[Post]:
