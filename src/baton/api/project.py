@@ -1,6 +1,7 @@
 """A repository, and the runs in it."""
 
 import os
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -25,6 +26,8 @@ class Project:
 
     def __init__(self, path: str | os.PathLike[str] = ".") -> None:
         self.repo = find_repository(path)
+        #: Agents are told that a goal was given here, if it is below the top.
+        self.folder = Path(path).absolute()
 
     @classmethod
     def at(cls, place: str) -> "Project":
@@ -67,7 +70,7 @@ class Project:
         """The goals that wait for a place."""
         from baton.api.queue import Queue
 
-        return Queue(self.repo)
+        return Queue(self.repo, self.folder)
 
     def open(self, workspace: str | os.PathLike[str]) -> Run:
         """The run with this slug or workspace folder. It need not have been started."""
@@ -115,17 +118,17 @@ class Project:
             return home if all(stays and s.stat().st_mtime_ns <= at for s in sources) else None
         return None
 
-    def kickoff(self, goal: str | Goal, **options: Any) -> Run:
+    def kickoff(self, goal: str | Goal = "", **options: Any) -> Run:
         """Start a root planner on `goal` under a background engine, and return at once.
 
         The options are the fields of `Goal`. An unfinished run with the same goal is adopted
         instead (`Run.adopted`), unless `force`.
         """
         from baton.background import engine_restarter
-        from baton.lifecycle import creation
+        from baton.lifecycle import creation, requesting
 
-        goal = creation.requested(goal, options)
         with explained():
+            goal = requesting.requested(self.repo, self.folder, goal, options)
             home, adopted, notices = creation.kickoff(self.repo, goal)
             run = Run(self.repo, home)
             run.adopted, run.notices = adopted, notices
@@ -136,6 +139,30 @@ class Project:
                     run.notices = [f"Adopted {run.slug}. {kept}", *run.notices]
             engine_restarter.start(home)
         return run
+
+    def watch(
+        self,
+        label: str,
+        *,
+        once: bool = False,
+        wait: bool = False,
+        interval: float = 60,
+        tell: Callable[[str], None] = print,
+        **options: Any,
+    ) -> int:
+        """Queue each open issue with this label for a pull request, and ask its questions there.
+
+        It goes on for ever, or for one pass, or with `wait` until no issue is queued or running.
+        The options are those of `kickoff`, and `tell` gets the news. Returns an exit code: 2 if the
+        last pass had trouble, else with `wait` 1 if a run needs a person, else 0.
+        """
+        from baton.api.watching import IssueWatch
+
+        if once and wait:
+            raise BatonError("Choose --once or --wait.")
+        with explained():
+            watch = IssueWatch(self.repo, label, tell, options)
+            return watch.run(interval=interval, once=once, wait=wait)
 
     def archive_merged(self) -> "list[Archived]":
         """Archive every run that has ended and whose whole result is in its base."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from baton.api.run import Run
@@ -28,8 +29,8 @@ class Added(NamedTuple):
 class Queue:
     """Get it from `Project.queue`. At most `max_runs` of its goals run at once."""
 
-    def __init__(self, repo: Repository) -> None:
-        self._repo = repo
+    def __init__(self, repo: Repository, folder: Path | None = None) -> None:
+        self._repo, self._folder = repo, folder or repo.worktree
 
     @contextmanager
     def _reading(self) -> Iterator[tuple[Goals, Roster]]:
@@ -42,17 +43,18 @@ class Queue:
             yield Goals(db), Roster(self._repo.git_dir, db)
 
     def add(
-        self, goal: str | Goal, *, key: str | None = None, start: bool = True, **options: Any
+        self, goal: str | Goal = "", *, key: str | None = None, start: bool = True, **options: Any
     ) -> Added:
         """Put a goal at the end of the queue. The options are those of `Project.kickoff`.
 
         A `key` is only ever queued once: adding it again gives its entry, even one that has run or
         was removed. With `start` false, no background process is started to work the queue.
         """
-        from baton.lifecycle import creation, queueing
+        from baton.lifecycle import queueing, requesting
 
         with explained(), closing(shared.connect(self._repo.git_dir, write=True)) as db:
-            added = Added(*queueing.add(self._repo, db, creation.requested(goal, options), key))
+            goal = requesting.requested(self._repo, self._folder, goal, options)
+            added = Added(*queueing.add(self._repo, db, goal, key))
         if start:
             self.start()
         return added

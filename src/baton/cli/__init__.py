@@ -11,7 +11,7 @@ from baton.errors import BatonError
 
 # The headings of `baton --help`, and the commands under each.
 COMMANDS = {
-    "Start": "kickoff queue run resume demo",
+    "Start": "kickoff queue watch run resume demo",
     "Look": "status review tree list board handoff evidence prompt diff tail inspect crawl",
     "Steer": "inbox answer nudge spawn respawn accept sync line comment",
     "Revise": "revise revert open recheck",
@@ -30,6 +30,8 @@ def _module_of(command: str) -> ModuleType | None:
             from baton.cli import start as module
         case "queue":
             from baton.cli import queue as module
+        case "watch":
+            from baton.cli import watch as module
         case "demo":
             from baton.cli import demo as module
         case "status" | "tree" | "list":

@@ -51,6 +51,21 @@ def conclude(run: Run, report: Report, as_json: bool, code: int | None = None) -
     sys.exit(report.exit_code if code is None else code)
 
 
+def _text_of(goal: str | None, file: str | None) -> str:
+    if file is not None and goal is not None:
+        raise BatonError("Give GOAL or --file, not both. --attach adds a file to a goal.")
+    if file is None and goal != "-":
+        return goal or ""
+    try:
+        with click.open_file("-" if file is None else file, encoding="utf-8-sig") as source:
+            text: str = source.read()
+        if "\0" not in text:
+            return text.strip()
+    except UnicodeDecodeError:
+        pass
+    raise BatonError(f"{file or 'The input'} is not UTF-8 text. --attach takes any kind of file.")
+
+
 def _announce(added: Added, *, wait: bool, as_json: bool) -> None:
     warn_all(added.notices)
     entry = added.entry
@@ -67,7 +82,10 @@ def _announce(added: Added, *, wait: bool, as_json: bool) -> None:
 
 
 @click.command(context_settings=arguments.FREE_TEXT)
-@click.argument("goal")
+@click.argument("goal", required=False)
+@click.option("--file", metavar="PATH", help="Read the goal from this file.")
+@click.option("--issue", metavar="N", help="Take the goal from this issue: its number or URL.")
+@click.option("--attach", multiple=True, metavar="FILE", help="Give every agent this file.")
 @click.option("--repo", default=".", help="The repository: a path or a URL.")
 @click.option("--ref", help="The branch, tag or commit to start from.  [default: HEAD]")
 @click.option("--agent", help="The default agent, in place of baton.toml's.")
@@ -83,11 +101,20 @@ def _announce(added: Added, *, wait: bool, as_json: bool) -> None:
 @click.option("--queue", is_flag=True, help="Start it when its turn comes. See `baton queue`.")
 @click.option("--wait", is_flag=True, help="Block until the run ends, and exit as `run` does.")
 @arguments.as_json
-def kickoff(goal: str, repo: str, queue: bool, wait: bool, as_json: bool, **options: Any) -> None:
+def kickoff(
+    goal: str | None,
+    file: str | None,
+    repo: str,
+    queue: bool,
+    wait: bool,
+    as_json: bool,
+    **options: Any,
+) -> None:
     """Start a planner on GOAL, in the background.
 
-    A goal that opens with "some-name:" names the run.
+    A goal that opens with "some-name:" names the run. With GOAL as "-", it is read from stdin.
     """
+    goal = _text_of(goal, file)
     project = Project.at(repo)
     if queue:
         added = project.queue.add(goal, **options)

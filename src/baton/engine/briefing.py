@@ -19,6 +19,7 @@ from baton.model.state import State
 from baton.model.task import CandidatePart, ChooserPart, PatchPart, RevisionPart, Task, VerifierPart
 from baton.prompts import Prompts
 from baton.rules import approval, commands, inbox, limits, plans, tasks
+from baton.store import origins
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import assurance, report, words
@@ -68,11 +69,14 @@ class Briefing(Struct):
 def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note]) -> Briefing:
     scope = state.scopes.get(task.leads) if task.plans else None
     scope = scope or state.scope_of(task)
-    root = state.root.plan
+    root, origin = state.root.plan, origins.load(home)
     needs = state.needs(task) + _earlier_work(state, task)
     target = state.target(task) if task.spec.verifies else None
     values = {
         "goal": root.goal,
+        "folder": origin.folder,
+        "attachments": list(origin.attachments),
+        "issue": origin.issue,
         "agent_id": state.agent_id(task),
         "operator": re.sub(r"[\r\n`{}]", "", root.dispatcher.first_name) if root.dispatcher else "",
         "slack_channel": re.sub(r"[\r\n`{}]", "", root.slack_channel or ""),
@@ -113,7 +117,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         variables=commands.variables(state, task)
         | {"BATON_WORKSPACE": str(home.workspace(state.run))},
         branches={each.branch: each.commit or "" for each in known},
-        files=files,
+        files=files | origins.attached(home),
         folders=_reference_folders(state, home, scope),
         plan_file=plan_file,
         tip=state.scope_of(task).tip,

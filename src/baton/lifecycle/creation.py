@@ -10,7 +10,7 @@ from contextlib import closing, contextmanager
 from hashlib import sha256
 from itertools import count
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec.structs import replace
 from platformdirs import user_data_path
@@ -33,12 +33,13 @@ from baton.model.run import Options, RunInfo
 from baton.model.state import State
 from baton.plugin_import import takeover
 from baton.rules import plans, runs, step
-from baton.store import shared
+from baton.store import origins, shared
 from baton.store.database import Store
 from baton.store.goals import Goals
 from baton.store.home import Home
 from baton.store.mailbox import Mailbox
 from baton.store.roster import FINISHED, Roster, unfinished_homes
+from baton.views import words
 from baton.views.files import make_workspace
 
 _SOLO_TASK = "work"
@@ -214,13 +215,6 @@ def save(home: Home, state: State) -> None:
                 Store.create(home.database, state)
 
 
-def requested(goal: str | Goal, options: dict[str, Any]) -> Goal:
-    """The whole request, with what the caller's environment adds to it."""
-    goal = Goal(goal, **options) if isinstance(goal, str) else replace(goal, **options)
-    goal.slack_channel = goal.slack_channel or os.environ.get("SLACK_CHANNEL_ID") or None
-    return goal
-
-
 @contextmanager
 def alone(repo: Repository) -> Iterator[None]:
     """Only one process at a time may choose a run's name and take it."""
@@ -233,23 +227,23 @@ def alone(repo: Repository) -> Iterator[None]:
 def kickoff(repo: Repository, goal: Goal) -> tuple[Home, bool, list[str]]:
     """The run for this goal, whether it was there already, and what its user should know."""
     with alone(repo):
-        if not goal.force and (home := going(repo, goal.text)):
+        if not goal.force and (home := going(repo, goal)):
             return home, True, []
         state, notices = draft(repo, goal)
         home = establish(repo, goal, state)
         with closing(shared.connect(repo.git_dir)) as db:
             goals = Goals(db)
-            for entry in () if goal.force else goals.with_text(goal.text)[:1]:
+            for entry in () if goal.force else goals.like(goal)[:1]:
                 goals.mark(entry.id, "started", slug=home.slug)
                 notices.append(f"This goal was in the queue as {entry.id}, and has left it.")
         return home, False, notices
 
 
-def going(repo: Repository, text: str) -> Home | None:
+def going(repo: Repository, goal: Goal) -> Home | None:
     """The unfinished run that has this goal."""
-    stem = slug_for(text)
+    text, stem = goal.text, slug_for(goal.text)
     for home in reversed(unfinished_homes(repo.git_dir)):
-        if home.slug.startswith(stem):
+        if home.slug.startswith(stem) and origins.load(home).is_like(goal.origin):
             with closing(Store.open(home.database)) as store:
                 if store.run().status not in FINISHED and store.load().root.plan.goal == text:
                     return home
@@ -263,7 +257,7 @@ def draft(
 
     Raises if the run could not start. `queued_with` is from `run_settings.snapshot`.
     """
-    text, options, solo = goal.text, goal.options(), goal.candidates
+    text, options, solo, issue = goal.text, goal.options(), goal.candidates, goal.origin.issue
     stem = slug_for(text)
     slugs = (f"{stem}-{n}" if n > 1 else stem for n in count(1))
     slug = slug or next(each for each in slugs if _is_free(repo, each))
@@ -271,6 +265,7 @@ def draft(
         goal=text,
         root_slug=slug,
         base_branch=goal.ref,
+        repo_url=issue.repo_url if issue else None,
         dispatcher=Dispatcher(goal.dispatcher_name) if goal.dispatcher_name else None,
         slack_channel=options.slack_channel,
     )
@@ -280,7 +275,13 @@ def draft(
     if solo:
         spec = TaskSpec(_SOLO_TASK, "worker", text, model=options.model, candidates=solo)
         step.apply(state, EditPlan(replace(plan, tasks=[spec])), state.now)
-    return state, preflight(repo, state, queued_with=queued_with)
+    notices = preflight(repo, state, queued_with=queued_with)
+    if issue and issue.left_out:
+        notices.append(
+            f"Left out {words.count(issue.left_out, 'comment')} on #{issue.number}. Agents get "
+            "only those of people known to have write access, and of a long thread the latest."
+        )
+    return state, notices
 
 
 def establish(
@@ -296,7 +297,10 @@ def establish(
         replace_file(folder / "plan.json", write_plan(plans.current(state, state.root)))
     if queued_with:
         run_settings.inherit(home, queued_with)
+    origins.save(home, goal.origin)
     save(home, state)
+    with closing(shared.connect(repo.git_dir)) as db:
+        origins.release(repo.git_dir, lambda: [each.goal.origin for each in Goals(db).in_line()])
     return home
 
 

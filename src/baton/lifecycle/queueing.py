@@ -36,7 +36,7 @@ def add(
     with creation.alone(repo), transaction(db):
         if known := _known(goals, goal, key):
             return known, True, []
-        going = None if key is not None or goal.force else creation.going(repo, goal.text)
+        going = None if key is not None or goal.force else creation.going(repo, goal)
         Roster(repo.git_dir, db).note_limits(state.run.config)
         entry = goals.add(goal, key, worktree, settings)
         if going:
@@ -48,7 +48,7 @@ def add(
 def _known(goals: Goals, goal: Goal, key: str | None) -> QueuedGoal | None:
     if key is not None:
         return goals.with_key(key)
-    return None if goal.force else next(iter(goals.with_text(goal.text)), None)
+    return None if goal.force else next(iter(goals.like(goal)), None)
 
 
 def _lasting_ref(repo: Repository, ref: str | None) -> str | None:

@@ -1,7 +1,7 @@
 """The tools. Their docstrings are what a model reads."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from importlib.metadata import version
 from inspect import getdoc
@@ -47,7 +47,9 @@ class Tools:
 
     def kickoff(
         self,
-        goal: str,
+        goal: str = "",
+        issue: int | str | None = None,
+        attach: Sequence[str] = (),
         agent: str | None = None,
         model: str | None = None,
         ref: str | None = None,
@@ -63,10 +65,14 @@ class Tools:
         `agent` replaces the default agent, `model` is the planner's, `ref` is the commit to start
         from, and `lines` asks for a board of continuous task lines. `solo` gives the goal to one
         worker with no planner, and `best_of` to that many competing workers. With `approve`, the
-        first plan waits in the inbox for the user.
+        first plan waits in the inbox for the user. `issue` is a number or URL, and can stand in for
+        the goal. `attach` has the paths of files, such as screenshots, for every agent.
         """
-        run = self._project(repo).kickoff(
+        project = self._project(repo)
+        run = project.kickoff(
             goal,
+            issue=issue,
+            attach=[str(project.folder / Path(each).expanduser()) for each in attach],
             ref=ref,
             agent=agent,
             model=model,

@@ -1,8 +1,11 @@
 """What a kickoff asks for."""
 
+from collections.abc import Sequence
+
 from msgspec import Struct
 
 from baton.errors import BatonError
+from baton.model.origin import Origin
 from baton.model.plan import MAX_CANDIDATES
 from baton.model.run import Options
 
@@ -13,7 +16,12 @@ class Goal(Struct, omit_defaults=True):
     Each field after `text` is a keyword of `Project.kickoff`, and an option of `baton kickoff`.
     """
 
+    #: It may be empty if there is an `issue`.
     text: str
+    #: An issue's number or URL. Agents get its text, and the pull request closes it.
+    issue: int | str | None = None
+    #: Files that every agent gets a copy of, and that never land.
+    attach: Sequence[str] = ()
     #: The branch, tag or commit to start from, in place of HEAD.
     ref: str | None = None
     agent: str | None = None
@@ -32,6 +40,8 @@ class Goal(Struct, omit_defaults=True):
     pull_request: bool = False
     slack_channel: str | None = None
     dispatcher_name: str | None = None
+    #: No option: Baton turns `issue`, `attach` and the project's folder into this.
+    origin: Origin = Origin()
 
     def __post_init__(self) -> None:
         if self.lines and (self.solo or self.best_of):
@@ -40,7 +50,7 @@ class Goal(Struct, omit_defaults=True):
             raise BatonError("With --solo or --best-of there is no planner, so no plan to approve.")
         if self.best_of is not None and not 1 <= self.best_of <= MAX_CANDIDATES:
             raise BatonError(f"--best-of takes a number from 1 to {MAX_CANDIDATES}.")
-        if not self.text.strip():
+        if not (self.text.strip() or self.issue is not None or self.origin.issue):
             raise BatonError("The goal is empty. Say what you want done.")
 
     @property

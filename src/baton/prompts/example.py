@@ -3,6 +3,7 @@
 A project's own templates are tried on these before a run starts. docs/prompts.md describes them.
 """
 
+from baton.model.origin import IssueComment, IssueText
 from baton.model.plan import Measurement, Parser, TaskSpec
 
 _TASK = TaskSpec(
@@ -30,6 +31,16 @@ _UPSTREAM = {
 
 EXAMPLE: dict[str, object] = {
     "goal": "Export reports.",
+    "folder": "packages/shop",
+    "attachments": ["sketch.png"],
+    "issue": IssueText(
+        repository="acme/shop",
+        number=12,
+        url="https://example.com/acme/shop/issues/12",
+        title="Reports cannot be exported",
+        body="There is no button.",
+        comments=[IssueComment("dana", "CSV is enough.")],
+    ),
     "parent_goal": "Export as CSV.",
     "agent_id": "ag-0-1",
     "operator": "Operator",

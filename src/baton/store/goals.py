@@ -80,9 +80,10 @@ class Goals:
     def with_keys(self, prefix: str) -> list[QueuedGoal]:
         return self._select("substr(key, 1, ?) = ? ORDER BY id", len(prefix), prefix)
 
-    def with_text(self, text: str) -> list[QueuedGoal]:
+    def like(self, goal: Goal) -> list[QueuedGoal]:
         """Those in line that have this goal, and no key to tell them apart."""
-        return self._select(f"digest = ? AND key IS NULL AND +{_IN_LINE}", _digest(text))
+        found = self._select(f"digest = ? AND key IS NULL AND +{_IN_LINE}", _digest(goal.text))
+        return [each for each in found if each.goal.origin.is_like(goal.origin)]
 
     def in_line(self) -> list[QueuedGoal]:
         return self._select(f"{_IN_LINE} ORDER BY position")

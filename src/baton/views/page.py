@@ -110,6 +110,13 @@ def as_markdown(pieces: Iterable[Piece]) -> str:
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
+def code_block(text: str) -> str:
+    """Markdown that shows the text as it is, whatever backticks it has."""
+    text = re.sub("`{10,}", "`" * 9, text)
+    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+    return f"{fence}text\n{text}\n{fence}"
+
+
 def inert(text: str) -> str:
     """One line of Markdown that shows the text, and does nothing."""
     text, parts, end, after_code = one_line(text), [], 0, False

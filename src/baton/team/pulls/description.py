@@ -3,13 +3,12 @@
 Whatever a user or an agent wrote is fenced or escaped, so it mentions nobody and closes no issue.
 """
 
-import re
-
 from baton.engine.full_review import full_review
 from baton.git.repository import Repository
 from baton.model.state import State
 from baton.model.task import Task
 from baton.secrets import clip
+from baton.store import origins
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.views import assurance, evidence, page, report
@@ -26,9 +25,8 @@ def _title(name: str, text: str) -> str:
 
 def _section(heading: str, text: str, room: int) -> str:
     """One section of a body, cut so that three fit in GitHub's 65,536 characters."""
-    text = re.sub("`{10,}", "`" * 9, clip(text.strip(), room))
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"## {heading}\n\n{fence}text\n{text}\n{fence}\n\n" if text else ""
+    text = clip(text.strip(), room)
+    return f"## {heading}\n\n{page.code_block(text)}\n\n" if text else ""
 
 
 def of_task(state: State, store: Store, task: Task) -> tuple[str, str]:
@@ -52,4 +50,6 @@ def of_result(state: State, store: Store, home: Home, repo: Repository) -> tuple
             break
     # Whole lines, since half of one could leave a mention outside its backticks.
     body = body if len(body) <= _ROOM else body[:_ROOM].rpartition("\n")[0]
+    if issue := origins.load(home).issue:
+        body = f"Closes {issue.reference}\n\n{body}"
     return _title(found.slug, found.summary or found.goal), body

@@ -1,0 +1,93 @@
+"""Speaking for runs on their issues: their questions, the answers to them, and how they ended."""
+
+import time
+from collections.abc import Callable
+
+from baton.api.run import Run
+from baton.errors import BatonError
+from baton.team.issues import questions, taking
+from baton.team.issues.thread import IssueAnswer, IssueThread
+from baton.team.pulls.ledger import ledger_of
+
+# The seconds that a finished run may lack its pull request before that is trouble.
+_PATIENCE = 90
+_HOW_TO_ANSWER = "To answer, write `/baton`, the id of a question above, and then your words."
+
+
+class IssueReporter:
+    """`labelled` tells a run's comments from those of an earlier one on the same issue."""
+
+    def __init__(self, tell: Callable[[str], None]) -> None:
+        self._tell = tell
+        # Runs that need no more calls to the forge, and since when others have lacked their pull.
+        self._concluded: set[str] = set()
+        self._unpublished: dict[str, float] = {}
+
+    def converse(self, thread: IssueThread, labelled: str, run: Run) -> None:
+        self._concluded.discard(run.slug)
+        self._unpublished.pop(run.slug, None)
+        with run.loaded() as (state, _):
+            asked = {q.id: questions.asking(run.home, state, q) for q in state.inbox.values()}
+        for name, text in asked.items():
+            if thread.say(f"ask:{labelled}:{name}", text):
+                self._tell(f"#{thread.number} has the question {name}, from the run {run.slug}.")
+        for answer in list(thread.answers(after=taking.opening(thread, labelled))):
+            if (key := f"heard:{answer.post.id}") not in thread.said(key):
+                reply = _pass_on(thread, labelled, run, answer)
+                thread.say(key, reply)
+                self._tell(f"#{thread.number} has a comment by {answer.post.author}. {reply}")
+
+    def conclude(self, thread: IssueThread, labelled: str, run: Run) -> None:
+        key = f"{run.status()}:{labelled}"
+        if run.slug in self._concluded:
+            return
+        if ending := _ending(run):
+            if thread.say(key, ending):
+                self._tell(f"#{thread.number}: {ending}")
+        elif not thread.said(key):
+            self._publish(run)
+            return
+        self._concluded.add(run.slug)
+        self._unpublished.pop(run.slug, None)
+
+    def _publish(self, run: Run) -> None:
+        """An engine opens the pull request. If it was killed or has given up, another must try."""
+        run.start()
+        if time.time() - self._unpublished.setdefault(run.slug, time.time()) > _PATIENCE:
+            raise BatonError(f"{run.slug} has no pull request yet. Its attention.log says why.")
+
+    def awaits_pull_request(self) -> bool:
+        return any(time.time() - since <= _PATIENCE for since in self._unpublished.values())
+
+
+def _pass_on(thread: IssueThread, labelled: str, run: Run, answer: IssueAnswer) -> str:
+    """Returns the reply. A question takes only one answer, so this can be repeated after a kill."""
+    key = f"ask:{labelled}:{answer.question}"
+    asked = thread.said(key).get(key)
+    if not (answer.text and asked and asked.id < answer.post.id):
+        return _HOW_TO_ANSWER
+    question = next((each for each in run.inbox() if each.id == answer.question), None)
+    if question is None:
+        return f"{answer.question} is no longer open: it has been answered or withdrawn."
+    if question.kind not in questions.ABOUT_THE_WORK:
+        return questions.FOR_THE_OPERATOR
+    try:
+        run.answer(question.id, answer.text)
+    except BatonError as error:
+        with run.loaded() as (state, _):
+            if all(each.id != question.id for each in state.inbox.values()):
+                raise
+            return f"That answer was refused.\n\n{questions.fenced(run.home, state, str(error))}"
+    return f"The run has the answer to {question.id}."
+
+
+def _ending(run: Run) -> str | None:
+    """None while the pull request lacks the result."""
+    with run.loaded() as (state, _):
+        root, status = state.root, state.run.status
+    if status == "cancelled":
+        return "The run was stopped by whoever runs Baton."
+    if root.tip == root.base:
+        return "The run has ended, and changed nothing."
+    pull = ledger_of(run.home).data.by_branch.get(root.branch)
+    return f"The pull request is ready: {pull.url}" if pull and pull.commit == root.tip else None

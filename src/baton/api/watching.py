@@ -1,0 +1,219 @@
+"""Watching a label: keeping the queue in step with the issues that have it."""
+
+import fcntl
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from functools import cache
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
+
+from baton.api.issue_reporter import IssueReporter
+from baton.api.queue import Queue
+from baton.api.run import Run
+from baton.errors import BatonError
+from baton.files import replace_file
+from baton.git import refs, remotes
+from baton.git.command import GitError
+from baton.git.repository import Repository
+from baton.lifecycle import creation, requesting
+from baton.model.goal import Goal
+from baton.model.origin import Origin
+from baton.secrets import redact
+from baton.store.goals import QueuedGoal
+from baton.store.home import Home
+from baton.store.roster import FINISHED
+from baton.store.shared import SharedFolder
+from baton.team import forges
+from baton.team.forges.protocol import ForgeError, Issue
+from baton.team.issues import taking
+from baton.team.issues.text import text_of
+from baton.team.issues.thread import IssueThread
+
+_FETCH_SECONDS = 120
+
+
+class _QueuedIssue(NamedTuple):
+    number: int
+    labelled: str
+    label: str
+    entry: QueuedGoal
+
+
+class IssueWatch:
+    """Each pass looks at how the forge and the queue stand, so one can be cut short anywhere."""
+
+    def __init__(
+        self, repo: Repository, label: str, tell: Callable[[str], None], options: dict[str, Any]
+    ) -> None:
+        if not label.strip() or "," in label:
+            raise BatonError("Give one label's name, with no comma in it.")
+        try:
+            self._hosting = forges.locate(repo)
+        except BatonError as error:
+            raise BatonError(f"Baton cannot watch issues: {error}.") from None
+        self._repo, self._queue, self._label, self._tell = repo, Queue(repo), label, tell
+        self._prefix = f"issue:{self._hosting.repository.lower()}:"
+        sample = Goal("issue: A sample", **{**options, "pull_request": True})
+        sample.ref = sample.ref or self._default_base()
+        self._sample = requesting.requested(repo, repo.worktree, sample, {})
+        for notice in creation.draft(repo, self._sample)[1]:
+            tell(notice.replace("baton/issue", "each issue's run"))
+        self._forge = forges.connect(self._hosting)
+        self._reporter = IssueReporter(tell)
+        self._passed_over: set[str] = set()
+        # What has gone wrong in this pass, by its cause; and each cause since the last good pass.
+        self._found: dict[str, str] = {}
+        self._troubles: set[str] = set()
+        self._not_before = 0.0
+
+    def _default_base(self) -> str:
+        """The forge's copy of the present branch, where the merged pull requests arrive."""
+        branch = self._repo.head_name()
+        theirs = f"{self._hosting.remote}/{branch}"
+        return theirs if refs.under(self._repo.git, f"refs/remotes/{theirs}") else branch
+
+    def run(self, *, interval: float, once: bool, wait: bool) -> int:
+        self._tell(f"Watching {self._hosting.repository} for the label {self._label}.")
+        with closing(self._forge):
+            while True:
+                # Asked before the pass, so that the last one reports all that has happened.
+                at_work = wait and self._is_at_work()
+                well = time.time() >= self._not_before and self._pass()
+                if once or (wait and not (at_work or self._is_at_work())):
+                    needy = wait and self._statuses(self._taken()) & {"waiting", "failed"}
+                    return int(bool(needy)) if well else 2
+                time.sleep(interval)
+
+    def _pass(self) -> bool:
+        """Returns whether nothing went wrong. Trouble that lasts is told only when it begins."""
+        self._found = {}
+        self._may_write, self._fetch = cache(self._forge.may_write), cache(self._fetch_base)
+        with self._alone() as clone, self._reporting(None):
+            try:
+                self._visit_all(clone)
+            finally:
+                self._queue.start()
+        for cause, trouble in self._found.items():
+            if cause not in self._troubles:
+                self._tell(trouble)
+        if self._troubles and not self._found:
+            self._tell("All is well again.")
+        self._troubles = self._troubles.union(self._found) if self._found else set()
+        return not self._found
+
+    def _visit_all(self, clone: str) -> None:
+        listed = {issue.number: issue for issue in self._forge.issues(self._label)}
+        taken = self._taken()
+        for each in taken:
+            if each.label == self._label.casefold():
+                with self._reporting(f"#{each.number}"):
+                    self._follow(each, is_listed=each.number in listed)
+        busy = {each.number for each in taken if each.entry.state != "removed"}
+        for issue in listed.values():
+            if issue.number not in busy:
+                with self._reporting(f"#{issue.number}"):
+                    self._take(issue, clone)
+
+    @contextmanager
+    def _alone(self) -> Iterator[str]:
+        """Watchers of one clone take turns. Yields the id by which others know the clone."""
+        folder = SharedFolder(self._repo.git_dir)
+        folder.make()
+        with (folder.path / "watch.lock").open("ab") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not (path := folder.path / "clone-id").exists():
+                replace_file(path, os.urandom(6).hex().encode(), durable=True)
+            yield path.read_text()
+
+    @contextmanager
+    def _reporting(self, subject: str | None) -> Iterator[None]:
+        """One issue's trouble must not hold up the rest, but a forge that is down ends the pass."""
+        where = f"{subject}: " if subject else ""
+        try:
+            yield
+        except ForgeError as error:
+            if error.retry_in is not None and subject:
+                raise
+            self._not_before = time.time() + (error.retry_in or 0)
+            self._found.setdefault(str(error), f"{where}{redact(str(error))}. Nothing is lost.")
+        except (BatonError, GitError) as error:
+            self._found.setdefault(str(error), f"{where}{redact(str(error))}")
+
+    def _taken(self) -> list[_QueuedIssue]:
+        keyed = self._queue.keyed(self._prefix)
+        keys = ((each.key or "").removeprefix(self._prefix).split(":", 2) for each in keyed)
+        pairs = zip(keys, keyed, strict=True)
+        return [_QueuedIssue(int(number), at, label, entry) for (number, at, label), entry in pairs]
+
+    def _run_of(self, taken: _QueuedIssue) -> Run | None:
+        """None before it has started, and once it is archived."""
+        if taken.entry.run is None or taken.label != self._label.casefold():
+            return None
+        run = Run(self._repo, Home(self._repo.git_dir, taken.entry.run))
+        return run if run.started else None
+
+    def _is_at_work(self) -> bool:
+        taken = self._taken()
+        waiting = any(each.entry.state == "waiting" for each in taken)
+        return waiting or self._reporter.awaits_pull_request() or "running" in self._statuses(taken)
+
+    def _statuses(self, taken: list[_QueuedIssue]) -> set[str]:
+        return {run.status() for run in map(self._run_of, taken) if run}
+
+    def _thread(self, number: int) -> IssueThread:
+        return IssueThread(self._forge, number, self._may_write)
+
+    def _fetch_base(self) -> None:
+        remote, ref = self._hosting.remote, self._sample.ref or ""
+        if ref.startswith(f"{remote}/"):
+            wanted = f"+refs/heads/{ref.removeprefix(f'{remote}/')}:refs/remotes/{ref}"
+            with self._reporting(f"{ref} cannot be fetched"):
+                self._repo.user_git(*remotes.FETCH, "--", remote, wanted, timeout=_FETCH_SECONDS)
+
+    def _take(self, issue: Issue, clone: str) -> None:
+        try:
+            labelled, issue = taking.take(self._thread(issue.number), issue, self._label, clone)
+        except taking.NotTakenError as why:
+            if (news := f"#{issue.number} is passed over: {why}.") not in self._passed_over:
+                self._passed_over.add(news)
+                self._tell(news)
+            return
+        text = text_of(self._forge, self._hosting.repository, issue)
+        origin = Origin(issue=text)
+        goal = replace(self._sample, text=requesting.text_for(text), origin=origin)
+        self._fetch()
+        key = f"{self._prefix}{issue.number}:{labelled}:{self._label.casefold()}"
+        entry = self._queue.add(goal, key=key, start=False).entry
+        self._tell(f"#{issue.number} is queued as {entry.id}: {text.title}")
+
+    def _follow(self, taken: _QueuedIssue, *, is_listed: bool) -> None:
+        thread, state = self._thread(taken.number), taken.entry.state
+        withdrawn = state in ("waiting", "failed") and not (is_listed or self._is_wanted(taken))
+        if withdrawn:
+            self._queue.remove([taken.entry.id])
+        if withdrawn or (state == "removed" and is_listed):
+            if taking.release(thread, taken.labelled):
+                self._tell(f"#{taken.number} has left the queue.")
+        elif state == "waiting":
+            self._fetch()
+        elif state == "failed":
+            advice = "Mend that, then run `baton queue retry`."
+            raise BatonError(f"it cannot start: {taken.entry.problem} {advice}")
+        elif run := self._run_of(taken):
+            if run.status() not in FINISHED:
+                self._reporter.converse(thread, taken.labelled, run)
+            elif is_listed:
+                self._reporter.conclude(thread, taken.labelled, run)
+
+    def _is_wanted(self, taken: _QueuedIssue) -> bool:
+        """A listing can miss an issue, if another has been closed between two of its pages."""
+        try:
+            issue = self._forge.issue(taken.number)
+        except ForgeError as error:
+            if error.status not in (404, 410):
+                raise
+            return False
+        return issue.is_open and taken.label in map(str.casefold, issue.labels)

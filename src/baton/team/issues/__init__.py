@@ -1,0 +1,1 @@
+"""Issues: reading one for agents, taking a labelled one, and speaking on it."""

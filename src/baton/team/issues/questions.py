@@ -1,0 +1,48 @@
+"""A run's question, as it may be shown to whoever can read the issue."""
+
+import re
+from pathlib import Path
+
+from baton.model.run import Question
+from baton.model.state import State
+from baton.rules.inbox import gist
+from baton.runners import masking
+from baton.secrets import clip
+from baton.store.home import Home
+from baton.views.page import code_block
+
+# The others are about the operator's machine, logins and money.
+ABOUT_THE_WORK = ("plan", "planner", "decision", "line", "red")
+FOR_THE_OPERATOR = "The run needs whoever runs Baton, who will find the cause in `baton inbox`."
+_LONGEST = 8000
+
+
+def asking(home: Home, state: State, question: Question) -> str:
+    if question.kind not in ABOUT_THE_WORK:
+        return FOR_THE_OPERATOR
+    return (
+        f"Baton has a question.\n\n{fenced(home, state, _without_output(state, question))}\n\n"
+        f"If you may write to this repository, answer with a comment that begins "
+        f"`/baton {question.id}`."
+    )
+
+
+def _without_output(state: State, question: Question) -> str:
+    """What a command has printed may hold anything. Its headline and the choices remain."""
+    if question.kind not in ("decision", "red"):
+        return question.text
+    task = state.tasks.get(question.subject)
+    said = task.reply.last_words if task and task.reply.last_words in question.text else ""
+    parts = gist(question.text), said, question.text.rpartition("\n\n")[2]
+    return "\n\n".join(filter(None, parts))
+
+
+def fenced(home: Home, state: State, text: str) -> str:
+    """Without secrets or this machine's folders, and so that it mentions and links nothing."""
+    run = state.run
+    masking.remember_secrets(home.worktree(run), run.config.copy, run.config.agents.values())
+    text = re.sub(rf"{re.escape(str(home.checkouts(run)))}(/[^/\s]+/work)?", ".", text)
+    for folder, name in ((home.worktree(run), "."), (home.git_dir, ".git"), (Path.home(), "~")):
+        if folder != folder.parent:
+            text = re.sub(rf"(?<![\w.]){re.escape(str(folder))}(?![\w-])", name, text)
+    return code_block(clip(text, _LONGEST))

@@ -1,0 +1,52 @@
+"""Reading an issue for agents, without what its labeller could not see or a stranger has added."""
+
+import re
+from functools import cache, partial
+
+from baton.model.origin import IssueComment, IssueText
+from baton.team.forges.protocol import Forge, ForgeError, Issue
+
+# A forge shows code as it is, but hides an HTML comment anywhere else.
+_CODE_OR_COMMENT = re.compile(
+    r"(?P<code>^ {0,3}(?P<fence>```|~~~)[^`\n]*\n.*?(^ {0,3}(?P=fence)|\Z)|`[^`\n]+`)"
+    r"|<!--.*?(-->|\Z)",
+    re.DOTALL | re.MULTILINE,
+)
+# Controls, marks of direction, zero-width spaces, and the tag characters that can spell out text.
+_UNSEEN = re.compile(
+    "[\0-\x08\x0e-\x1f\x7f\u200b\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e01ef]"
+)
+_COMMENT_CHARACTERS = 60_000
+
+
+def text_of(forge: Forge, repository: str, issue: Issue) -> IssueText:
+    may_write = cache(partial(_is_known_to_write, forge))
+    posts = [post for post in forge.comments(issue.number) if post.key is None]
+    comments, room = [], _COMMENT_CHARACTERS
+    # The latest have the last word, so in a long thread it is the first that make room.
+    for post in reversed(posts):
+        if may_write(post.author) and (room := room - len(post.text)) >= 0:
+            comments.append(IssueComment(post.author, _visible(post.text)))
+    return IssueText(
+        repository=repository,
+        number=issue.number,
+        url=issue.url,
+        title=_UNSEEN.sub("", issue.title),
+        body=_visible(issue.body),
+        comments=comments[::-1],
+        left_out=len(posts) - len(comments),
+    )
+
+
+def _is_known_to_write(forge: Forge, user: str) -> bool:
+    """A token that can only read a repository, as for the upstream of a fork, is not told."""
+    try:
+        return forge.may_write(user)
+    except ForgeError as error:
+        if error.retry_in is not None:
+            raise
+        return False
+
+
+def _visible(text: str) -> str:
+    return _UNSEEN.sub("", _CODE_OR_COMMENT.sub(lambda found: found["code"] or "", text)).strip()
