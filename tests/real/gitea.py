@@ -7,6 +7,7 @@ import os
 import socket
 import subprocess
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from itertools import chain, count, takewhile
 
 import httpx
@@ -169,6 +170,22 @@ class GiteaRepository:
     def report(self, commit, name, state, description=""):
         status = {"context": name, "state": state, "description": description}
         self.call("dana", "POST", f"/statuses/{commit}", **status)
+
+    def fail_next_job(self, log):
+        """Be a runner of Gitea Actions, and report that the next job has printed this and failed."""
+        token = self.call("dana", "POST", "/actions/runners/registration-token")["token"]
+
+        def post(verb, headers=None, **body):
+            url = f"{self.server.url}/api/actions/runner.v1.RunnerService/{verb}"
+            return self.server.http.post(url, json=body, headers=headers).raise_for_status().json()
+
+        runner = post("Register", name="box", token=token, labels=["box"])["runner"]
+        who = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+        job, now = eventually(lambda: post("FetchTask", who).get("task"))["id"], datetime.now(UTC)
+        rows = [{"time": now.isoformat(), "content": log}]
+        post("UpdateLog", who, taskId=job, rows=rows, noMore=True)
+        state = {"id": job, "result": "RESULT_FAILURE", "stoppedAt": now.isoformat()}
+        post("UpdateTask", who, state=state)
 
     def shut(self, number):
         self.call("dana", "PATCH", f"/issues/{number}", state="closed")

@@ -28,7 +28,7 @@ class FakeGitHub(Server):
     """Its branches are those of the bare repository `bare`. `ci(commit)` gives the check runs.
 
     `faults` has answers to give first, and `down` one to give always. `spent` counts the calls that
-    the rate limit counts.
+    the rate limit counts. `on_write` is called when something has been made, before the answer.
     """
 
     repository = "acme/shop"
@@ -39,7 +39,7 @@ class FakeGitHub(Server):
         self.pulls, self.numbered, self.statuses = [], {}, []
         self.calls, self.exchanges, self.faults, self.spent = [], [], [], 0
         self.ci = self.workflows = self.jobs = lambda _: []
-        self.down, self.lose_answer = None, False
+        self.down, self.lose_answer, self.on_write = None, False, lambda: None
         self._lists, self._ids, self._edits = defaultdict(list), count(101), {}
 
     def git(self, *args):
@@ -262,6 +262,7 @@ class FakeGitHub(Server):
         return self._made(self._pull(self.pulls[-1]))
 
     def _made(self, item):
+        self.on_write()
         return (502, "Bad gateway") if self.lose_answer else (201, item)
 
 

@@ -4,6 +4,7 @@ import json
 import threading
 import time
 from collections import defaultdict
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -32,7 +33,8 @@ class Handler(BaseHTTPRequestHandler):
             "Content-Type", "text/plain" if isinstance(body, str) else "application/json"
         )
         self.end_headers()
-        self.wfile.write(content)
+        with suppress(ConnectionError):  # The client may have been killed.
+            self.wfile.write(content)
 
     do_GET = do_POST = do_PATCH = respond
 

@@ -95,6 +95,9 @@ class AlikeForge(ABC):
         made = self.session.write("POST", f"/issues/{number}/comments", body=keyed(text, key))
         return Post(**post_fields(made.json()))
 
+    def reply_in_conversation(self, number: int, to: Post, text: str, key: str) -> None:
+        self.comment(number, f"On [this comment]({to.url}): {text}", key)
+
     def own(self, posts: Iterable[Post], key: str) -> Post | None:
         """Anyone can write a key, so it is Baton's only under the token's own name."""
         return next((each for each in posts if each.key == key and each.author == self.me()), None)

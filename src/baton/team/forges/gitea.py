@@ -169,7 +169,7 @@ class Gitea(AlikeForge):
 
     def reply(self, number: int, to: LinePost, text: str, key: str) -> None:
         # A comment on the line would need a review, and that would submit the user's pending one.
-        self.comment(number, f"On [this comment]({to.url}): {text}", key)
+        self.reply_in_conversation(number, to, text, key)
 
     @reads
     def checks(self, commit: str) -> list[CiCheck]:

@@ -127,8 +127,15 @@ class GitHub(AlikeForge):
     @reads
     def reply(self, number: int, to: LinePost, text: str, key: str) -> None:
         path = f"/pulls/{number}/comments"
-        if not self.own(map(_line_post, self.pages(path)), key):
+        if self.own([*map(_line_post, self.pages(path)), *self.comments(number)], key):
+            return
+        try:
             self.session.write("POST", f"{path}/{to.thread}/replies", body=alike.keyed(text, key))
+        except ForgeError as error:
+            # It takes no reply in a thread while the token's user has a review in the making.
+            if error.status != 422:
+                raise
+            self.reply_in_conversation(number, to, text, key)
 
     @reads
     def checks(self, commit: str) -> list[CiCheck]:

@@ -14,8 +14,6 @@ from baton.team.forges.protocol import ForgeError
 
 _TIMEOUT = 15
 _ANSWERS_KEPT = 200
-# Refusals that end by themselves. A pull request that "already exists" is found at the next try.
-_PASSING = ("already exists", "pending review")
 
 
 class ForgeSession:
@@ -114,7 +112,8 @@ class ForgeSession:
             wait = asked or 60.0 * 2 ** min(self._limits_met, 6)
             self._limits_met, self._limited_until = self._limits_met + 1, time.time() + wait
             return ForgeError(message, wait, 429)
-        passes = code >= 500 or any(words in said for words in _PASSING)
+        # A pull request that "already exists" is found at the next try.
+        passes = code >= 500 or "already exists" in said
         return ForgeError(message, asked if passes else None, code)
 
 

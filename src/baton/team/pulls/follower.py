@@ -1,14 +1,15 @@
-"""Keeping each pull request at its branch's landed commit, and sending CI's failures back."""
+"""Keeping each pull request at its landed commit, and bringing back what CI and reviewers say."""
 
-import re
 import time
 from collections.abc import Callable
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
+from itertools import groupby
 from typing import NamedTuple
 from zlib import crc32
 
 from baton.engine import changes
+from baton.engine.feedback import attributed
 from baton.errors import BatonError
 from baton.git import remotes
 from baton.git.command import GitError
@@ -16,16 +17,16 @@ from baton.git.landing import Lander
 from baton.git.merge import Ancestry
 from baton.git.messages import recent_subjects
 from baton.git.repository import Repository
+from baton.model.events import Revise
 from baton.model.state import State
-from baton.model.task import Task
 from baton.model.team import CiFailed, PullOpened
-from baton.rules import menders
 from baton.secrets import redact
 from baton.store.database import Store
 from baton.store.home import Home
 from baton.team.forges import Forge, connect
 from baton.team.forges.protocol import CiCheck, ForgeError, PullEnds
-from baton.team.pulls import description, target
+from baton.team.pulls import description, faults, heads, reviews, target
+from baton.team.pulls.heads import PullHead
 from baton.team.pulls.ledger import Pull, ledger_of
 from baton.team.reader import Reader
 from baton.team.watcher import Watcher
@@ -33,136 +34,102 @@ from baton.team.watcher import Watcher
 # After a push: how long CI has to show up, and how long to finish.
 _CI_STARTS = 180.0
 _CI_ENDS = 2 * 3600.0
-# Seconds between tries after a temporary fault. An exiting engine waits only for short ones.
+# Seconds between tries after a passing fault. An engine with nothing else to do waits only for
+# short ones, and leaves the rest to the listener.
 _RETRIES = (1.0, 3.0, 60.0, 300.0, 900.0)
 _SHORT = 5.0
+# A branch, and either a commit or this word.
+_Subject = tuple[str, str]
+_REVIEWS = "reviews"
 
 
-class _Head(NamedTuple):
-    branch: str
-    commit: str
-    task: Task | None
+class _Reading(NamedTuple):
+    """When a pull request's reviews were last read, and the time of its last update then."""
 
-
-def _task_heads(state: State) -> list[_Head]:
-    """The commit that each task's pull request should be at. On a shared branch, the later's."""
-    asked = {t.branch: t for t in state.tasks.values() if t.spec.open_pr and not t.spec.verifies}
-    return [_Head(t.branch, t.commit, t) for t in asked.values() if t.phase == "done" and t.commit]
-
-
-def _last_repair(state: State, head: _Head) -> str:
-    """The last turn of the task that repairs CI failures on this commit, once it has landed."""
-    task = head.task or menders.find(state, "ci")
-    return task.attempt.turn_id if task and task.attempt.turn_id and task.phase == "done" else ""
-
-
-def _repaired_in_place(state: State, head: _Head, pull: Pull) -> bool:
-    """Whether CI failed on this commit, and a repair has since ended without changing it."""
-    if pull.failed_after is None or not (head.task or head.commit == state.root.tip):
-        return False
-    return _last_repair(state, head) not in ("", pull.failed_after)
-
-
-def _evidence(forge: Forge, failed: list[CiCheck]) -> str:
-    parts = (
-        (f"{c.name}:", c.details[:2000], forge.log(c.job) if c.job else "") for c in failed[:5]
-    )
-    return "\n\n".join("\n".join(filter(None, part)) for part in parts)
+    at: float = 0.0
+    updated_at: float | None = None
 
 
 class PullRequests(Watcher):
-    name = "GitHub"
+    name = "Following pull requests"
 
     def __init__(self, home: Home, repo: Repository, live: State) -> None:
         super().__init__(home, repo, live)
         self._ledger = ledger_of(home)
+        self._book = self._ledger.data
+        # A new engine tries at once, and also tries what the last one gave up on.
+        self._book.retry_at = 0.0
+        self._abandoned: set[_Subject] = set()
         self._client: tuple[Forge, target.Target] | None = None
-        # By branch and commit. What this engine has given up on, the next one tries again.
-        self._abandoned: set[tuple[str, str]] = set()
-        self._polled: dict[tuple[str, str], float] = {}
-        self._resume_at = 0.0
-        self._faults = 0
-        self._waiting = False
+        self._polled: dict[_Subject, float] = {}
+        self._read: dict[str, _Reading] = {}
+        # By feedback id, the replies that are due.
+        self._replies: dict[str, str] = {}
 
     def mark(self) -> object:
         run = self.live.run
-        landed = len(self.live.in_phase["done"]), self.live.root.tip
+        landed = len(self.live.in_phase["done"]), self.live.root.tip, len(self.live.open_feedback)
         return landed, run.finished_at, run.options.pull_request
 
     def listens(self) -> bool:
-        return self._waiting and self.live.run.status != "cancelled"
+        return self._book.unfinished and time.time() >= self._book.retry_at
 
     def look(self, reader: Reader) -> float:
-        state = reader.state(now=self.settled)
-        pulls = self._ledger.data.by_branch
-        heads = _task_heads(state)
-        if result := self._result(state, fresh=not reader.behind):
-            heads.append(_Head(state.root.branch, result, None))
-        heads = [head for head in heads if head[:2] not in self._abandoned]
-        for head in heads:
-            pull = pulls.get(head.branch, Pull())
-            if pull.commit != head.commit:
-                self._try(head, "No pull request", partial(self._publish, state, reader.store))
-            elif head.task and not head.task.pr_number and not reader.behind:
-                # An engine was killed after opening the pull request and before recording it.
-                self.send(PullOpened(head.task.key, pull.number, pull.url))
-            elif _repaired_in_place(state, head, pull):
-                # No push will bring a new verdict, so the old one is asked for again.
-                pull.judged, pull.failed_after = False, None
-                self._polled.pop(head[:2], None)
-        # With three calls to a poll, this keeps to 3,600 of GitHub's 5,000 calls an hour.
-        watched = [h for h in heads if not pulls.get(h.branch, Pull(judged=True)).judged]
-        for head in watched:
-            pull = pulls[head.branch]
-            pause = max(3.0 * len(watched), min(60.0, (time.time() - pull.pushed_at) / 4))
-            if pull.commit == head.commit and time.time() >= self._polled.get(head[:2], 0) + pause:
-                self._try(head, "No word from CI", partial(self._poll, state))
-        settled = {(branch, pull.commit) for branch, pull in pulls.items() if pull.judged}
-        self._waiting = any(head[:2] not in settled | self._abandoned for head in heads)
+        state, book = reader.state(now=self.settled), self._book
+        book.repo_url = state.root.plan.repo_url
+        wanted = self._heads(state, fresh=not reader.behind)
+        if not all(map(self._is_settled, wanted)):
+            book.unfinished = True
+            self._ledger.save()
+        for head in wanted:
+            self._keep_up(reader, state, head)
+        unread = state.run.status != "cancelled" and self._follow_reviews(state, reader.store)
+        watched = self._follow_ci(state, wanted)
+        waiting = unread or not all(map(self._is_settled, wanted))
+        # A run that is killed just as it ends has yet to push.
+        book.unfinished = state.run.status == "running" or (
+            waiting and state.run.status != "cancelled"
+        )
+        self._ledger.save()
         # A verdict lets a running board's newer work be pushed.
-        return 1.0 if self._waiting or watched else 3600.0
+        return 1.0 if waiting or watched else 3.0 if book.by_branch else 3600.0
 
-    def _result(self, state: State, *, fresh: bool) -> str | None:
-        """The commit that the result branch's pull request should be at, if it should have one."""
-        root, run = state.root, state.run
-        if not run.options.pull_request:
-            return None
-        if run.status in ("done", "waiting"):
-            return root.tip
-        if run.status != "running" or run.shape == "tree" or root.tip == root.base:
-            return None
-        # A board may never stop. Pushing each landing would leave CI no time for a verdict, and
-        # pushing ahead of a repair would bring the same verdict twice.
-        pull, repair = self._ledger.data.by_branch.get(root.branch), menders.find(state, "ci")
-        if pull is None:
-            return root.tip
-        awaited = not pull.judged and (root.branch, pull.commit) not in self._abandoned
-        mending = repair and not (repair.ended or repair.stuck)
-        return pull.commit if awaited or mending or not fresh else root.tip
+    def _heads(self, state: State, *, fresh: bool) -> list[PullHead]:
+        branch = state.root.branch
+        pull = self._book.by_branch.get(branch)
+        # A board may never stop, and pushing each landing would leave CI no time for a verdict.
+        awaited = pull and not self._is_settled(PullHead(branch, pull.commit, None))
+        found = heads.of_tasks(state) + heads.of_result(state, pull, held=awaited or not fresh)
+        return [head for head in found if head[:2] not in self._abandoned]
 
-    def _try(self, head: _Head, outcome: str, action: Callable[[_Head], None]) -> None:
+    def _is_settled(self, head: PullHead) -> bool:
+        pull = self._book.by_branch.get(head.branch, Pull())
+        return head[:2] in self._abandoned or (pull.judged and pull.commit == head.commit)
+
+    def _try(self, subject: _Subject, outcome: str, action: Callable[[], None]) -> None:
         """Act, unless a retry is not yet due. A failure is only reported in attention.log."""
-        while time.time() >= self._resume_at and not self.closing.is_set():
+        book = self._book
+        while (began := time.time()) >= book.retry_at and not self.closing.is_set():
             try:
-                action(head)
-                self._faults = 0
+                action()
+                book.faults = 0
             except (GitError, BatonError) as error:
-                wait = error.retry_in if isinstance(error, ForgeError) else None
-                if wait is not None and self._faults < len(_RETRIES):
-                    wait, self._faults = max(wait, _RETRIES[self._faults]), self._faults + 1
-                    if wait <= _SHORT:
+                if (wait := faults.least_wait(error)) is None:
+                    self._abandoned.add(subject)
+                else:
+                    wait = max(wait, _RETRIES[min(book.faults, len(_RETRIES) - 1)])
+                    book.faults += 1
+                    if max(wait, time.time() - began) <= _SHORT:
                         self.closing.wait(wait)
                         continue
-                    self._resume_at = time.time() + wait
-                else:
-                    self._abandoned.add(head[:2])
-                # Git names the commit, which would make each refused push look like news.
-                cause = re.sub(r"[0-9a-f]{40,} -> ", "", redact(str(error)))
-                if cause not in self._ledger.data.told:
-                    self._ledger.data.told.add(cause)
-                    self.remark(f"{outcome} for {head.branch}: {cause}. The run goes on.")
+                    book.retry_at = time.time() + max(wait, 2 * _SHORT)
+                self._tell(f"{outcome} for {subject[0]}", error)
             self._ledger.save()
             return
+
+    def _tell(self, outcome: str, error: Exception) -> None:
+        if news := faults.news(self._book.told, outcome, error):
+            self.remark(news)
 
     def _forge(self, state: State) -> tuple[Forge, target.Target]:
         if self._client is None:
@@ -170,8 +137,22 @@ class PullRequests(Watcher):
             self._client = self.held.enter_context(closing(connect(found.hosting))), found
         return self._client
 
-    def _publish(self, state: State, store: Store, head: _Head) -> None:
-        task, known = head.task, self._ledger.data.by_branch.get(head.branch)
+    # Pushing.
+
+    def _keep_up(self, reader: Reader, state: State, head: PullHead) -> None:
+        pull = self._book.by_branch.get(head.branch, Pull())
+        if pull.commit != head.commit:
+            self._try(head[:2], "No pull request", partial(self._publish, state, reader.store, head))
+        elif head.task and not head.task.pr_number and not reader.behind:
+            # An engine was killed after opening the pull request and before recording it.
+            self.send(PullOpened(head.task.key, pull.number, pull.url))
+        elif heads.repaired_in_place(state, head, pull):
+            # No push will bring a new verdict, so the old one is asked for again.
+            pull.judged, pull.failed_after = False, None
+            self._polled.pop(head[:2], None)
+
+    def _publish(self, state: State, store: Store, head: PullHead) -> None:
+        task, known = head.task, self._book.by_branch.get(head.branch)
         key, number = (task.key, task.pr_number) if task else (None, None)
         number = known.number if known else number
         if not number and (task.gating.no_change if task else head.commit == state.root.base):
@@ -182,14 +163,11 @@ class PullRequests(Watcher):
         pulls = [forge.pull(number)] if number else forge.pulls_of(ends)
         pulls.sort(key=lambda each: each.state != "open")
         found = next((p for p in pulls if number or p.state == "open" or p.commit == pushed), None)
-        pull = Pull(key, commit=head.commit, pushed=pushed, pushed_at=time.time())
-        title, body = (
-            description.of_task(state, store, task)
-            if task
-            else description.of_result(state, store, self.home, self.repo)
-        )
+        if task:
+            title, body = description.of_task(state, store, heads.subject(state, task))
+        else:
+            title, body = description.of_result(state, store, self.home, self.repo)
         if found and found.state != "open":
-            pull.judged = True
             if found.commit != pushed:
                 raise BatonError(f"#{found.number} has been closed, so nothing more is pushed")
         else:
@@ -198,17 +176,22 @@ class PullRequests(Watcher):
                 found = forge.open_draft(ends, title, body)
             elif known and known.digest == crc32(found.body.encode()):
                 forge.describe(found.number, body)
-        pull.number, pull.url, pull.digest = (
+        self._book.by_branch[head.branch] = Pull(
+            key,
             found.number,
             found.url,
-            crc32(body.encode()),
+            head.commit,
+            pushed,
+            pushed_at=time.time(),
+            digest=crc32(body.encode()),
+            judged=found.state != "open",
+            is_open=found.state == "open",
         )
-        self._ledger.data.by_branch[head.branch] = pull
         self._ledger.save()
         if not number:
-            self.send(PullOpened(key, found.number, pull.url))
+            self.send(PullOpened(key, found.number, found.url))
 
-    def _reviewable(self, state: State, head: _Head, known: Pull | None) -> str:
+    def _reviewable(self, state: State, head: PullHead, known: Pull | None) -> str:
         """A task's commit has its turns behind it, and those may hold what a gate refused."""
         if head.task is None:
             return head.commit
@@ -219,8 +202,21 @@ class PullRequests(Watcher):
         lander = Lander(Ancestry(self.repo, self.home.private_refs))
         return lander.for_review(change, tip, (known.pushed or known.commit) if known else None)
 
-    def _poll(self, state: State, head: _Head) -> None:
-        forge, pull = self._forge(state)[0], self._ledger.data.by_branch[head.branch]
+    # CI.
+
+    def _follow_ci(self, state: State, wanted: list[PullHead]) -> bool:
+        """Returns whether any pull request was without a verdict."""
+        pulls = self._book.by_branch
+        watched = [h for h in wanted if not pulls.get(h.branch, Pull(judged=True)).judged]
+        for head in watched:
+            pull = pulls[head.branch]
+            due = self._polled.get(head[:2], 0) + _pause(len(watched), pull.pushed_at)
+            if pull.commit == head.commit and time.time() >= due:
+                self._try(head[:2], "No word from CI", partial(self._poll, state, head))
+        return bool(watched)
+
+    def _poll(self, state: State, head: PullHead) -> None:
+        forge, pull = self._forge(state)[0], self._book.by_branch[head.branch]
         checks, age = forge.checks(pull.pushed or head.commit), time.time() - pull.pushed_at
         self._polled[head[:2]] = time.time()
         failed = [check for check in checks if check.result == "failed"]
@@ -230,10 +226,9 @@ class PullRequests(Watcher):
             if forge.pull(pull.number).state == "open":
                 names = ", ".join(check.name for check in failed[:10])
                 summary = redact(f"CI failed on pull request #{pull.number}: {names}.")
-                self.send(
-                    CiFailed(pull.task, head.commit, summary, redact(_evidence(forge, failed)))
-                )
-                pull.failed_after = _last_repair(state, head)
+                evidence = redact("\n\n".join(_evidence(forge, check) for check in failed[:5]))
+                self.send(CiFailed(pull.task, head.commit, summary, evidence))
+                pull.failed_after = heads.last_repair(state, head)
             pull.judged = True
         elif pending and age > _CI_ENDS:
             waiting = f"{', '.join(pending[:10])} did not finish in {_CI_ENDS / 3600:g} hours"
@@ -242,3 +237,89 @@ class PullRequests(Watcher):
             pull.judged = True
             if not checks:
                 raise BatonError("no check has appeared that the token may read")
+
+    # Reviews.
+
+    def _follow_reviews(self, state: State, store: Store) -> bool:
+        """Returns whether a review may be unread, or a reply unposted."""
+        pulls, left = self._book.by_branch, False
+        count = sum(pull.is_open for pull in pulls.values())
+        for branch, pull in pulls.items():
+            # Each engine looks once at one that was closed, since it may have been opened again.
+            if (branch, _REVIEWS) in self._abandoned or (branch in self._read and not pull.is_open):
+                continue
+            last = self._read.get(branch, _Reading())
+            due = last.at + _pause(count, max(pull.pushed_at, last.updated_at or 0))
+            if self._owes_replies(state, store, pull) or time.time() >= due:
+                hear = partial(self._hear, state, store, branch)
+                self._try((branch, _REVIEWS), "No word from reviewers", hear)
+            unread = pull.heard != self._read.get(branch, last).updated_at
+            if pull.is_open and (branch, _REVIEWS) not in self._abandoned:
+                left |= unread or self._owes_replies(state, store, pull)
+        return left
+
+    def _owes_replies(self, state: State, store: Store, pull: Pull) -> bool:
+        prefix, replied = reviews.id_prefix(pull), self._book.replied
+        given = [f for f in state.feedback.values() if f.id.startswith(prefix)]
+        for each in given:
+            is_new = each.id not in replied and each.id not in self._replies
+            if is_new and (text := reviews.answer(self.repo, state, store, pull, each)):
+                self._replies[each.id] = text
+        return any(each.startswith(prefix) for each in self._replies)
+
+    def _hear(self, state: State, store: Store, branch: str) -> None:
+        forge, pull = self._forge(state)[0], self._book.by_branch[branch]
+        found, last = forge.pull(pull.number), self._read.get(branch, _Reading())
+        pull.is_open = found.state == "open"
+        pull.judged |= not pull.is_open
+        is_known = pull.heard == last.updated_at == found.updated_at
+        if pull.is_open and (not is_known or self._owes_replies(state, store, pull)):
+            may_write = cache(partial(self._may_write, forge, branch))
+            wishes = reviews.wishes(pull, forge.reviews(pull.number), may_write)
+            self._hand_over(state, wishes)
+            self._reply(forge, pull, wishes)
+        # The forge's clock has whole seconds, so only a later reading has all of that second.
+        if found.updated_at == last.updated_at and time.time() > last.at + 1:
+            pull.heard = found.updated_at
+        self._read[branch] = _Reading(time.time(), found.updated_at)
+
+    def _may_write(self, forge: Forge, branch: str, user: str) -> bool:
+        try:
+            return forge.may_write(user)
+        except ForgeError as error:
+            if error.retry_in is not None:
+                raise
+            self._tell(f"{user}'s review of {branch} is not taken", error)
+            return False
+
+    def _hand_over(self, state: State, wishes: list[reviews.Wish]) -> None:
+        known = {*state.feedback, *self._book.replied, *self._replies}
+        new = [each for each in wishes if each.feedback.id not in known]
+        for _, review in groupby(new, lambda each: each.review.id):
+            comments = [attributed(self.repo, state, each.feedback) for each in review]
+            try:
+                self.send(Revise(comments))
+            except BatonError as error:
+                self._replies |= {each.id: reviews.refusal(str(error)) for each in comments}
+
+    def _reply(self, forge: Forge, pull: Pull, wishes: list[reviews.Wish]) -> None:
+        by_id = {each.feedback.id: each for each in wishes}
+        for name in [each for each in self._replies if each.startswith(reviews.id_prefix(pull))]:
+            # A comment that has been deleted gets no reply.
+            if wish := by_id.get(name):
+                reviews.reply(forge, pull, wish, self._replies[name])
+            self._book.replied.add(name)
+            del self._replies[name]
+
+
+def _pause(count: int, active_at: float) -> float:
+    """The seconds between polls of each of `count` pull requests, which grow while all is quiet.
+
+    With four calls to a poll, this keeps below GitHub's 5,000 an hour even if every answer is new.
+    """
+    return max(3.0 * count, min(60.0, (time.time() - active_at) / 4))
+
+
+def _evidence(forge: Forge, check: CiCheck) -> str:
+    log = forge.log(check.job) if check.job else ""
+    return "\n".join(filter(None, (f"{check.name}:", check.details[:2000], log)))

@@ -20,15 +20,34 @@ class Pull(Struct):
     judged: bool = False
     # If CI failed on `commit`: the last turn, at that time, of the task that has to repair it.
     failed_after: str | None = None
+    # Whether it was open when last seen.
+    is_open: bool = False
+    # Every review has been read that was there at this time of its last update.
+    heard: float = 0.0
 
 
 class Pulls(Struct):
     by_branch: dict[str, Pull] = {}
     # The causes that attention.log has been told of.
     told: set[str] = set()
+    # The ids of the feedback that needs no reply any more.
+    replied: set[str] = set()
+
+    # The rest lets the listener stand in for an engine that has exited.
+    repo_url: str | None = None
+    # Something is still to be pushed, posted or learned from CI.
+    unfinished: bool = False
+    # How many tries in a row have met a passing fault, and when the next is due.
+    faults: int = 0
+    retry_at: float = 0.0
+
+    @property
+    def needs_listener(self) -> bool:
+        return self.unfinished or any(pull.is_open for pull in self.by_branch.values())
 
 
 def ledger_of(home: Home) -> Ledger[Pulls]:
+    # It has this name for every forge.
     return Ledger(home.path / "github.json", Pulls)
 
 

@@ -1,0 +1,31 @@
+"""Which faults of a forge pass by themselves, and how each is said only once."""
+
+import re
+
+from baton.git.command import GitError
+from baton.secrets import redact
+from baton.team.forges.protocol import ForgeError
+
+_NETWORK = re.compile(
+    r"did not finish|Could not resolve|Failed to connect|Couldn't connect|Network is unreachable"
+    r"|Connection (refused|reset|timed out|closed)|(returned error:|HTTP) (5\d\d|429)"
+)
+
+
+def least_wait(error: Exception) -> float | None:
+    """The seconds before another try, or None if that cannot help."""
+    if isinstance(error, GitError):
+        return 0 if _NETWORK.search(str(error)) and "rejected" not in str(error) else None
+    return error.retry_in if isinstance(error, ForgeError) else None
+
+
+def news(told: set[str], outcome: str, error: Exception) -> str | None:
+    """What attention.log should say of a fault, unless it is in `told`. It is from now on."""
+    # Git names the commit, which would make each refused push look like news.
+    cause = re.sub(r"[0-9a-f]{40,} -> ", "", redact(str(error))).rstrip(".")
+    passes = least_wait(error) is not None
+    # One outage has many messages: a timeout, then a 502, then a refused connection.
+    if (kind := "outage" if passes else cause) in told:
+        return None
+    told.add(kind)
+    return f"{outcome}: {cause}. {'Baton will try again.' if passes else 'The run goes on.'}"

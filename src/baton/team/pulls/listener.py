@@ -1,0 +1,156 @@
+"""Listening for reviews on behalf of every run of a repository that has no engine.
+
+One request lists the pull requests that have changed, however many are open. The run that one of
+those belongs to is given an engine, which does the rest. So listening holds no run's lock, no place
+in the queue, and nothing that keeps the machine awake.
+"""
+
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from sqlite3 import Error as DatabaseError
+from typing import NamedTuple
+
+from baton.engine import writer
+from baton.errors import BatonError
+from baton.git.command import GitError
+from baton.git.repository import Repository
+from baton.model.events import Remark
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.team.forges import Forge, connect, locate
+from baton.team.pulls import faults
+from baton.team.pulls.ledger import Pulls, ledger_of
+
+# After a run last came to rest.
+_LISTENS_FOR = 14 * 86400.0
+# A forge's clock is not this machine's, and its listing may lag behind its clock.
+_SKEW, _LAG = 86400.0, 60.0
+# An engine that could not start, or did not finish, is not tried again any sooner.
+_WAKE_AGAIN = 60.0
+
+
+class ListenedRun(NamedTuple):
+    home: Home
+    repo: Repository
+    book: Pulls
+    is_live: bool
+
+
+def listened(homes: list[Home]) -> list[ListenedRun]:
+    """The runs whose pull requests may yet need an engine."""
+    found = []
+    for home in homes:
+        # A run can be archived at any moment.
+        with suppress(BatonError, OSError, DatabaseError):
+            book = ledger_of(home).data
+            if not book.needs_listener or home.is_archived():
+                continue
+            is_live = home.is_live()
+            with closing(Store.open(home.database)) as store:
+                run = store.run()
+            is_recent = time.time() < (run.finished_at or 0) + _LISTENS_FOR
+            # One that was interrupted goes on only when its user says so.
+            if is_live or (run.status in ("done", "waiting") and is_recent):
+                repo = Repository(home.git_dir, home.worktree(run))
+                found.append(ListenedRun(home, repo, book, is_live))
+    return found
+
+
+class _Feed:
+    """When each pull request of one repository on a forge was last updated."""
+
+    def __init__(self, forge: Forge, since: float) -> None:
+        self.forge, self._since = forge, since
+        self.updated: dict[int, float] = {}
+
+    def refresh(self) -> None:
+        for each in self.forge.pulls_updated(self._since):
+            self.updated[each.number] = each.updated_at
+            self._since = max(self._since, each.updated_at - _LAG)
+
+
+class ReviewListener:
+    """`wake` gives a run an engine."""
+
+    def __init__(self, wake: Callable[[Home], object]) -> None:
+        self._wake = wake
+        # These are by the plan's `repoUrl`, which is nearly always the same.
+        self._feeds: dict[str | None, _Feed] = {}
+        self._refused: set[str | None] = set()
+        self._failures: dict[str | None, int] = {}
+        # By run: the updates that it was last woken for, and when it may be woken for no new one.
+        self._woken: dict[str, tuple[dict[int, float] | None, float]] = {}
+        self._active_at = time.time()
+
+    def mine(self, homes: list[Home]) -> list[ListenedRun]:
+        """A listener that is refused gives up, so that one with a better token can take over."""
+        return [run for run in listened(homes) if run.book.repo_url not in self._refused]
+
+    def look(self, runs: list[ListenedRun]) -> float:
+        """Wake the runs that have news. Returns the seconds until the next look."""
+        pause = 0.0
+        for url in {run.book.repo_url for run in runs if not run.is_live}:
+            group = [run for run in runs if run.book.repo_url == url]
+            resting = [run for run in group if not run.is_live]
+            try:
+                feed = self._feeds.get(url) or self._feeds.setdefault(url, _feed_for(group))
+                feed.refresh()
+            except (BatonError, GitError) as error:
+                pause = max(pause, self._fail(url, resting, error))
+                continue
+            self._failures[url] = 0
+            for run in resting:
+                self._consider(run, feed)
+        return max(pause, min(60.0, 2 + (time.time() - self._active_at) / 10))
+
+    def _fail(self, url: str | None, runs: list[ListenedRun], error: Exception) -> float:
+        wait = faults.least_wait(error)
+        failures = self._failures[url] = self._failures.get(url, 0) + 1
+        if wait is None:
+            self._refused.add(url)
+        # A single dropped request, as when a laptop wakes, is not worth a word.
+        for run in runs if wait is None or failures > 2 else ():
+            with suppress(BatonError, OSError, DatabaseError):
+                _tell(run.home, error)
+        return wait or 0.0
+
+    def _consider(self, run: ListenedRun, feed: _Feed) -> None:
+        now, book = time.time(), run.book
+        updates = {
+            pull.number: at
+            for pull in book.by_branch.values()
+            if (at := feed.updated.get(pull.number, 0)) > pull.heard
+        }
+        told, again_at = self._woken.get(run.home.slug, ({}, 0.0))
+        is_news = bool(updates) and told is not None and updates != told
+        is_due = (book.unfinished or told is None) and now >= again_at
+        if now < book.retry_at or not (is_news or is_due):
+            return
+        try:
+            self._wake(run.home)
+        except BatonError as error:
+            self._woken[run.home.slug] = None, now + 15 * _WAKE_AGAIN
+            with suppress(BatonError, OSError, DatabaseError):
+                _tell(run.home, error)
+        else:
+            self._woken[run.home.slug], self._active_at = (updates, now + _WAKE_AGAIN), now
+
+
+def _feed_for(runs: list[ListenedRun]) -> _Feed:
+    pulls = [pull for run in runs for pull in run.book.by_branch.values() if pull.is_open]
+    since = min((pull.heard or pull.pushed_at - _SKEW for pull in pulls), default=None)
+    forge = connect(locate(runs[0].repo, runs[0].book.repo_url))
+    return _Feed(forge, since or time.time() - _SKEW)
+
+
+def _tell(home: Home, error: Exception) -> None:
+    if not home.database.exists():
+        return
+    # The ledger belongs to whoever writes the store.
+    with home.writing() as mine:
+        ledger = ledger_of(home)
+        if not (mine and (news := faults.news(ledger.data.told, "No word from reviewers", error))):
+            return
+        ledger.save()
+    writer.send(home, Remark(news), if_applied_here=lambda *_: None)
