@@ -252,7 +252,7 @@ def test_a_tree_runs_in_the_cloud(scratch, shell, block):
 @example("github.md", "--pr")
 def test_a_pull_request_is_opened(scratch, shell, github, block):
     del scratch.env["GITHUB_TOKEN"]
-    shell.stand_in("gh", f'test "$*" = "auth token" && echo {GITHUB_TOKEN}')
+    shell.stand_in("gh", f'test "$1 $2" = "auth token" && echo {GITHUB_TOKEN}')
     branch = json.loads(shell.run(block).splitlines()[-1])["branch"]
     assert [pull["head"] for pull in eventually(lambda: github.pulls)] == [branch]
 

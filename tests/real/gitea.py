@@ -172,7 +172,7 @@ class GiteaRepository:
         self.call("dana", "POST", f"/statuses/{commit}", **status)
 
     def fail_next_job(self, log):
-        """Be a runner of Gitea Actions, and report that the next job has printed this and failed."""
+        """As a runner of Gitea Actions, report that the next job has printed this and failed."""
         token = self.call("dana", "POST", "/actions/runners/registration-token")["token"]
 
         def post(verb, headers=None, **body):

@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from baton.signals import is_locked
 from tests.harness import eventually, task
 from tests.team.fakes import GITHUB_TOKEN
 
@@ -120,11 +121,15 @@ def test_a_tasks_own_pull_request_is_answered_on_its_branch_whatever_is_killed(s
 
 def test_one_listener_serves_every_run_through_an_outage_until_all_are_closed(scratch, github):
     def engines():
-        return [s for s in ("job", "other") if scratch.processes(lambda command: s in command)]
+        return [
+            s
+            for s in ("job", "other")
+            if is_locked(scratch.repo / ".git/baton" / s / "engine.lock")
+        ]
 
     scratch.agent(WRITES)
     for slug in ("job", "other"):
-        scratch.plan(task("a"), slug=slug)
+        scratch.plan(task(f"for-{slug}"), slug=slug)
         scratch.run("--pr", slug=slug)
         edit_ledger(scratch, through_with_ci, slug)
     github.review(2, "Made while the machine was off")
@@ -152,7 +157,9 @@ def test_one_listener_serves_every_run_through_an_outage_until_all_are_closed(sc
 
 
 def test_a_pull_request_that_an_outage_held_up_is_opened_when_it_ends(scratch, github):
-    scratch.agent("case $T.$N in root.1) add_tasks '[{\"name\": \"a\"}]'; ok ;; root.*) ok ;; *) work ;; esac")
+    scratch.agent(
+        'case $T.$N in root.1) add_tasks \'[{"name": "a"}]\'; ok ;; root.*) ok ;; *) work ;; esac'
+    )
     github.down = 429, {"message": "Slow down"}, ("Retry-After", 6)
     scratch.kickoff("job: Paint", "--pr")
     assert len(github.calls) == 1
@@ -163,7 +170,9 @@ def test_a_pull_request_that_an_outage_held_up_is_opened_when_it_ends(scratch, g
 
 @pytest.mark.real
 def test_a_failed_job_of_gitea_actions_is_repaired_with_its_log(scratch, gitea):
-    workflow = "on: {push: {branches: ['orch/**']}}\njobs: {tests: {runs-on: box, steps: [{run: x}]}}"
+    workflow = (
+        "on: {push: {branches: ['orch/**']}}\njobs: {tests: {runs-on: box, steps: [{run: x}]}}"
+    )
     scratch.commit({".gitea/workflows/ci.yml": workflow})
     scratch.agent("echo $N > a.txt; ok")
     scratch.plan(task("a", openPR=True))

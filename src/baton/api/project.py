@@ -188,7 +188,8 @@ class Project:
         return archived
 
     def resume(self) -> list[Run]:
-        """Restart every unfinished run that has no engine, and the queue, as after a reboot."""
+        """Restart the unfinished runs, the queue and listening for reviews, as after a reboot."""
+        from baton.background.engine_restarter import start_listener
         from baton.store.roster import FINISHED, unfinished_homes
 
         resumed, failures = [], []
@@ -200,6 +201,9 @@ class Project:
             except BatonError as error:
                 failures.append(f"{run.slug} could not be resumed: {error}")
         self.queue.retry()
+        git_dir, going = self.repo.git_dir, {run.slug for run in resumed}
+        listened = start_listener(git_dir, Home.all(git_dir))
+        resumed += [Run(self.repo, home) for home in listened if home.slug not in going]
         if failures:
             raise BatonError(
                 "\n".join([*failures, *(f"{run.slug} was resumed." for run in resumed)])

@@ -1,4 +1,8 @@
-"""The background process that runs an engine, and starts another if that one crashes."""
+"""The background process that runs an engine, and starts another if that one crashes.
+
+Started for no run, it runs the repository's review listener instead. Each starts the other: an
+engine when it exits with a pull request open, and the listener when that has news.
+"""
 
 import os
 import sys
@@ -7,11 +11,14 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from baton.background.restarts import CRASHED, keep_running
+from baton.background.restarts import CRASHED, keep_running, start_sole
 from baton.errors import BatonError
 
 if TYPE_CHECKING:
     from baton.store.home import Home
+
+# In a process that runs this module, `__name__` is not its name.
+_MODULE = __spec__.name
 
 
 def start(home: "Home") -> bool:
@@ -24,7 +31,7 @@ def start(home: "Home") -> bool:
     with home.log.open("ab") as log, os.fdopen(ready, "rb") as report:
         with os.fdopen(tell, "wb"):
             subprocess.run(
-                [sys.executable, "-P", "-m", __name__, str(home.git_dir), home.slug, str(tell)],
+                [sys.executable, "-P", "-m", _MODULE, str(home.git_dir), home.slug, str(tell)],
                 cwd="/",
                 stdin=subprocess.DEVNULL,
                 stdout=log,
@@ -36,6 +43,31 @@ def start(home: "Home") -> bool:
         if problem := report.read().decode(errors="replace"):
             raise BatonError(problem)
     return True
+
+
+def start_listener(git_dir: Path, homes: "list[Home]") -> "list[Home]":
+    """Start the review listener if one of these runs needs it. Returns those, if it has done so."""
+    from baton.store.shared import SharedFolder
+    from baton.team.pulls.listened import listened
+
+    if not (runs := listened(homes)):
+        return []
+    folder = SharedFolder(git_dir)
+    folder.make()
+    started = start_sole(folder.listener_lock, folder.listener_log, _MODULE, git_dir, "")
+    return [run.home for run in runs if started]
+
+
+def _listen(git_dir: Path, lock: int) -> int:
+    try:
+        from baton.team.pulls.listener import ReviewListener
+
+        with os.fdopen(lock, "ab") as held:
+            ReviewListener(git_dir, wake=start).work(held)
+    except Exception:
+        traceback.print_exc()
+        return CRASHED
+    return 0
 
 
 def _run_engines(git_dir: Path, slug: str, ready: int | None) -> None:
@@ -76,6 +108,7 @@ def _serve(git_dir: Path, slug: str, ready: int | None) -> int:
 
     try:
         drive(Home(git_dir, slug), lambda _: False, started=started)
+        start_listener(git_dir, [Home(git_dir, slug)])
     except BaseException as error:
         expected = isinstance(error, BatonError | KeyboardInterrupt)
         print(error if expected else traceback.format_exc(), file=sys.stderr, flush=True)
@@ -89,4 +122,7 @@ def _serve(git_dir: Path, slug: str, ready: int | None) -> int:
 
 if __name__ == "__main__" and os.fork() == 0:
     os.set_inheritable(int(sys.argv[3]), False)
-    _run_engines(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))
+    if sys.argv[2]:
+        _run_engines(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))
+    else:
+        keep_running(lambda: _listen(Path(sys.argv[1]), int(sys.argv[3])))

@@ -5,35 +5,18 @@ import sys
 import traceback
 from pathlib import Path
 
-from baton.background.restarts import CRASHED, keep_running
+from baton.background.restarts import CRASHED, keep_running, start_sole
 
 
 def start(git_dir: Path, worktree: Path) -> bool:
     """Have the queue worked through. Returns False if a process is doing so already."""
-    import subprocess
-
-    from baton.signals import is_locked, ring, try_lock
+    from baton.signals import ring
     from baton.store.shared import SharedFolder
 
     folder = SharedFolder(git_dir)
-    with folder.lock.open("ab") as lock, folder.log.open("ab") as log:
-        while not try_lock(lock):
-            # Otherwise it was only being probed.
-            if is_locked(folder.lock):
-                ring(folder.bell)
-                return False
-        # The lock is handed down, so there is no need to wait for the process to be ready.
-        subprocess.run(
-            [sys.executable, "-P", "-m", __name__, git_dir, worktree, str(lock.fileno())],
-            cwd="/",
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            pass_fds=[lock.fileno()],
-            start_new_session=True,
-            check=True,
-        )
-    return True
+    if not (started := start_sole(folder.lock, folder.log, __name__, git_dir, worktree)):
+        ring(folder.bell)
+    return started
 
 
 def _serve(git_dir: str, worktree: str, lock: str) -> int:

@@ -1,12 +1,41 @@
-"""Running a process again if it crashes or is killed."""
+"""Starting a process that a repository has one of, and running one again if it is killed."""
 
 import os
 import signal
+import sys
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 CRASHED = 70
 _GIVE_UP_AFTER = 5
+
+
+def start_sole(lock: Path, log: Path, module: str, *arguments: str | Path) -> bool:
+    """Run a module in the background, unless a process has the lock. Returns whether it did.
+
+    The lock is handed down, as a last argument, so there is no need to wait for the process.
+    """
+    import subprocess
+
+    from baton.signals import is_locked, try_lock
+
+    with lock.open("ab") as held, log.open("ab") as output:
+        while not try_lock(held):
+            # Otherwise it was only being probed.
+            if is_locked(lock):
+                return False
+        subprocess.run(
+            [sys.executable, "-P", "-m", module, *arguments, str(held.fileno())],
+            cwd="/",
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            pass_fds=[held.fileno()],
+            start_new_session=True,
+            check=True,
+        )
+    return True
 
 
 def keep_running(serve: Callable[[], int], forked: Callable[[], None] = lambda: None) -> bool:

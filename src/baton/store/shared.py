@@ -42,6 +42,9 @@ class SharedFolder:
         self.lock = self.path / "queue.lock"
         self.bell = self.path / "bell"
         self.log = self.path / "queue.log"
+        # Those of the process that listens for reviews.
+        self.listener_lock = self.path / "listener.lock"
+        self.listener_log = self.path / "listener.log"
 
     def make(self) -> None:
         # Not the git directory itself, which is missing if the repository has been moved.

@@ -43,7 +43,7 @@ _Subject = tuple[str, str]
 _REVIEWS = "reviews"
 
 
-class _Reading(NamedTuple):
+class _LastRead(NamedTuple):
     """When a pull request's reviews were last read, and the time of its last update then."""
 
     at: float = 0.0
@@ -62,7 +62,7 @@ class PullRequests(Watcher):
         self._abandoned: set[_Subject] = set()
         self._client: tuple[Forge, target.Target] | None = None
         self._polled: dict[_Subject, float] = {}
-        self._read: dict[str, _Reading] = {}
+        self._read: dict[str, _LastRead] = {}
         # By feedback id, the replies that are due.
         self._replies: dict[str, str] = {}
 
@@ -142,7 +142,9 @@ class PullRequests(Watcher):
     def _keep_up(self, reader: Reader, state: State, head: PullHead) -> None:
         pull = self._book.by_branch.get(head.branch, Pull())
         if pull.commit != head.commit:
-            self._try(head[:2], "No pull request", partial(self._publish, state, reader.store, head))
+            self._try(
+                head[:2], "No pull request", partial(self._publish, state, reader.store, head)
+            )
         elif head.task and not head.task.pr_number and not reader.behind:
             # An engine was killed after opening the pull request and before recording it.
             self.send(PullOpened(head.task.key, pull.number, pull.url))
@@ -248,7 +250,7 @@ class PullRequests(Watcher):
             # Each engine looks once at one that was closed, since it may have been opened again.
             if (branch, _REVIEWS) in self._abandoned or (branch in self._read and not pull.is_open):
                 continue
-            last = self._read.get(branch, _Reading())
+            last = self._read.get(branch, _LastRead())
             due = last.at + _pause(count, max(pull.pushed_at, last.updated_at or 0))
             if self._owes_replies(state, store, pull) or time.time() >= due:
                 hear = partial(self._hear, state, store, branch)
@@ -269,7 +271,7 @@ class PullRequests(Watcher):
 
     def _hear(self, state: State, store: Store, branch: str) -> None:
         forge, pull = self._forge(state)[0], self._book.by_branch[branch]
-        found, last = forge.pull(pull.number), self._read.get(branch, _Reading())
+        found, last = forge.pull(pull.number), self._read.get(branch, _LastRead())
         pull.is_open = found.state == "open"
         pull.judged |= not pull.is_open
         is_known = pull.heard == last.updated_at == found.updated_at
@@ -281,7 +283,7 @@ class PullRequests(Watcher):
         # The forge's clock has whole seconds, so only a later reading has all of that second.
         if found.updated_at == last.updated_at and time.time() > last.at + 1:
             pull.heard = found.updated_at
-        self._read[branch] = _Reading(time.time(), found.updated_at)
+        self._read[branch] = _LastRead(time.time(), found.updated_at)
 
     def _may_write(self, forge: Forge, branch: str, user: str) -> bool:
         try:

@@ -5,56 +5,30 @@ those belongs to is given an engine, which does the rest. So listening holds no 
 in the queue, and nothing that keeps the machine awake.
 """
 
+import fcntl
 import time
 from collections.abc import Callable
-from contextlib import closing, suppress
+from contextlib import suppress
+from pathlib import Path
 from sqlite3 import Error as DatabaseError
-from typing import NamedTuple
+from subprocess import SubprocessError
+from typing import BinaryIO
 
 from baton.engine import writer
 from baton.errors import BatonError
 from baton.git.command import GitError
-from baton.git.repository import Repository
 from baton.model.events import Remark
-from baton.store.database import Store
+from baton.signals import try_lock
 from baton.store.home import Home
 from baton.team.forges import Forge, connect, locate
 from baton.team.pulls import faults
-from baton.team.pulls.ledger import Pulls, ledger_of
+from baton.team.pulls.ledger import ledger_of
+from baton.team.pulls.listened import ListenedRun, listened
 
-# After a run last came to rest.
-_LISTENS_FOR = 14 * 86400.0
 # A forge's clock is not this machine's, and its listing may lag behind its clock.
 _SKEW, _LAG = 86400.0, 60.0
 # An engine that could not start, or did not finish, is not tried again any sooner.
 _WAKE_AGAIN = 60.0
-
-
-class ListenedRun(NamedTuple):
-    home: Home
-    repo: Repository
-    book: Pulls
-    is_live: bool
-
-
-def listened(homes: list[Home]) -> list[ListenedRun]:
-    """The runs whose pull requests may yet need an engine."""
-    found = []
-    for home in homes:
-        # A run can be archived at any moment.
-        with suppress(BatonError, OSError, DatabaseError):
-            book = ledger_of(home).data
-            if not book.needs_listener or home.is_archived():
-                continue
-            is_live = home.is_live()
-            with closing(Store.open(home.database)) as store:
-                run = store.run()
-            is_recent = time.time() < (run.finished_at or 0) + _LISTENS_FOR
-            # One that was interrupted goes on only when its user says so.
-            if is_live or (run.status in ("done", "waiting") and is_recent):
-                repo = Repository(home.git_dir, home.worktree(run))
-                found.append(ListenedRun(home, repo, book, is_live))
-    return found
 
 
 class _Feed:
@@ -73,8 +47,8 @@ class _Feed:
 class ReviewListener:
     """`wake` gives a run an engine."""
 
-    def __init__(self, wake: Callable[[Home], object]) -> None:
-        self._wake = wake
+    def __init__(self, git_dir: Path, wake: Callable[[Home], object]) -> None:
+        self._git_dir, self._wake = git_dir, wake
         # These are by the plan's `repoUrl`, which is nearly always the same.
         self._feeds: dict[str | None, _Feed] = {}
         self._refused: set[str | None] = set()
@@ -83,16 +57,27 @@ class ReviewListener:
         self._woken: dict[str, tuple[dict[int, float] | None, float]] = {}
         self._active_at = time.time()
 
-    def mine(self, homes: list[Home]) -> list[ListenedRun]:
-        """A listener that is refused gives up, so that one with a better token can take over."""
-        return [run for run in listened(homes) if run.book.repo_url not in self._refused]
+    def work(self, lock: BinaryIO) -> None:
+        """Go on for as long as any run is listened for."""
+        while try_lock(lock):
+            while runs := self._runs():
+                time.sleep(self._look(runs))
+            # An engine that has just exited, and found the lock held, counts on this process.
+            fcntl.flock(lock, fcntl.LOCK_UN)
+            if not self._runs():
+                return
 
-    def look(self, runs: list[ListenedRun]) -> float:
+    def _runs(self) -> list[ListenedRun]:
+        """A listener that is refused gives up, so that one with a better token can take over."""
+        runs = listened(Home.all(self._git_dir))
+        return [run for run in runs if run.book.repo_url not in self._refused]
+
+    def _look(self, runs: list[ListenedRun]) -> float:
         """Wake the runs that have news. Returns the seconds until the next look."""
         pause = 0.0
-        for url in {run.book.repo_url for run in runs if not run.is_live}:
+        for url in {run.book.repo_url for run in runs if not run.is_taken}:
             group = [run for run in runs if run.book.repo_url == url]
-            resting = [run for run in group if not run.is_live]
+            resting = [run for run in group if not run.is_taken]
             try:
                 feed = self._feeds.get(url) or self._feeds.setdefault(url, _feed_for(group))
                 feed.refresh()
@@ -111,8 +96,7 @@ class ReviewListener:
             self._refused.add(url)
         # A single dropped request, as when a laptop wakes, is not worth a word.
         for run in runs if wait is None or failures > 2 else ():
-            with suppress(BatonError, OSError, DatabaseError):
-                _tell(run.home, error)
+            _tell(run.home, error)
         return wait or 0.0
 
     def _consider(self, run: ListenedRun, feed: _Feed) -> None:
@@ -129,10 +113,9 @@ class ReviewListener:
             return
         try:
             self._wake(run.home)
-        except BatonError as error:
+        except (BatonError, OSError, SubprocessError) as error:
             self._woken[run.home.slug] = None, now + 15 * _WAKE_AGAIN
-            with suppress(BatonError, OSError, DatabaseError):
-                _tell(run.home, error)
+            _tell(run.home, BatonError(f"its engine did not start ({error})"))
         else:
             self._woken[run.home.slug], self._active_at = (updates, now + _WAKE_AGAIN), now
 
@@ -147,10 +130,12 @@ def _feed_for(runs: list[ListenedRun]) -> _Feed:
 def _tell(home: Home, error: Exception) -> None:
     if not home.database.exists():
         return
-    # The ledger belongs to whoever writes the store.
-    with home.writing() as mine:
-        ledger = ledger_of(home)
-        if not (mine and (news := faults.news(ledger.data.told, "No word from reviewers", error))):
-            return
-        ledger.save()
-    writer.send(home, Remark(news), if_applied_here=lambda *_: None)
+    # The run can be archived at any moment, and its ledger belongs to whoever writes its store.
+    with suppress(BatonError, OSError, DatabaseError):
+        with home.writing() as mine:
+            ledger = ledger_of(home)
+            news = mine and faults.news(ledger.data.told, "No word from reviewers", error)
+            if not news:
+                return
+            ledger.save()
+        writer.send(home, Remark(news), if_applied_here=lambda *_: None)
