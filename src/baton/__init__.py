@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from baton.errors import BatonError, InvalidFileError
     from baton.model.feedback import Feedback
     from baton.model.goal import Goal
+    from baton.store.goals import QueuedGoal
     from baton.views.report import LineReport, QuestionReport, Report, TaskReport
     from baton.views.review import Review
 
@@ -26,6 +27,7 @@ __all__ = [
     "LineReport",
     "Project",
     "QuestionReport",
+    "QueuedGoal",
     "Report",
     "Review",
     "Run",
@@ -45,6 +47,8 @@ def __getattr__(name: str) -> object:
             from baton.model import feedback as module
         case "Goal":
             from baton.model import goal as module
+        case "QueuedGoal":
+            from baton.store import goals as module
         case "BatonError" | "InvalidFileError":
             from baton import errors as module
         case "LineReport" | "QuestionReport" | "Report" | "TaskReport":

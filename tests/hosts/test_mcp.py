@@ -93,6 +93,23 @@ def test_the_official_client_drives_a_run(scratch, host):
     assert scratch.files() == {"README.md", "greeting.txt", "mine.txt"}
 
 
+def test_goals_are_queued_reordered_and_removed(scratch):
+    scratch.agent("await never")
+    scratch.configure(max_runs=1)
+
+    async def manage():
+        async with connected(scratch) as (_, call):
+            await call("kickoff", goal="job: Go")
+            for n in (1, 2, 3):
+                assert (await call("kickoff", goal=f"Goal {n}", queue=True))["queued"] == f"g{n}"
+            listed = await call("queue", move="g3", remove=["g2"])
+            assert listed == {"goals": ["g3: Goal 3 (from main)", "g1: Goal 1 (from main)"]}
+            assert "has been removed" in await call("queue", move="g2", fails=True)
+            assert "Queued:\n  g3" in (await call("status"))["summary"]
+
+    asyncio.run(manage())
+
+
 def test_an_older_client_in_another_folder_gets_small_results_and_clear_errors(scratch):
     scratch.plan(*(task(f"task-{number}") for number in range(2000)))
 

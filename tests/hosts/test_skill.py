@@ -58,7 +58,7 @@ def test_orchestrate_passes_the_goal_on_untouched_and_sees_the_run_through(scrat
         esac""")
     goal = '--don\'t $(touch x) `y` "z"\n  保持 {{it}}'
     page = Page(scratch, "SKILL.md")
-    started = page.run("kickoff", GOAL=goal.replace("'", "'\\''"))
+    started = page.run("kickoff --json", GOAL=goal.replace("'", "'\\''"))
     page.values["SLUG"] = Path(started["workspace"]).name
     page.run("run", code=1)
     assert f"<goal>\n{goal}\n</goal>" in scratch.prompt("root.1")
@@ -69,6 +69,8 @@ def test_orchestrate_passes_the_goal_on_untouched_and_sees_the_run_through(scrat
     assert "success" in page.run("handoff", TASK="a")
     assert "a.txt" in page.run("diff")
     page.run("kill")
+    assert page.run("kickoff --queue", GOAL="More")["queued"] == "g1"
+    page.run("queue")
     assert not page.unused
 
 

@@ -33,7 +33,9 @@ def _entry(asked: QuestionReport) -> str:
 @arguments.as_json
 def inbox(ws: str | None, as_json: bool) -> None:
     """List the open questions of a run, or of every run."""
-    asked = [each for run in ([open_run(ws)] if ws else Project().runs()) for each in run.inbox()]
+    asked = [
+        each for run in ([open_run(ws)] if ws else Project().unfinished()) for each in run.inbox()
+    ]
     tell(as_json, asked, "\n\n".join(map(_entry, asked)) or "Nothing needs you.")
 
 

@@ -21,8 +21,9 @@ from baton.errors import BatonError
 from baton.git.command import GitError
 from baton.mcp import results
 from baton.mcp.results import Result
+from baton.model.goal import Goal
 from baton.runners.transcript import cut
-from baton.views import page
+from baton.views import night, page
 from baton.views.review_page import ReviewPage
 
 # Clients commonly give up on a call after a minute.
@@ -57,6 +58,7 @@ class Tools:
         solo: bool = False,
         best_of: int | None = None,
         approve: bool = False,
+        queue: bool = False,
         repo: Repo = None,
     ) -> Result:
         """Start a planner on a goal, in the background. Pass the user's goal word for word.
@@ -66,10 +68,11 @@ class Tools:
         from, and `lines` asks for a board of continuous task lines. `solo` gives the goal to one
         worker with no planner, and `best_of` to that many competing workers. With `approve`, the
         first plan waits in the inbox for the user. `issue` is a number or URL, and can stand in for
-        the goal. `attach` has the paths of files, such as screenshots, for every agent.
+        the goal. `attach` has the paths of files, such as screenshots, for every agent. With
+        `queue`, the goal waits its turn, and has no run until then: use it for several goals.
         """
         project = self._project(repo)
-        run = project.kickoff(
+        wanted = Goal(
             goal,
             issue=issue,
             attach=[str(project.folder / Path(each).expanduser()) for each in attach],
@@ -81,6 +84,11 @@ class Tools:
             best_of=best_of,
             approve=approve,
         )
+        if queue:
+            entry, adopted, notices = project.queue.add(wanted)
+            told = {"adopted": adopted, "notices": results.rows(notices, 500)}
+            return {"queued": entry.id, "workspace": entry.run, **told}
+        run = project.kickoff(wanted)
         report = run.report()
         return {
             "workspace": run.slug,
@@ -89,6 +97,30 @@ class Tools:
             "adopted": run.adopted,
             "notices": results.rows(run.notices, 500),
         }
+
+    def queue(
+        self,
+        move: str | None = None,
+        position: int = 1,
+        remove: Sequence[str] = (),
+        retry: bool = False,
+        offset: Offset = 0,
+        repo: Repo = None,
+    ) -> Result:
+        """List the goals that wait their turn, after making any changes that the user asked for.
+
+        `move` is the id of a goal to put at `position`, where 1 starts next. `remove` has the ids
+        of goals to take out. `retry` tries again those that could not start.
+        """
+        goals = self._project(repo).queue
+        if move:
+            goals.move(move, position)
+        goals.remove(remove)
+        if retry:
+            goals.retry()
+        entries, end = goals.entries(), offset + results.ROWS
+        shown = [f"{each.id}: {night.queued(each)}" for each in entries[offset:end]]
+        return {"goals": shown, **results.following(end, len(entries))}
 
     def status(
         self, workspace: Workspace | None = None, wait_seconds: Wait = 0, repo: Repo = None
@@ -101,7 +133,8 @@ class Tools:
         if workspace is None:
             runs = sorted(self._project(repo).runs(), key=lambda run: run.status() == "done")
             shown = [results.headline(run.report()) for run in runs[: results.ROWS]]
-            return {"runs": shown, "total": len(runs)}
+            screen = cut(night.screen(self._project(repo).status()), results.PAGE)
+            return {"runs": shown, "total": len(runs), "summary": screen}
         run = self._run(workspace, repo)
         claims, until = Claims(run), time.monotonic() + min(wait_seconds, _LONGEST_WAIT)
         asked = run.inbox()
@@ -142,7 +175,7 @@ class Tools:
         self, workspace: Workspace | None = None, offset: Offset = 0, repo: Repo = None
     ) -> Result:
         """List the open questions of a run, or of every run. They are for the user to answer."""
-        runs = [self._run(workspace, repo)] if workspace else self._project(repo).runs()
+        runs = [self._run(workspace, repo)] if workspace else self._project(repo).unfinished()
         return results.questions([each for run in runs for each in run.inbox()], offset)
 
     def answer(self, workspace: Workspace, id: str, text: str, repo: Repo = None) -> Result:
@@ -261,9 +294,8 @@ def build(repo: str) -> MCPServer[None]:
     looking: list[Callable[..., Result]] = [tools.status, tools.review, tools.handoffs, tools.inbox]
     acting: list[Callable[..., Result]] = [tools.kickoff, tools.answer, tools.claim, tools.report]
     acting += [tools.revise, tools.revert, tools.open, tools.recheck]
-    for tool in (*acting, tools.archive, *looking):
-        hints = ToolAnnotations(
-            read_only_hint=tool in looking, destructive_hint=tool == tools.archive
-        )
+    removing: list[Callable[..., Result]] = [tools.archive, tools.queue]
+    for tool in (*acting, *removing, *looking):
+        hints = ToolAnnotations(read_only_hint=tool in looking, destructive_hint=tool in removing)
         server.add_tool(_explaining(tool), description=getdoc(tool), annotations=hints)
     return server
