@@ -65,7 +65,7 @@ def test_a_lines_task_stands_for_the_line_whatever_its_last_round_did():
     asking(world, "x", "tag: need_user\nline: x\n\nCompleted: The form.\nRisk: Shall it be blue?")
     world.send(events.SteerLine("x", "pause"), events.SteerLine("x", "resume"))
     (question,) = seen(world).card.inbox
-    assert (shown()[0], question.lead) == ("needs you", "Risk: Shall it be blue?")
+    assert (shown()[0], question.lead) == ("needs you", "Shall it be blue?")
     assert "baton answer job q1" in refusal(world, events.SteerLine("x", "resume"))
 
     close = events.SteerLine("x", "stop")

@@ -7,7 +7,7 @@ import click
 
 from baton.api.project import Project, open_run
 from baton.cli import arguments
-from baton.cli.output import harmless, tell
+from baton.cli.output import harmless, say, tell
 from baton.errors import BatonError
 from baton.model import events
 from baton.views import words
@@ -59,7 +59,12 @@ def kill(ws: str, task: str | None, no_cascade: bool, yes: bool, as_json: bool) 
         confirm_on_a_terminal(run.warning(command), yes)
     else:
         confirm(f"{harmless(run.consequence(command))} Stop every task in {run.slug}?", yes)
-    tell_stopped(run.kill(task, cascade=not no_cascade), as_json)
+    before = run.status()
+    stopped = run.kill(task, cascade=not no_cascade)
+    if stopped or as_json or run.status() == before:
+        tell_stopped(stopped, as_json)
+    else:
+        say(f"{task} is dropped." if task else f"Stopped {run.slug}.")
 
 
 @click.group()

@@ -323,6 +323,8 @@ def settle_stuck(state: State, task: Task) -> None:
         if can_accept(state, task):
             choices += ", `accept` to take its work as it is"
         choices += ", or `drop`." if can_drop(task) else "."
+        if stuck.reason == "dependency" and stuck.was == "pending":
+            choices = "Answer with `drop`, or bring that task back with `baton respawn`."
         if can_drop(task) and not task.spec.verifies and stuck.was != "pending":
             names = f"{state.run.slug} {task.key}"
             choices += f" To mend it yourself: `baton open {names}`, then `baton recheck {names}`."

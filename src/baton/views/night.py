@@ -5,7 +5,7 @@ from typing import Generic, TypeVar
 
 from msgspec import Struct, field
 
-from baton.rules.inbox import gist
+from baton.rules.phrases import shortened
 from baton.store.goals import QueuedGoal
 from baton.store.roster import DaySpend
 from baton.views import words
@@ -44,8 +44,7 @@ class Night(Struct, rename="camel", kw_only=True):
 
 
 def _line(text: str, width: int) -> str:
-    line = " ".join(text[: 8 * width].split())
-    return line if len(line) <= width else f"{line[: width - 1]}…"
+    return shortened(" ".join(text[: 8 * width].split()), width)
 
 
 def queued(entry: QueuedGoal) -> str:
@@ -81,7 +80,7 @@ def _section(title: str, rows: list[tuple[str, str]], more: int, advice: str = "
 
 def _asks(report: Report) -> str:
     first, *others = report.inbox
-    return f"{first.id}  {gist(first.question)}" + f" (and {len(others)} more)" * bool(others)
+    return f"{first.id}  {words.brief(first)}" + f" (and {len(others)} more)" * bool(others)
 
 
 def _needs_you(night: Night) -> str:
@@ -139,7 +138,7 @@ def _queued(night: Night) -> str:
 def _finished(report: Report) -> str:
     tasks = words.work(report)
     remarks = [
-        f"{report.status}, {words.whereabouts(report)}",
+        f"{report.state}, {words.whereabouts(report)}",
         "UNCHECKED" * (report.check is None),
         "has dropped tasks" * any(task.phase == "dropped" for task in tasks),
         "has overruled gates" * any(task.overruled for task in report.tasks),

@@ -15,6 +15,7 @@ _FORM = re.compile(
     r"#+ .*|\[\.\.\.\].*|[a-zA-Z_-]+|```.*"
     r"|\W*(tag|line|node|goal_status|next_role|waiting_on|proof_\w+)\W*:.*"
 )
+_LABEL = re.compile(r"^(- )?((Next|Current status|Risk|Question): )?")
 _ASKS = re.compile(r"\?[*_\"')]*(\s|$)|？")
 
 
@@ -46,7 +47,7 @@ def parts(state: State, question: Question) -> QuestionParts:
         " ".join(line for line in map(str.strip, each.splitlines()) if not _FORM.fullmatch(line))
         for each in re.split(r"\n\s*\n|\n(?=\s*(?:#|[-*] |[A-Z][a-z ]+:))", said)
     ]
-    prose = [each.strip().removeprefix("- ") for each in paragraphs if each.strip()]
+    prose = [_LABEL.sub("", each.strip()) for each in paragraphs if each.strip()]
     asking = [each for each in prose if _ASKS.search(each)]
     # A line's first line has its `Next` already, which says more than its opening does.
     explains = prose[:1] if task and task.stuck else []
