@@ -176,6 +176,7 @@ def test_bad_requests_name_their_cause_and_change_nothing(scratch, dashboard):
     scratch.plan(task("a"))
     scratch.run(code=1)
     before = dashboard.tasks(), dashboard.get("inbox")
+    assert dashboard.get("runs/job/tasks/a")["turns"][0]["state"] == "unfinished"
 
     assert "no run nope" in dashboard.get("runs/nope", 404)["error"]
     assert "Did you mean" in dashboard.get("runs/job/tasks/aa", 404)["error"]

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import Struct
 from msgspec.structs import asdict
 
+from baton.formats.handoff import read_handoff
 from baton.model.effects import Turn
 from baton.model.records import Evidence, GateResult, Record, RoundRecord, TurnRecord
 from baton.model.state import State
-from baton.model.task import Task
+from baton.model.task import IN_GATES, Task
 from baton.rules.inbox import gist
 from baton.views.report import LineReport, TaskReport
 from baton.views.states import GROUPS, Group, Word
@@ -43,6 +44,7 @@ _CAUSES = {
     "received": "news from another line",
     "report": "",
 }
+_HANDED_OFF = "handed off"
 # What the cause of a turn shows about the one before it.
 _REFUSALS = {"restate": "its reply could not be read", "invalid": "its plan was refused"}
 
@@ -137,8 +139,8 @@ def read(
                     break
                 turn.round = record.round  # Earlier versions did not note it.
     task = state.tasks[now.key]
-    if turns and task.stuck and task.stuck.reason == "status":
-        _end(turns[-1], "unfinished", task.stuck.text)
+    if turns and task.phase in IN_GATES and turns[-1].why == _HANDED_OFF:
+        _end(turns[-1], now.state, now.why)
     if isinstance(effect := state.outbox.get(task.effect or ""), Turn):
         _follow(turns, [note.kind for note in effect.notes])
         turns = [each for each in turns if each.id != effect.id]
@@ -151,11 +153,9 @@ def _end(turn: TurnReport, word: Word, why: str) -> None:
 
 
 def _follow(turns: list[TurnReport], causes: list[str]) -> None:
-    if turns and turns[-1].state == "done" and turns[-1].why == "handed off":
-        if why := next(filter(None, map(_REFUSALS.get, causes)), None):
-            _end(turns[-1], "rejected", why)
-        elif "retry" in causes:
-            _end(turns[-1], "unfinished", "it was tried again")
+    why = next(filter(None, map(_REFUSALS.get, causes)), None)
+    if why and turns and turns[-1].why == _HANDED_OFF:
+        _end(turns[-1], "rejected", why)
 
 
 def _judge(turn: TurnReport, evidence: Evidence) -> None:
@@ -176,11 +176,15 @@ def _causes(kinds: Iterable[str]) -> list[str]:
     return list(dict.fromkeys(filter(None, (_CAUSES.get(kind, kind) for kind in kinds))))
 
 
-def ending(record: TurnRecord) -> tuple[Word, str]:
+def _ending(record: TurnRecord) -> tuple[Word, str]:
     """How a turn ended, before any gate had seen it."""
     failure = record.outcome.failure
+    if record.ending == "finished" and record.commit and not record.node:
+        status = read_handoff(record.outcome.message).status
+        if status in ("partial", "blocked"):
+            return "unfinished", f"it handed off as {status}"
     endings: dict[str, tuple[Word, str]] = {
-        "finished": ("done", "handed off"),
+        "finished": ("done", _HANDED_OFF),
         "no-handoff": ("rejected", "its reply could not be read"),
         "failed": ("failed", gist(failure.error) if failure else ""),
         "cancelled": ("stopped", record.remark or "stopped before its end"),
@@ -190,7 +194,7 @@ def ending(record: TurnRecord) -> tuple[Word, str]:
 
 
 def _finished(record: TurnRecord) -> TurnReport:
-    (word, why), usage = ending(record), record.outcome.usage
+    (word, why), usage = _ending(record), record.outcome.usage
     return TurnReport(
         id=record.id,
         task=record.task or "",

@@ -17,6 +17,7 @@ from baton.secrets import clip, redact
 from baton.team.slack.client import NotYetError, Slack, SlackError
 from baton.team.slack.messages import ANDON, FROM_SLACK, quoted
 from baton.team.slack.thread import Thread
+from baton.views import consequences
 
 SIREN = "rotating_light"
 _REASON = re.compile(rf"(?:🚨|:{SIREN}:)\s*{ANDON}(?: by [^:\n]*)?[\s:—-]*(.*)", re.DOTALL)
@@ -133,8 +134,10 @@ class Listener:
             question = earlier[0]
         if not text:
             return None
+        answer = Answer(question, redact(text))
         try:
-            self._send(Answer(question, redact(text)))
+            follows = consequences.of(state, answer)
+            self._send(answer)
         except BatonError as refusal:
             return quoted(f"That did not answer {question}. {refusal}")
-        return f"👍 {question} is answered."
+        return f"👍 {question} is answered. {quoted(follows)}".rstrip()
