@@ -11,10 +11,14 @@ from tests.team.fake_github import FakeGitHub, workflow_run
 from tests.team.fakes import GITHUB_TOKEN
 
 
+def client_of(server):
+    hosting = Hosting("GitHub", server.url, GITHUB_TOKEN, "acme/shop", "origin", "acme")
+    return closing(connect(hosting))
+
+
 @pytest.fixture
 def forge(github):
-    hosting = Hosting("GitHub", github.url, GITHUB_TOKEN, "acme/shop", "origin", "acme")
-    with closing(connect(hosting)) as forge:
+    with client_of(github) as forge:
         yield forge
 
 
@@ -65,6 +69,16 @@ def test_asking_again_costs_nothing_until_something_changes(github, forge):
     # A full last page stays the same when another comes after it.
     github.say(number, "Another")
     assert len(forge.comments(number)) == 301
+
+
+def test_a_server_that_hangs_or_has_gone_is_worth_another_try(github, monkeypatch):
+    monkeypatch.setattr("baton.team.forges.session._TIMEOUT", 0.2)
+    with FakeGitHub(github.bare, github.env) as gone:
+        github.answering.clear()
+    for server, said in ((github, "did not answer"), (gone, "cannot be reached")):
+        with client_of(server) as forge, pytest.raises(ForgeError, match=said) as refusal:
+            forge.pull(1)
+        assert refusal.value.retry_in == 0
 
 
 def test_no_other_server_is_given_the_token(github, forge):

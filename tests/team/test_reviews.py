@@ -54,7 +54,7 @@ def test_a_review_becomes_one_turn_a_commit_and_a_reply_each(scratch, server):
     server.review(1, "Fine by me, good work", verdict="approve")
     server.review(1, "LGTM 👍", by="dana")
     server.say(1, "Chatter", by="wren")
-    server.review(1, "Add a footer", [("a.txt", 2, "Spell out two"), ("b.txt", 3, "And three")])
+    server.review(1, "Add a footer", [("a.txt", 2, "Spell out two"), ("b.txt", 3, "???")])
     server.review(1, lines=[("a.txt", 1, "My own wish")], by="dana")
     server.review(1, "Unsent text", [("a.txt", 3, "Unsent line")], by="dana", verdict="pending")
     edit_ledger(scratch, as_released)
@@ -135,7 +135,7 @@ def test_one_listener_serves_every_run_through_an_outage_until_all_are_closed(sc
     github.review(2, "Made while the machine was off")
     github.down = 503, "<html>"
     assert scratch.json("resume") == ["job", "other"]
-    eventually(lambda: "Baton will try again" in scratch.attention("other"))
+    eventually(lambda: "tries again" in scratch.attention("other"))
     github.down, calls = (502, "<html>"), len(github.calls)
     eventually(lambda: len(github.calls) > calls)
     assert not engines() and scratch.json("resume") == []

@@ -41,7 +41,7 @@ STORES = {
         r"could not read (Username|Password)|Authentication failed|401 (Unauthorized|Client Error)",
     ),
     "gh": CredentialStore(
-        ("$CONFIG/gh", "$GH_CONFIG_DIR", "$CONFIG/hub", "$CONFIG/glab-cli"),
+        ("$CONFIG/gh", "$GH_CONFIG_DIR", "$CONFIG/hub", "$CONFIG/glab-cli", "$CONFIG/tea"),
         r"(gh|glab) auth login|could not read Username",
     ),
     "keyring": CredentialStore(

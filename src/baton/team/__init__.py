@@ -64,7 +64,7 @@ def _announce_pulls(repo: Repository, state: State) -> list[str]:
     branches += ["the branch of any task that a planner marks openPR"] * planned
     return [
         f"Will push to {hosting.remote}, and open a draft pull request against {base} in "
-        f"{hosting.repository}, for: {', '.join(branches)}."
+        f"{hosting.repository}, for: {', '.join(branches)}. Will reply to its reviews."
     ]
 
 

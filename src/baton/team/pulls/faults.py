@@ -28,4 +28,5 @@ def news(told: set[str], outcome: str, error: Exception) -> str | None:
     if (kind := "outage" if passes else cause) in told:
         return None
     told.add(kind)
-    return f"{outcome}: {cause}. {'Baton will try again.' if passes else 'The run goes on.'}"
+    then = "A background run tries again, as does `baton run`" if passes else "The run goes on"
+    return f"{outcome}: {cause}. {then}."

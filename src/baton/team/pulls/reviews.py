@@ -20,7 +20,8 @@ from baton.team.pulls.ledger import Pull
 
 # Nobody can approve a pull request of their own, so they say it in a comment.
 _ONLY_APPROVAL = re.compile(
-    r"(?:\W|lgtm|looks good(?: to me)?|approved?|ship it|thanks|thank you|(?<=\+)1)*+",
+    r"(?:lgtm|looks good(?: to me)?|approved?|ship ?it|thanks|thank you|\+1"
+    r"|[\s.,:!👍🎉🚀✅🙏\ufe0f\U0001f3fb-\U0001f3ff])*+",
     re.IGNORECASE,
 )
 _HUNK_LINES = 4
