@@ -16,7 +16,8 @@ from baton.agents.failures import classify
 from baton.secrets import file_secrets, keys_in, mask, redact, variable_secrets
 from baton.team.slack.messages import quoted
 from tests.harness import eventually, task
-from tests.team.fakes import GITHUB_TOKEN, SLACK_TOKEN, check_run
+from tests.team.fake_github import check_run
+from tests.team.fakes import GITHUB_TOKEN, SLACK_TOKEN
 
 
 def test_no_token_is_in_any_prompt_log_state_file_or_commit(scratch, slack, github):
