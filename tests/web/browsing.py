@@ -1,5 +1,7 @@
 """What a user does on the dashboard's pages."""
 
+import re
+
 from playwright.sync_api import expect
 
 
@@ -25,7 +27,7 @@ def confirm(page, label, text=None):
     dialog = page.get_by_role("dialog")
     if text:
         dialog.locator("textarea").fill(text)
-    press(dialog, label)
+    press(dialog, re.compile(f"^{label}"))
     expect(dialog).to_be_hidden()
 
 
@@ -35,3 +37,15 @@ def tab(page, label):
 
 def tile(page, label):
     return page.get_by_role("group", name=label).locator("strong")
+
+
+def badge(page):
+    return page.locator(".page > header .badge")
+
+
+def fact(page, label):
+    return page.locator(".about div", has=page.get_by_text(label, exact=True)).locator("dd")
+
+
+def toast(page):
+    return page.locator(".toast")

@@ -116,10 +116,16 @@ SCRIPT = {
 }  # fmt: skip
 
 
+def actor(scratch, script):
+    """The settings of an agent that plays this script; see actor.py."""
+    path = scratch.root / "script.json"
+    path.write_text(json.dumps(script))
+    program = Path(__file__).with_name("actor.py")
+    return {"kind": "claude", "command": [sys.executable, str(program), str(path)]}
+
+
 def furnish(scratch):
-    (scratch.root / "script.json").write_text(json.dumps(SCRIPT))
-    actor = [sys.executable, str(Path(__file__).with_name("actor.py"))]
-    agent = {"kind": "claude", "command": [*actor, str(scratch.root / "script.json")]}
+    agent = actor(scratch, SCRIPT)
     scratch.commit({"cart.py": CART, "check.sh": CHECK})
     scratch.configure(
         check="sh check.sh", max_parallel=8, budget_usd=25, agents={"scripted": agent}

@@ -1,17 +1,15 @@
 """The dashboard in real Chromium, on real runs of scripted agents."""
 
-import json
 import re
-import sys
-from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
 from baton.web.access import Access
 from tests.harness import eventually, task
-from tests.web.browsing import confirm, enter, press, tab, tile
+from tests.web.browsing import button, confirm, enter, press, tab, tile
 from tests.web.dashboard import Dashboard
+from tests.web.scene import actor
 
 pytestmark = pytest.mark.real
 
@@ -64,7 +62,7 @@ def test_a_run_is_kicked_off_followed_and_answered(scratch, dashboard, page):
     expect(page.locator("main .badge")).to_have_text("Done")
     expect(page.get_by_role("log")).to_contain_text("Second.")
     tab(page, "Diff")
-    expect(page.locator(".patch .added")).to_have_text("+right")
+    expect(page.locator(".patch .added")).to_have_text("right")
     tab(page, "Gates")
     expect(page.locator("details[open]")).to_contain_text("failed with exit code 1")
     tab(page, "Turns")
@@ -101,7 +99,7 @@ def test_a_task_is_cancelled_respawned_nudged_and_accepted(scratch, dashboard, p
     enter(page, dashboard, "runs/job/tasks/a")
     header, phase = page.locator(".page > header"), page.locator("main .badge")
     press(header, "Cancel")
-    confirm(page, "Cancel the task")
+    confirm(page, "Cancel")
     expect(phase).to_have_text("Cancelled")
     assert scratch.tasks()["a"]["status"] == "cancelled"
 
@@ -109,7 +107,8 @@ def test_a_task_is_cancelled_respawned_nudged_and_accepted(scratch, dashboard, p
     confirm(page, "Respawn")
     scratch.await_signal("second")
     press(header, "Nudge")
-    confirm(page, "Send", "Mind the gap")
+    confirm(page, "Nudge", "Mind the gap")
+    expect(page.locator(".nudges")).to_contain_text("Mind the gap")
     scratch.signal("go")
     expect(page.locator(".question")).to_contain_text("partial")
     assert "Mind the gap" in scratch.prompt("a.3")
@@ -130,13 +129,14 @@ def test_a_line_is_paused_and_moved_and_the_andon_pulled(scratch, dashboard, pag
     current = line.locator("[aria-current=step] strong")
     expect(current).to_have_text("write")
     press(line, "Pause")
-    expect(line.locator(".badge")).to_have_text("Paused")
+    expect(button(line, "Resume")).to_be_visible()
     scratch.signal("write.go")
+    expect(line.locator(".badge")).to_have_text("Paused")
     expect(current).to_have_text("test")
     expect(line.locator(".passed strong")).to_have_text("write")
 
-    press(page, "Pull the Andon")
-    confirm(page, "Pull the Andon", "The build is red")
+    press(page, "Raise the Andon")
+    confirm(page, "Raise the Andon", "The build is red")
     expect(page.locator(".need")).to_contain_text("The build is red")
     press(line, "Resume")
     expect(line).to_contain_text("Andon")
@@ -149,22 +149,8 @@ def test_a_line_is_paused_and_moved_and_the_andon_pulled(scratch, dashboard, pag
     confirm(page, "Move")
     expect(current).to_have_text("ship")
     press(line, "Close")
-    confirm(page, "Close the line")
-    expect(line.locator(".badge")).to_have_text("Done")
-
-
-def test_a_run_that_lost_its_engine_is_resumed_and_then_stopped(scratch, dashboard, page):
-    scratch.agent("signal started; await never")
-    scratch.plan(task("a"))
-    engine = scratch.start()
-    scratch.await_signal("started")
-    engine.kill()
-    enter(page, dashboard, "runs/job")
-    press(page, "Resume")
-    expect(page.locator("main .badge")).to_have_text("Running")
-    press(page, "Stop")
-    confirm(page, "Stop the run")
-    expect(page.locator("main .badge")).to_have_text("Cancelled")
+    confirm(page, "Close")
+    expect(line.locator(".badge")).to_have_text("Stopped")
 
 
 def test_a_printed_link_opens_its_agent_once_the_browser_is_let_in(scratch, page):
@@ -265,10 +251,8 @@ def test_the_keyboard_reaches_tasks_tabs_answers_and_the_theme(scratch, dashboar
 
 
 def test_a_cost_that_leaves_turns_out_says_so(scratch, dashboard, page):
-    script = scratch.root / "script.json"
-    script.write_text(json.dumps({"a": [["end", "## Status\nsuccess", 1.25]]}))
-    actor = [sys.executable, str(Path(__file__).with_name("actor.py")), str(script)]
-    scratch.configure(agents={"priced": {"kind": "claude", "command": actor}})
+    priced = actor(scratch, {"a": [["end", "## Status\nsuccess", 1.25]]})
+    scratch.configure(agents={"priced": priced})
     scratch.plan(task("a", agent="priced"), task("b", dependsOn=["a"]))
     scratch.run()
     enter(page, dashboard, "runs/job")

@@ -38,7 +38,7 @@ def test_a_double_click_acts_once_and_accept_and_drop_ask_first(scratch, dashboa
     expect(page.get_by_role("dialog")).to_contain_text(f"Accept {third}")
     expect(page.get_by_role("dialog")).to_contain_text("land")
     assert open_questions(dashboard) == {second, third, fourth}
-    button(page.get_by_role("dialog"), "Accept").dblclick()
+    button(page.get_by_role("dialog"), f"Accept {third}").dblclick()
     expect(page.locator(".question")).to_have_count(2)
     press(card(page, fourth), "Drop")
     confirm(page, "Back")

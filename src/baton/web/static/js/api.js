@@ -39,7 +39,7 @@ async function redeem(ticket) {
 const bearing = (token) => ({ Authorization: `Bearer ${token}` });
 
 export async function request(path, options) {
-  const headers = bearing(localStorage.getItem(TOKEN));
+  const headers = { ...options?.headers, ...bearing(localStorage.getItem(TOKEN)) };
   const response = await fetch(`api/${path}`, { ...options, headers }).catch(() => {
     throw new Error(NO_ANSWER);
   });
@@ -51,5 +51,15 @@ export async function request(path, options) {
 
 export const get = async (path) => (await request(path)).json();
 
-export const post = async (path, body = {}) =>
-  (await request(path, { method: "POST", body: JSON.stringify(body) })).json();
+// The key of each command that has had no reply. Sent again with the same key, it acts only once.
+const unanswered = new Map();
+
+export async function post(path, fields = {}) {
+  const body = JSON.stringify(fields);
+  const command = `${path} ${body}`;
+  if (!unanswered.has(command)) unanswered.set(command, crypto.randomUUID());
+  const headers = { "Idempotency-Key": unanswered.get(command) };
+  const reply = await (await request(path, { method: "POST", body, headers })).json();
+  unanswered.delete(command);
+  return reply;
+}

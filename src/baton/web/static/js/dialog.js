@@ -24,17 +24,26 @@ export const ask = (dialog) => change({ dialog });
 
 // Each kind of field. `typed` is for those that keep a draft.
 const CONTROLS = {
-  text: (props, typed) => h("textarea", { ...props, ...typed, rows: 4, required: true }),
+  text: ({ name, placeholder }, typed) =>
+    h("textarea", { name, placeholder, ...typed, rows: 4, required: true }),
   word: (props, typed) => h("input", { ...props, ...typed, autocomplete: "off" }),
   tick: ({ name }) => h("input", { name, type: "checkbox" }),
-  choice: ({ name, options }) =>
+  choice: (props) => h(Choice, props),
+};
+
+/** Nothing is chosen at first. What the chosen option would do is said below it. */
+function Choice({ name, options }) {
+  const [value, setValue] = useState("");
+  return [
     h(
       "select",
-      { name, required: true },
+      { name, required: true, value, onchange: (event) => setValue(event.target.value) },
       h("option", { value: "", hidden: true }, "Choose…"),
-      options.map((each) => h("option", { value: each }, each)),
+      options.map((each) => h("option", { value: each.value }, each.value)),
     ),
-};
+    h("p", { role: "status" }, options.find((each) => each.value === value)?.consequence),
+  ];
+}
 
 export function Dialog({ dialog }) {
   const { name, title, body, fields = [], verb, danger, submit } = dialog;

@@ -15,13 +15,22 @@ export function duration(seconds) {
   return minutes ? `${minutes}m ${padded(whole % 60)}s` : `${whole}s`;
 }
 
-export const elapsed = ({ startedAt, finishedAt }) =>
-  startedAt ? duration((finishedAt ?? now()) - startedAt) : "";
+export const elapsed = ({ startedAt, finishedAt, haltedAt }) =>
+  startedAt ? duration((finishedAt ?? haltedAt ?? now()) - startedAt) : "";
 
 export const ago = (at) => (now() - at < 5 ? "just now" : `${duration(now() - at)} ago`);
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium", hourCycle: "h23" });
 export const clock = (at) => CLOCK.format(at * 1000);
+
+const DATE = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+export const date = (at) => DATE.format(at * 1000);
+
+const MINUTE = new Intl.DateTimeFormat(undefined, { timeStyle: "short", hourCycle: "h23" });
+export const dated = (at) => `${date(at)}, ${MINUTE.format(at * 1000)}`;
+
+/** The time of day if it is today, and else the date too. */
+export const moment = (at) => (date(at) === date(now()) ? clock(at) : dated(at));
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
 export const tokens = (number) => (number == null ? null : `${COMPACT.format(number)} tokens`);

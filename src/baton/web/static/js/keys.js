@@ -1,7 +1,7 @@
 // The keyboard. Everything is also a link or a button, so Tab and Enter reach it too.
 
-import { kickoff } from "./actions.js";
 import { ask } from "./dialog.js";
+import { kickoff } from "./kickoff.js";
 import { state } from "./state.js";
 import { switchTheme } from "./theme.js";
 import { h } from "./view.js";

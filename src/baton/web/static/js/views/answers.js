@@ -31,7 +31,7 @@ function needsYou(cards) {
 
 function moving(cards) {
   const tasks = cards.flatMap((card) => card.moving);
-  const agents = tasks.filter((task) => task.phase === "running").length;
+  const agents = tasks.filter((task) => task.state === "working").length;
   const waiting = total(cards.map((card) => card.counts.waiting));
   const details = [
     !tasks.length && "Nothing is running",

@@ -1,19 +1,19 @@
 // Every run of the repository.
 
-import { kickoff } from "../actions.js";
-import { cost, elapsed } from "../format.js";
+import { dated, elapsed } from "../format.js";
+import { kickoff } from "../kickoff.js";
 import { runLink } from "../route.js";
 import { state } from "../state.js";
 import { h } from "../view.js";
 import { answers } from "./answers.js";
 import { needsSection } from "./inbox.js";
-import { badge, button, doneOf, icon, limited, progress, section, standing } from "./parts.js";
+import { badge, button, costCell, doneOf, icon, limited, progress, section } from "./parts.js";
 import { taskRow } from "./tasks.js";
 
-const URGENCY = { failed: 0, stuck: 0, moving: 1, stopped: 2, done: 2 };
+const URGENCY = { failed: 0, stuck: 0, moving: 1, waiting: 2, stopped: 3, done: 3 };
 
 export function byUrgency(cards) {
-  const rank = (card) => URGENCY[standing(card)[0]];
+  const rank = (card) => URGENCY[card.group];
   return cards.toSorted((a, b) => rank(a) - rank(b) || b.startedAt - a.startedAt);
 }
 
@@ -41,11 +41,15 @@ const runRow = (card) =>
   h(
     "a.row.run",
     { key: card.slug, href: runLink(card.slug), "data-item": true },
-    h(".what", h("strong", card.slug), h("span", card.title)),
-    badge(...standing(card)),
+    h(
+      ".what",
+      h("div", h("strong", card.slug), h("time", dated(card.finishedAt ?? card.startedAt))),
+      h("span", card.title),
+    ),
+    badge(card),
     h(".how-far", progress(card), h("small", doneOf(card))),
     h("span.time", elapsed(card)),
-    h(card.costUsd == null ? "span.cost.unknown" : "span.cost", cost(card)),
+    costCell(card),
   );
 
 const unreadableRow = ([slug, why]) =>

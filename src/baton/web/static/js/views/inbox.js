@@ -1,35 +1,25 @@
 // What needs the user, with the means to deal with it in place.
 
-import { clearAndon, resume } from "../actions.js";
 import { post, runPath } from "../api.js";
-import { ask, submitOnControlEnter, toast } from "../dialog.js";
-import { ago, capitalised } from "../format.js";
+import { submitOnControlEnter, toast } from "../dialog.js";
+import { ago } from "../format.js";
 import { draft, kept, memory } from "../memory.js";
 import { runLink, taskLink } from "../route.js";
 import { focusPage } from "../scrolling.js";
 import { state } from "../state.js";
 import { h, useRef, useState } from "../view.js";
-import { button, empty, fold, icon, limited, section } from "./parts.js";
+import { control } from "./controls.js";
+import { button, empty, fold, icon, limited, section, worded } from "./parts.js";
 
-// For each kind of question: its heading, and a hint for the answer if it takes words.
-const KINDS = {
-  decision: ["needs a decision", "Guidance for another try"],
-  planner: ["asks", "Your answer"],
-  line: ["is waiting for you", "Your answer, for its next round"],
-  limit: ["has been reached", "A higher number"],
-  agent: ["cannot work"],
-  pause: ["is rate-limited"],
-  red: ["The check fails", "Guidance for the worker that will mend it"],
-  branch: ["The branch is held up"],
-  setup: ["The run cannot start"],
-};
-
-/** Questions, raised Andons, and runs that have work left but no engine. */
+/** Questions, and whatever holds a whole run up. */
 export const needs = (cards) =>
-  cards.flatMap((card) => [
-    ...(card.stalled ? [{ card, stalled: true }] : []),
-    ...(card.andon && !["done", "cancelled"].includes(card.status) ? [{ card, andon: true }] : []),
-    ...card.inbox.map((question) => ({ card, question })),
+  cards.flatMap(({ slug, holds, inbox }) => [
+    ...holds.map((hold) => ({ key: `${slug} ${hold.title}`, slug, hold })),
+    ...inbox.map((question) => ({
+      key: `answer ${slug} ${question.id} ${question.askedAt}`,
+      slug,
+      question,
+    })),
   ]);
 
 export function inboxPage() {
@@ -39,11 +29,6 @@ export function inboxPage() {
 
 export const needsSection = (cards, options) => h(Needs, { all: needs(cards), ...options });
 
-const keyOf = ({ card, question, stalled }) =>
-  question
-    ? `answer ${question.run} ${question.id} ${question.askedAt}`
-    : `${card.slug} ${stalled}`;
-
 /**
  * Cards keep the order in which they came, so a new one moves none. A card with a draft stays until
  * the draft is sent or discarded, even if its question has gone.
@@ -52,131 +37,103 @@ const keyOf = ({ card, question, stalled }) =>
  */
 export function Needs({ all, named, brief, clear }) {
   const shown = useRef(new Map()).current;
-  const open = new Map(all.map((need) => [keyOf(need), need]));
+  const open = new Map(all.map((need) => [need.key, need]));
   for (const key of shown.keys()) if (!open.has(key) && !memory.has(key)) shown.delete(key);
   for (const [key, need] of open) shown.set(key, need);
   if (!shown.size) return clear;
-  const card = ([key, need]) => {
-    const slug = need.question?.run ?? need.card.slug;
+  const card = ({ key, slug, question, hold }) => {
     const from = named && h("a.from", { href: runLink(slug) }, slug);
-    return need.question
-      ? h(Question, { key, name: key, question: need.question, gone: !open.has(key), from, brief })
-      : hold(need, from);
+    return question
+      ? h(Question, { key, name: key, question, gone: !open.has(key), from, brief })
+      : holdCard(key, slug, hold, from);
   };
   const lastDraft = [...shown.keys()].findLastIndex((key) => memory.has(key));
   const limit = Math.max(brief ? 3 : 30, lastDraft + 1);
-  return section("Needs you", open.size, h(".stack", limited("needs", [...shown], card, limit)));
-}
-
-function hold({ card, stalled }, from) {
-  const [group, title, text, action] = stalled
-    ? [
-        "stuck",
-        "No engine is driving this run",
-        "No new turn starts until it is resumed.",
-        "Resume",
-      ]
-    : ["failed", "The Andon is raised", card.andon, "Clear the Andon"];
-  return h(
-    `article.need.hold.${group}`,
-    { key: `${card.slug} ${action}`, tabindex: -1, "data-item": true },
-    h("div", h("header", icon(group), h("strong", title), from), h("p", text)),
-    button(action, () => (stalled ? resume : clearAndon)(card.slug), "primary"),
+  return section(
+    "Needs you",
+    open.size,
+    h(".stack", limited("needs", [...shown.values()], card, limit)),
   );
 }
 
-// The answers that land or discard work, and what each does.
-const CONFIRMED = {
-  accept: "Its work lands as it is, over its gates. The landing check must still pass.",
-  drop: "Its work does not land, and tasks that depend on it cannot start.",
-};
+const holdCard = (key, slug, hold, from) =>
+  h(
+    `article.need.hold.${hold.group}`,
+    { key, tabindex: -1, "data-item": true },
+    h(
+      "div",
+      h("header", icon(hold.group), h("strong", hold.title), from),
+      h("p", worded(hold.text)),
+    ),
+    control(slug, hold.control, { kind: "primary" }),
+  );
 
 function Question({ name, question, gone, from, brief }) {
-  const { id, run, subject, task } = question;
-  const [heading, placeholder] = KINDS[question.kind] ?? KINDS.planner;
+  const { id, run, hint, details } = question;
   const [{ busy, error }, setOutcome] = useState({});
   const [typed, setTyped] = kept(name, "");
-  const group = gone ? "stopped" : question.kind === "setup" ? "failed" : "stuck";
+  const group = gone ? "stopped" : "stuck";
 
-  async function send(text) {
-    await post(runPath(run, "inbox", id, "answer"), { text });
-    toast(`Answered ${id} of ${run}.`);
+  function done() {
     if (document.activeElement.dataset.draft === name) focusPage();
     setTyped();
   }
-  function answer(text) {
+  async function onsubmit(event) {
+    event.preventDefault();
     if (busy || gone) return;
     setOutcome({ busy: true });
-    send(text).then(
-      () => setOutcome({}),
-      (refusal) => setOutcome({ error: refusal.message }),
-    );
+    try {
+      toast((await post(runPath(run, "inbox", id, "answer"), { text: typed })).said);
+      done();
+      setOutcome({});
+    } catch (refusal) {
+      setOutcome({ error: refusal.message });
+    }
   }
-  const onsubmit = (event) => {
-    event.preventDefault();
-    answer(typed);
-  };
-  const choice = (word) => {
-    const verb = capitalised(word);
-    const confirm = () =>
-      ask({
-        title: `${verb} ${subject} of ${run}?`,
-        body: h("p", CONFIRMED[word]),
-        verb,
-        danger: word === "drop",
-        submit: () => send(word),
-      });
+  const answer = (offer) => {
     // Guidance that has been typed goes with a retry.
-    const onclick = word in CONFIRMED ? confirm : () => answer(typed.trim() || word);
-    return h("button", { key: word, type: "button", disabled: busy, onclick }, verb);
+    const text = (offer.text === "retry" && typed.trim()) || offer.text;
+    return control(run, offer, { body: { text }, done });
   };
 
-  const about = task ? h("a", { href: taskLink(run, task) }, subject) : subject;
-  const title = /^[a-z]/.test(heading) ? [about || "The plan", ` ${heading}`] : heading;
+  const orphaned = gone && !busy;
   return h(
     `article.need.question.${group}`,
     { tabindex: -1, "data-item": true },
     h(
       "header",
       icon(group),
-      h("strong", title),
+      h("strong", title(question)),
       from,
       h("time", `${id} · ${ago(question.askedAt)}`),
     ),
-    wording(question, name, { brief }),
+    h("p", question.lead),
+    details && fold("", name, !brief, h("summary", "Details"), h("pre", details)),
     h(
       "form",
       { onsubmit, onkeydown: submitOnControlEnter },
-      placeholder &&
+      hint &&
         h("textarea", {
           ...draft(name),
           rows: 1,
           required: true,
-          placeholder,
+          placeholder: hint,
           "aria-label": "Answer",
         }),
-      gone && !busy
+      orphaned
         ? button("Discard my draft", () => setTyped())
         : [
-            placeholder && h("button.primary", { disabled: busy }, "Answer"),
-            question.choices.map(choice),
+            hint && h("button.primary", { disabled: busy, title: question.consequence }, "Answer"),
+            question.answers.map(answer),
           ],
     ),
-    gone &&
-      !busy &&
-      h("p.why", { role: "status" }, "This has been answered elsewhere, or withdrawn."),
+    orphaned && h("p.why", { role: "status" }, "This has been answered elsewhere, or withdrawn."),
     error && h("p.error", { role: "alert" }, error),
   );
 }
 
-/** A decision's text less what the heading and the buttons already say. */
-function wording({ kind, subject, question }, name, { brief }) {
-  if (kind !== "decision") return h("p", question);
-  const text = question.replace(`${subject}: `, "").replace(/\n\nAnswer with guidance.*$/, "");
-  const [cause, ...rest] = text.split("\n");
-  const details = rest.join("\n").trim();
-  return [
-    h("p", cause),
-    details && fold("", name, !brief, h("summary", "Details"), h("pre", details)),
-  ];
+function title({ title, subject, run, task }) {
+  if (!task) return title;
+  const linked = title.startsWith(subject) ? subject : title;
+  return [h("a", { href: taskLink(run, task) }, linked), title.slice(linked.length)];
 }

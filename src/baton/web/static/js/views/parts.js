@@ -1,5 +1,6 @@
 // Small pieces that many views share.
 
+import { capitalised, cost } from "../format.js";
 import { chosen, draft } from "../memory.js";
 import { useResource } from "../resource.js";
 import { state } from "../state.js";
@@ -28,7 +29,32 @@ export const icon = (name) =>
     h("path", { d: ICONS[name] }),
   );
 
-export const badge = (group, label) => h(`span.badge.${group}`, icon(group), label);
+export const badge = ({ group, state }) =>
+  h(`span.badge.${group}`, icon(group), capitalised(state));
+
+/** One of Baton's own sentences, in which commands are between backticks. */
+export const worded = (text) => text.split("`").map((part, n) => (n % 2 ? h("code", part) : part));
+
+/** A goal's first lines. If the `whole` is longer, it opens on a click. */
+export const goal = (brief, whole) =>
+  whole && whole.trim() !== brief.trim()
+    ? fold(".whole-goal", "goal", false, h("summary", h("span.goal", brief)), h("p", whole))
+    : h("p.goal", brief);
+
+export const waitingNudges = ({ nudges }) =>
+  nudges.length > 0 &&
+  h(
+    ".nudges",
+    h("strong", "Waiting for its next turn"),
+    nudges.map((text) => h("p", text)),
+  );
+
+/** Empty until something has been `spent`, and then never zero for unknown. */
+export const costCell = (of, spent = true) =>
+  h(
+    of.costUsd == null ? "span.cost.unknown" : "span.cost",
+    (spent || of.costUsd != null) && cost(of),
+  );
 
 export const button = (label, act, kind = "") => h(Button, { key: label, label, act, kind });
 
@@ -60,7 +86,8 @@ export function fold(selector, name, openAtFirst, ...content) {
   return h(`details${selector}`, { key: name, open, ontoggle }, ...content);
 }
 
-export const empty = (title, ...advice) => h(".empty", h("strong", title), h("p", advice));
+export const empty = (title, advice = "") =>
+  h(".empty", h("strong", title), h("p", worded(advice)));
 
 export const section = (title, number, ...content) =>
   h("section", { key: title }, h("h2", title, number > 0 && h("span.number", number)), content);
@@ -102,19 +129,10 @@ export const fetched = (path, version, describe) => h(Fetched, { path, version, 
 
 const Fetched = ({ path, version, describe }) => loaded(useResource(path, version), describe);
 
-/** A run's group and label. */
-export function standing(card) {
-  if (card.status === "failed") return ["failed", "Cannot start"];
-  if (card.status === "done") return ["done", "Done"];
-  if (card.status === "cancelled") return ["stopped", "Cancelled"];
-  if (card.stalled) return ["stuck", "No engine"];
-  if (card.andon) return ["failed", "Andon"];
-  if (card.inbox.length) return ["stuck", "Needs you"];
-  return card.status === "waiting" ? ["stopped", "Paused"] : ["moving", "Running"];
-}
-
 export function progress({ counts }) {
-  const groups = ["done", "moving", "stuck", "stopped", "waiting"].filter((group) => counts[group]);
+  const groups = ["done", "moving", "stuck", "failed", "stopped", "waiting"].filter(
+    (group) => counts[group],
+  );
   const label = groups.map((group) => `${counts[group]} ${group}`).join(", ") || "nothing planned";
   const share = (group) => h(`i.${group}`, { key: group, style: `flex-grow:${counts[group]}` });
   return h(".progress", { role: "img", "aria-label": label, title: label }, groups.map(share));

@@ -1,13 +1,13 @@
 // One run: its standing, and a tab for each way of looking at it.
 
-import { kill, raiseAndon } from "../actions.js";
 import { runPath } from "../api.js";
 import { toast } from "../dialog.js";
-import { clock, elapsed } from "../format.js";
+import { capitalised, clock, date, dated, elapsed } from "../format.js";
 import { runLink } from "../route.js";
 import { h } from "../view.js";
 import { answers } from "./answers.js";
-import { diff } from "./documents.js";
+import { controls } from "./controls.js";
+import { changes } from "./diff.js";
 import { graph } from "./graph.js";
 import { needsSection } from "./inbox.js";
 import { lines } from "./lines.js";
@@ -15,7 +15,7 @@ import * as parts from "./parts.js";
 import { taskList } from "./tasks.js";
 import { timeline } from "./timeline.js";
 
-const VIEWS = { lines, tasks: taskList, graph, timeline, changes, log };
+const VIEWS = { lines, tasks: taskList, graph, timeline, changes: landed, log };
 const SHARED_TABS = { timeline: "Timeline", changes: "Changes", log: "Log" };
 const TABS = {
   tree: { tasks: "Tasks", graph: "Graph", ...SHARED_TABS },
@@ -29,72 +29,68 @@ export function RunPage({ card, run, route }) {
     parts.crumbs(["Runs", "#/"]),
     header(card, run),
     answers([card]),
-    run.status === "done" && run.tip !== run.base && result(run),
+    card.outcome && outcome(card.outcome),
     needsSection([card], { brief: true }),
     parts.tabs(TABS[run.shape], tab, (name) => runLink(run.slug, name)),
     h(".view", { key: `view ${tab}` }, VIEWS[tab](run)),
   ];
 }
 
-function header(card, run) {
-  const over = ["done", "cancelled"].includes(run.status);
-  return h(
+const header = (card, run) =>
+  h(
     "header",
     h(
       ".title",
       h("h1", run.slug),
-      parts.badge(...parts.standing(card)),
-      h(
-        ".actions",
-        !over && !run.andon && parts.button("Pull the Andon", () => raiseAndon(run.slug)),
-        !over && parts.button("Stop", () => kill(run.slug)),
-      ),
+      parts.badge(card),
+      h(".actions", controls(run.slug, card.controls)),
     ),
-    h("p.goal", { title: run.goal }, card.title),
+    parts.goal(
+      card.title,
+      run.goal.includes(card.title) && !card.title.endsWith("…") ? null : run.goal,
+    ),
     h(
       ".facts",
       h("span.how-far", parts.progress(card), parts.doneOf(card)),
+      h("span", `Started ${dated(card.startedAt)}`),
+      card.finishedAt && h("span", `Ended ${dated(card.finishedAt)}`),
       h("span", elapsed(card)),
-      h("code", run.branch),
-      checked(run),
+      h(run.check == null ? "span.unchecked" : "span", parts.worded(card.checked)),
     ),
   );
-}
 
-function checked({ check, checkPasses }) {
-  if (check == null) return h("span.unchecked", "UNCHECKED: no check is set");
-  return h("span", h("code", check), checkPasses ? " passes" : " has not passed");
-}
-
-function result(run) {
-  const command = `git merge ${run.mergeRef}`;
-  const copy = () => navigator.clipboard.writeText(command).then(() => toast("Copied."));
-  const exceptions = [...run.tasks.values()].flatMap((task) => {
-    const what = task.overruled ?? (task.phase === "dropped" && task.why);
-    return what ? [h("p", `${task.key}: ${what}`)] : [];
-  });
-  return h(
-    "article.need.hold.done",
+/** Where the result is now, and what can be done with it. */
+function outcome({ group, text, steps, exceptions }) {
+  const copy = (command) => navigator.clipboard.writeText(command).then(() => toast("Copied."));
+  const step = ({ text, command }) =>
     h(
-      "div",
-      h("header", parts.icon("done"), h("strong", "The result is ready"), h("code", command)),
-      exceptions,
-    ),
-    parts.button("Copy", copy),
+      ".step",
+      { key: text },
+      h("span", text),
+      command && [h("code", command), parts.button("Copy", () => copy(command))],
+    );
+  return h(
+    `article.need.outcome.${group}`,
+    { "aria-label": "Result" },
+    h("header", parts.icon(group), h("strong", capitalised(text))),
+    exceptions.map((each) => h("p", each)),
+    steps.map(step),
   );
 }
 
-function changes(run) {
+function landed(run) {
   const nothing = parts.empty("Nothing has landed yet", `Landed work goes to ${run.branch}.`);
-  return parts.fetched(runPath(run.slug, "diff"), run.tip, (data) => diff(data) || nothing);
+  return changes(run.slug, {}, run.tip, { nothing });
 }
 
 function log(run) {
   const entry = ({ seq, at, message }) =>
     h(".entry", { key: seq }, h("time", clock(at)), h("p", message));
+  const day = ([name, entries]) =>
+    parts.section(name, 0, h(".list.log", parts.limited(`log ${name}`, entries, entry, 200)));
   return parts.fetched(runPath(run.slug, "log"), run, (entries) =>
     entries.length
-      ? h(".list.log", parts.limited("log", entries.toReversed(), entry, 200))
+      ? parts.limited("days", [...Map.groupBy(entries.toReversed(), ({ at }) => date(at))], day, 7)
       : parts.empty("Nothing to note", "Repairs, failures, questions and answers are logged here."),
   );
 }

@@ -1,15 +1,15 @@
 // The frame around every page: the side bar, and what to say when there is no connection.
 
-import { kickoff } from "../actions.js";
 import { Dialog, Toast } from "../dialog.js";
 import { showKeys } from "../keys.js";
+import { kickoff } from "../kickoff.js";
 import { runLink } from "../route.js";
 import { onChange, state } from "../state.js";
 import { switchTheme } from "../theme.js";
 import { h, useLayoutEffect, useReducer } from "../view.js";
 import { byUrgency, homePage } from "./home.js";
 import { inboxPage, needs } from "./inbox.js";
-import { crumbs, empty, icon, standing } from "./parts.js";
+import { crumbs, empty, icon } from "./parts.js";
 import { RunPage } from "./run.js";
 import { TaskPage } from "./task.js";
 
@@ -63,9 +63,8 @@ function sideBar(route) {
   const link = (href, current, ...content) =>
     h("a", { key: href, href, "aria-current": current ? "page" : null }, content);
   const runItem = (card) => {
-    const [group, label] = standing(card);
-    const name = h("span", { title: label }, card.slug);
-    return link(runLink(card.slug), card.slug === route.slug, icon(group), name);
+    const name = h("span", { title: card.state }, card.slug);
+    return link(runLink(card.slug), card.slug === route.slug, icon(card.group), name);
   };
   const tool = (name, label, onclick) =>
     h(`button.tool.${name}`, { onclick, title: label, "aria-label": label }, icon(name));

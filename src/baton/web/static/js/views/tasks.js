@@ -1,14 +1,15 @@
 // A run's tasks as a list, with the most pressing first.
 
-import { cost, duration, elapsed, joined, now, plain } from "../format.js";
+import { duration, elapsed, joined, now, plain } from "../format.js";
 import { chosen } from "../memory.js";
 import { taskLink } from "../route.js";
 import { state } from "../state.js";
 import { h, memo } from "../view.js";
-import { empty, icon, limited, searchField, section } from "./parts.js";
+import { costCell, empty, icon, limited, searchField, section } from "./parts.js";
 
 const GROUPS = {
-  stuck: "Stuck",
+  failed: "Failed",
+  stuck: "Needs attention",
   moving: "Moving",
   waiting: "Waiting",
   done: "Done",
@@ -35,7 +36,7 @@ export function taskList(run) {
   });
   return [
     searchField("filter", "Filter tasks"),
-    tasks.length ? groups : empty("No tasks", filter && "None matches the filter."),
+    tasks.length ? groups : empty("No tasks", filter ? "None matches the filter." : ""),
   ];
 }
 
@@ -70,8 +71,6 @@ const Row = memo(({ task, slug, named, doing, time }) =>
     h("span.doing", { title: doing }, doing),
     h("span.agent", joined(task.agent, task.host)),
     h("span.time", time),
-    task.costUsd == null
-      ? h("span.cost.unknown", task.turns > 0 && cost(task))
-      : h("span.cost", cost(task)),
+    costCell(task, task.turns > 0),
   ),
 );

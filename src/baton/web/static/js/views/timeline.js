@@ -17,7 +17,7 @@ export const timeline = (run) =>
     data.spans.length ? chart(run, data) : empty("No turn has started yet"),
   );
 
-function chart(run, { start, end, spans, criticalPath }) {
+function chart(run, { start, end, spans, marks, criticalPath }) {
   const endOf = (span) => (span.open ? Math.max(span.end, now()) : span.end);
   const length = (spans.some((span) => span.open) ? Math.max(end, now()) : end) - start || 1;
   const percent = (seconds) => `${((100 * seconds) / length).toFixed(2)}%`;
@@ -29,18 +29,25 @@ function chart(run, { start, end, spans, criticalPath }) {
 
   const bar = (span) => {
     const seconds = endOf(span) - span.start;
-    const marks = ["critical", "failed", "open"].filter((mark) => span[mark]);
-    return h(["i.bar", span.kind, ...marks].join("."), {
+    const kinds = ["critical", "failed", "open"].filter((kind) => span[kind]);
+    return h(["i.bar", span.kind, ...kinds].join("."), {
       style: `left:${percent(span.start - start)};width:${percent(seconds)}`,
       title: joined(span.label ?? "gates", duration(seconds), span.failed && "failed"),
     });
   };
+  const marksOf = Map.groupBy(marks, (each) => each.task);
+  const mark = ({ at, text }) =>
+    h(
+      "span.mark",
+      { style: `left:${percent(at - start)}`, title: text, role: "img", "aria-label": text },
+      icon("failed"),
+    );
   const row = ([key, own]) =>
     h(
       critical.has(key) ? "a.lane.critical" : "a.lane",
       { key, href: taskLink(run.slug, key), "data-item": true },
       h("span.name", icon(run.tasks.get(key).group), h("span", key)),
-      h(".bars", own.map(bar)),
+      h(".bars", own.map(bar), marksOf.get(key)?.map(mark)),
     );
 
   const step =
@@ -61,7 +68,8 @@ function chart(run, { start, end, spans, criticalPath }) {
       h("span", h("i.bar.turn.critical"), "critical path"),
       h("span", h("i.bar.turn"), "agent's turn"),
       h("span", h("i.bar.gates"), "gates and landing"),
-      h("span", h("i.bar.turn.failed"), "failed"),
+      h("span", h("i.bar.turn.failed"), "failed turn"),
+      h("span", icon("failed"), "failed gate"),
     ),
   );
 }

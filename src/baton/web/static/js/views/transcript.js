@@ -8,13 +8,14 @@ import { useKeptScroll } from "../scrolling.js";
 import { state } from "../state.js";
 import { h, memo, useLayoutEffect, useRef } from "../view.js";
 import { empty, icon, loaded } from "./parts.js";
+import { noTurn } from "./turns.js";
 
 // Unless the user asks for the whole, a long transcript shows its end.
 const TAIL_BYTES = 100_000;
 const TAIL_ENTRIES = 2000;
 
 export function transcript(slug, task, turn) {
-  if (!turn) return empty("No turn yet", `${task.key} ${task.why}.`);
+  if (!turn) return noTurn(task);
   return h(Transcript, { key: turn, slug, turn, going: task.turnStartedAt && turn === task.runId });
 }
 

@@ -1,0 +1,39 @@
+// Buttons for the controls that the server offers. It words them, and says which ask first.
+
+import { post, runPath } from "../api.js";
+import { ask, toast } from "../dialog.js";
+import { h } from "../view.js";
+import { button, worded } from "./parts.js";
+
+const FIELD_LABELS = { text: "Message", reason: "Reason", node: "To the node" };
+
+export const controls = (slug, offered) => offered.map((each) => control(slug, each));
+
+/** `body` goes with whatever the dialog asks for. `done` is called once it has been carried out. */
+export function control(slug, offer, { kind, body, done } = {}) {
+  const path = `${runPath(slug)}/${offer.path}`;
+  async function submit(fields) {
+    toast((await post(path, { ...body, ...fields })).said);
+    done?.();
+  }
+  const now = () => submit().catch((error) => toast(error.message, { failed: true }));
+  const askFirst = () =>
+    ask({
+      name: path,
+      title: offer.title,
+      body: h("p", worded(offer.consequence)),
+      fields: fieldsOf(offer),
+      verb: offer.verb,
+      danger: offer.danger,
+      submit,
+    });
+  return button(offer.label, offer.confirm || offer.field ? askFirst : now, kind);
+}
+
+function fieldsOf({ field, options, cascade }) {
+  const kind = options?.length ? "choice" : "text";
+  return [
+    field && { kind, name: field, label: FIELD_LABELS[field], options },
+    cascade && { kind: "tick", name: "cascade", label: cascade },
+  ].filter(Boolean);
+}
