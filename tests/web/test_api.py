@@ -54,6 +54,7 @@ def test_a_finished_run_can_be_read_down_to_each_turn(scratch, dashboard):
     scratch.git("config", "diff.noprefix", "true")
     patch = scratch.baton("diff", "job", "--turn", first["id"]).stdout
     assert patch.endswith("+++ b/a.txt\n@@ -0,0 +1 @@\n+wrong\n")
+    assert "rejected  by the check gate" in scratch.baton("turns", "job", "diff").stdout
     assert "First." in dashboard.get("runs/job/handoff", turn=first["id"])["text"]
     assert "Second." in dashboard.get("runs/job/handoff", task="sub/diff")["text"]
     assert dashboard.get("runs/job/prompt", turn=first["id"])["text"] == scratch.prompt("diff.1")

@@ -12,7 +12,7 @@ from baton.errors import BatonError
 # The headings of `baton --help`, and the commands under each.
 COMMANDS = {
     "Start": "kickoff queue watch run resume demo",
-    "Look": "status review tree list board handoff evidence prompt diff tail inspect crawl",
+    "Look": "status review tree list board handoff evidence turns prompt diff tail inspect crawl",
     "Steer": "inbox answer nudge spawn respawn accept sync line comment",
     "Revise": "revise revert open recheck",
     "Stop": "cancel kill kill-tree andon clean archive",
@@ -40,7 +40,7 @@ def _module_of(command: str) -> ModuleType | None:
             from baton.cli import review as module
         case "board" | "line":
             from baton.cli import lines as module
-        case "handoff" | "evidence" | "prompt" | "diff" | "tail" | "inspect":
+        case "handoff" | "evidence" | "turns" | "prompt" | "diff" | "tail" | "inspect":
             from baton.cli import task as module
         case "inbox" | "answer" | "nudge" | "spawn" | "respawn" | "accept" | "sync":
             from baton.cli import steer as module

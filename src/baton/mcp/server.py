@@ -181,8 +181,8 @@ class Tools:
     def answer(self, workspace: Workspace, id: str, text: str, repo: Repo = None) -> Result:
         """Answer a question from the inbox with the user's words, which resumes the run."""
         run = self._run(workspace, repo)
-        run.answer(id, text)
-        return {"answered": id, "status": run.status()}
+        follows = run.answer(id, text)
+        return {"answered": id, "status": run.status(), "follows": follows}
 
     def revise(
         self,

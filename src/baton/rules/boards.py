@@ -8,7 +8,7 @@ from baton.model.effects import Note
 from baton.model.events import SteerLine
 from baton.model.plan import TaskSpec
 from baton.model.records import RoundRecord
-from baton.model.run import Line, Question
+from baton.model.run import Line
 from baton.model.state import State
 from baton.model.task import Task
 from baton.rules import inbox, tasks, waits
@@ -135,19 +135,10 @@ def refusal(state: State, line: Line, action: str) -> str | None:
     if action == "pause" and line.paused:
         return f"{line.name} is paused already. `baton line resume` lets it go on."
     if action == "resume" and not line.paused:
-        question = question_of(state, line)
+        question = inbox.of_line(state, line)
         waits = f" It waits for `baton answer {state.run.slug} {question.id}`." if question else ""
         return f"{line.name} is not paused.{waits}"
     return None
-
-
-def question_of(state: State, line: Line) -> Question | None:
-    """The open question that holds the line, or its round."""
-    own = inbox.asked(state, "line", line.name)
-    if own or line.phase != "round":
-        return own
-    about_tasks = (q for q in state.inbox.values() if q.kind in ("decision", "planner"))
-    return next((q for q in about_tasks if f"{q.subject}/".startswith(f"{line.task}/")), None)
 
 
 def answer(state: State, line: Line, text: str) -> None:

@@ -4,22 +4,10 @@ Lines that are due together share one look at the base. They wait for the sync t
 but not for a person: if the sync is stuck or impossible, they go on from the tip as it is.
 """
 
-from baton.model.effects import Look
 from baton.model.events import Finished, Looked
 from baton.model.state import State
 from baton.model.task import SyncPart, Task
 from baton.rules import inbox, syncing, tasks
-
-
-def is_under_way(state: State) -> bool:
-    run = state.run
-    sync = state.tasks.get(run.base_sync or "")
-    return run.base_look is not None or bool(sync and not (sync.ended or sync.stuck))
-
-
-def begin(state: State) -> None:
-    if not is_under_way(state):
-        state.run.base_look = state.emit(Look())
 
 
 def on_looked(state: State, event: Finished) -> None:

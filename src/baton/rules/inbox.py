@@ -1,6 +1,6 @@
 """Questions for a person. Only a planner may have several open of one kind and subject."""
 
-from baton.model.run import Question, QuestionKind
+from baton.model.run import Line, Question, QuestionKind
 from baton.model.state import State
 
 
@@ -50,3 +50,12 @@ def of_kind(state: State, kind: QuestionKind) -> list[Question]:
 
 def from_planner(state: State, key: str) -> list[Question]:
     return [each for each in of_kind(state, "planner") if each.subject == key]
+
+
+def of_line(state: State, line: Line) -> Question | None:
+    """The open question that holds the line, or its round."""
+    own = asked(state, "line", line.name)
+    if own or line.phase != "round":
+        return own
+    about_tasks = (q for q in state.inbox.values() if q.kind in ("decision", "planner"))
+    return next((q for q in about_tasks if f"{q.subject}/".startswith(f"{line.task}/")), None)

@@ -10,7 +10,7 @@ from baton.model.effects import Check, Merge
 from baton.model.run import Line, Question
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import following, holds, inbox, limits, routing, sharing, waits
+from baton.rules import holds, inbox, limits, routing, sharing, waits
 from baton.rules.phrases import duration
 
 
@@ -144,7 +144,7 @@ def line_standing(state: State, line: Line) -> Standing:
         return Standing("waiting", "waits for `baton line resume`")
     if line.phase == "idle" or waits.unmet_after(state, line):
         return Standing("waiting", f"waits for {waits.describe(state, line)}")
-    if (waits.paced_until(line) or 0) <= state.now and following.is_under_way(state):
+    if (waits.paced_until(line) or 0) <= state.now and waits.is_following_base(state):
         return Standing("waiting", f"waits for the new commits of {state.run.base_ref}")
     if until := waits.paced_until(line):
         return Standing("waiting", f"begins its next lap in {duration(max(0, until - state.now))}")

@@ -7,10 +7,9 @@ from itertools import chain
 
 from baton.model import cron
 from baton.model.config import seconds
-from baton.model.effects import Note
+from baton.model.effects import Look, Note
 from baton.model.run import Line
 from baton.model.state import State
-from baton.rules import following
 
 
 def complete(state: State, line: Line, reply: str | None) -> None:
@@ -67,6 +66,18 @@ def set_due(state: State, line: Line) -> None:
     line.due_at = cron.next_time(line.spec.at, state.now) if line.spec.at else None
 
 
+def is_following_base(state: State) -> bool:
+    """Whether the base's new commits are on their way in. See following.py."""
+    run = state.run
+    sync = state.tasks.get(run.base_sync or "")
+    return run.base_look is not None or bool(sync and not (sync.ended or sync.stuck))
+
+
+def _look_at_base(state: State) -> None:
+    if not is_following_base(state):
+        state.run.base_look = state.emit(Look())
+
+
 def starts_afresh(line: Line) -> bool:
     """A paced lap, or fresh input from another line, is not going round in circles."""
     paced = line.spec.every or line.spec.at
@@ -81,7 +92,7 @@ def admit(state: State, line: Line) -> bool:
         return False
     # Any other first lap begins with the run, or with a person at hand.
     if line.node in line.lap or (line.spec.at and not line.lap):
-        following.begin(state)
+        _look_at_base(state)
         state.base_waiters[line.name] = None
         return False
     _let_in(state, line)
@@ -90,7 +101,7 @@ def admit(state: State, line: Line) -> bool:
 
 def release(state: State) -> None:
     """Let in the lines that waited for the base, once there is no more to wait for."""
-    if state.base_waiters and not following.is_under_way(state):
+    if state.base_waiters and not is_following_base(state):
         names, state.base_waiters = state.base_waiters, {}
         for line in (state.lines[name] for name in names):
             if line.phase == "ready" and not (line.admitted or line.paused):

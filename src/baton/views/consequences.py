@@ -134,11 +134,7 @@ def _retry(task: Task) -> str:
 def _nudge(state: State, name: str) -> str:
     task = state.tasks.get(name)
     line = state.lines.get(task.line or "" if task else name)
-    if (
-        question := boards.question_of(state, line)
-        if line
-        else inbox.asked(state, "decision", name)
-    ):
+    if question := inbox.of_line(state, line) if line else inbox.asked(state, "decision", name):
         return f"{name} gets it at its next turn, which waits for your answer to {question.id}."
     if line and line.paused:
         return f"{name} gets it at its next turn, once you resume it."
@@ -148,7 +144,7 @@ def _nudge(state: State, name: str) -> str:
 
 
 def _steer(state: State, line: Line, command: events.SteerLine) -> str:
-    name, question = line.name, boards.question_of(state, line)
+    name, question = line.name, inbox.of_line(state, line)
     in_round = line.phase == "round" and not boards.is_unstarted(state, line)
     ends = f"Round {line.round} ends now, and its work is kept." if in_round else ""
     withdrawn = f"Its question {question.id} is withdrawn." if question else ""

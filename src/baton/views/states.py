@@ -8,7 +8,7 @@ from typing import Literal
 from baton.model.run import Line
 from baton.model.state import State
 from baton.model.task import CandidatePart, Task, WorkerPart
-from baton.rules import boards, holds, inbox
+from baton.rules import holds, inbox
 
 # What a word's sign and colour go by.
 Group = Literal["stuck", "failed", "moving", "waiting", "stopped", "done"]
@@ -97,7 +97,7 @@ def _of_rival(state: State, task: Task) -> Word:
 def of_line(state: State, line: Line) -> Word:
     if line.phase == "done":
         return "stopped" if line.stopped else "done"
-    if boards.question_of(state, line):
+    if inbox.of_line(state, line):
         return "needs you"
     task = state.tasks.get(line.task or "")
     if task is None or task.ended:
