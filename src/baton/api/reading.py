@@ -112,10 +112,8 @@ class RunReader:
 
         note, now = note_of(self.home), found.result
         # What was kept may have been merged since.
-        into, left = (
-            note.merged_into or now.merged_into,
-            0 if note.merged_into else now.commits_left,
-        )
+        into = note.merged_into or now.merged_into
+        left = 0 if note.merged_into else now.commits_left
         found.result = result.Result("archived", into, left, kept=tuple(note.unmerged))
         kept = f"{note.refs}/result"
         found.merge_ref, found.inbox = kept if kept in note.keep else found.tip[:12], []

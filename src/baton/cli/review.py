@@ -18,7 +18,7 @@ _WIDEST = 100
 def review(ws: str, markdown: bool, as_json: bool) -> None:
     """Show what a run did, its evidence, and what needs attention.
 
-    Long lists are cut short on the page, and whole with --json.
+    The page shows fifty rows of a long list. --json has them all.
     """
     from baton.views import page
     from baton.views.review_page import ReviewPage

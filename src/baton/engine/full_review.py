@@ -32,6 +32,8 @@ from baton.views.review import (
 
 _FILES = 100
 _COMMITS_OF_A_LINE = 5
+# Reading a handoff takes a millisecond, so only this many tasks have their notes shown.
+_NOTED = 100
 
 
 def full_review(home: Home, repo: Repository, state: State, store: Store, report: Report) -> Review:
@@ -134,6 +136,8 @@ def _work(
             work = WorkReview(key=key, outcome=f"{words.count(len(owned[key]), 'commit')} landed")
         elif key in tasks:
             work = _of_task(state, store, state.tasks[key], tasks[key])
+            said = notes.on_work(state, store, state.tasks[key]) if len(found) < _NOTED else []
+            work.notes = [each.says(text) for each in said if (text := each.notes())]
         else:
             work = WorkReview(key=key, outcome="landed" if key else "merged in")
         work.commits, work.commit_count = [measured[each.id] for each in own], len(owned[key])
@@ -145,13 +149,11 @@ def _of_task(state: State, store: Store, task: Task, plain: TaskReport) -> WorkR
     repairs = f", after {words.count(plain.repairs, 'repair')}" if plain.repairs else ""
     evidence = store.records(Evidence, task=task.key) if task.spec.measurements else ()
     numbers = (e for _, e in evidence if e.gate == "measurement" and e.commit == task.commit)
-    witnesses = notes.on_work(state, store, task)
     return WorkReview(
         key=task.key,
         outcome=plain.why + ", mended by hand" * task.gating.by_hand + repairs,
         assurance=str(assurance.of_task(state, task)),
         measured=[*dict.fromkeys(each.subject for each in numbers if each.result == "passed")],
-        notes=[each.says(text) for each in witnesses if (text := each.notes())],
     )
 
 

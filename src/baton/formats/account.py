@@ -5,6 +5,7 @@ to be something else is a note.
 """
 
 import re
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from baton.formats.handoff import title_of
@@ -51,6 +52,7 @@ class Passage(NamedTuple):
         return re.sub(r"(?i)\A(acceptance )?criterion #?\d+[\s:.)—–-]+", "", text)
 
 
+@lru_cache(maxsize=256)
 def read_account(message: str) -> list[Passage]:
     """Every passage but the bare values of fields, such as `success`."""
     outline = Outline(message, title_of)
@@ -85,6 +87,14 @@ def read_account(message: str) -> list[Passage]:
             is_open = True
     passages = (_passage(topic, heading, "\n".join(lines)) for topic, heading, lines in found)
     return [each for each in passages if not says_nothing(each.said)]
+
+
+def may_flag_a_risk(message: str) -> bool:
+    """A quick look, which spares most handoffs from being read."""
+    lower = message.lower().replace("notes, concerns", "")  # The plugin's title for all notes.
+    return any(
+        word in lower for word in ("risk", "warning", "caution", "caveat", "concern", "⚠", "风险")
+    )
 
 
 def says_nothing(text: str) -> bool:

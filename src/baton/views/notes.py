@@ -1,13 +1,14 @@
 """What a run's agents have told their reader, over and above how their work went."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from baton.formats.account import RISK, Passage, read_account, says_nothing
+from baton.formats.account import Passage, may_flag_a_risk, read_account, says_nothing
 from baton.formats.handoff import read_handoff
+from baton.formats.markup import words
 from baton.model.records import RoundRecord, TurnRecord
 from baton.model.state import State
 from baton.model.task import Task
@@ -70,10 +71,20 @@ def of_task(store: Store, task: Task) -> Testimony:
     return Testimony(task, _passages(turns), turn.at if turn else None)
 
 
-def on_work(state: State, store: Store, task: Task) -> list[Testimony]:
-    """From the task's author, and from the verifiers that have judged its present commit."""
+def on_work(
+    state: State, store: Store, task: Task, *, quoting: Sequence[str] = ("",)
+) -> list[Testimony]:
+    """From the task's author, and from the verifiers that have judged its present commit.
+
+    A handoff that has the words of none of the texts in `quoting` is not read.
+    """
+
+    def may_quote(witness: Task) -> bool:
+        message = store.reply(witness.reply.turn_id).lower()
+        return any(all(word in message for word in words(text).split()) for text in quoting)
+
     verifiers = (each for each in state.verifiers(task) if each.as_verifier.subject == task.commit)
-    return [of_task(store, each) for each in (task, *verifiers)]
+    return [of_task(store, each) for each in (task, *verifiers) if may_quote(each)]
 
 
 def of_planner(store: Store, planner: Task) -> Testimony:
@@ -86,7 +97,7 @@ def of_planner(store: Store, planner: Task) -> Testimony:
     passages = _passages(final)
     known = {each.said for each in passages}
     for turn in turns:
-        if turn not in final and RISK.search(turn.outcome.message):
+        if turn not in final and may_flag_a_risk(turn.outcome.message):
             flagged = [
                 each for each in _passages([turn]) if each.is_risk and each.said not in known
             ]
@@ -105,11 +116,11 @@ def _passages(turns: list[TurnRecord]) -> list[Passage]:
     return list(dict.fromkeys(p for turn in turns for p in read_account(turn.outcome.message)))
 
 
-def unread_risks(store: Store, tasks: Iterable[Task]) -> list[AgentWords]:
+def unread_risks(store: Store, tasks: Iterable[Task]) -> Iterator[AgentWords]:
     """The risks that these tasks flag. Most flag none, and are not read."""
-    flagging = (task for task in tasks if RISK.search(store.reply(task.reply.turn_id)))
+    flagging = (task for task in tasks if may_flag_a_risk(store.reply(task.reply.turn_id)))
     found = (of_task(store, task) for task in flagging)
-    return [each.says(risks) for each in found if (risks := each.risks())]
+    return (each.says(risks) for each in found if (risks := each.risks()))
 
 
 def of_lines(state: State, store: Store) -> list[AgentWords]:

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterator
+from itertools import islice
 from typing import Literal
 
 from msgspec import Struct
@@ -38,6 +39,8 @@ ConcernKind = Literal[
 ]
 
 _NAMED = 10
+# A brief review stops reading once it has more notes than this.
+BRIEF_NOTES = 10
 
 
 class Concern(Struct):
@@ -76,7 +79,7 @@ class WorkReview(Struct, rename="camel", kw_only=True):
     # Oldest first. A line has only its last few here.
     commits: list[CommitReview] = []
     commit_count: int = 0
-    # What its author and its verifiers have noted.
+    # What its author and its verifiers have noted, for the first hundred tasks.
     notes: list[AgentWords] = []
 
 
@@ -124,7 +127,7 @@ class Review(Struct, rename="camel", kw_only=True):
 
 
 def brief(state: State, store: Store, report: Report, seen: Sightings | None = None) -> Review:
-    """`report` says which part of the run it is about, and where the result is."""
+    """`report` says which part of the run it is about. Only a full review has anything `seen`."""
     scope = next(each for each in state.scopes.values() if each.slug == report.slug)
     workers = [state.tasks[each.key] for each in words.work(report) if each.type != "verifier"]
     planned = [task for task in workers if not task.ad_hoc]
@@ -138,7 +141,8 @@ def brief(state: State, store: Store, report: Report, seen: Sightings | None = N
     # A planner has read its own workers' handoffs, and has passed on what it thought fit.
     unread = (t for t in workers if t.plans or t.ad_hoc or not state.scope_of(t).planner)
     others = (t for t in unread if t.phase != "dropped" and not (lead and t is lead.task))
-    said += notes.unread_risks(store, others) + notes.of_lines(state, store)
+    said += islice(notes.unread_risks(store, others), None if seen else BRIEF_NOTES + 1)
+    said += notes.of_lines(state, store)
 
     found = Review(report=report, attention=[], notes=said, criteria=[])
     texts, quoted = scope.plan.acceptance_criteria, set[Passage]()
@@ -177,7 +181,7 @@ def _tasks_criteria(
     for text, tasks in given.items():
         for task in tasks:
             if task.key not in read:
-                read[task.key] = notes.on_work(state, store, task)
+                read[task.key] = notes.on_work(state, store, task, quoting=task.spec.acceptance)
         witnesses = (who for task in tasks for who in read[task.key])
         about = [each for who in witnesses for each in criteria.passages_about(text, None, who)]
         yield criteria.of_criterion(text, [task.key for task in tasks], about, seen)

@@ -4,7 +4,7 @@ from baton.formats.account import RISK
 from baton.views import words
 from baton.views.notes import AgentWords
 from baton.views.report import TaskReport
-from baton.views.review import ConcernKind, Review
+from baton.views.review import BRIEF_NOTES, ConcernKind, Review
 
 TITLES: dict[ConcernKind, str] = {
     "question": "Needs you",
@@ -27,7 +27,7 @@ TITLES: dict[ConcernKind, str] = {
 _SAID_BELOW = ("question", "red", "unchecked", "not landed", "no evidence")
 # Each is for a person to see, so these are never cut short.
 _WHOLE = ("tests changed", "flaky", "checks")
-_NOTES, _LINES, _RISKS, _WIDTH = 10, 12, 40, 1000
+_LINES, _RISKS, _WIDTH = 12, 40, 1000
 
 
 def speaker(said: AgentWords) -> str:
@@ -43,8 +43,8 @@ def warnings(review: Review) -> list[str]:
             lines += [f"{title}:", *(f"  {row}" for row in rows)]
         elif kind not in _SAID_BELOW:
             lines += words.section(title, rows)
-    is_cut = len(review.notes) > _NOTES
-    for said in review.notes[:_NOTES]:
+    is_cut = len(review.notes) > BRIEF_NOTES
+    for said in review.notes[:BRIEF_NOTES]:
         every = said.text.split("\n")
         shown = every[:_LINES] + [*filter(RISK.search, every[_LINES:])][:_RISKS]
         lines += [f"Notes from {speaker(said)}:", *(f"  {line[:_WIDTH]}" for line in shown)]
