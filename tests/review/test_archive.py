@@ -7,7 +7,7 @@ import pytest
 
 from baton import BatonError, Project
 from baton.git import refs
-from baton.lifecycle import archiving
+from baton.lifecycle import archiving, creation
 from tests.harness import task
 
 
@@ -58,6 +58,8 @@ def test_merged_runs_leave_nothing_and_can_still_be_read(scratch, project):
 
     shutil.copytree(kept / "workspace/job", scratch.workspace(), ignore=lambda *_: ["state.json"])
     assert not project.open("job").started
+    scratch.git("update-ref", "refs/remotes/origin/baton/solo", "main")
+    assert not creation._is_free(project.repo, "solo")
     scratch.agent("echo again > $T.txt; ok")
     assert "git merge baton/job" in scratch.run().stdout
 

@@ -87,6 +87,13 @@ def test_a_squash_with_a_conflict_is_known_by_the_messages_that_it_quotes(scratc
     assert run.now() == Result("merged", "main")
 
 
+def test_one_copy_does_not_stand_for_two_rounds_with_the_same_message(scratch):
+    run = Landed(scratch).land("x/n", {"1.txt": "1\n"}).land("x/n", {"2.txt": "2\n"})
+    scratch.commit({"other.txt": "The base moves on.\n"})
+    scratch.git("cherry-pick", "baton/job~")
+    assert run.now().take == f"git cherry-pick {run.tip[:12]}"
+
+
 def test_a_merge_on_the_remote_and_a_deleted_branch(scratch, run):
     # Like the run's work, but only a part of one commit, and under another run's name.
     scratch.commit({"b.txt": "-- b\n++ b\n"}, "Do b\n\nBaton-Run: job-2\nBaton-Task: b")

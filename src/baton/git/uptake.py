@@ -5,7 +5,7 @@ a repository in which nothing has moved needs none.
 """
 
 import os
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from hashlib import blake2b
@@ -50,7 +50,8 @@ class _Seen(msgspec.Struct):
     """What is known of one branch, as it stood at one commit."""
 
     at: str
-    by_tip: dict[str, Uptake] = {}
+    # By run: the tip that was asked about, and the answer.
+    runs: dict[str, tuple[str, Uptake]] = {}
     # Each commit's change, as `_changes` gives it.
     changes: dict[str, int] = {}
 
@@ -63,25 +64,27 @@ class Uptakes:
             self._seen = msgspec.json.decode(memory.read_bytes(), type=dict[str, _Seen])
 
     def by(self, branch: str, head: str, spans: Sequence[RunCommits]) -> dict[str, Uptake]:
-        """For each span's tip, what `branch`, which is at `head`, has of it."""
+        """For each run, by name, what `branch`, which is at `head`, has of it."""
         seen = self._seen.setdefault(branch, _Seen(head))
         if moved := seen.at != head:
             query = ("merge-base", "--is-ancestor", seen.at, head)
             has_grown = self._git.call(*query, ok=(0, 1, 128))[0] == 0
-            seen.by_tip = {k: v for k, v in seen.by_tip.items() if has_grown and not v.left}
+            seen.runs = {k: v for k, v in seen.runs.items() if has_grown and not v[1].left}
             seen.at = head
-        if unknown := [span for span in spans if span.tip not in seen.by_tip]:
-            seen.by_tip |= self._find(seen, unknown)
+        known = {(run, tip) for run, (tip, _) in seen.runs.items()}
+        if unknown := [span for span in spans if (span.run, span.tip) not in known]:
+            found = self._find(seen, unknown)
+            seen.runs |= {span.run: (span.tip, found[span.run]) for span in unknown}
         if moved or unknown:
             with suppress(OSError):  # In an agent's sandbox, the folder is read-only.
                 replace_file(self._memory, msgspec.json.encode(self._seen))
-        return seen.by_tip
+        return {span.run: seen.runs[span.run][1] for span in spans}
 
     def _find(self, seen: _Seen, spans: list[RunCommits]) -> dict[str, Uptake]:
         listed = self._log([*(span.tip for span in spans), f"^{seen.at}"], "--boundary")
         lacking = {each.id: each for mark, each in listed if mark != "-"}
         shared = {each.id: each for mark, each in listed if mark == "-"}
-        found = {span.tip: Uptake() for span in spans if span.tip not in lacking}
+        found = {span.run: Uptake() for span in spans if span.tip not in lacking}
         spans = [span for span in spans if span.tip in lacking]
         if not spans:
             return found
@@ -105,7 +108,7 @@ class Uptakes:
             forks = {p for name in reached for p in lacking[name].parents if p in shared}
             merged = any(f"Baton-Run: {span.run}" in shared[p].lines for p in forks - {span.base})
             copied = len(left) < len(own)
-            found[span.tip] = Uptake(left if own else (span.tip,), merged or copied, copied)
+            found[span.run] = Uptake(left if own else (span.tip,), merged or copied, copied)
         return found
 
     def _log(self, revisions: list[str], *options: str) -> list[tuple[str, _Commit]]:
@@ -178,7 +181,7 @@ class _Copies:
         self._made_at: dict[int, int] = {}
         for each in reversed(theirs):
             lines = set(each.lines)
-            for line in lines:
+            for line in each.lines:
                 self._saying[line].append((each.at, lines))
             if change := changes.get(each.id):
                 self._made_at[change] = each.at
@@ -186,7 +189,7 @@ class _Copies:
     def of(self, commits: list[_Commit], first_own: int) -> set[str]:
         """Those that a later commit quotes whole, or whose change it makes, alone or in a row."""
         taken: set[str] = set()
-        after_last = 0
+        after_last, alike = 0, Counter[str]()
         sums = [0, *accumulate(self._changes.get(each.id, 0) for each in commits)]
         for end, commit in enumerate(commits, 1):
             starts = sorted(s for s in {0, first_own, after_last, end - 1} if s < end)
@@ -194,12 +197,14 @@ class _Copies:
                 if self._made_at.get((sums[end] - sums[start]) % _MODULUS, 0) >= commit.at:
                     taken.update(each.id for each in commits[start:end])
                     break
-            if self._is_quoted(commit):
+            # A line's rounds may all have one message, so each needs a quotation of its own.
+            alike[message := "\n".join(commit.lines)] += 1
+            if "\nBaton-Run: " in message and self._quotations(commit) >= alike[message]:
                 taken.add(commit.id)
             after_last = end if commit.id in taken else after_last
         return taken
 
-    def _is_quoted(self, commit: _Commit) -> bool:
+    def _quotations(self, commit: _Commit) -> int:
         """This finds a copy whose conflicts were settled by hand."""
-        quoting = self._saying.get(commit.lines[0], []) if commit.lines else []
-        return any(at >= commit.at and lines.issuperset(commit.lines) for at, lines in quoting)
+        quoting = self._saying.get(commit.lines[0], [])
+        return sum(at >= commit.at and lines.issuperset(commit.lines) for at, lines in quoting)

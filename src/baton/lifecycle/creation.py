@@ -309,4 +309,6 @@ def _is_free(repo: Repository, slug: str) -> bool:
         Home(repo.git_dir, slug).database.exists()
         or (repo.worktree / ".orchestrate" / slug).exists()
         or refs.under(repo.git, f"refs/heads/baton/{slug}", f"refs/heads/orch/{slug}")
+        # An archived run's branch may still be on the remote, where Baton never forces a push.
+        or refs.under(repo.git, f"refs/remotes/*/baton/{slug}")
     )

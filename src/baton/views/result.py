@@ -122,7 +122,7 @@ def _locate(repo: Repository, asked: list[StoredResult]) -> dict[StoredResult, R
     return {
         each: _placed(
             each,
-            {ref: found[ref][each.tip] for ref in targets[each.base_ref]},
+            {ref: found[ref][each.slug] for ref in targets[each.base_ref]},
             exists=f"refs/heads/{each.branch}" in heads,
         )
         for each in asked

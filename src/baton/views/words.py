@@ -73,6 +73,8 @@ def checked(report: Report) -> str:
 def whereabouts(report: Report) -> str:
     """Where the result is now."""
     found, ref = report.result, report.merge_ref
+    if _is_part(report):
+        return f"on {ref}, as a part of its run's result"
     left = f"{count(found.commits_left, 'commit')} not yet in {found.merged_into}"
     place = f"{ref}, with {left}" if found.merged_into else ref
     so_far = "" if report.status in ("done", "cancelled") else " so far"
@@ -86,7 +88,9 @@ def whereabouts(report: Report) -> str:
         "partly-merged": f"partly merged: {ref} has {left}",
         "deleted": f"its branch {report.branch} has been deleted"
         + (f", with {left}" if found.merged_into else " unmerged"),
-        "archived": ("nothing has landed" if report.tip == report.base else merged)
+        "archived": (
+            merged if found.merged_into or report.tip != report.base else "nothing has landed"
+        )
         + f", except for {count(found.commits_left, 'commit')}" * bool(found.commits_left),
     }[found.state]
 
@@ -94,6 +98,8 @@ def whereabouts(report: Report) -> str:
 def next_steps(report: Report) -> list[str]:
     """What to do with the result. Only a finished, checked one is offered as the result."""
     found, slug = report.result, report.slug
+    if _is_part(report):
+        return []
     if found.take:
         return [f"To take {'the rest' if found.merged_into else 'the result'}: {found.take}"]
     if found.state == "archived":
@@ -108,6 +114,11 @@ def next_steps(report: Report) -> list[str]:
     if report.status in ("done", "cancelled") and found.state in ("merged", "deleted"):
         steps.append(f"To put the run away: baton archive {slug}")
     return steps
+
+
+def _is_part(report: Report) -> bool:
+    """Whether it is a subplanner's report, whose `result` is the whole run's."""
+    return report.branch.startswith("orch/")
 
 
 def _ways_on(report: Report) -> list[str]:
