@@ -176,6 +176,5 @@ def test_a_command_that_would_mislead_is_refused_or_explained(scratch, dashboard
     confirm(page, "Cancel")
     expect(badge(page)).to_have_text("Cancelled")
     open_task("b")
-    press(header, "Respawn")
-    press(dialog, "Respawn b")
-    expect(dialog.get_by_role("alert")).to_contain_text(re.compile("respawn.* a", re.IGNORECASE))
+    expect(page.locator(".notice")).to_contain_text("baton respawn job a --cascade")
+    expect(button(header, "Respawn")).to_have_count(0)

@@ -13,6 +13,7 @@ from baton.git.landed import LandedCommit, landed_commits
 from baton.model.records import Evidence, GateResult, Record, RoundRecord, TurnRecord
 from baton.model.state import State
 from baton.model.task import Task, WorkerPart
+from baton.rules.controls import why_no_retry
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
 from baton.views import assurance, candidates, jobs, offers, overview, report, turns
@@ -31,6 +32,8 @@ class TaskHistory(Struct, kw_only=True):
     # Who vouches for it, as headings with their text.
     assurance: list[tuple[str, str]]
     controls: list[offers.Control]
+    # For a task that was cancelled and cannot be respawned as things stand: why, and the way out.
+    obstacle: str | None
     turns: list[TurnReport]
     rounds: list[RoundReport]
     total: Spending
@@ -89,6 +92,7 @@ def task(run: RunReader, name: str) -> TaskHistory:
             goal=found.spec.scoped_goal,
             assurance=assurance.of_task(state, found).by_source(),
             controls=offers.for_task(state, found),
+            obstacle=why_no_retry(state, found) if found.phase == "cancelled" else None,
             turns=taken,
             rounds=turns.rounds(ended, taken, line, state.now) if line else [],
             total=turns.spending(taken, state.now),

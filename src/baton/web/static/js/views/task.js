@@ -12,7 +12,17 @@ import { gates } from "./gates.js";
 import { neighboursLink } from "./graph.js";
 import { Needs, needs } from "./inbox.js";
 import { whereItIs } from "./lines.js";
-import { badge, crumbs, empty, fetched, goal, loaded, tabs, waitingNudges } from "./parts.js";
+import {
+  badge,
+  crumbs,
+  empty,
+  fetched,
+  goal,
+  loaded,
+  tabs,
+  waitingNudges,
+  worded,
+} from "./parts.js";
 import { transcript } from "./transcript.js";
 import { turnNotice, turns } from "./turns.js";
 
@@ -33,13 +43,13 @@ export function TaskPage({ card, run, route }) {
   const trail = crumbs(["Runs", "#/"], [run.slug, runLink(run.slug)]);
   if (!task) return [trail, empty("No such task", `${run.slug} has no task ${route.key}.`)];
 
-  const line = task.line && run.lines[task.line];
+  const line = run.lines[task.line]?.task === task.key && run.lines[task.line];
   const tab = Object.hasOwn(TABS, route.tab) ? route.tab : "transcript";
   const { turn } = route.query;
   // The latest turn's diff is not the whole task's, so it gets the notice too.
   const oneTurn = TABS_OF_ONE_TURN.includes(tab) && (tab === "diff" || turn !== task.runId) && turn;
   const own = needs([card]).filter(({ question }) => !question || question.task === task.key);
-  const labels = line ? { ...TABS, turns: "Rounds" } : TABS;
+  const labels = task.line ? { ...TABS, turns: "Rounds" } : TABS;
   return [
     trail,
     h(
@@ -52,12 +62,16 @@ export function TaskPage({ card, run, route }) {
           !own.some((need) => need.question) &&
           task.why !== task.state &&
           h("span.why", task.why),
-        h(".actions", controls(run.slug, line ? line.controls : (past.data?.controls ?? []))),
+        h(
+          ".actions",
+          controls(run.slug, [...(line.controls ?? []), ...(past.data?.controls ?? [])]),
+        ),
       ),
       goal((line && line.goal) || task.goal, !line && past.data?.goal),
     ),
     line && h(`.line.${line.group}`, whereItIs(run, line)),
-    facts(run, task, past.data),
+    !line && past.data?.obstacle && h("p.notice", worded(past.data.obstacle)),
+    facts(run, task, line, past.data),
     waitingNudges(line || task),
     h(Needs, { all: own }),
     tabs(labels, tab, (name) => taskLink(run.slug, task.key, name, turn)),
@@ -95,8 +109,8 @@ function view(tab, slug, task, past, turn) {
 }
 
 /** A line's task is used again for each round, so a line shows the sum of its turns. */
-function effort(task, total) {
-  if (task.line) {
+function effort(task, line, total) {
+  if (line) {
     return (
       total?.turnCount > 0 && {
         Time: duration(total.seconds),
@@ -112,13 +126,13 @@ function effort(task, total) {
   };
 }
 
-function facts(run, task, past) {
+function facts(run, task, line, past) {
   const link = (key) => h("a", { href: taskLink(run.slug, key) }, key);
   const all = {
     Role: task.role,
     Agent: joined(task.agent, task.model),
     Host: task.host,
-    ...effort(task, past?.total),
+    ...effort(task, line, past?.total),
     Branch: h("code", task.branch),
     "Depends on": task.dependsOn.length > 0 && task.dependsOn.map(link),
     Graph: !task.line && h("a", { href: neighboursLink(run.slug, task.key) }, "Its neighbours"),
