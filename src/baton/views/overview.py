@@ -46,7 +46,6 @@ class TaskOverview(TaskReport, kw_only=True):
     # `why`, and who vouches for finished work.
     outcome: str
     group: Group
-    actions: list[str]
     # When the turn in flight began.
     turn_started_at: float | None
 
@@ -78,7 +77,6 @@ class QuestionOverview(QuestionReport, kw_only=True):
     hint: str | None
     consequence: str
     answers: list[Control]
-    choices: list[str]
     # The key of the task that it is about.
     task: str | None
 
@@ -159,11 +157,6 @@ def of_task(state: State, plain: TaskReport, line: LineReport | None) -> TaskOve
         goal=shortened(task.spec.scoped_goal, _GOAL_LENGTH),
         outcome=plain.why if line else words.outcome(plain),
         group=GROUPS[plain.state],
-        actions=[
-            c.action
-            for c in offers.for_task(state, task)
-            if not c.action.startswith("rev") and c.action != "recheck"
-        ],
         turn_started_at=effect.at if isinstance(effect, Turn) else None,
     )
 
@@ -203,7 +196,6 @@ def _question(state: State, question: Question, plain: QuestionReport) -> Questi
         hint=hint,
         consequence=consequences.of(state, events.Answer(question.id, words_given)),
         answers=offers.for_question(state, question),
-        choices=[each.action for each in offers.for_question(state, question)],
         task=questions.task_of(state, question),
     )
 
