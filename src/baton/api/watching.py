@@ -54,7 +54,7 @@ class IssueWatch:
             self._hosting = forges.locate(repo)
         except BatonError as error:
             raise BatonError(f"Baton cannot watch issues: {error}.") from None
-        self._repo, self._queue, self._label, self._tell = repo, Queue(repo), label, tell
+        self._repo, self._queue, self._label, self._listener = repo, Queue(repo), label, tell
         self._prefix = f"issue:{self._hosting.repository.lower()}:"
         sample = Goal("issue: A sample", **{**options, "pull_request": True})
         sample.ref = sample.ref or self._default_base()
@@ -62,12 +62,12 @@ class IssueWatch:
         for notice in creation.draft(repo, self._sample)[1]:
             tell(notice.replace("baton/issue", "each issue's run"))
         self._forge = forges.connect(self._hosting)
-        self._reporter = IssueReporter(tell)
+        self._reporter = IssueReporter(self._tell)
         self._passed_over: set[str] = set()
         # What has gone wrong in this pass, by its cause; and each cause since the last good pass.
         self._found: dict[str, str] = {}
         self._troubles: set[str] = set()
-        self._not_before = 0.0
+        self._not_before, self._has_news = 0.0, False
 
     def _default_base(self) -> str:
         """The forge's copy of the present branch, where the merged pull requests arrive."""
@@ -79,13 +79,18 @@ class IssueWatch:
         self._tell(f"Watching {self._hosting.repository} for the label {self._label}.")
         with closing(self._forge):
             while True:
-                # Asked before the pass, so that the last one reports all that has happened.
-                at_work = wait and self._is_at_work()
+                # The last pass must find all at rest and have no news, or it may have missed some.
+                at_rest, self._has_news = wait and not self._is_at_work(), False
                 well = time.time() >= self._not_before and self._pass()
-                if once or (wait and not (at_work or self._is_at_work())):
+                if once or (at_rest and not (self._has_news or self._is_at_work())):
                     needy = wait and self._statuses(self._taken()) & {"waiting", "failed"}
                     return int(bool(needy)) if well else 2
-                time.sleep(interval)
+                if not wait or self._is_at_work():
+                    time.sleep(interval)
+
+    def _tell(self, news: str) -> None:
+        self._has_news = True
+        self._listener(news)
 
     def _pass(self) -> bool:
         """Returns whether nothing went wrong. Trouble that lasts is told only when it begins."""
