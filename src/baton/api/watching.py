@@ -22,10 +22,10 @@ from baton.lifecycle import creation, requesting
 from baton.model.goal import Goal
 from baton.model.origin import Origin
 from baton.secrets import redact
+from baton.store import shared
 from baton.store.goals import QueuedGoal
 from baton.store.home import Home
-from baton.store.roster import FINISHED
-from baton.store.shared import SharedFolder
+from baton.store.roster import FINISHED, Roster
 from baton.team import forges
 from baton.team.forges.protocol import ForgeError, Issue
 from baton.team.issues import taking
@@ -77,6 +77,7 @@ class IssueWatch:
 
     def run(self, *, interval: float, once: bool, wait: bool) -> int:
         self._tell(f"Watching {self._hosting.repository} for the label {self._label}.")
+        self._queue.retry(start=False)
         with closing(self._forge):
             while True:
                 # The last pass must find all at rest and have no news, or it may have missed some.
@@ -111,11 +112,11 @@ class IssueWatch:
 
     def _visit_all(self, clone: str) -> None:
         listed = {issue.number: issue for issue in self._forge.issues(self._label)}
-        taken = self._taken()
+        taken, stalled = self._taken(), self._stalled()
         for each in taken:
             if each.label == self._label.casefold():
                 with self._reporting(f"#{each.number}"):
-                    self._follow(each, is_listed=each.number in listed)
+                    self._follow(each, stalled, is_listed=each.number in listed)
         busy = {each.number for each in taken if each.entry.state != "removed"}
         for issue in listed.values():
             if issue.number not in busy:
@@ -125,7 +126,7 @@ class IssueWatch:
     @contextmanager
     def _alone(self) -> Iterator[str]:
         """Watchers of one clone take turns. Yields the id by which others know the clone."""
-        folder = SharedFolder(self._repo.git_dir)
+        folder = shared.SharedFolder(self._repo.git_dir)
         folder.make()
         with (folder.path / "watch.lock").open("ab") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
@@ -166,7 +167,14 @@ class IssueWatch:
         return waiting or self._reporter.awaits_pull_request() or "running" in self._statuses(taken)
 
     def _statuses(self, taken: list[_QueuedIssue]) -> set[str]:
-        return {run.status() for run in map(self._run_of, taken) if run}
+        stalled, runs = self._stalled(), filter(None, map(self._run_of, taken))
+        return {"failed" if run.slug in stalled else run.status() for run in runs}
+
+    def _stalled(self) -> dict[str, str]:
+        """The runs that cannot be given an engine, with the cause."""
+        with closing(shared.connect(self._repo.git_dir)) as db:
+            rows = Roster(self._repo.git_dir, db).by_slug().values()
+        return {row.slug: row.problem for row in rows if row.slug and row.problem}
 
     def _thread(self, number: int) -> IssueThread:
         return IssueThread(self._forge, number, self._may_write)
@@ -194,7 +202,7 @@ class IssueWatch:
         entry = self._queue.add(goal, key=key, start=False).entry
         self._tell(f"#{issue.number} is queued as {entry.id}: {text.title}")
 
-    def _follow(self, taken: _QueuedIssue, *, is_listed: bool) -> None:
+    def _follow(self, taken: _QueuedIssue, stalled: dict[str, str], *, is_listed: bool) -> None:
         thread, state = self._thread(taken.number), taken.entry.state
         withdrawn = state in ("waiting", "failed") and not (is_listed or self._is_wanted(taken))
         if withdrawn:
@@ -204,9 +212,8 @@ class IssueWatch:
                 self._tell(f"#{taken.number} has left the queue.")
         elif state == "waiting":
             self._fetch()
-        elif state == "failed":
-            advice = "Mend that, then run `baton queue retry`."
-            raise BatonError(f"it cannot start: {taken.entry.problem} {advice}")
+        elif problem := taken.entry.problem or stalled.get(taken.entry.run or ""):
+            raise BatonError(f"it cannot start: {problem} Mend that, then `baton queue retry`.")
         elif run := self._run_of(taken):
             if run.status() not in FINISHED:
                 self._reporter.converse(thread, taken.labelled, run)
