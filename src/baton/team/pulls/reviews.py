@@ -17,6 +17,7 @@ from baton.store.database import Store
 from baton.team.forges import Forge
 from baton.team.forges.protocol import LinePost, PullReview
 from baton.team.pulls.ledger import Pull
+from baton.views.page import code_block
 
 # Nobody can approve a pull request of their own, so they say it in a comment.
 _ONLY_APPROVAL = re.compile(
@@ -72,7 +73,7 @@ def _with_context(comment: LinePost, earlier: list[LinePost]) -> Iterator[str]:
     for each in earlier:
         yield "\n".join(f"> {line}" for line in f"{each.author}: {each.text}".splitlines())
     if comment.line is None and comment.hunk:
-        yield _fenced("\n".join(comment.hunk.splitlines()[-_HUNK_LINES:]), "diff")
+        yield code_block("\n".join(comment.hunk.splitlines()[-_HUNK_LINES:]))
 
 
 def answer(repo: Repository, state: State, store: Store, pull: Pull, given: Feedback) -> str | None:
@@ -82,7 +83,7 @@ def answer(repo: Repository, state: State, store: Store, pull: Pull, given: Feed
     commits = [each.id for each in commits_of(repo, state, given)]
     if not commits:
         words = clip(store.reply(given.reply).strip(), 3000)
-        return f"Nothing has changed for this. The agent's answer:\n\n{_fenced(words, 'text')}"
+        return f"Nothing has changed for this. The agent's answer:\n\n{code_block(words)}"
     if pull.task is None:
         at_tip = pull.commit == state.root.tip
         if not (at_tip or repo.git.contains(pull.commit, given.until)):
@@ -99,7 +100,7 @@ def answer(repo: Repository, state: State, store: Store, pull: Pull, given: Feed
 
 
 def refusal(reason: str) -> str:
-    return f"Baton cannot take this:\n\n{_fenced(reason, 'text')}"
+    return f"Baton cannot take this:\n\n{code_block(reason)}"
 
 
 def reply(forge: Forge, pull: Pull, wish: Wish, text: str) -> None:
@@ -107,8 +108,3 @@ def reply(forge: Forge, pull: Pull, wish: Wish, text: str) -> None:
         forge.reply(pull.number, wish.comment, text, wish.feedback.id)
     else:
         forge.comment(pull.number, f"On [this review]({wish.review.url}): {text}", wish.feedback.id)
-
-
-def _fenced(text: str, language: str) -> str:
-    fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
-    return f"{fence}{language}\n{text}\n{fence}"
