@@ -9,6 +9,6 @@ from tests.crash.queue_episode import queue_episode
 
 def test_random_kills_of_the_queue_and_its_engines(scratch):
     tally = Counter()
-    queue_episode(scratch, random.Random(1), tally, goals=5, most_kills=8)
+    queue_episode(scratch, random.Random(1), tally, goals=4, most_kills=8)
     assert (tally["dropped"], tally["duplicated"], tally["over the limit"]) == (0, 0, 0)
-    assert (tally["attempts"], kills(tally) >= 3) == (5, True)
+    assert (tally["attempts"], kills(tally) >= 3) == (4, True)

@@ -92,6 +92,7 @@ def test_pr_opens_one_for_the_result_with_the_summary_and_the_evidence(scratch, 
         "main",
     )
     assert "job: done" in pull["body"] and "`test -f README.md` passes on" in pull["body"]
+    assert pull["html_url"] in scratch.baton("status").stdout
 
     scratch.plan(task("a"), task("b"))
     scratch.run()

@@ -267,6 +267,8 @@ class RunInfo(Stored, kw_only=True):
     board_turns_per_day: int | None = None
     board_budget_per_day: float | None = None
     records_dir: str | None = None
+    # The address of the result branch's pull request.
+    pull_url: str | None = None
     # For a board: the look at its base that is under way, the last sync that one has led to, and
     # why the last came to nothing.
     base_look: str | None = None

@@ -42,6 +42,8 @@ def pull_opened(state: State, command: PullOpened) -> None:
     if task:
         task.pr_number = command.number
         state.tasks.put(task.key, task)
+    elif command.task is None:
+        state.run.pull_url = command.url
     state.attention(f"pull request #{command.number}: {command.url}", task)
 
 

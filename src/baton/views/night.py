@@ -144,6 +144,7 @@ def _finished(report: Report) -> str:
         "has overruled gates" * any(task.overruled for task in report.tasks),
         "changes tests" * any(each.kind == "tests changed" for each in report.notices),
         words.cost(report),
+        report.pull_url,
     ]
     return "; ".join(filter(None, remarks))
 

@@ -157,6 +157,8 @@ class Report(Struct, rename="camel", kw_only=True):
     merge_ref: str
     # Where the whole run's result is now. `of_run` runs no git, so it knows of no merge.
     result: Result
+    # The address of its pull request.
+    pull_url: str | None = None
     # None means that the run is UNCHECKED.
     check: str | None
     check_passes: bool
@@ -392,6 +394,7 @@ def of_run(state: State, *, live: bool, workspace: str, scope: str = "") -> Repo
         tip=root.tip,
         merge_ref=root.branch if scope else stored.merge_ref,
         result=result.assumed(stored),
+        pull_url=run.pull_url,
         check=state.check,
         check_passes=state.check is not None and root.passed == root.tip != root.disproved,
         proved=bool(state.check or state.setup) and root.proved == root.tip,
