@@ -130,7 +130,7 @@ def _work(
         for key, each in owned.items()
     }
     measured = _measured(repo, [commit for each in shown.values() for commit in each])
-    found = []
+    found: list[WorkReview] = []
     for key, own in shown.items():
         if key in state.lines:
             work = WorkReview(key=key, outcome=f"{words.count(len(owned[key]), 'commit')} landed")
