@@ -90,7 +90,7 @@ class Claims:
         A turn that is just being prepared is waited for. With `wait`, so is any turn, for as long
         as one can come without an answer from the inbox.
         """
-        self._run.home.refuse_if_archived()
+        self.run.home.refuse_if_archived()
         self._require_external(agent)
         return self._claim(agent, wait=wait, until=_deadline(max_seconds))
 
