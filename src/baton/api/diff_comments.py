@@ -7,8 +7,10 @@ from typing import Annotated
 
 import msgspec
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from baton.api.reviewing import FeedbackReport, RunReviser
+from baton.engine.feedback import attributed, located
 from baton.git.command import Git
 from baton.git.lines import has_file, line_at
 from baton.model.feedback import Feedback
@@ -29,10 +31,18 @@ class DiffComment(Struct, forbid_unknown_fields=True):
 
 
 def send(run: RunReviser, comments: Sequence[DiffComment], batch: str) -> list[FeedbackReport]:
-    """Give the comments as feedback. Any that this `batch` has given before is not repeated."""
+    """Give the comments as feedback. Any that this `batch` has given before is not repeated.
+
+    One that names no file goes with those that do, so that the same agent gets them in one turn.
+    """
     with run.loaded() as (state, _):
         placed = [_on_the_tip(run.repo.git, state, each, batch) for each in comments]
-    return run.revise_all(placed)
+        on_files = (located(run.repo, state, each) for each in placed if each.path)
+        authors = (attributed(run.repo, state, each).about for each in on_files)
+        about = next(filter(None, authors), None)
+    return run.revise_all(
+        [each if each.about or each.path else replace(each, about=about) for each in placed]
+    )
 
 
 def _on_the_tip(git: Git, state: State, comment: DiffComment, batch: str) -> Feedback:

@@ -23,22 +23,28 @@ class Point(Struct, kw_only=True):
 
 
 class ReviewOutline(Struct):
-    verdict: list[Point]
+    summary: str
+    # Such as "Check", each with its text.
+    verdict: dict[str, str]
     # By heading, in the page's order.
     sections: dict[str, list[Point]]
     controls: list[offers.Control]
 
 
 def of(state: State, review: Review) -> ReviewOutline:
-    found = ReviewOutline([], {}, offers.for_result(state))
+    found = ReviewOutline("", {}, {}, offers.for_result(state))
     # The list that takes a point of each depth.
-    lists, heading = [found.verdict], ""
+    lists: list[list[Point]] = []
+    heading = ""
     for piece in ReviewPage(review, rows=_ROWS, steps=False):
         match piece:
             case Heading(heading, 2):
                 lists = [found.sections.setdefault(heading, [])]
             case Sentence(text):
-                lists[0].append(Point(text=page.one_line(text)))
+                found.summary = page.one_line(text)
+            case Item(text) if not heading:
+                name, _, said = page.one_line(text).partition(": ")
+                found.verdict[name] = said
             case Quotation(_, depth):
                 lists[depth].append(Point(text="\n".join(page.quoted_lines(piece)), quoted=True))
             case Item(text, depth, task, commit):

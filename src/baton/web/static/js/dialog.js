@@ -28,6 +28,20 @@ const CONTROLS = {
     h("textarea", { name, placeholder, ...typed, rows: 4, required: true }),
   word: (props, typed) => h("input", { ...props, ...typed, autocomplete: "off" }),
   tick: ({ name }) => h("input", { name, type: "checkbox" }),
+  // Unlike a `tick` and a `choice`, these two belong to the draft.
+  "tick.kept": ({ name }, { value, oninput }) =>
+    h("input", {
+      name,
+      type: "checkbox",
+      checked: Boolean(value),
+      oninput: ({ target }) => oninput({ target: { value: target.checked } }),
+    }),
+  pick: ({ name, options }, typed) =>
+    h(
+      "select",
+      { name, ...typed },
+      options.map(([value, label]) => h("option", { value }, label)),
+    ),
   choice: (props) => h(Choice, props),
 };
 
@@ -65,7 +79,7 @@ export function Dialog({ dialog }) {
     if (busy) return;
     const form = new FormData(event.target);
     const valueOf = (field) =>
-      field.kind === "tick" ? form.has(field.name) : form.get(field.name);
+      field.kind.startsWith("tick") ? form.has(field.name) : form.get(field.name);
     setOutcome({ busy: true });
     try {
       await submit(Object.fromEntries(fields.map((field) => [field.name, valueOf(field)])));

@@ -29,6 +29,7 @@ const KEYS = new Map([
   ["u", ["Up one level", () => all(".crumbs a").at(-1)?.click()]],
   ["r", ["Runs", () => (location.hash = "#/")]],
   ["i", ["Inbox", () => (location.hash = "#/inbox")]],
+  ["q", ["Queue", () => (location.hash = "#/queue")]],
   ["n", ["Kick off a run", kickoff]],
   ["t", ["Light or dark", switchTheme]],
   ["?", ["These keys", showKeys]],
@@ -37,7 +38,7 @@ const KEYS = new Map([
 export function showKeys() {
   const rows = [
     ...[...KEYS].map(([key, [meaning]]) => [key, meaning]),
-    ["1–6", "Switch tab"],
+    ["1–7", "Switch tab"],
     ["Ctrl Enter", "Send what you typed"],
     ["Esc", "Leave a field or a dialog"],
   ];

@@ -1,4 +1,4 @@
-// Addresses: #/, #/inbox, #/runs/SLUG[/TAB] and #/runs/SLUG/tasks/KEY[/TAB], each with any ?QUERY.
+// Addresses: #/, #/inbox, #/queue, #/runs/SLUG[/TAB] and #/runs/SLUG/tasks/KEY[/TAB], each with any ?QUERY.
 
 /** `place` is the same for all the tabs of one page. */
 export function route() {
@@ -9,7 +9,7 @@ export function route() {
 }
 
 function pageAt(page, slug, section, key, tab) {
-  if (page !== "runs" || !slug) return { page: page === "inbox" ? "inbox" : "home" };
+  if (page !== "runs" || !slug) return { page: ["inbox", "queue"].includes(page) ? page : "home" };
   if (section === "tasks" && key) return { page: "task", slug, key, tab };
   return { page: "run", slug, tab: section };
 }

@@ -3,7 +3,7 @@
 import { post, runPath } from "../api.js";
 import { ask, toast } from "../dialog.js";
 import { h } from "../view.js";
-import { button, worded } from "./parts.js";
+import { button, fetched, worded } from "./parts.js";
 
 const FIELD_LABELS = { text: "Message", reason: "Reason", node: "To the node" };
 
@@ -15,13 +15,15 @@ export function control(slug, offer, { kind, body, done } = {}) {
   async function submit(fields) {
     toast((await post(path, { ...body, ...fields })).said);
     done?.();
+    // An archived run has no page.
+    if (offer.action === "archive") location.hash = "#/";
   }
   const now = () => submit().catch((error) => toast(error.message, { failed: true }));
   const askFirst = () =>
     ask({
       name: path,
       title: offer.title,
-      body: h("p", worded(offer.consequence)),
+      body: [h("p", worded(offer.consequence)), offer.preview && preview(slug, offer.preview)],
       fields: fieldsOf(offer),
       verb: offer.verb,
       danger: offer.danger,
@@ -29,6 +31,18 @@ export function control(slug, offer, { kind, body, done } = {}) {
     });
   return button(offer.label, offer.confirm || offer.field ? askFirst : now, kind);
 }
+
+const preview = (slug, path) =>
+  fetched(`${runPath(slug)}/${path}`, null, ({ said, items }) =>
+    h(
+      ".preview",
+      h("p", said),
+      h(
+        "ul",
+        items.map((item) => h("li", item)),
+      ),
+    ),
+  );
 
 function fieldsOf({ field, options, cascade }) {
   const kind = options?.length ? "choice" : "text";

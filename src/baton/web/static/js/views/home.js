@@ -8,6 +8,7 @@ import { h } from "../view.js";
 import { answers } from "./answers.js";
 import { needsSection } from "./inbox.js";
 import { badge, button, costCell, doneOf, icon, limited, progress, section } from "./parts.js";
+import { queueSection } from "./queue.js";
 import { taskRow } from "./tasks.js";
 
 const URGENCY = { failed: 0, stuck: 0, moving: 1, waiting: 2, stopped: 3, done: 3 };
@@ -29,6 +30,7 @@ export function homePage() {
     needsSection(cards, { named: true, brief: true }),
     moving.length > 0 &&
       section("Moving", moving.length, h(".list", limited("moving", moving, movingRow, 8))),
+    queueSection(),
     section(
       "Runs",
       cards.length + unreadable.length,

@@ -9,6 +9,7 @@ import { focusPage } from "../scrolling.js";
 import { state } from "../state.js";
 import { h, useRef, useState } from "../view.js";
 import { control } from "./controls.js";
+import { draftOutline } from "./draft.js";
 import { button, empty, fold, icon, limited, section, worded } from "./parts.js";
 
 /** Questions, and whatever holds a whole run up. */
@@ -108,7 +109,9 @@ function Question({ name, question, gone, from, brief }) {
       h("time", `${id} · ${ago(question.askedAt)}`),
     ),
     h("p", question.lead),
-    details && fold("", name, !brief, h("summary", "Details"), h("pre", details)),
+    question.kind === "plan"
+      ? fold("", name, true, h("summary", "The plan"), draftOutline(question))
+      : details && fold("", name, !brief, h("summary", "Details"), h("pre", details)),
     h(
       "form",
       { onsubmit, onkeydown: submitOnControlEnter },

@@ -17,6 +17,7 @@ const ICONS = {
   stopped: `${RING}M5.5 8h5`,
   runs: "M2.5 4h11M2.5 8h11M2.5 12h7",
   inbox: "M2 9l1.8-5.5h8.4L14 9v3.5H2V9Zh3.5l1 1.5h3l1-1.5H14",
+  queue: "M6 4h7.5M6 8h7.5M6 12h7.5M2.5 4v.01M2.5 8v.01M2.5 12v.01",
   plus: "M8 3v10M3 8h10",
   theme: "M13.5 9.6A5.8 5.8 0 0 1 6.4 2.5a5.8 5.8 0 1 0 7.1 7.1Z",
   keys: "M1.5 4h13v8h-13zM4.5 6.8v.01M8 6.8v.01M11.5 6.8v.01M5 9.5h6",
@@ -36,9 +37,9 @@ export const badge = ({ group, state }) =>
 export const worded = (text) => text.split("`").map((part, n) => (n % 2 ? h("code", part) : part));
 
 /** A goal's first lines. If the `whole` is longer, it opens on a click. */
-export const goal = (brief, whole) =>
+export const goal = (brief, whole, name = "goal") =>
   whole && whole.trim() !== brief.trim()
-    ? fold(".whole-goal", "goal", false, h("summary", h("span.goal", brief)), h("p", whole))
+    ? fold(".whole-goal", name, false, h("summary", h("span.goal", brief)), h("p", whole))
     : h("p.goal", brief);
 
 export const waitingNudges = ({ nudges }) =>
@@ -85,6 +86,13 @@ export function fold(selector, name, openAtFirst, ...content) {
   const ontoggle = ({ target }) => target.open !== open && setOpen(target.open);
   return h(`details${selector}`, { key: name, open, ontoggle }, ...content);
 }
+
+/** Each name beside its value. */
+export const pairs = (facts) =>
+  h(
+    "dl.pairs",
+    Object.entries(facts).map(([name, value]) => [h("dt", name), h("dd", worded(value))]),
+  );
 
 export const empty = (title, advice = "") =>
   h(".empty", h("strong", title), h("p", worded(advice)));

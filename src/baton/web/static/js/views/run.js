@@ -7,16 +7,17 @@ import { runLink } from "../route.js";
 import { h } from "../view.js";
 import { answers } from "./answers.js";
 import { controls } from "./controls.js";
-import { changes } from "./diff.js";
 import { graph } from "./graph.js";
 import { needsSection } from "./inbox.js";
+import { landed } from "./landed.js";
 import { lines } from "./lines.js";
 import * as parts from "./parts.js";
+import { review } from "./review.js";
 import { taskList } from "./tasks.js";
 import { timeline } from "./timeline.js";
 
-const VIEWS = { lines, tasks: taskList, graph, timeline, changes: landed, log };
-const SHARED_TABS = { timeline: "Timeline", changes: "Changes", log: "Log" };
+const VIEWS = { lines, tasks: taskList, graph, timeline, review, changes: landed, log };
+const SHARED_TABS = { timeline: "Timeline", review: "Review", changes: "Changes", log: "Log" };
 const TABS = {
   tree: { tasks: "Tasks", graph: "Graph", ...SHARED_TABS },
   board: { lines: "Lines", tasks: "Tasks", graph: "Graph", ...SHARED_TABS },
@@ -76,11 +77,6 @@ function outcome({ group, text, steps, exceptions }) {
     exceptions.map((each) => h("p", each)),
     steps.map(step),
   );
-}
-
-function landed(run) {
-  const nothing = parts.empty("Nothing has landed yet", `Landed work goes to ${run.branch}.`);
-  return changes(run.slug, {}, run.tip, { nothing });
 }
 
 function log(run) {

@@ -10,6 +10,7 @@ import { h, useLayoutEffect, useReducer } from "../view.js";
 import { byUrgency, homePage } from "./home.js";
 import { inboxPage, needs } from "./inbox.js";
 import { crumbs, empty, icon } from "./parts.js";
+import { queuePage } from "./queue.js";
 import { RunPage } from "./run.js";
 import { TaskPage } from "./task.js";
 
@@ -47,6 +48,7 @@ function page(route) {
   if (!state.runs) return null;
   if (route.page === "home") return homePage();
   if (route.page === "inbox") return inboxPage();
+  if (route.page === "queue") return queuePage();
   const card = state.runs.find((each) => each.slug === route.slug);
   if (!card) {
     const unreadable = new Map(Object.entries(state.unreadable)).get(route.slug);
@@ -82,6 +84,7 @@ function sideBar(route) {
         h("span", "Inbox"),
         waiting > 0 && h("b.alert", waiting),
       ),
+      link("#/queue", route.page === "queue", icon("queue"), h("span", "Queue")),
     ),
     h(
       "button.new",

@@ -5,6 +5,7 @@ import { cost, count, duration, elapsed, joined, tokens } from "../format.js";
 import { useResource } from "../resource.js";
 import { runLink, taskLink } from "../route.js";
 import { h } from "../view.js";
+import { candidates } from "./candidates.js";
 import { controls } from "./controls.js";
 import { changes } from "./diff.js";
 import { handoff, prose } from "./documents.js";
@@ -28,6 +29,7 @@ import { turnNotice, turns } from "./turns.js";
 
 const TABS = {
   transcript: "Transcript",
+  candidates: "Candidates",
   handoff: "Handoff",
   diff: "Diff",
   gates: "Gates",
@@ -49,7 +51,8 @@ export function TaskPage({ card, run, route }) {
   // The latest turn's diff is not the whole task's, so it gets the notice too.
   const oneTurn = TABS_OF_ONE_TURN.includes(tab) && (tab === "diff" || turn !== task.runId) && turn;
   const own = needs([card]).filter(({ question }) => !question || question.task === task.key);
-  const labels = task.line ? { ...TABS, turns: "Rounds" } : TABS;
+  const labels = { ...TABS, ...(task.line && { turns: "Rounds" }) };
+  if (!past.data?.candidates.length) delete labels.candidates;
   return [
     trail,
     h(
@@ -103,6 +106,8 @@ function view(tab, slug, task, past, turn) {
       return loaded(past, (data) => gates(slug, task, data.evidence));
     case "prompt":
       return text(prose);
+    case "candidates":
+      return loaded(past, (data) => candidates(slug, data.candidates));
     case "turns":
       return loaded(past, (data) => turns(slug, task, data));
   }
