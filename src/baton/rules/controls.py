@@ -201,9 +201,6 @@ def cancel(state: State, command: events.Cancel) -> None:
             line.paused = line.phase != "done"
             state.touch_line(line)
         baseline.abandon(state, "base", "proof")
-        # At once, since an answer while the agents are stopping would take the run up again.
-        for question in list(state.inbox.values()):
-            inbox.close(state, question)
     else:
         chosen = [state.tasks[key] for key in command.tasks]
         chosen = with_dependents(state, chosen) if command.cascade else chosen
@@ -221,6 +218,10 @@ def cancel(state: State, command: events.Cancel) -> None:
         if not task.ended:
             tasks.stop(state, task, "cancel", "cancelled by the operator")
             state.attention("cancelled by the operator", task)
+    if command.tasks is None:
+        # At once, since an answer while the agents are stopping would take the run up again.
+        for question in list(state.inbox.values()):
+            inbox.close(state, question)
 
 
 def nudge(state: State, command: events.Nudge) -> None:
