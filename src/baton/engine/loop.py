@@ -14,6 +14,7 @@ from pathlib import Path
 from baton.engine.check_facts import tell_early_planner
 from baton.engine.effects import Performer, Work
 from baton.engine.follower import Follower
+from baton.engine.retention import Retention
 from baton.engine.sharing import Sharing
 from baton.engine.source import Source
 from baton.engine.watchdog import Watchdog
@@ -55,6 +56,7 @@ class Engine:
         self._sharing = Sharing(home, state)
         self._sources: dict[str, Source] = {}
         self._workspace = Workspace(home, store)
+        self._retention = Retention(home, store)
         self._watchdog = Watchdog(home)
         self._threads: dict[str, threading.Thread] = {}
         self._results: deque[events.Finished | BaseException] = deque()
@@ -222,6 +224,7 @@ class Engine:
         for path in self._letters:
             path.unlink(missing_ok=True)
         self._workspace.note(state, records)
+        self._retention.after_step(state, records)
         tell_early_planner(state, self._home, self._performer.prompts)
         for follower in self._followers:
             follower.poke()

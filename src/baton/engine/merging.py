@@ -20,7 +20,7 @@ from baton.model.jobs import TurnJob, TurnResult
 from baton.model.state import State
 from baton.model.task import Task
 
-# Thousands of loose refs slow every git command down.
+# Thousands of loose refs slow every git command down, and loose objects fill the disk.
 _PACK_EVERY = 200
 
 
@@ -148,6 +148,7 @@ class Merger:
             )
         if next(self._merges) % _PACK_EVERY == 0:
             git.call("pack-refs", "--all", ok=(0, 1, 128))
+            git.call("maintenance", "run", "--task=loose-objects", "--quiet", ok=(0, 1, 128))
         return self._kept(effect, event, config, pin)
 
     def _land(

@@ -104,6 +104,7 @@ class Config(Toml):
     max_turns: Count | None = None
     max_depth: Count = 4
     max_turns_per_day: Count = 500
+    keep_rounds: Count = 500
     budget_usd_per_day: Dollars | None = None
     sandbox: Literal["auto", "off"] = "auto"
     sandbox_write: list[str] = []

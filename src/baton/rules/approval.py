@@ -36,6 +36,11 @@ def propose(state: State, planner: Task, draft: Plan | Board) -> None:
         draft = replace(state.root.plan, **{name: getattr(draft, name) for name in own})
     _keep(state, draft)
     tasks.move(state, planner, "sleep")
+    # A draft holds no decisions, so those on tasks that the user has added are left to the user.
+    for task in state.unfinished_in(""):
+        if task.stuck:
+            task.stuck.escalated = True
+            state.touch(task)
 
 
 def discard(state: State) -> None:

@@ -108,7 +108,8 @@ def _combine(state: State, whole: Task, ready: dict[str, str]) -> None:
     attempt.notes = [note for note in whole.notes if note.kind == "nudge"]
     attempts.release(state, whole.attempt)
     whole.attempts = [attempt]
-    gating.enter(state, whole)
+    # It stays pending meanwhile, so that nothing can send it on without a commit.
+    state.touch(whole)
     merge = Merge(task=whole.key, scope=scope.key, onto=scope.tip, commits=ready, keep=True)
     attempt.effect = state.emit(merge)
 
@@ -117,7 +118,6 @@ def on_combined(state: State, whole: Task, merge: Merge, event: Merged) -> None:
     part = _part(whole)
     part.base, part.combined, part.conflicts = merge.onto, event.commit, event.conflicts
     whole.attempt.work = Work(start=event.commit, commit=event.commit, contains=merge.onto)
-    gating.begin(state, whole)
 
 
 def _close(state: State, whole: Task, members: list[Task]) -> None:

@@ -4,7 +4,7 @@ from copy import copy
 from itertools import count
 
 from baton.model.agent import Failure
-from baton.model.effects import Effect, Note, Turn
+from baton.model.effects import Effect, Merge, Note, Turn
 from baton.model.events import TurnEnded
 from baton.model.jobs import TurnResult
 from baton.model.records import TurnRecord
@@ -247,5 +247,6 @@ def on_error(state: State, task: Task, attempt: Attempt, effect: Effect, error: 
     attempts.release(state, attempt)
     if isinstance(effect, Turn):
         replies.repeat_notes(task, effect.notes, seen=False)
-    if task.phase in ("running", "gating") and attempt is task.attempt:
+    is_combining = task.phase == "pending" and isinstance(effect, Merge)
+    if (is_combining or task.phase in ("running", "gating")) and attempt is task.attempt:
         tasks.stick(state, task, "error", f"Baton could not go on with it: {error}")

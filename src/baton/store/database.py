@@ -5,7 +5,7 @@ SQLite that users have: the reset bug before 3.51.3 needs two writers.
 """
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from functools import cache
 from pathlib import Path
@@ -223,6 +223,27 @@ class Store:
         """The final message of a turn, cut to what a prompt may hold."""
         turn = self.turn(turn_id)
         return turn.outcome.message if turn else ""
+
+    def _round_before(self, latest: int) -> int:
+        """The sequence number of the newest round that is not among the latest, or else 0."""
+        query = (
+            "SELECT seq FROM records WHERE kind = 'RoundRecord' ORDER BY seq DESC LIMIT 1 OFFSET ?"
+        )
+        return int((self._db.execute(query, (latest,)).fetchone() or [0])[0])
+
+    def last_turn_before_rounds(self, latest: int) -> str | None:
+        query = "SELECT turn FROM records WHERE kind = 'TurnRecord' AND seq <= ? ORDER BY seq DESC"
+        row = self._db.execute(f"{query} LIMIT 1", (self._round_before(latest),)).fetchone()
+        return str(row[0]) if row else None
+
+    def forget_rounds(self, latest: int, wanted: Collection[str]) -> None:
+        """Delete the records from before the latest rounds, but for the turns that are wanted."""
+        if before := self._round_before(latest):
+            self._db.execute(
+                "DELETE FROM records WHERE seq <= ? AND "
+                "coalesce(turn, '') NOT IN (SELECT value FROM json_each(?))",
+                (before, _encode(list(wanted)).decode()),
+            )
 
     def last_sequence(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()[0])
