@@ -25,8 +25,7 @@ def test_old_rounds_lose_their_files_and_then_their_history_but_a_waiting_report
     scratch.run()
     assert "the early work" in scratch.prompt("late.1")
     assert len(list((scratch.repo / ".git/baton/job/jobs").iterdir())) <= 4
-    replies = [each.read_text() for each in (scratch.workspace() / "handoffs").iterdir()]
-    assert sum("goal_status: partial" in each for each in replies) < 23
+    assert len(list((scratch.workspace() / "handoffs").iterdir())) <= 5
     assert len(Project(scratch.repo).open("job").history(RoundRecord)) == 20
     assert "x: " in scratch.baton("review", "job").stdout
-    assert scratch.git("rev-list", "--count", "main..baton/job") == "26"
+    assert scratch.git("rev-list", "--count", "main..baton/job") == "25"

@@ -224,7 +224,7 @@ class Engine:
         for path in self._letters:
             path.unlink(missing_ok=True)
         self._workspace.note(state, records)
-        self._retention.after_step(state, records)
+        self._retention.note(records)
         tell_early_planner(state, self._home, self._performer.prompts)
         for follower in self._followers:
             follower.poke()
@@ -261,6 +261,7 @@ class Engine:
 
     def _show(self, *, force: bool) -> None:
         if not self._repo.has_moved() and self._workspace.refresh(self.state, force=force):
+            self._retention.prune_if_due(self.state)
             for key, source in list(self._sources.items()):
                 source.show()
                 if key and self.state.tasks[key].ended:

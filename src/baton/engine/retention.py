@@ -19,10 +19,12 @@ class Retention:
         self._home, self._store = home, store
         self._rounds_to_go = 0
 
-    def after_step(self, state: State, records: Sequence[Record]) -> None:
-        ended = sum(isinstance(each, RoundRecord) for each in records)
-        self._rounds_to_go -= ended
-        if not ended or self._rounds_to_go > 0:
+    def note(self, records: Sequence[Record]) -> None:
+        self._rounds_to_go -= sum(isinstance(each, RoundRecord) for each in records)
+
+    def prune_if_due(self, state: State) -> None:
+        """For when the workspace is up to date, since it is written from what this removes."""
+        if self._rounds_to_go >= 0:
             return
         keep = state.run.config.keep_rounds
         self._rounds_to_go = keep // _PRUNINGS_PER_SPAN

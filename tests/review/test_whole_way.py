@@ -5,7 +5,8 @@ from pathlib import Path
 AGENTS = """
 case $T.$N in
   root.1) set_plan acceptanceCriteria '["Reports export"]'
-          add_tasks '[{"name": "export"}, {"name": "banner"}, {"name": "docs", "dependsOn": ["export"]}]' ;;
+          add_tasks '[{"name": "export"}, {"name": "banner"},
+                      {"name": "docs", "dependsOn": ["export"]}]' ;;
   root.2) ok '## Notes\\nRISK: I dropped the migration' ;;
   revise-1.1) echo 'export, with a header' > export.txt; ok '## Commit message\\nAdd a header' ;;
   *) work ;;
