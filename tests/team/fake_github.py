@@ -36,7 +36,7 @@ class FakeGitHub(Server):
     def __init__(self, bare, env):
         super().__init__()
         self.bare, self.env = bare, env
-        self.pulls, self.numbered, self.statuses = [], {}, []
+        self.pulls, self.numbered, self.statuses, self.times = [], {}, [], []
         self.calls, self.exchanges, self.faults, self.spent = [], [], [], 0
         self.ci = self.workflows = self.jobs = lambda _: []
         self.down, self.lose_answer, self.on_write = None, False, lambda: None
@@ -150,6 +150,7 @@ class FakeGitHub(Server):
 
     def answer(self, verb, path, values, headers):
         self.calls.append(f"{verb} {path}")
+        self.times.append(time.time())
         if path == "/log":
             return 200, f"setting up\nAssertionError: the widget is not blue {GITHUB_TOKEN}\n"
         if headers["Authorization"] != f"Bearer {GITHUB_TOKEN}":

@@ -160,11 +160,10 @@ def test_a_pull_request_that_an_outage_held_up_is_opened_when_it_ends(scratch, g
     scratch.agent(
         'case $T.$N in root.1) add_tasks \'[{"name": "a"}]\'; ok ;; root.*) ok ;; *) work ;; esac'
     )
-    github.down = 429, {"message": "Slow down"}, ("Retry-After", 6)
+    github.faults = [(429, {"message": "Slow down"}, ("Retry-After", 6))]
     scratch.kickoff("job: Paint", "--pr")
-    assert len(github.calls) == 1
-    github.down = None
     eventually(lambda: github.pulls)
+    assert github.times[1] >= github.times[0] + 6
     assert scratch.attention().count("Slow down") == 1
 
 

@@ -75,9 +75,11 @@ class ReviewListener:
     def _look(self, runs: list[ListenedRun]) -> float:
         """Wake the runs that have news. Returns the seconds until the next look."""
         pause = 0.0
-        for url in {run.book.repo_url for run in runs if not run.is_taken}:
+        # An engine that met a rate limit has left word of when it ends.
+        due = [run for run in runs if not run.is_taken and time.time() >= run.book.retry_at]
+        for url in {run.book.repo_url for run in due}:
             group = [run for run in runs if run.book.repo_url == url]
-            resting = [run for run in group if not run.is_taken]
+            resting = [run for run in due if run.book.repo_url == url]
             try:
                 feed = self._feeds.get(url) or self._feeds.setdefault(url, _feed_for(group))
                 feed.refresh()
@@ -109,7 +111,7 @@ class ReviewListener:
         told, again_at = self._woken.get(run.home.slug, ({}, 0.0))
         is_news = bool(updates) and told is not None and updates != told
         is_due = (book.unfinished or told is None) and now >= again_at
-        if now < book.retry_at or not (is_news or is_due):
+        if not (is_news or is_due):
             return
         try:
             self._wake(run.home)
