@@ -152,6 +152,7 @@ def test_goals_are_queued_reordered_and_removed_and_candidates_compared(scratch,
     expect(rows.last).to_contain_text("best of 2")
     press(rows.last, "First")
     expect(rows.locator(".goal")).to_contain_text(["job", "second", "third"])
+    expect(page.get_by_label("g4")).to_be_focused()
     press(page.get_by_label("g2"), "Down")
     expect(rows.locator(".goal")).to_contain_text(["job", "third", "second"])
     press(page.get_by_label("g3"), "Remove")

@@ -13,6 +13,17 @@ const drafted = (slug) => kept(`comments ${slug}`, []);
 const textName = ({ id }) => `comment ${id}`;
 const placeOf = ({ path, line }) => (line ? `${path}:${line}` : path);
 
+/** A large diff is slow to draw, so a key redraws it only when a draft is begun or emptied. */
+function typed(comment) {
+  const name = textName(comment);
+  const props = draft(name);
+  const oninput = (event) =>
+    memory.get(name)?.trim() && event.target.value.trim()
+      ? memory.set(name, event.target.value)
+      : props.oninput(event);
+  return { ...props, oninput };
+}
+
 /** The options of `diff` that let the user comment on a change whose new side is `commit`. */
 export function commenting(slug, commit) {
   const [drafts, setDrafts] = drafted(slug);
@@ -55,7 +66,7 @@ const editor = (slug, comment) =>
       onsubmit: (event) => offerToSend(event, slug),
     },
     h("textarea", {
-      ...draft(textName(comment)),
+      ...typed(comment),
       rows: 1,
       placeholder: "What should change here?",
       "aria-label": `Your comment on ${placeOf(comment)}`,
@@ -114,7 +125,7 @@ export function composer(slug) {
       onsubmit: (event) => offerToSend(event, slug),
     },
     h("textarea", {
-      ...draft(textName(general(slug))),
+      ...typed(general(slug)),
       rows: 1,
       placeholder: "Feedback on the whole run",
       "aria-label": "Feedback on the whole run",

@@ -6,7 +6,7 @@ import { ago, joined, now } from "../format.js";
 import { queueGoal } from "../kickoff.js";
 import { useResource } from "../resource.js";
 import { state } from "../state.js";
-import { h, useState } from "../view.js";
+import { h, useLayoutEffect, useRef, useState } from "../view.js";
 import { badge, button, empty, goal, limited, loaded, section, worded } from "./parts.js";
 
 const POLL_SECONDS = 3;
@@ -24,7 +24,14 @@ function QueueView({ whole }) {
     `${edits} ${Math.floor(now() / POLL_SECONDS)} ${Boolean(state.dialog)}`,
   );
 
+  // A row loses the focus when it is moved.
+  const moved = useRef();
+  useLayoutEffect(() => {
+    if (document.activeElement === document.body) moved.current?.focus();
+  }, [queue.data]);
+
   async function send(path, body) {
+    moved.current = document.activeElement.closest(".queued");
     toast((await post(`queue/${path}`, body)).said);
     setEdits((before) => before + 1);
   }
