@@ -75,7 +75,7 @@ def test_a_run_is_approved_reviewed_revised_reverted_mended_and_archived(scratch
     expect(draft.locator("ol > li strong")).to_have_text(["money", "rates", "cart"])
     press(page, "Approve")
     assert scratch.turns() == ["root.1", "root.2"]
-    page.get_by_role("dialog").locator("footer button").last.click()
+    confirm(page, "Approve")
 
     tab(page, "Review")
     expect(page.locator(".view")).to_contain_text("RISK: refunds still use floats.")
@@ -97,7 +97,9 @@ def test_a_run_is_approved_reviewed_revised_reverted_mended_and_archived(scratch
     expect(page.get_by_label("Your comment on cart.py:2")).to_have_value("Use Money.zero()")
     page.get_by_label("Feedback on the whole run").fill("Say what is left to do")
     press(page, "Send 4 comments")
-    confirm(page, "Send")
+    with page.expect_request("**/revise") as sent:
+        confirm(page, "Send")
+    dashboard.post("runs/job/revise", **sent.value.post_data_json)  # as if its reply had been lost
     expect(page.locator(".comment")).to_have_count(0)
     remark = page.locator(".remark", has_text="Use Money.zero()")
     expect(remark).to_contain_text("Opencart.py:4")

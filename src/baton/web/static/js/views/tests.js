@@ -14,7 +14,9 @@ export const testsOverTime = (run, version) =>
   fetched(runPath(run.slug, "tests"), version, (all) => all.length > 0 && chart(run, all));
 
 const score = ({ result, passed, total }) =>
-  total == null ? result : `${passed.toLocaleString("en")} of ${total.toLocaleString("en")} pass`;
+  total == null
+    ? `check ${result}`
+    : `${passed.toLocaleString("en")} of ${total.toLocaleString("en")} pass`;
 
 function chart(run, all) {
   const [withOwn, setWithOwn] = chosen("own checks", true);
@@ -22,6 +24,7 @@ function chart(run, all) {
   const wanted = withOwn || !onResult.length ? all : onResult;
   // However long the run is, it is compared with where it began.
   const shown = wanted.filter((_, n) => n === 0 || n > wanted.length - MOST_BARS);
+  const counted = shown.some(({ total }) => total);
   const most = Math.max(1, ...shown.map(({ total }) => total ?? 0));
 
   function bar(point) {
@@ -34,11 +37,8 @@ function chart(run, all) {
       { href, title: label, "aria-label": label },
       shown.length <= MOST_NAMED && h("small", task ?? kind),
       total
-        ? [
-            part(group === "failed" ? "failed" : "stopped", (total - passed) / most),
-            part("done", passed / most),
-          ]
-        : part(`${group}.uncounted`, 0.25),
+        ? [part("failed", (total - passed) / most), part("done", passed / most)]
+        : part(group, counted ? 0.2 : 1),
     );
   }
   const onchange = (event) => setWithOwn(event.target.checked);
@@ -55,13 +55,14 @@ function chart(run, all) {
         "Tasks' own checks",
       ),
     ),
-    h(".columns", shown.map(bar)),
+    h(counted ? ".columns" : ".columns.uncounted", shown.map(bar)),
     h(".span", h("time", moment(shown[0].at)), h("time", moment(shown.at(-1).at))),
     h(
       "figcaption",
       h("span", h("i.done"), "passed"),
       h("span", h("i.failed"), "failed"),
       h("span", h("span.check", h("i.done")), "a task's own check, before it lands"),
+      !counted && h("span", "Set ", h("code", "test_report"), " to count the tests."),
       shown.length < wanted.length && h("span", `the first and the last ${MOST_BARS - 1}`),
     ),
   );
