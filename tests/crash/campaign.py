@@ -1,18 +1,22 @@
 """Kill engines, supervisors and agents at random, and count what is dropped, doubled or lost.
 
-    make crash                      1,000 kills
+    make crash                      10,000 kills
     make crash ARGS="--kills 50 --seed 7"
 
-Each episode is a tree or a board in a scratch repository, driven to its end through the CLI.
+Each episode is a tree, a board, comments on a finished run or a queue of goals, in a scratch
+repository, driven to its end through the CLI.
 """
 
 import argparse
+import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
 from collections import Counter
+from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +25,7 @@ import psutil
 from baton import Project
 from baton.model.records import RoundRecord
 from baton.store.home import Home
+from tests.crash.queue_episode import queue_episode
 from tests.harness import Scratch, task
 
 # An attempt says that it has started, writes a file of its own, and says that it has written it.
@@ -144,6 +149,9 @@ class Episode:
         self.tally["duplicated"] += answered.total() - len(answered)
         self.audit(scratch.turns())
 
+    def queue(self):
+        queue_episode(self.scratch, self.rng, self.tally)
+
     def run(self):
         return Project(self.scratch.repo).open("job")
 
@@ -224,10 +232,10 @@ def kills(tally):
 
 
 def faults(tally):
-    return {name: tally[name] for name in ("dropped", "duplicated", "lost bytes")}
+    return {name: tally[name] for name in ("dropped", "duplicated", "lost bytes", "over the limit")}
 
 
-def campaign(folder, wanted, seed, victims, shapes=("tree", "lines", "revisions")):
+def campaign(folder, wanted, seed, victims, shapes=("tree", "lines", "revisions", "queue")):
     rng, tally = random.Random(seed), Counter()
     while kills(tally) < wanted:
         scratch = Scratch(folder / f"episode-{tally['episodes']}")
@@ -236,18 +244,26 @@ def campaign(folder, wanted, seed, victims, shapes=("tree", "lines", "revisions"
             getattr(episode, shapes[tally["episodes"] % len(shapes)])()
         finally:
             scratch.close()
+        shutil.rmtree(scratch.root)
         tally["episodes"] += 1
     return tally
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--kills", type=int, default=1000)
+    parser.add_argument("--kills", type=int, default=10_000)
+    parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(prefix="baton-crash-") as root:
         victims = ["engine", "supervisor", "agent"]
-        result = campaign(Path(root), options.kills, options.seed, victims)
+        share = -(-options.kills // options.jobs)
+        with ProcessPoolExecutor(options.jobs) as pool:
+            parts = [
+                pool.submit(campaign, Path(root, str(n)), share, options.seed + n, victims)
+                for n in range(options.jobs)
+            ]
+        result = sum((part.result() for part in parts), Counter())
     for name, number in sorted({**result, **faults(result), "kills": kills(result)}.items()):
         print(f"{name:18} {number}")
     sys.exit(any(faults(result).values()))

@@ -8,7 +8,7 @@ import pytest
 from tests.crash.campaign import Episode, campaign, faults, kills
 
 pytestmark = pytest.mark.timeout(600)
-NONE = {"dropped": 0, "duplicated": 0, "lost bytes": 0}
+NONE = {"dropped": 0, "duplicated": 0, "lost bytes": 0, "over the limit": 0}
 
 
 def test_100_kills_of_the_engine_during_trees(tmp_path):
@@ -23,7 +23,7 @@ def test_five_lines_complete_200_rounds_under_kills_with_no_nudge(scratch):
 
 
 def test_kills_of_engines_supervisors_and_agents(tmp_path):
-    tally = campaign(tmp_path, 40, 3, ["engine", "supervisor", "agent"])
+    tally = campaign(tmp_path, 40, 3, ["engine", "supervisor", "agent"], ["tree", "lines"])
     assert faults(tally) == NONE
 
 
