@@ -24,7 +24,7 @@ def test_a_nudge_that_no_turn_will_hear_is_not_lost_in_silence(scratch):
     scratch.agent("echo x > a.txt; handoff partial")
     scratch.plan(task("a"))
     scratch.run(code=1)
-    assert "needs a decision first" in scratch.baton("nudge", "job", "a", "Use tabs.").stdout
+    assert "your answer to q1" in scratch.baton("nudge", "job", "a", "Use tabs.").stdout
     scratch.baton("accept", "job", "a")
     scratch.run()
     assert "never saw a nudge" in scratch.attention()
