@@ -13,7 +13,7 @@ def test_stopping_a_line_sets_going_the_one_that_waited_for_it(scratch):
     scratch.board(ONE + '[lines.y]\nend_node = "m"\nnodes.m = {task = "Then.", after = ["x/n"]}')
     scratch.run(code=1)
     assert (
-        "y has had no round yet: it waits for x/n"
+        "y has had no round yet (waiting: waits for x/n)"
         in scratch.baton("tail", "job", "y", code=2).stderr
     )
     scratch.baton("line", "stop", "job", "x")

@@ -88,7 +88,7 @@ def test_codex_is_stopped_at_the_budget_and_goes_on_once_it_is_raised(scratch, u
     scratch.plan(task("a"))
     model.script = steps(Run("touch a.txt"), Run("true"), Hang())
     stopped = scratch.run(code=1)
-    assert "turn 1 interrupted" in stopped.stderr
+    assert "turn 1 spent its share of the budget" in stopped.stderr
     assert "~$2.00" in stopped.stdout
     (question,) = scratch.json("inbox")
     assert "spent an estimated $2.00 of $1.5" in question["question"]
