@@ -9,7 +9,7 @@ from baton.errors import InvalidFileError
 from baton.formats.plan import read_plan, write_plan
 from baton.model import events
 from baton.model.agent import FailureMode, Outcome
-from baton.model.config import RoleConfig
+from baton.model.config import RoleConfig, TemporalConfig
 from baton.model.effects import Check, Merge, Move, Turn
 from baton.model.feedback import Feedback
 from baton.model.jobs import CommandRun, TurnResult
@@ -37,6 +37,7 @@ class RandomRun:
             max_parallel=rng.choice([1, 2, 4]),
             max_turns=rng.choice([None, None, None, 8]),
             approve=seed % 3 == 0,
+            temporal=TemporalConfig(address="127.0.0.1:7233") if seed % 4 == 1 else None,
             max_depth=rng.choice([2, 4]),
             roles={"worker": RoleConfig(fallback=rng.choice([[], ["two"]]))},
         )
@@ -150,6 +151,8 @@ class RandomRun:
         work = "bad" if self.mishap(0.15) else rng.choice(["good"] * 4 + ["none"])
         if turn in holds.held_turns(self.state) and rng.random() < 0.5:
             return events.TurnEnded(turn.id, TurnResult(outcome=Outcome(), withdrawn=True))
+        if turn.admission != "given":
+            return events.HostFound(turn.id)
         if self.mishap(0.1):
             return world.ending(turn, work, failure=rng.choice(get_args(FailureMode)))
         if turn.start == task.commit and rng.random() < 0.1:

@@ -30,7 +30,8 @@ def nothing_waits_to_be_looked_at(world, state):
 
 def nothing_runs_twice(world, state):
     turns, checks = world.pending(Turn), world.pending(Check)
-    assert len({turn.task for turn in turns}) == len(turns) <= world.config.max_parallel
+    assert len({turn.task for turn in turns}) == len(turns)
+    assert sum(turn.admission == "given" for turn in turns) <= world.config.max_parallel
     assert len({turn.checkout for turn in turns}) == len(turns)
     assert len({check.checkout for check in checks}) == len(checks)
 

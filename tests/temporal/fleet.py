@@ -137,10 +137,22 @@ class Fleet:
     def remote_refs(self):
         return self.scratch.git("for-each-ref", "--format=%(refname)", cwd=self.remote).split()
 
+    def transcripts(self, words):
+        """The engine's copies that have these words."""
+        found = self.scratch.repo.glob(".git/baton/job/jobs/*/transcript.jsonl")
+        return [each for each in found if words in each.read_text()]
+
     def status(self):
         return self.scratch.baton("status", "job", code=None).stdout
 
+    def tasks(self):
+        """Cheap enough to poll, as the command line is not."""
+        run = Project(self.scratch.repo).open("job")
+        return {each.key: each for each in run.report().tasks}
+
     def shows(self, words):
+        notes = self.scratch.repo / ".git/baton/job/jobs"
+        eventually(lambda: any(words in each.read_text() for each in notes.glob("*/whereabouts")))
         eventually(lambda: words in self.status(), f"{words!r} in the status")
 
     def turns(self, task):

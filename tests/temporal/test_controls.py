@@ -22,13 +22,14 @@ def test_a_remote_attempt_can_be_found_followed_and_cancelled(scratch, fleet):
         esac
     """)
     special = scratch.agent("work", "special")
-    fleet.configure(agents={"special": special})
+    fleet.configure(agents={"special": special}, max_parallel=2)
     fleet.host("build-1").start("--agent", "scripted")
-    scratch.plan(task("a"), task("b", agent="special"), task("c", agent="special"))
+    scratch.plan(task("b", agent="special"), task("c", agent="special"), task("a"))
     engine = scratch.start("run", "job", "--exit-on-all-done")
 
+    # The first two have no host, and do not keep the third from its slot.
     fleet.shows("no host is listening for special")
-    eventually(lambda: scratch.tasks()["a"]["host"] == "build-1")
+    eventually(lambda: fleet.tasks()["a"].host == "build-1")
     tail = scratch.start("tail", "job", "a")
     shown = (scratch.root / "background.log").read_text
     eventually(lambda: "Thinking on build-1." in shown())
@@ -99,7 +100,7 @@ def test_a_remote_agent_can_comment_and_raise_the_andon(scratch, fleet):
     eventually(lambda: engine.poll() or (log.exists() and "Halfway there." in log.read_text()))
     scratch.signal("heard")
 
-    eventually(lambda: scratch.tasks()["a"]["phase"] == "done")
+    eventually(lambda: fleet.tasks()["a"].phase == "done")
     assert "The base is broken." in fleet.status()
     assert scratch.tasks()["b"]["phase"] == "queued"
     assert scratch.attention().count("Halfway there.") == 1
@@ -142,20 +143,24 @@ def test_the_andon_takes_back_turns_that_still_wait_for_a_host(scratch, fleet):
     engine = scratch.start()
     scratch.await_signal("begun")
     scratch.baton("andon", "raise", "--reason=Hold", "--workspace=job")
-    eventually(lambda: [t["phase"] for t in scratch.tasks().values()].count("queued") == 2)
+    eventually(lambda: [t.phase for t in fleet.tasks().values()].count("queued") == 2)
     scratch.signal("go")
-    eventually(lambda: any(each["landed"] for each in scratch.tasks().values()))
+    eventually(lambda: any(each.landed for each in fleet.tasks().values()))
     assert len(scratch.turns()) == scratch.json("status", "job")["turns"] == 1
     scratch.baton("andon", "clear", "--workspace=job")
     assert engine.wait() == 0
     assert sorted(scratch.turns()) == ["a.1", "b.1", "c.1"]
 
 
-def test_a_host_has_its_clones_tags_and_is_named_when_its_agent_cannot_work(scratch, fleet):
+def test_a_host_has_its_clones_tags_and_starts_no_more_turns_of_an_agent_that_cannot_work(
+    scratch, fleet
+):
     scratch.agent("git describe --tags > $NOTES/version; echo 'Not logged in' >&2; exit 1")
     host = fleet.host("build-1")
     host.git("tag", "v1")
     host.start()
-    scratch.plan(task("a"))
+    scratch.plan(task("a"), task("b"), task("c"))
     assert "cannot work on build-1" in scratch.run(code=1).stdout
     assert (scratch.notes / "version").read_text() == "v1\n"
+    # The others were waiting for the very slot that it freed.
+    assert len(scratch.turns()) == 1

@@ -7,6 +7,7 @@ import pytest
 
 from tests.harness import eventually, task
 from tests.real.agents import program
+from tests.store.test_upgrade import release  # noqa: F401
 from tests.temporal.fleet import Fleet, Server
 
 pytestmark = pytest.mark.real
@@ -24,45 +25,59 @@ def assert_done_once(scratch, fleet, *names):
     assert fleet.remote_refs() == ["refs/heads/main"]
 
 
-def test_a_restarted_worker_rejoins_its_agents(scratch, fleet):
-    scratch.agent(WAITS)
-    fleet.configure(PATIENT)
-    host = fleet.host("one").start(slots=2)
-    scratch.plan(task("a"), task("b"))
-    engine = scratch.start()
-    scratch.await_signal("began.a.1")
-    scratch.await_signal("began.b.1")
-
-    host.kill()
-    scratch.signal("go.a.1")
-    eventually(lambda: any(host.clone.glob(".git/baton-worker/runs/*/jobs/*/result.json")))
-    host.start(slots=2).says("rejoined")
-    scratch.signal("go.b.1")
-
-    assert engine.wait() == 0
-    assert_done_once(scratch, fleet, "a", "b")
-
-
 def test_a_killed_engine_collects_what_finished_without_it(scratch, fleet):
-    scratch.agent(WAITS)
+    scratch.agent(f'echo "Before." >&2; signal "spoke.$T"; await more; echo "After." >&2; {WAITS}')
     host = fleet.host("one").start(slots=2)
     scratch.plan(task("a"), task("b"), task("c"), task("d"))
     engine = scratch.start()
-    eventually(lambda: len(scratch.turns()) == 2)
+    transcripts = eventually(lambda: len(found := fleet.transcripts("Before.")) == 2 and found)
 
     # One will have ended, one is running, and two have no host yet.
     engine.kill()
     engine.wait()
-    first = scratch.turns()[0]
-    scratch.signal(f"go.{first}")
+    scratch.signal("more")
+    scratch.signal(f"go.{scratch.turns()[0]}")
     host.says("ended")
+    assert len(scratch.turns()) == 2
     engine = scratch.start()
-    eventually(lambda: len(scratch.turns()) == 3, "the freed slot to be used")
+    eventually(lambda: len(fleet.transcripts("After.")) == 3, "the freed slot to be used")
     for name in "abcd":
         scratch.signal(f"go.{name}.1")
 
     assert engine.wait() == 0
     assert_done_once(scratch, fleet, "a", "b", "c", "d")
+    assert [each.read_text().count("Before.") for each in transcripts] == [1, 1]
+
+
+def test_a_restarted_worker_rejoins_its_agents_even_those_of_the_release(scratch, fleet, release):  # noqa: F811
+    scratch.agent(WAITS)
+    fleet.configure(PATIENT)
+    usual, scratch.env = scratch.env, scratch.env | release
+    host = fleet.host("one").start(slots=2)
+    scratch.plan(task("a"), task("b"), task("c"))
+    engine = scratch.start()
+    eventually(lambda: len(scratch.turns()) == 2)
+
+    # One ends during the upgrade, one runs through it, and one has no host yet.
+    engine.kill()
+    engine.wait()
+    host.kill()
+    scratch.signal(f"go.{scratch.turns()[0]}")
+    scratch.env = usual
+    del host.env["PYTHONPATH"]
+    host.start(slots=2)
+    engine = scratch.start()
+    eventually(lambda: len(scratch.turns()) == 3)
+
+    # Then it is restarted under an engine that stays.
+    host.kill()
+    host.start(slots=2).says("rejoined")
+    for name in "abc":
+        scratch.signal(f"go.{name}.1")
+
+    assert engine.wait() == 0
+    assert_done_once(scratch, fleet, "a", "b", "c")
+    assert scratch.json("status", "job")["turns"] == 3
 
 
 @pytest.mark.parametrize("durable", [True, False], ids=["it remembers", "it forgets"])
@@ -90,16 +105,27 @@ def test_a_killed_server_is_waited_for(scratch, durable):
         assert_done_once(scratch, fleet, "a", "b")
 
 
-def test_a_late_result_from_a_superseded_attempt_changes_nothing(scratch, fleet):
+def test_a_lost_hosts_result_counts_only_if_it_had_reached_the_remote(scratch, fleet):
     scratch.agent(WAITS)
     fleet.configure({"host_timeout": "4s"})
-    cut_off, other = fleet.host("cut-off").start(), fleet.host("other")
-    scratch.plan(task("a"))
+    hosts = {name: fleet.host(name).start() for name in ("one", "two")}
+    scratch.plan(task("a"), task("b"))
     engine = scratch.start()
     scratch.await_signal("began.a.1")
+    scratch.await_signal("began.b.1")
+    cut_off, dying = (hosts[fleet.tasks()[name].host] for name in "ab")
 
+    # One worker dies when the remote has taken its result, and before it can say so.
+    hook = fleet.remote / "hooks/post-receive"
+    hook.write_text(f'#!/bin/sh\nrm "{hook}"\nkill -9 {dying.process.pid}\n')
+    hook.chmod(0o755)
     cut_off.process.send_signal(signal.SIGSTOP)
-    other.start()
+    scratch.signal("go.b.1")
+    assert dying.process.wait() == -signal.SIGKILL
+    eventually(lambda: fleet.turns("a") and fleet.turns("b"))
+
+    # Back again, it has a result that it never saw leave, and must not leave that lying there.
+    dying.start().says("ended")
     scratch.await_signal("began.a.2")
     scratch.signal("go.a.1")
     (late,) = eventually(
@@ -107,41 +133,20 @@ def test_a_late_result_from_a_superseded_attempt_changes_nothing(scratch, fleet)
     )
     cut_off.process.send_signal(signal.SIGCONT)
     cut_off.says("superseded")
-    assert scratch.git("for-each-ref", "refs/heads/orch") == ""
+    assert scratch.git("for-each-ref", "refs/heads/orch/job/a") == ""
     scratch.signal("go.a.2")
 
     assert engine.wait() == 0
+    assert sorted(scratch.turns()) == ["a.1", "a.2", "b.1"]
     lost, second = fleet.turns("a")
-    assert (lost.host, lost.commit, lost.outcome.failure.mode) == ("cut-off", None, "unknown")
-    assert (second.host, second.ending) == ("other", "finished")
-    assert scratch.show("a.txt") == "other"
-    assert "From other." in scratch.baton("handoff", "job", "a").stdout
+    assert (lost.host, lost.commit, lost.outcome.failure.mode) == (cut_off.name, None, "unknown")
+    assert (second.host, second.ending) == (dying.name, "finished")
+    assert [turn.ending for turn in fleet.turns("b")] == ["finished"]
+    assert scratch.show("a.txt") == scratch.show("b.txt") == dying.name
+    assert f"From {dying.name}." in scratch.baton("handoff", "job", "a").stdout
     commit = json.loads(late.read_text())["commit"]
     assert scratch.git("cat-file", "-t", commit, check=False) == ""
     assert cut_off.git("rev-parse", f"refs/baton/job/unsent/{lost.id}") == commit
-    assert fleet.remote_refs() == ["refs/heads/main"]
-
-
-def test_a_result_on_the_remote_outlives_its_host(scratch, fleet):
-    scratch.agent(WAITS)
-    fleet.configure({"host_timeout": "4s"})
-    host = fleet.host("one").start()
-    scratch.plan(task("a"))
-    engine = scratch.start()
-    scratch.await_signal("began.a.1")
-
-    # The worker dies when the remote has taken its result, and before it can say so.
-    hook = fleet.remote / "hooks/post-receive"
-    hook.write_text(f'#!/bin/sh\nrm "{hook}"\nkill -9 {host.process.pid}\n')
-    hook.chmod(0o755)
-    scratch.signal("go.a.1")
-
-    assert host.process.wait() == -signal.SIGKILL
-    assert engine.wait() == 0
-    assert_done_once(scratch, fleet, "a")
-
-    # Back again, it has a result that it never saw leave, and must not leave that lying there.
-    host.start().says("ended")
     eventually(lambda: fleet.remote_refs() == ["refs/heads/main"])
 
 

@@ -25,6 +25,7 @@ from baton.git import refs
 from baton.git.merge import Ancestry
 from baton.git.repository import Repository
 from baton.model import events
+from baton.model.agent import Outcome
 from baton.model.config import Config
 from baton.model.effects import Check, Effect, Look, Merge, Move, Stop, Turn
 from baton.model.jobs import CheckJob, CheckResult, Crash, Job, TurnJob, TurnResult
@@ -97,7 +98,15 @@ class Performer:
             job = self._complete(draft, turn, brief)
             if job.plan_file and refused.exists() and any(n.kind == "invalid" for n in turn.notes):
                 job.files[job.plan_file] = refused.read_bytes()
-        result = self._run(job)
+        if turn.admission == "given":
+            job.budget_usd = turn.budget_usd
+            result = self._run(job)
+        else:
+            job.branches = self._landmarks | job.branches
+            ended = self._runner.find_host(job)
+            if ended is not None and turn.admission != "refused":
+                return events.HostFound(turn.id, ended)
+            result = TurnResult(outcome=Outcome(), withdrawn=True)
         assert isinstance(result, TurnResult)
         self._merger.end_turn(job, result)
         files, result.files = result.files, {}

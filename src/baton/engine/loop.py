@@ -243,12 +243,17 @@ class Engine:
             except BatonError as error:
                 work = partial(events.Failed, effect.id, str(error))
             thread = threading.Thread(target=self._perform, args=(effect.id, work), daemon=True)
-            self._threads[effect.id] = thread
             thread.start()
+            self._threads[effect.id] = thread
 
     def _perform(self, effect_id: str, work: Work) -> None:
         try:
-            self._results.append(work())
+            event = work()
+            # The turn that freed a host's slot may have spent the budget, or met a rate limit.
+            for ended in event.after if isinstance(event, events.HostFound) else ():
+                if thread := self._threads.get(ended):
+                    thread.join()
+            self._results.append(event)
         except (BatonError, GitError, OSError) as error:
             self._results.append(
                 error if disk_is_full(error) else events.Failed(effect_id, str(error))

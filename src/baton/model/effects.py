@@ -70,6 +70,8 @@ class Turn(_Effect, kw_only=True):
     notes: list[Note] = []
     budget_usd: float | None = None
     at: float = 0.0
+    # On other hosts, a turn starts only once one has offered a slot. See rules/admission.py.
+    admission: Literal["awaited", "offered", "refused", "given"] = "given"
 
 
 class Merge(_Effect, kw_only=True):

@@ -45,6 +45,13 @@ class TurnEnded(Finished):
     problems: list[str] = []
 
 
+class HostFound(Finished):
+    """A host has a slot for the turn, which stays in the outbox."""
+
+    # The turns that have lately ended there. Their results are applied before this is.
+    after: list[str] = []
+
+
 class Merged(Finished):
     commit: str
     fingerprint: str = ""

@@ -11,13 +11,9 @@ _SMALLEST_SHARE = 1.0
 _ROUNDING = 1e-4
 
 
-def _turns(state: State) -> list[Turn]:
-    return [each for each in state.outbox.values() if isinstance(each, Turn)]
-
-
 def held(state: State) -> float:
     """What the run's turns in flight have been given."""
-    return sum(turn.budget_usd or 0.0 for turn in _turns(state))
+    return sum(turn.budget_usd or 0.0 for turn in routing.running(state))
 
 
 def _unshared(state: State, pot: limits.Pot) -> float:
@@ -37,7 +33,7 @@ def is_with_others(state: State) -> bool:
 
 
 def share(state: State, agent: str, model: str | None) -> float | None:
-    """What a queued task's turn may spend. It shares with the turns that may start beside it."""
+    """What a turn may spend as it starts. It shares with the turns that may start beside it."""
     pots = limits.pots(state)
     if not pots or model in routing.throttle(state, agent).unpriced_models:
         return None
@@ -45,10 +41,11 @@ def share(state: State, agent: str, model: str | None) -> float | None:
 
 
 def _share_of(state: State, pot: limits.Pot) -> float:
-    unshared, running = _unshared(state, pot), len(_turns(state))
+    unshared, running = _unshared(state, pot), len(routing.running(state))
     slots = state.run.config.max_parallel - running
     # Work in the gates is about to need a repair, or to let its dependents start.
     rivals = sum(len(state.in_phase[phase]) for phase in ("queued", "gating", "landing"))
+    rivals += len(routing.awaiting_hosts(state))
     # One more may come that nobody foresaw, such as after an answer.
     starting = min(slots, rivals + 1)
     # Other runs and the turns in flight may need more too, so this one gets an even part at most.

@@ -6,7 +6,7 @@ from baton.model.effects import Turn
 from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import IN_GATES, GroupPart, Task, WorkerPart
-from baton.rules import budget, faults, inbox, limits
+from baton.rules import budget, faults, inbox, limits, routing
 
 _BACKLOG = 32
 
@@ -144,13 +144,17 @@ def waits_for_base(state: State, task: Task) -> bool:
 
 
 def held_turns(state: State) -> list[Turn]:
-    """Those in the outbox that would not be started now. One may still be waiting for a host."""
+    """Those in the outbox that would not be started now. The ones with no host are taken back."""
     run = state.run
     held = {question.subject for question in inbox.of_kind(state, "agent")}
     held |= {agent for agent, throttle in run.throttles.items() if throttle.until > state.now}
     everyone = run.raised_andon or limits.remaining_budget(state) == 0
-    effects = state.outbox.values() if everyone or held else ()
-    return [each for each in effects if isinstance(each, Turn) and (everyone or each.agent in held)]
+    out_of_turns = limits.reached(state) or limits.spent_for_today(state)
+    return [turn for turn in routing.running(state) if everyone or turn.agent in held] + [
+        turn
+        for turn in routing.awaiting_hosts(state)
+        if everyone or out_of_turns or turn.agent in held or turn.admission == "refused"
+    ]
 
 
 def halted(state: State) -> str | None:

@@ -10,7 +10,7 @@ from baton.model.effects import Check, Merge
 from baton.model.run import Line, Question
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import holds, inbox, limits, routing, sharing, waits
+from baton.rules import admission, holds, inbox, limits, routing, sharing, waits
 from baton.rules.phrases import duration
 
 
@@ -105,6 +105,8 @@ def _queued(state: State, task: Task) -> Standing:
         return Standing("queued", f"{agent} is rate-limited for {duration(wait)}")
     if (wait := task.attempt.not_before - state.now) > 0:
         return Standing("queued", f"retries in {duration(wait)}")
+    if agent in admission.short_of_hosts(state):
+        return Standing("queued", f"waits for a host for {agent}")
     return Standing("queued", "waits for a slot")
 
 

@@ -50,8 +50,16 @@ def throttle(state: State, agent: str) -> Throttle:
     return state.run.throttles.setdefault(agent, Throttle())
 
 
+def running(state: State) -> list[Turn]:
+    return [e for e in state.outbox.values() if isinstance(e, Turn) and e.admission == "given"]
+
+
+def awaiting_hosts(state: State) -> list[Turn]:
+    return [e for e in state.outbox.values() if isinstance(e, Turn) and e.admission != "given"]
+
+
 def in_flight(state: State) -> Counter[str]:
-    return Counter(each.agent for each in state.outbox.values() if isinstance(each, Turn))
+    return Counter(turn.agent for turn in running(state))
 
 
 def choose(state: State, agents: tuple[str, ...], busy: Counter[str]) -> str | None:

@@ -6,7 +6,18 @@ from itertools import count
 from baton.model.effects import Check
 from baton.model.state import Priority, State
 from baton.model.task import Task
-from baton.rules import budget, holds, inbox, landing, limits, routing, tasks, turns, waits
+from baton.rules import (
+    admission,
+    budget,
+    holds,
+    inbox,
+    landing,
+    limits,
+    routing,
+    tasks,
+    turns,
+    waits,
+)
 
 _SLOT_HELD = 0.5
 _RAISE = "Answer with a higher number, or raise it in baton.toml and run again."
@@ -60,7 +71,13 @@ def fill(state: State, *, start: bool) -> bool:
         if state.tasks[key].phase == "queued":
             offer(state, state.tasks[key])
 
-    busy = routing.in_flight(state)
+    admission.decide(state, start=start)
+    busy, hostless = routing.in_flight(state), admission.short_of_hosts(state)
+    busy.update(
+        turn.agent
+        for turn in routing.awaiting_hosts(state)
+        if state.now < admission.slot_ends(turn)
+    )
     free = state.run.config.max_parallel - busy.total()
     ahead, could_start = None, False
     while free > 0 and not holds.halted(state):
@@ -70,7 +87,9 @@ def fill(state: State, *, start: bool) -> bool:
                 heappop(heap)
             if heap and (best is None or heap[0] < best[0][0]):
                 agent = routing.choose(state, agents, busy)
-                if agent is not None and not holds.waits_for_base(state, state.tasks[heap[0][-1]]):
+                if agent is None or agent in hostless:
+                    continue
+                if not holds.waits_for_base(state, state.tasks[heap[0][-1]]):
                     best = heap, agent
         if best is None:
             break
@@ -145,6 +164,7 @@ def next_wake(state: State) -> float | None:
     if state.in_phase["queued"] and not limits.reached(state):
         times += [task.gating.began_at + _SLOT_HELD for task in _about_to_land(state)]
         times += [state.tasks[key].attempt.not_before for key in state.deferred]
+        times += map(admission.slot_ends, routing.awaiting_hosts(state))
         times += [throttle.until for throttle in state.run.throttles.values()]
         # What other runs hold comes back sooner, and the engine tells the rules when it does.
         if limits.spent_for_today(state) or budget.is_with_others(state):

@@ -16,6 +16,7 @@ from baton.model.run import Line, Scope
 from baton.model.state import State
 from baton.model.task import Attempt, PatchPart, Task, WorkerPart
 from baton.rules import (
+    admission,
     approval,
     baseline,
     boards,
@@ -74,6 +75,8 @@ def apply(state: State, event: events.Event, now: float) -> None:
     state.now = now
     if isinstance(event, events.Command):
         _on_command(state, event)
+    elif isinstance(event, events.HostFound):
+        admission.on_host_found(state, event.effect)
     elif isinstance(event, events.Finished):
         _on_finished(state, event)
     elif isinstance(event, events.OthersSeen):

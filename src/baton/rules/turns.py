@@ -50,23 +50,30 @@ def start(state: State, task: Task, attempt: Attempt, agent: str) -> None:
     attempt.number = attempt.number or 1
     attempt.work.start = attempt.work.start or commit
     attempt.gating.failed, attempt.gating.rechecked = None, False
-    attempt.effect = attempt.turn_id = state.emit(
-        Turn(
-            task=task.key,
-            scope=task.scope or "",
-            agent=agent,
-            model=attempt.model,
-            session=attempt.session,
-            checkout=attempt.checkout,
-            start=commit,
-            merge=merge,
-            notes=notes,
-            budget_usd=budget.share(state, agent, attempt.model),
-            at=state.now,
-        )
+    turn = Turn(
+        task=task.key,
+        scope=task.scope or "",
+        agent=agent,
+        model=attempt.model,
+        session=attempt.session,
+        checkout=attempt.checkout,
+        start=commit,
+        merge=merge,
+        notes=notes,
+        at=state.now,
+        admission="awaited",
     )
-    limits.count_turn(state)
+    if not state.run.config.temporal:
+        admit(state, turn)
+    attempt.effect = attempt.turn_id = state.emit(turn)
     state.touch(task)
+
+
+def admit(state: State, turn: Turn) -> None:
+    """Let the turn run, and count it against the run's limits."""
+    turn.budget_usd = budget.share(state, turn.agent, turn.model)
+    turn.admission, turn.at = "given", state.now
+    limits.count_turn(state)
 
 
 def _starting_point(state: State, task: Task, work: Work) -> tuple[str, list[str]]:
@@ -164,7 +171,8 @@ def _hand_on(task: Task, attempt: Attempt, turn: Turn) -> None:
 
 def _take_back(state: State, task: Task, attempt: Attempt, turn: Turn, *, awaited: bool) -> None:
     """The turn was withdrawn before any agent had started, so it does not count."""
-    limits.refund_turn(state)
+    if turn.admission == "given":
+        limits.refund_turn(state)
     task.turns -= 1
     replies.repeat_notes(task, turn.notes, seen=False)
     if attempt.session is None or not awaited:

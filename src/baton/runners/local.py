@@ -4,7 +4,7 @@ import fcntl
 from pathlib import Path
 
 from baton.git.clone import remove
-from baton.model.jobs import Crash, Job, Result, Site
+from baton.model.jobs import Crash, Job, Result, Site, TurnJob
 from baton.runners.folder import JobFolder, disk_is_full, require_room
 from baton.runners.launcher import Launcher
 
@@ -21,6 +21,9 @@ class LocalRunner:
     def warm_up(self) -> None:
         """Start the launcher now, so that its imports overlap with the engine's."""
         self._launcher.start()
+
+    def find_host(self, job: TurnJob) -> list[str] | None:
+        return []
 
     def run(self, job: Job) -> Result:
         folder = JobFolder(self._site.jobs, job.id)

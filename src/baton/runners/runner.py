@@ -2,11 +2,17 @@
 
 from typing import Protocol
 
-from baton.model.jobs import Job, Result
+from baton.model.jobs import Job, Result, TurnJob
 
 
 class Runner(Protocol):
     """Runs jobs. Its methods are called from many threads, and again after a restart."""
+
+    def find_host(self, job: TurnJob) -> list[str] | None:
+        """Wait until a host has a slot for the turn, and start nothing.
+
+        Returns the jobs that have lately ended there, or None if it is stopped or withdrawn.
+        """
 
     def run(self, job: Job) -> Result:
         """Start the job unless it has been started before, and wait for its result.

@@ -3,17 +3,21 @@
 import asyncio
 import threading
 import time
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextlib import suppress
+from datetime import timedelta
 from typing import NamedTuple, TypeVar
 
-from baton.git.command import GitError
+import msgspec
+from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
+
 from baton.runners.temporal.messages import (
     CHECKS,
-    FOLLOW_SECONDS,
-    Address,
-    Follow,
-    HostNews,
+    News,
+    Offer,
     Receipt,
     SlotRequest,
     StopRequest,
@@ -23,8 +27,12 @@ from baton.temporal_host import hosted_run
 from baton.temporal_host.hosted_run import HostedRun, Resources
 
 T = TypeVar("T")
-_POLL_SECONDS = 0.25
-_IDLE_SECONDS = 600
+# How long a slot that was offered is not offered again.
+_OFFER_SECONDS = 3.0
+# How many heartbeats the host sends in a second, over all of its jobs.
+_BEATS = 10
+# How long a line of a transcript stays in the heartbeats, for the engine to read.
+_NEWS_SECONDS = 6.0
 
 
 class _Accepted(NamedTuple):
@@ -42,153 +50,160 @@ class Host:
         self.draining = False
         self._resources, self._say = resources, say
         self._runs: dict[str, HostedRun] = {}
-        self._last_used: dict[str, float] = {}
-        # Claimed and not yet sent, each with its skill and the time at which the claim lapses.
-        self._promised: dict[str, tuple[str, float]] = {}
+        self._offered: dict[str, str] = {}
         self._accepted: dict[str, _Accepted] = {}
-        self._working: dict[str, str] = {}
         self._changed = asyncio.Event()
-
-    def recover(self) -> None:
-        """Rejoin the jobs of the previous worker, whose agents have kept running."""
-        for ticket in hosted_run.unfinished(self._resources):
+        # The previous worker's agents have kept running.
+        for ticket in hosted_run.unfinished(resources):
             self._open(ticket).hold_checkout(ticket.job)
             self._accept(ticket)
 
     @property
     def load(self) -> int:
-        return len(self._promised) + len(self._accepted)
+        return len(self._offered) + len(self._accepted)
 
     def has_room(self, skill: str) -> bool:
-        skills = [each.ticket.skill for each in self._accepted.values()]
-        skills += [each for each, _ in self._promised.values()]
-        return not self.draining and self._fits(skill, skills)
+        return not self.draining and self._fits(skill, list(self._offered.values()))
 
     async def until(self, condition: Callable[[], bool]) -> None:
         while not condition():
             await self._changed.wait()
 
-    def tick(self) -> None:
-        """Free the slots whose jobs never came, and close the runs that have been idle."""
-        now = time.monotonic()
-        if lapsed := [job for job, (_, until) in self._promised.items() if until < now]:
-            for job in lapsed:
-                del self._promised[job]
-            self._note_change()
-        for run, used in list(self._last_used.items()):
-            if now - used > _IDLE_SECONDS and not self._jobs_of(run):
-                self._close(run)
+    def close(self, *, idle_for: float | None = None) -> None:
+        """Close every run, or those that have had no job for so long."""
+        for run, hosted in list(self._runs.items()):
+            idle = -1 if self._is_busy_with(run) else time.monotonic() - hosted.used_at
+            if idle_for is None or idle > idle_for:
+                self._runs.pop(run).close()
 
-    def close(self) -> None:
-        for run in list(self._runs):
-            self._close(run)
+    # The activities.
 
-    # What engines ask.
-
-    async def claim(self, claim: SlotRequest) -> Address | None:
-        """A job that continues a session is taken even when the host is full, and goes next."""
-        if claim.session:
-            checkouts = hosted_run.known_checkouts(self._resources, claim.run)
-            offered = claim.skill.removeprefix("agent/") in self._resources.agents
-            if self.draining or not (offered and checkouts.holding(claim.session, set())):
-                return None
-        elif claim.job not in self._promised and not self.has_room(claim.skill):
-            return None
-        self._promised[claim.job] = claim.skill, time.monotonic() + claim.hold
-        return self._resources.address
+    async def offer(self, request: SlotRequest) -> Offer:
+        """A job that continues a session waits for the next free slot."""
+        job, skill = request.job, request.skill
+        self._offered.pop(job, None)
+        while request.session and not self.has_room(skill) and self._can_continue(request):
+            activity.heartbeat()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), 0.5)
+        if request.session and not self._can_continue(request):
+            raise refusal("it cannot continue the session", final=True)
+        if not self.has_room(skill):
+            raise refusal("another of its queues has filled the slot")
+        self._offered[job] = skill
+        asyncio.get_running_loop().call_later(_OFFER_SECONDS, self._free, job)
+        ended = hosted_run.lately_ended(self._resources, request.run)
+        return Offer(self._resources.address, ended, has_session=bool(request.session))
 
     async def run(self, ticket: Ticket) -> Receipt:
-        try:
-            if ticket.stopped:
-                await self.stop(StopRequest(ticket))
-            accepted = self._accepted.get(ticket.job) or self._accept(ticket)
-            return await asyncio.shield(accepted.task)
-        except (GitError, OSError) as error:
-            return Receipt(error=str(error))
+        """See the job to its end, and stop it if the activity is cancelled."""
+        hosted, info = self._open(ticket), activity.info()
+        if ticket.stopped:
+            hosted.folder(ticket.job).ask_to_stop()
+        task = (self._accepted.get(ticket.job) or self._accept(ticket)).task
+        offset = ticket.seen
+        for details in info.heartbeat_details:
+            offset = msgspec.msgpack.decode(details, type=News).transcript.offset
+        sent: deque[tuple[float, int]] = deque()
+        longest = info.heartbeat_timeout.total_seconds() / 3 if info.heartbeat_timeout else 1
+        while not task.done():
+            now = time.monotonic()
+            while sent and sent[0][0] < now - _NEWS_SECONDS:
+                offset = sent.popleft()[1]
+            news = hosted.news(ticket.job, offset)
+            sent.append((now, offset + len(news.transcript.lines)))
+            activity.heartbeat(msgspec.msgpack.encode(news))
+            try:
+                await asyncio.wait([task], timeout=min(max(self.load / _BEATS, 0.5), longest))
+            except asyncio.CancelledError:
+                why = activity.cancellation_details()
+                if not (why and why.cancel_requested):
+                    raise
+                hosted.folder(ticket.job).ask_to_stop()
+        return task.result()
 
     async def stop(self, stop: StopRequest) -> None:
-        run, job = self._open(stop.ticket), stop.ticket.job
-        run.stop(job, unwanted=stop.reason != "cancelled")
-        self._note_change()
-        if stop.reason == "cancelled":
-            return
+        hosted, job = self._open(stop.ticket), stop.ticket.job
+        hosted.give_up(job)
         await self.until(lambda: job not in self._accepted)
-        await _in_thread(lambda: run.recall(job))
+        await _in_thread(lambda: hosted.recall(job))
         if stop.reason == "superseded":
-            ref = await _in_thread(lambda: run.keep(job))
+            ref = await _in_thread(lambda: hosted.keep(job))
             kept = f" Its work is kept as {ref}." if ref else ""
             self._say(f"{stop.ticket.slug} {job}: superseded while this host was away.{kept}")
 
-    async def follow(self, follow: Follow) -> HostNews:
-        """Wait until the run's jobs have news or time is up, and return the news."""
-        deadline = time.monotonic() + FOLLOW_SECONDS
-        while True:
-            jobs = self._jobs_of(follow.run)
-            news = self._runs[follow.run].news(follow, jobs) if jobs else HostNews()
-            if news != HostNews() or not jobs or time.monotonic() > deadline:
-                return news
-            await asyncio.sleep(_POLL_SECONDS)
-
     async def tidy(self, run: str) -> None:
         """Remove the checkouts of a run that is done, and keep its logs."""
-        await self.until(lambda: not self._jobs_of(run))
-        self._close(run)
+        await self.until(lambda: not self._is_busy_with(run))
+        if run in self._runs:
+            self._runs.pop(run).close()
         # This blocks the loop on purpose, so that no new job of the run starts meanwhile.
         hosted_run.remove_checkouts(self._resources, run)
 
     # Carrying jobs out.
 
     def _accept(self, ticket: Ticket) -> _Accepted:
-        task = asyncio.create_task(self._carry_out(self._open(ticket), ticket))
-        self._promised.pop(ticket.job, None)
+        hosted = self._open(ticket)
+        # A turn that waited here could start after the rules had come to forbid it.
+        if ticket.skill != CHECKS and not self._fits(ticket.skill, []):
+            hosted.decline(ticket.job)
+        task = asyncio.create_task(self._carry_out(hosted, ticket))
+        self._offered.pop(ticket.job, None)
         accepted = self._accepted[ticket.job] = _Accepted(ticket, task)
         return accepted
 
-    async def _carry_out(self, run: HostedRun, ticket: Ticket) -> Receipt:
-        job, folder = ticket.job, run.folder(ticket.job)
-
-        def may_begin() -> bool:
-            free = self._fits(ticket.skill, list(self._working.values()))
-            return free or folder.stopped or folder.started.exists()
-
+    async def _carry_out(self, hosted: HostedRun, ticket: Ticket) -> Receipt:
+        job = ticket.job
         try:
-            await self.until(may_begin)
-            self._working[job] = ticket.skill
-            verb = "rejoined" if folder.started.exists() else "started"
+            if receipt := hosted.receipt(job):
+                return receipt
+            verb = "rejoined" if hosted.folder(job).started.exists() else "started"
             self._say(f"{ticket.slug} {job}: {verb} ({ticket.skill.removeprefix('agent/')})")
-            receipt = await _in_thread(lambda: run.carry_out(ticket))
+            receipt = await _in_thread(lambda: hosted.carry_out(ticket))
             self._say(f"{ticket.slug} {job}: {receipt.error or 'ended'}")
             return receipt
+        except Exception as error:
+            return Receipt(error=str(error) or repr(error))
         finally:
-            self._working.pop(job, None)
+            hosted.used_at = time.monotonic()
             del self._accepted[job]
-            if ticket.run in self._runs:
-                self._last_used[ticket.run] = time.monotonic()
-            self._note_change()
+            self._free(job)
 
-    def _fits(self, skill: str, others: list[str]) -> bool:
+    def _free(self, job: str) -> None:
+        self._offered.pop(job, None)
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    def _fits(self, skill: str, offered: list[str]) -> bool:
+        others = [*offered, *(each.ticket.skill for each in self._accepted.values())]
         checks = others.count(CHECKS)
         if skill == CHECKS:
             return checks < self._resources.check_slots
         return len(others) - checks < self._resources.slots
 
-    def _jobs_of(self, run: str) -> list[str]:
-        return [job for job, each in self._accepted.items() if each.ticket.run == run]
+    def _can_continue(self, request: SlotRequest) -> bool:
+        checkouts = hosted_run.known_checkouts(self._resources, request.run)
+        has_agent = request.skill.removeprefix("agent/") in self._resources.agents
+        return has_agent and not self.draining and bool(checkouts.holding(request.session, set()))
+
+    def _is_busy_with(self, run: str) -> bool:
+        return any(each.ticket.run == run for each in self._accepted.values())
 
     def _open(self, ticket: Ticket) -> HostedRun:
         if ticket.run not in self._runs:
             self._runs[ticket.run] = HostedRun(self._resources, ticket.run, ticket.slug)
-        self._last_used[ticket.run] = time.monotonic()
+        self._runs[ticket.run].used_at = time.monotonic()
         return self._runs[ticket.run]
 
-    def _close(self, run: str) -> None:
-        if run in self._runs:
-            self._runs.pop(run).close()
-            del self._last_used[run]
 
-    def _note_change(self) -> None:
-        self._changed.set()
-        self._changed = asyncio.Event()
+def refusal(why: str, *, final: bool = False) -> ApplicationError:
+    """An expected failure, which Temporal should not log, and should retry at once or never."""
+    return ApplicationError(
+        why,
+        non_retryable=final,
+        next_retry_delay=timedelta(milliseconds=10),
+        category=ApplicationErrorCategory.BENIGN,
+    )
 
 
 async def _in_thread(work: Callable[[], T]) -> T:

@@ -22,11 +22,11 @@ from baton.model.jobs import Job, Result, Site, TurnJob, TurnResult
 from baton.runners.folder import JobFolder, disk_is_full
 from baton.runners.local import LocalRunner
 from baton.runners.temporal.messages import (
+    CHECKS,
     Address,
     Delivery,
     Excerpt,
-    Follow,
-    HostNews,
+    News,
     Receipt,
     Ticket,
 )
@@ -43,6 +43,7 @@ _PARCEL_TEXT_BYTES = 16 << 20
 _JOB: msgspec.json.Decoder[Job] = msgspec.json.Decoder(Job)
 _TICKET = msgspec.json.Decoder(Ticket)
 _RECEIPT = msgspec.json.Decoder(Receipt)
+_ENDED = msgspec.json.Decoder(list[str])
 _CHECKOUTS = msgspec.json.Decoder(Checkouts)
 
 
@@ -70,6 +71,10 @@ def unfinished(resources: Resources) -> list[Ticket]:
 
 def known_checkouts(resources: Resources, run: str) -> Checkouts:
     return JobFolder(resources.runs, run).read("checkouts", _CHECKOUTS) or Checkouts()
+
+
+def lately_ended(resources: Resources, run: str) -> list[str]:
+    return JobFolder(resources.runs, run).read("ended", _ENDED) or []
 
 
 def remove_checkouts(resources: Resources, run: str) -> None:
@@ -103,8 +108,7 @@ class HostedRun:
         self._mutex = threading.Lock()
         self._checkouts = known_checkouts(resources, run)
         self._busy: set[str] = set()
-        # How much of each running job's transcript the engine is known to have.
-        self._mirrored: dict[str, int] = {}
+        self.used_at = time.monotonic()
         self._full_disk: str | None = None
 
     def folder(self, job: str) -> JobFolder:
@@ -115,33 +119,41 @@ class HostedRun:
         if job := self.folder(job_id).job():
             self._busy.add(job.checkout)
 
+    def receipt(self, job: str) -> Receipt | None:
+        return self.folder(job).read("receipt", _RECEIPT)
+
+    def decline(self, job: str) -> None:
+        """Refuse a job for good, unless it has been taken before."""
+        if not (folder := self.folder(job)).read("ticket", _TICKET) and not folder.started.exists():
+            folder.path.mkdir(parents=True, exist_ok=True)
+            folder.write("receipt", Receipt(declined=True))
+
     def carry_out(self, ticket: Ticket) -> Receipt:
         """Fetch the job, run it, and push its result. Whichever of these is done is not redone."""
         folder = self.folder(ticket.job)
-        if receipt := folder.read("receipt", _RECEIPT):
-            return receipt
         folder.path.mkdir(parents=True, exist_ok=True)
         folder.write("ticket", ticket)
         try:
             self.hold_checkout(ticket.job)
-            job = folder.job() or self._adopt(self._fetch(ticket))
-            receipt = Receipt(self._deliver(job, folder, self._run(job)))
+            job = folder.job() or self._adopt(self._fetch(ticket), ticket)
+            receipt = Receipt(self._deliver(job, self._run(job), ticket.seen))
         except CancelledError:
             if not self._is_unwanted(ticket.job):
                 raise
             receipt = Receipt()
         except BatonError as error:
             receipt = Receipt(error=str(error))
-        finally:
-            self._mirrored.pop(ticket.job, None)
+        if ticket.skill != CHECKS:
+            with self._mutex:
+                ended = [*lately_ended(self._resources, ticket.run), ticket.job]
+                self._folder.write("ended", ended[-2 * self._resources.slots :])
         folder.write("receipt", receipt)
         return receipt
 
-    def stop(self, job: str, *, unwanted: bool) -> None:
-        """End a job. The result of an unwanted one is not sent."""
+    def give_up(self, job: str) -> None:
+        """End a job, and do not send its result."""
         self.folder(job).ask_to_stop()
-        if unwanted:
-            (self.folder(job).path / "unwanted").touch()
+        (self.folder(job).path / "unwanted").touch()
 
     def recall(self, job: str) -> None:
         """Remove a result that was pushed before it was known to be unwanted."""
@@ -156,22 +168,9 @@ class HostedRun:
         self._resources.clone.git(*FETCH, self._site.git_dir, f"+{result.commit}:{ref}")
         return ref
 
-    def news(self, follow: Follow, running: list[str]) -> HostNews:
-        for name in follow.taken:
-            (self._mailbox / name).unlink(missing_ok=True)
-        news = HostNews(letters=self._letters(), trouble=self.trouble)
-        room = _NEWS_BYTES
-        # The shortest first, so that one flood cannot starve the rest.
-        for job in sorted(running, key=lambda each: follow.offsets.get(each, 0)):
-            offset = self._mirrored[job] = follow.offsets.get(job, 0)
-            if lines := _whole_lines(self.folder(job).transcript, offset, room):
-                news.transcripts[job] = Excerpt(offset, lines)
-                room -= len(lines)
-        return news
-
-    @property
-    def trouble(self) -> str | None:
-        return self._full_disk or self._remote.trouble
+    def news(self, job: str, offset: int) -> News:
+        excerpt = Excerpt(offset, _whole_lines(self.folder(job).transcript, offset, _NEWS_BYTES))
+        return News(excerpt, self._letters(_LETTER_BYTES), self._full_disk or self._remote.trouble)
 
     def close(self) -> None:
         self._remote.close()
@@ -197,7 +196,7 @@ class HostedRun:
         refs.update(self._repo.git, f"update refs/baton/fetched {job.commit}")
         return job
 
-    def _adopt(self, job: Job) -> Job:
+    def _adopt(self, job: Job, ticket: Ticket) -> Job:
         """Put this host's agent, checkout and paths in place of the engine's."""
         session = None
         if isinstance(job, TurnJob):
@@ -206,6 +205,7 @@ class HostedRun:
                 raise BatonError(f"This host no longer has the agent {job.agent_name}.")
             variables = job.variables | {"BATON_WORKSPACE": str(self._mailbox)}
             job = replace(job, agent=agent, model=job.model or agent.model, variables=variables)
+            job.budget_usd = ticket.budget_usd or job.budget_usd
             session = job.session.id if job.session else None
         with self._mutex:
             if isinstance(job, TurnJob) and not self._checkouts.holding(session, self._busy):
@@ -234,8 +234,8 @@ class HostedRun:
             self._folder.write("checkouts", self._checkouts)
         return result
 
-    def _deliver(self, job: Job, folder: JobFolder, result: Result) -> str:
-        kept, commits = [], []
+    def _deliver(self, job: Job, result: Result, seen: int) -> str:
+        folder, kept, commits = self.folder(job.id), [], []
         if isinstance(job, TurnJob):
             kept = list(refs.under(self._repo.git, f"{self._site.private_refs}/kept").values())
         if isinstance(result, TurnResult) and result.commit:
@@ -244,12 +244,12 @@ class HostedRun:
             result,
             prompt=_read_if_small(folder.prompt),
             reply=_read_if_small(folder.reply),
-            transcript=_rest(folder.transcript, self._mirrored.get(job.id, 0)),
-            letters=self._letters(),
+            transcript=_rest(folder.transcript, seen),
+            letters=self._letters(_PARCEL_TEXT_BYTES),
             kept=kept,
         )
         try:
-            return self._remote.send(
+            parcel = self._remote.send(
                 job.id,
                 "result",
                 delivery,
@@ -260,11 +260,14 @@ class HostedRun:
             ref = self.keep(job.id)
             where = f" Its work is kept as {ref} in {self._repo.worktree}." if ref else ""
             raise BatonError(f"Its result could not be sent.{where}\n{error}") from None
+        for name in delivery.letters:
+            (self._mailbox / name).unlink(missing_ok=True)
+        return parcel
 
-    def _letters(self) -> dict[str, bytes]:
+    def _letters(self, room: int) -> dict[str, bytes]:
         """Agents write here, so only plain files that are named as letters are read."""
-        letters, room = {}, _LETTER_BYTES
-        for path in sorted(self._mailbox.glob("[0-9]*.json")):
+        letters = {}
+        for path in sorted(self._mailbox.glob("[0-9]*.json"), reverse=True):
             with suppress(OSError):
                 plain = path.is_file() and not path.is_symlink()
                 if plain and path.stem.replace("-", "").isalnum() and path.stat().st_size <= room:

@@ -9,7 +9,6 @@ from typing import Any, Literal
 import msgspec
 from temporalio import activity
 from temporalio.client import Client
-from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from temporalio.worker import (
     CustomSlotSupplier,
     FixedSizeSlotSupplier,
@@ -25,8 +24,6 @@ from temporalio.worker import (
 from baton.errors import BatonError
 from baton.runners.temporal.messages import (
     CHECKS,
-    Address,
-    Follow,
     Name,
     Queues,
     SlotRequest,
@@ -35,12 +32,13 @@ from baton.runners.temporal.messages import (
     agent_skill,
 )
 from baton.runners.temporal.server import connect_checked
-from baton.temporal_host.host import Host
+from baton.temporal_host.host import Host, refusal
 from baton.temporal_host.hosted_run import Resources
 
 Activity = Callable[[bytes], Awaitable[bytes]]
 Wish = Literal["serve", "drain", "leave"]
 _TICK = 0.1
+_IDLE_SECONDS = 600
 _FAREWELL_SECONDS = 5
 # The host counts its own slots, and this many requests may wait for them.
 _UNBOUNDED = FixedSizeSlotSupplier(10_000)
@@ -64,7 +62,6 @@ async def _serve(
     """Take jobs until `wish` says to drain and the last has ended, or says to leave."""
     client = await connect_checked(resources.config, resources.clone.worktree)
     host = Host(resources, say)
-    host.recover()
     own, shared = _workers(client, resources, host)
     polling = [asyncio.create_task(each.run()) for each in (own, *shared)]
     say(
@@ -81,7 +78,7 @@ async def _serve(
             for task in polling:
                 if task.done() and (error := task.exception()):
                     raise BatonError(f"Temporal has turned this worker away: {error.__cause__}")
-            host.tick()
+            host.close(idle_for=_IDLE_SECONDS)
             await asyncio.sleep(_TICK)
         if not host.load:
             # Let the last receipts go out. If they cannot, engines find the results in git.
@@ -96,13 +93,7 @@ async def _serve(
 def _workers(client: Client, resources: Resources, host: Host) -> tuple[Worker, list[Worker]]:
     """The poller of the host's own queue, and those of the queues that it shares."""
 
-    async def claim(message: SlotRequest) -> Address:
-        if address := await host.claim(message):
-            return address
-        raise _routine(f"{resources.address.name} cannot take it")
-
-    async def ping(_: None) -> bool:
-        return True
+    queues, skills = Queues(resources.config), [CHECKS, *map(agent_skill, resources.agents)]
 
     def poll(
         queue: str, activities: list[Activity], gate: CustomSlotSupplier | None = None
@@ -111,7 +102,7 @@ def _workers(client: Client, resources: Resources, host: Host) -> tuple[Worker, 
             client,
             task_queue=queue,
             activities=activities,
-            identity=resources.address.name,
+            identity=" ".join([resources.address.name, *skills]),
             tuner=WorkerTuner.create_composite(
                 workflow_supplier=_UNBOUNDED,
                 activity_supplier=gate or _UNBOUNDED,
@@ -123,51 +114,32 @@ def _workers(client: Client, resources: Resources, host: Host) -> tuple[Worker, 
             graceful_shutdown_timeout=timedelta(seconds=_FAREWELL_SECONDS),
         )
 
-    queues, claims = Queues(resources.config), _activity("claim", SlotRequest, claim)
-    shared = []
-    for skill in (CHECKS, *map(agent_skill, resources.agents)):
-        shared.append(poll(queues.claims(skill), [claims], _WhileThereIsRoom(host, skill)))
-        shared.append(poll(queues.pings(skill), [_activity("ping", None, ping)]))
+    offer = _activity("offer", SlotRequest, host.offer)
     own = [
-        claims,
+        offer,
         _activity("run", Ticket, host.run),
         _activity("stop", StopRequest, host.stop),
-        _activity("follow", Follow, host.follow),
         _activity("tidy", Name, host.tidy),
     ]
-    return poll(queues.host(resources.address), own), shared
+    shared = [poll(queues.offers(each), [offer], _WhileThereIsRoom(host, each)) for each in skills]
+    return poll(queues.host(resources.address), own), [*shared, poll(queues.roll, [offer])]
 
 
 def _activity(name: str, takes: Any, answer: Callable[[Any], Awaitable[object]]) -> Activity:
-    """An activity that speaks msgpack, and sends heartbeats for as long as it takes."""
+    """An activity that speaks msgpack."""
 
     @activity.defn(name=name)
     async def call(message: bytes) -> bytes:
-        timeout = activity.info().heartbeat_timeout
-        work = asyncio.ensure_future(answer(msgspec.msgpack.decode(message, type=takes)))
         try:
-            while timeout and not (await asyncio.wait([work], timeout=timeout.seconds / 3))[0]:
-                activity.heartbeat()
-            return msgspec.msgpack.encode(await work)
+            return msgspec.msgpack.encode(await answer(msgspec.msgpack.decode(message, type=takes)))
         except asyncio.CancelledError:
-            raise _routine("the host has let go of this request") from None
-        finally:
-            work.cancel()
+            raise refusal("the host has let go of this request") from None
 
     return call
 
 
-def _routine(message: str) -> ApplicationError:
-    """An expected refusal, which Temporal should neither log nor delay retrying."""
-    return ApplicationError(
-        message,
-        next_retry_delay=timedelta(milliseconds=10),
-        category=ApplicationErrorCategory.BENIGN,
-    )
-
-
 class _WhileThereIsRoom(CustomSlotSupplier):
-    """Keeps a full host from polling, so that claims wait for whichever host is free first."""
+    """Keeps a full host from polling, so that jobs wait for whichever host is free first."""
 
     def __init__(self, host: Host, skill: str) -> None:
         self._host, self._skill = host, skill
@@ -180,7 +152,7 @@ class _WhileThereIsRoom(CustomSlotSupplier):
         return None
 
     def mark_slot_used(self, ctx: SlotMarkUsedContext) -> None:
-        """The host counts the claims that it has granted, which outlast their activities."""
+        """The host counts the slots itself, because a job outlasts its activities."""
 
     def release_slot(self, ctx: SlotReleaseContext) -> None:
         """See `mark_slot_used`."""

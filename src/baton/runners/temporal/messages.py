@@ -1,5 +1,6 @@
 """What an engine and a host say to each other, and where."""
 
+from datetime import timedelta
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
@@ -10,10 +11,8 @@ from baton.model.jobs import Job, Result, TurnJob
 # These become the names of files and refs on the other side.
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")]
 Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
-StopReason = Literal["cancelled", "superseded", "collected"]
+StopReason = Literal["superseded", "collected"]
 
-# How long a host holds a `follow` when it has nothing to tell.
-FOLLOW_SECONDS = 30.0
 CHECKS = "checks"
 
 
@@ -29,28 +28,26 @@ def agent_skill(name: str) -> str:
 class Queues:
     def __init__(self, config: TemporalConfig) -> None:
         self._prefix = config.queue
+        #: It carries nothing. Every host polls it, with its skills in its identity.
+        self.roll = f"{config.queue}/hosts"
 
-    def claims(self, skill: str) -> str:
+    def offers(self, skill: str) -> str:
         """Polled only by the hosts that have a slot free."""
-        return f"{self._prefix}/claim/{skill}"
-
-    def pings(self, skill: str) -> str:
-        """Polled by the busy hosts too."""
-        return f"{self._prefix}/ping/{skill}"
+        return f"{self._prefix}/offer/{skill}"
 
     def host(self, address: "Address") -> str:
         return f"{self._prefix}/host/{address.id}"
 
 
 class Patience:
-    """The deadlines that follow from `host_timeout`, in seconds."""
+    """Temporal's timeouts, as they follow from `host_timeout`."""
 
     def __init__(self, config: TemporalConfig) -> None:
         whole = seconds(config.host_timeout)
         # For silences that cost little: the host is asked again, or a session starts afresh.
-        self.heartbeat = min(max(whole / 8, 2.0), 30.0)
+        self.heartbeat = timedelta(seconds=min(max(whole / 8, 2.0), 30.0))
         # A host is asked twice before it is given up, since the server may sleep through one wait.
-        self.pickup = max(whole / 2, 1.0)
+        self.pickup = timedelta(seconds=max(whole / 2, 1.0))
 
 
 class Address(Struct, frozen=True):
@@ -61,15 +58,20 @@ class Address(Struct, frozen=True):
 
 
 class SlotRequest(Struct):
-    """Asks a host to keep a slot for a job."""
-
     job: Name
     run: Name
     skill: str
-    # How long to keep the slot for the `run` that should follow.
-    hold: float
-    # Set when the claim goes straight to the host that had this session.
+    # Set when the request goes straight to the host that had this session.
     session: str | None = None
+
+
+class Offer(Struct):
+    """A host's answer to `offer`."""
+
+    host: Address
+    # The run's jobs that have lately ended there.
+    ended: list[Name]
+    has_session: bool
 
 
 class Ticket(Struct):
@@ -80,29 +82,27 @@ class Ticket(Struct):
     slug: Name
     skill: str
     parcel: Commit
+    # A turn's share of the budget is not known yet when its parcel is sent.
+    budget_usd: float | None = None
     stopped: bool = False
+    # How many bytes of the transcript the engine has.
+    seen: int = 0
 
 
 class Receipt(Struct):
-    """A host's answer to `run`. Both fields are empty if the engine had given the job up."""
+    """A host's answer to `run`. It is empty if the engine had given the job up."""
 
     parcel: Commit | None = None
     error: str | None = None
+    # The slot that it offered has gone to another turn, so it will never start this one.
+    declined: bool = False
 
 
 class StopRequest(Struct):
+    """Tells a host that stopped answering that the engine no longer wants a job's result."""
+
     ticket: Ticket
-    # Only after "cancelled" does the engine still want the result.
-    reason: StopReason = "cancelled"
-
-
-class Follow(Struct):
-    """Asks a host what is new in a run's jobs."""
-
-    run: Name
-    # How much of each job's transcript the engine has, and the letters that it took last time.
-    offsets: dict[Name, int]
-    taken: list[Name]
+    reason: StopReason
 
 
 class Excerpt(Struct):
@@ -112,14 +112,14 @@ class Excerpt(Struct):
     lines: bytes = b""
 
 
-class HostNews(Struct):
-    """A host's answer to `Follow`."""
+class News(Struct):
+    """The details of a heartbeat. Each replaces the last, so it repeats what is recent."""
 
-    transcripts: dict[Name, Excerpt] = {}
+    transcript: Excerpt
     # Comments and Andons from the run's agents, by file name.
-    letters: dict[Name, bytes] = {}
+    letters: dict[Name, bytes]
     # What holds the host up, such as a git remote that it cannot reach.
-    trouble: str | None = None
+    trouble: str | None
 
 
 class Delivery(Struct):

@@ -3,11 +3,17 @@
 import threading
 import time
 from concurrent.futures import CancelledError, wait
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
+from temporalio.client import ActivityFailureError
+from temporalio.common import ActivityIDReusePolicy
+from temporalio.exceptions import TimeoutError as ActivityTimeoutError
+from temporalio.exceptions import TimeoutType
 
 from baton.agents import registry
 from baton.git import refs
@@ -19,23 +25,27 @@ from baton.model.run import RunInfo
 from baton.runners import committing
 from baton.runners.folder import JobFolder
 from baton.runners.local import LocalRunner
-from baton.runners.temporal import mirror
 from baton.runners.temporal.messages import (
     Address,
     Delivery,
+    News,
+    Offer,
     Patience,
     Queues,
     Receipt,
+    SlotRequest,
     StopReason,
     StopRequest,
     Ticket,
     skill_for,
 )
-from baton.runners.temporal.placing import Placer, Whereabouts, wait_for
+from baton.runners.temporal.mirror import Mirror, extend
 from baton.runners.temporal.remote import Remote
-from baton.runners.temporal.server import Server, UnansweredError
+from baton.runners.temporal.server import Server
 
-_PAUSE = 3.0
+_FAREWELL_SECONDS = 3.0
+# How many heartbeats the engine reads in a second, over all of its jobs.
+_READS = 40
 
 
 class Placement(Struct):
@@ -45,6 +55,7 @@ class Placement(Struct):
     ticket: Ticket
 
 
+_ADDRESS = msgspec.json.Decoder(Address)
 _PLACEMENT = msgspec.json.Decoder(Placement)
 _DELIVERY = msgspec.json.Decoder(Delivery)
 
@@ -57,58 +68,71 @@ class TemporalRunner:
         self._server = Server(config, self._repo.worktree)
         self._remote = Remote(self._repo, config.remote, run.id)
         self._local = LocalRunner(site)
-        self._mailbox = Path(site.mailbox or site.jobs)
-        home = Path(site.jobs).parent
-        self._placer = Placer(self._server, self._queues, self._patience, run.id, home)
+        # The address of each host that has had a job of this run.
+        self._hosts = JobFolder(Path(site.jobs).parent, "hosts")
+        # Each with the job's parcel. They last only seconds, so they are not saved.
+        self._offers: dict[str, tuple[Offer, str]] = {}
+        self._followed: set[str] = set()
+        # The jobs that wait in the same second share one look at the roll.
+        self._roll = lru_cache(1)(lambda _: " ".join(self._server.pollers(self._queues.roll)))
         self._mutex = threading.Lock()
-        self._mirrors: dict[Address, mirror.HostMirror] = {}
         self._used = False
 
+    def find_host(self, job: Job) -> list[str] | None:
+        mirror = self._mirror(job.id)
+        if self._stays_here(job, mirror.folder):
+            return []
+        self._used = True
+        mirror.folder.write("job", job)
+
+        def glance() -> None:
+            if mirror.folder.is_called_off:
+                raise CancelledError
+            mirror.say(self._remote.trouble or "looking for a host")
+
+        try:
+            sent = _for_travel(job, self._repo)
+            parcel = self._remote.send(
+                job.id, "job", sent, _commits(sent), base=job.commit, glance=glance
+            )
+            offer = self._await_offer(job, mirror)
+        except CancelledError:
+            if not mirror.folder.is_called_off:
+                raise
+            self._settle(job, mirror, _never_started(job))
+            return None
+        self._offers[job.id] = offer, parcel
+        return offer.ended
+
     def run(self, job: Job) -> Result:
-        folder = JobFolder(self._site.jobs, job.id)
-        # No host takes external work, or a job that began here before [temporal] was set.
-        leased = isinstance(job, TurnJob) and registry.driver_class(job.agent.kind).leased
-        if leased or folder.started.exists():
+        mirror = self._mirror(job.id)
+        if self._stays_here(job, mirror.folder):
             return self._local.run(job)
         self._used = True
-        if result := folder.result():
+        if result := mirror.folder.result():
             return result
-        folder.path.mkdir(parents=True, exist_ok=True)
-        where = Whereabouts(folder)
-        placement = folder.read("placement", _PLACEMENT) or self._place(job, folder, where)
+        placement = mirror.folder.read("placement", _PLACEMENT) or self._place(job, mirror)
         if placement is None:
-            withdrawn = TurnResult(outcome=Outcome(), withdrawn=True)
-            return self._settle(job, folder, _lost(job, "stopped") if folder.stopped else withdrawn)
-        if receipt := self._await_receipt(folder, placement, where):
-            return self._settle(job, folder, self._collect(job, folder, placement, receipt, where))
+            return self._settle(job, mirror, _never_started(job))
+        name = placement.host.name
+        self._followed.add(job.id)
+        receipt = self._await_receipt(placement, mirror)
+        self._followed.remove(job.id)
+        if receipt != Receipt():
+            return self._settle(job, mirror, self._collect(job, mirror, name, receipt))
         # A host can die between pushing its result and saying so.
         if parcel := self._remote.result_of(job.id):
-            result = self._collect(job, folder, placement, Receipt(parcel), where)
-            self._settle(job, folder, result)
+            result = self._settle(job, mirror, self._collect(job, mirror, name, Receipt(parcel)))
             self._tell_to_stop(placement, "collected")
             return result
         self._tell_to_stop(placement, "superseded")
-        name = placement.host.name
-        why = f"the attempt was lost: {name} stopped answering"
-        return self._settle(job, folder, _lost(job, why, name))
-
-    def _settle(self, job: Job, folder: JobFolder, result: Result) -> Result:
-        """Store the job's result for good. Whatever a host says of it later is ignored."""
-        folder.write("result", result)
-        threading.Thread(target=self._remote.discard, args=(job.id,), daemon=True).start()
-        return result
+        return self._settle(job, mirror, _lost(job, name))
 
     def stop(self, job_id: str) -> None:
-        folder = JobFolder(self._site.jobs, job_id)
-        folder.ask_to_stop()
-        # A job that is not placed yet gets the request to stop on its ticket.
-        if (placement := folder.read("placement", _PLACEMENT)) and not folder.result():
-            self._tell_to_stop(placement, "cancelled")
+        JobFolder(self._site.jobs, job_id).ask_to_stop()
 
     def withdraw(self, job_id: str) -> None:
-        folder = JobFolder(self._site.jobs, job_id)
-        folder.path.mkdir(parents=True, exist_ok=True)
-        folder.withdrawn.touch()
+        self._mirror(job_id).folder.withdrawn.touch()
 
     def close(self) -> None:
         self._local.close()
@@ -119,124 +143,171 @@ class TemporalRunner:
         if self._used:
             self._remote.sweep(keep=self._is_in_flight)
 
+    def _mirror(self, job_id: str) -> Mirror:
+        folder = JobFolder(self._site.jobs, job_id)
+        folder.path.mkdir(parents=True, exist_ok=True)
+        return Mirror(folder, Path(self._site.mailbox or self._site.jobs))
+
+    def _stays_here(self, job: Job, folder: JobFolder) -> bool:
+        """No host takes external work, or a job that began here before [temporal] was set."""
+        leased = isinstance(job, TurnJob) and registry.driver_class(job.agent.kind).leased
+        return leased or folder.started.exists()
+
+    def _settle(self, job: Job, mirror: Mirror, result: Result) -> Result:
+        """Store the job's result for good. Whatever a host says of it later is ignored."""
+        mirror.folder.write("result", result)
+        self._offers.pop(job.id, None)
+        threading.Thread(target=self._remote.discard, args=(job.id,), daemon=True).start()
+        return result
+
     def _is_in_flight(self, job_id: str) -> bool:
         folder = JobFolder(self._site.jobs, job_id)
         return folder.path.exists() and folder.result() is None
 
+    def _known_hosts(self) -> list[Address]:
+        found = (self._hosts.read(each.stem, _ADDRESS) for each in self._hosts.path.glob("*.json"))
+        return list(filter(None, found))
+
     def _tidy_hosts(self) -> None:
         run, queue = self._run.id, self._queues.host
         told = [
-            self._server.tell("tidy", run, id=f"{run}/tidy/{host.id}", queue=queue(host))
-            for host in self._placer.hosts()
+            self._server.tell("tidy", run, id=f"{run}/tidy/{host.id}", task_queue=queue(host))
+            for host in self._known_hosts()
         ]
-        wait(told, timeout=_PAUSE)
+        wait(told, timeout=_FAREWELL_SECONDS)
 
-    def _place(self, job: Job, folder: JobFolder, where: Whereabouts) -> Placement | None:
-        """Send the job, and wait for a host to claim it. None if it is called off first."""
+    def _await_offer(self, job: Job, mirror: Mirror) -> Offer:
+        """Raises CancelledError if the job is called off first."""
+        request = SlotRequest(job.id, self._run.id, skill_for(job))
 
-        def glance() -> None:
-            if folder.is_called_off:
-                raise CancelledError
-            where.say(self._remote.trouble or "looking for a host")
+        def ask(request: SlotRequest, host: Address | None = None) -> Offer:
+            id = f"{job.id}/offer/{host.id if host else 'any'}"
 
-        resumed = folder.job() is not None
-        folder.write("job", job)
-        try:
-            sent = _for_travel(job, self._repo)
-            parcel = self._remote.send(
-                job.id, "job", sent, _commits(sent), base=job.commit, glance=glance
+            def glance() -> None:
+                if mirror.folder.is_called_off:
+                    self._server.terminate(id)
+                    raise CancelledError
+                mirror.say(self._server.trouble or self._explain_wait(request.skill, host))
+
+            return self._server.ask(
+                "offer",
+                request,
+                Offer,
+                glance=glance,
+                id=id,
+                task_queue=self._queues.host(host) if host else self._queues.offers(request.skill),
+                schedule_to_start_timeout=self._patience.heartbeat if host else None,
+                heartbeat_timeout=self._patience.heartbeat,
             )
-            host, has_session = self._placer.find(job, folder, where, resumed=resumed)
-            if folder.withdrawn.exists():
-                return None
-        except CancelledError:
-            if folder.is_called_off:
-                return None
-            raise
-        if isinstance(job, TurnJob):
-            folder.prompt.write_text(job.followup if has_session else job.prompt, encoding="utf-8")
+
+        if isinstance(job, TurnJob) and job.session:
+            # Two clones on one machine have the same name by default.
+            for host in (each for each in self._known_hosts() if each.name == job.host):
+                with suppress(ActivityFailureError):
+                    return ask(replace(request, session=job.session.id), host)
+        while True:
+            # Temporal retries this one, so it fails only if it is ended by hand or was withdrawn.
+            with suppress(ActivityFailureError):
+                return ask(request)
+
+    def _explain_wait(self, skill: str, host: Address | None) -> str:
+        if host:
+            return f"waiting for {host.name}"
+        with self._mutex:
+            listening = skill in self._roll(int(time.monotonic())).split()
+        wait = "waiting for a free host for" if listening else "no host is listening for"
+        return f"{wait} {skill.removeprefix('agent/')}"
+
+    def _place(self, job: Job, mirror: Mirror) -> Placement | None:
+        """Bind the job to the host that offered it a slot. None if it must not start after all."""
+        if not isinstance(job, TurnJob):
+            self.find_host(job)
+        # A turn whose offer went with an earlier engine goes back to the rules.
+        if job.id not in self._offers or mirror.folder.is_called_off:
+            return None
+        (offer, parcel), folder = self._offers[job.id], mirror.folder
         ticket = Ticket(job.id, self._run.id, self._run.slug, skill_for(job), parcel)
-        folder.write("placement", placement := Placement(host, ticket))
+        if isinstance(job, TurnJob):
+            ticket.budget_usd = job.budget_usd
+            folder.prompt.write_text(job.followup if offer.has_session else job.prompt, "utf-8")
+        with self._mutex:
+            if self._hosts.read(offer.host.id, _ADDRESS) != offer.host:
+                self._hosts.path.mkdir(exist_ok=True)
+                self._hosts.write(offer.host.id, offer.host)
+        folder.write("placement", placement := Placement(offer.host, ticket))
         return placement
 
-    def _await_receipt(
-        self, folder: JobFolder, placement: Placement, where: Whereabouts
-    ) -> Receipt | None:
-        """Ask the host until it answers, or has twice in a row not even picked the question up."""
-        host, job = placement.host, placement.ticket.job
-        following = self._mirror(host)
-        misses = 0
+    def _await_receipt(self, placement: Placement, mirror: Mirror) -> Receipt:
+        """Have the host run the job. The receipt is empty if the host is lost."""
+        host, ticket = placement.host, placement.ticket
+        news: News | None = None
+        read_at, misses = 0.0, 0
+        # The first activity may be an earlier engine's, whatever this ticket says.
+        told_to_stop = False
 
         def glance() -> None:
-            where.on(host.name, self._server.trouble or following.trouble)
+            nonlocal news, read_at, misses
+            if mirror.folder.stopped and not told_to_stop:
+                self._server.cancel(ticket.job)
+            if time.monotonic() - read_at > min(len(self._followed) / _READS, 4):
+                read_at = time.monotonic()
+                if news := self._server.news(ticket.job):
+                    misses = 0
+                    mirror.post(news.letters)
+                    if news.transcript.offset <= mirror.seen:
+                        extend(mirror.folder.transcript, news.transcript)
+                    else:
+                        # Some went unread, so ask again from there. The job itself goes on.
+                        self._server.terminate(ticket.job)
+            mirror.say_on(host.name, self._server.trouble or (news.trouble if news else None))
 
-        with following.following(job, folder):
-            while misses < 2:
-                glance()
-                answer = self._server.ask(
+        mirror.say_on(host.name, None)
+        while misses < 2:
+            try:
+                return self._server.ask(
                     "run",
-                    replace(placement.ticket, stopped=folder.stopped),
+                    replace(ticket, stopped=mirror.folder.stopped, seen=mirror.seen),
                     Receipt,
-                    id=job,
-                    queue=self._queues.host(host),
-                    pickup=self._patience.pickup,
-                    heartbeat=self._patience.heartbeat,
-                    once=True,
+                    glance=glance,
+                    id=ticket.job,
+                    id_reuse_policy=ActivityIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY,
+                    task_queue=self._queues.host(host),
+                    schedule_to_start_timeout=self._patience.pickup,
+                    heartbeat_timeout=self._patience.heartbeat,
                 )
-                try:
-                    receipt = wait_for(answer, glance)
-                    return receipt if receipt.parcel or receipt.error else None
-                except UnansweredError as error:
-                    misses = 0 if error.picked_up else misses + 1
-                    if not error.timed_out:
-                        where.on(host.name, f"it failed: {error}")
-                        time.sleep(_PAUSE)
-        return None
+            except ActivityFailureError as failure:
+                timeout = isinstance(failure.cause, ActivityTimeoutError) and failure.cause.type
+                misses += timeout == TimeoutType.SCHEDULE_TO_START
+                told_to_stop = mirror.folder.stopped
+        return Receipt()
 
-    def _collect(
-        self,
-        job: Job,
-        folder: JobFolder,
-        placement: Placement,
-        receipt: Receipt,
-        where: Whereabouts,
-    ) -> Result:
-        name = placement.host.name
+    def _collect(self, job: Job, mirror: Mirror, host: str, receipt: Receipt) -> Result:
+        if receipt.declined:
+            return _never_started(job)
         if receipt.parcel is None:
-            return Crash(f"on {name}: {receipt.error}")
+            return Crash(f"on {host}: {receipt.error}")
         delivery = self._remote.receive(
-            receipt.parcel, _DELIVERY, lambda: where.on(name, self._remote.trouble)
+            receipt.parcel, _DELIVERY, lambda: mirror.say_on(host, self._remote.trouble)
         )
-        self._unpack(job, folder, delivery)
+        self._unpack(job, mirror, delivery)
         if isinstance(delivery.result, TurnResult):
-            delivery.result.host = name
+            delivery.result.host = host
         elif isinstance(delivery.result, Crash):
-            return Crash(f"on {name}: {delivery.result.error}")
+            return Crash(f"on {host}: {delivery.result.error}")
         return delivery.result
 
-    def _mirror(self, host: Address) -> mirror.HostMirror:
-        with self._mutex:
-            if host not in self._mirrors:
-                self._mirrors[host] = mirror.HostMirror(
-                    self._server,
-                    self._queues.host(host),
-                    self._run.id,
-                    self._mailbox,
-                    self._patience,
-                )
-            return self._mirrors[host]
-
-    def _unpack(self, job: Job, folder: JobFolder, delivery: Delivery) -> None:
+    def _unpack(self, job: Job, mirror: Mirror, delivery: Delivery) -> None:
         git, private, result = self._repo.git, self._site.private_refs, delivery.result
         if delivery.kept:
             refs.update(git, *(refs.keep(private, commit) for commit in delivery.kept))
+        mirror.post(delivery.letters)
         if not isinstance(job, TurnJob):
             return
+        folder = mirror.folder
         for path, content in ((folder.prompt, delivery.prompt), (folder.reply, delivery.reply)):
             if content is not None:
                 path.write_bytes(content)
-        mirror.extend(folder.transcript, delivery.transcript)
-        mirror.post(self._mailbox, delivery.letters)
+        extend(folder.transcript, delivery.transcript)
         if isinstance(result, TurnResult) and result.commit:
             self._remote.fetch_large_files(result.commit)
             committing.save(self._repo, self._site, job, result)
@@ -246,7 +317,7 @@ class TemporalRunner:
             "stop",
             StopRequest(placement.ticket, reason),
             id=f"{placement.ticket.job}/{reason}",
-            queue=self._queues.host(placement.host),
+            task_queue=self._queues.host(placement.host),
         ).result()
 
 
@@ -264,7 +335,14 @@ def _commits(job: Job) -> list[str]:
     return [job.commit, *job.branches.values(), job.since or job.commit]
 
 
-def _lost(job: Job, why: str, host: str | None = None) -> Result:
+def _never_started(job: Job) -> Result:
     if isinstance(job, TurnJob):
-        return TurnResult(outcome=Outcome(failure=Failure("unknown", why)), host=host)
+        return TurnResult(outcome=Outcome(), withdrawn=True)
+    return CheckResult(lost=True)
+
+
+def _lost(job: Job, host: str) -> Result:
+    if isinstance(job, TurnJob):
+        failure = Failure("unknown", f"the attempt was lost: {host} stopped answering")
+        return TurnResult(outcome=Outcome(failure=failure), host=host)
     return CheckResult(lost=True)

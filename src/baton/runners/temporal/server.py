@@ -3,41 +3,41 @@
 import asyncio
 import os
 import threading
+import time
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
-from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest
-from temporalio.client import ActivityFailureError, ActivityHandle, Client
-from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, RetryPolicy
-from temporalio.exceptions import ActivityAlreadyStartedError, TimeoutType
-from temporalio.exceptions import TimeoutError as ActivityTimeoutError
+from temporalio.api.enums.v1 import TaskQueueType
+from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
+from temporalio.client import ActivityHandle, Client
+from temporalio.common import ActivityIDConflictPolicy, RetryPolicy
+from temporalio.exceptions import ActivityAlreadyStartedError
 from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
 
 from baton.errors import BatonError
 from baton.model.config import TemporalConfig
+from baton.runners.temporal.messages import News
 
 T = TypeVar("T")
 _CALL = timedelta(seconds=10)
-_FOREVER = timedelta(days=365)
+_GLANCE = 0.5
+# A worker renews its poll within this time. The server lists one that has gone for longer.
+_POLL_SECONDS = 90
+# A job's own deadline is kept by its supervisor.
+_DEFAULTS: dict[str, Any] = {
+    "start_to_close_timeout": timedelta(days=365),
+    "retry_policy": RetryPolicy(timedelta(seconds=0.1), maximum_interval=timedelta(seconds=1)),
+}
 _LONGEST_PAUSE = 5.0
 # The library would print every failed poll. It is `status` that says when the server is away.
 _QUIET = TelemetryConfig(logging=LoggingConfig(TelemetryFilter("OFF", "OFF")))
-
-
-class UnansweredError(Exception):
-    """An activity ended without a result."""
-
-    def __init__(self, failure: ActivityFailureError) -> None:
-        super().__init__(str(failure.cause))
-        timeout = failure.cause.type if isinstance(failure.cause, ActivityTimeoutError) else None
-        self.picked_up = timeout != TimeoutType.SCHEDULE_TO_START
-        self.timed_out = timeout is not None
 
 
 async def connect(config: TemporalConfig, worktree: Path, *, lazy: bool = False) -> Client:
@@ -128,52 +128,62 @@ class Server:
         message: object,
         answer: type[T],
         *,
-        id: str,
-        queue: str,
-        pickup: float | None = None,
-        heartbeat: float | None = None,
-        limit: float | None = None,
-        retry: bool = False,
-        once: bool = False,
-    ) -> "Future[T]":
-        """Join the activity with this id, or start it. `once` also takes an earlier one's result.
+        glance: Callable[[], None],
+        **options: Any,
+    ) -> T:
+        """Join an activity or start it, and call `glance` twice a second until it has a result.
 
-        `pickup` bounds the wait for a host, `heartbeat` its silences, and `limit` its whole work.
-        The future raises `UnansweredError` if one of these passes.
+        `options` are Temporal's. Raises `ActivityFailureError` if it ends without one.
         """
-        options: dict[str, Any] = {
-            "schedule_to_start_timeout": timedelta(seconds=pickup) if pickup else None,
-            "heartbeat_timeout": timedelta(seconds=heartbeat) if heartbeat else None,
-            "start_to_close_timeout": timedelta(seconds=limit) if limit else _FOREVER,
-            "retry_policy": RetryPolicy(backoff_coefficient=1, maximum_attempts=int(not retry)),
-        }
-        if once:
-            options["id_reuse_policy"] = ActivityIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
 
         async def call() -> T:
-            handle = await self._start(activity, message, id, queue, options)
-            try:
-                return msgspec.msgpack.decode(await handle.result(), type=answer)
-            except ActivityFailureError as failure:
-                raise UnansweredError(failure) from None
+            handle = await self._start(activity, message, options)
+            return msgspec.msgpack.decode(await handle.result(), type=answer)
 
-        return self._submit(self._patiently(call))
+        asked = self._submit(self._patiently(call))
+        try:
+            while True:
+                with suppress(TimeoutError):
+                    return asked.result(_GLANCE)
+                glance()
+        finally:
+            asked.cancel()
 
-    def tell(self, activity: str, message: object, *, id: str, queue: str) -> "Future[object]":
+    def tell(self, activity: str, message: object, **options: Any) -> "Future[object]":
         """Leave a message for a host, however long it is away. Done once the server has it."""
-        options = {
-            "start_to_close_timeout": timedelta(minutes=1),
-            "schedule_to_close_timeout": timedelta(days=30),
-        }
-        return self._submit(
-            self._patiently(lambda: self._start(activity, message, id, queue, options))
-        )
+        options["schedule_to_close_timeout"] = timedelta(days=30)
+        options["start_to_close_timeout"] = timedelta(minutes=1)
+        return self._submit(self._patiently(lambda: self._start(activity, message, options)))
 
-    def withdraw(self, id: str) -> None:
-        """End an activity, if it exists and the server is there to hear of it."""
-        handle = self._client.get_activity_handle(id)
-        with suppress(RPCError, RuntimeError, TimeoutError):
-            self._submit(handle.terminate(reason="no longer needed")).result(2)
+    def news(self, id: str) -> News | None:
+        """What the host said in the activity's last heartbeat."""
+
+        async def read() -> News | None:
+            handle = self._client.get_activity_handle(id)
+            described = await handle.describe(include_heartbeat_details=True)
+            details = await described.heartbeat_details()
+            return msgspec.msgpack.decode(details[0], type=News) if details else None
+
+        return self._briefly(read())
+
+    def cancel(self, id: str) -> None:
+        """The host hears of it in the answer to its next heartbeat."""
+        self._briefly(self._client.get_activity_handle(id).cancel())
+
+    def terminate(self, id: str) -> None:
+        self._briefly(self._client.get_activity_handle(id).terminate())
+
+    def pollers(self, queue: str) -> list[str]:
+        """The identities of the workers that are polling a queue."""
+        request = DescribeTaskQueueRequest(
+            namespace=self._client.namespace,
+            task_queue=TaskQueue(name=queue),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+        )
+        found = self._briefly(self._client.workflow_service.describe_task_queue(request))
+        since = time.time() - _POLL_SECONDS
+        pollers = found.pollers if found else ()
+        return [each.identity for each in pollers if each.last_access_time.seconds > since]
 
     def close(self) -> None:
         """Stop waiting. The activities carry on, and whoever waits for one gets CancelledError."""
@@ -200,21 +210,25 @@ class Server:
         cancelled.cancel()
         return cancelled
 
+    def _briefly(self, call: Coroutine[Any, Any, T]) -> T | None:
+        """One try, for what the next glance would try again."""
+        with suppress(RPCError, RuntimeError, TimeoutError, CancelledError):
+            return self._submit(asyncio.wait_for(call, 2)).result()
+        return None
+
     async def _start(
-        self, activity: str, message: object, id: str, queue: str, options: dict[str, Any]
+        self, activity: str, message: object, options: dict[str, Any]
     ) -> ActivityHandle[bytes]:
         try:
             handle = await self._client.start_activity(
                 activity,
                 msgspec.msgpack.encode(message),
-                id=id,
-                task_queue=queue,
                 id_conflict_policy=ActivityIDConflictPolicy.USE_EXISTING,
                 rpc_timeout=_CALL,
-                **options,
+                **_DEFAULTS | options,
             )
         except ActivityAlreadyStartedError:
-            handle = self._client.get_activity_handle(id)
+            handle = self._client.get_activity_handle(options["id"])
         self.trouble = None
         return handle
 
