@@ -87,24 +87,30 @@ def test_a_drained_host_finishes_what_it_has_and_takes_no_more(scratch, fleet):
     assert sorted(turn.host for name in "ab" for turn in fleet.turns(name)) == ["new", "old"]
 
 
-def test_a_remote_agent_can_comment_and_raise_the_andon(scratch, fleet):
+def test_a_remote_agent_can_comment_and_its_andon_takes_back_the_turns_that_wait(scratch, fleet):
     scratch.agent("""
+        [ -e "$NOTES/status" ] && { work; exit; }
         baton status job 2> "$NOTES/status"
         baton comment "Halfway there." >&2; await heard
         baton andon raise --reason "The base is broken." >&2 && work
     """)
     fleet.host("one").start()
-    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    scratch.plan(task("a"), task("b"), task("c"))
     engine = scratch.start()
     log = scratch.workspace() / "attention.log"
     eventually(lambda: engine.poll() or (log.exists() and "Halfway there." in log.read_text()))
     scratch.signal("heard")
 
-    eventually(lambda: fleet.tasks()["a"].phase == "done")
+    eventually(
+        lambda: sorted(each.phase for each in fleet.tasks().values()) == ["done", *2 * ["queued"]]
+    )
     assert "The base is broken." in fleet.status()
-    assert scratch.tasks()["b"]["phase"] == "queued"
-    assert scratch.attention().count("Halfway there.") == 1
+    assert len(scratch.turns()) == scratch.json("status", "job")["turns"] == 1
     assert "driven from another machine" in (scratch.notes / "status").read_text()
+    scratch.baton("andon", "clear", "--workspace=job")
+    assert engine.wait() == 0
+    assert sorted(scratch.turns()) == ["a.1", "b.1", "c.1"]
+    assert scratch.attention().count("Halfway there.") == 1
 
 
 def test_an_attempt_is_cancelled_with_no_engine_running(scratch, fleet):
@@ -134,22 +140,6 @@ def test_external_work_is_claimed_here_and_checked_on_a_host(scratch, fleet):
     scratch.run()
     assert scratch.files() == {"README.md", "a.txt", "b.txt"}
     assert [turn.host for turn in fleet.turns("b")] == ["build-1"]
-
-
-def test_the_andon_takes_back_turns_that_still_wait_for_a_host(scratch, fleet):
-    scratch.agent("signal begun; await go; work")
-    fleet.host("build-1").start()
-    scratch.plan(task("a"), task("b"), task("c"))
-    engine = scratch.start()
-    scratch.await_signal("begun")
-    scratch.baton("andon", "raise", "--reason=Hold", "--workspace=job")
-    eventually(lambda: [t.phase for t in fleet.tasks().values()].count("queued") == 2)
-    scratch.signal("go")
-    eventually(lambda: any(each.landed for each in fleet.tasks().values()))
-    assert len(scratch.turns()) == scratch.json("status", "job")["turns"] == 1
-    scratch.baton("andon", "clear", "--workspace=job")
-    assert engine.wait() == 0
-    assert sorted(scratch.turns()) == ["a.1", "b.1", "c.1"]
 
 
 def test_a_host_has_its_clones_tags_and_starts_no_more_turns_of_an_agent_that_cannot_work(

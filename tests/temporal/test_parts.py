@@ -1,17 +1,22 @@
 """The pieces that must hold in any order of events."""
 
+import asyncio
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from temporalio.testing import ActivityEnvironment
 
 from baton.git.repository import Repository
-from baton.runners.temporal.messages import Excerpt, Ticket
+from baton.model.config import TemporalConfig
+from baton.runners.temporal.messages import Address, Excerpt, Receipt, Ticket
 from baton.runners.temporal.mirror import extend
 from baton.runners.temporal.remote import RefusedError, Remote
 from baton.temporal_host.checkouts import Checkouts
+from baton.temporal_host.host import Host
+from baton.temporal_host.hosted_run import Resources
 
 SLOTS = 3
 
@@ -50,6 +55,17 @@ def test_a_ticket_cannot_name_a_path(name):
     ticket = msgspec.msgpack.encode(Ticket(name, "run", "job", "checks", "0" * 40))
     with pytest.raises(msgspec.ValidationError):
         msgspec.msgpack.decode(ticket, type=Ticket)
+
+
+def test_a_turn_that_comes_to_a_full_host_is_declined_for_good(scratch, monkeypatch):
+    monkeypatch.setattr("os.environ", scratch.env)
+    address, config = Address("one", "id"), TemporalConfig(address="127.0.0.1:7233")
+    clone, folders = Repository.discover(scratch.repo), [scratch.root / "runs", scratch.root / "c"]
+    ticket = Ticket("turn", "run", "job", "agent/scripted", "0" * 40)
+    for free in (0, 1):
+        host = Host(Resources(address, config, clone, {}, free, free, *folders), pytest.fail)
+        assert asyncio.run(ActivityEnvironment().run(host.run, ticket)) == Receipt(declined=True)
+        host.close()
 
 
 def test_parcels_share_pushes_and_a_refused_one_fails_alone(scratch, monkeypatch):

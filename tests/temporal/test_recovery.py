@@ -50,13 +50,13 @@ def test_a_killed_engine_collects_what_finished_without_it(scratch, fleet):
 
 
 def test_a_restarted_worker_rejoins_its_agents_even_those_of_the_release(scratch, fleet, release):  # noqa: F811
-    scratch.agent(WAITS)
+    scratch.agent(f'echo "Early." >&2; {WAITS}')
     fleet.configure(PATIENT)
     usual, scratch.env = scratch.env, scratch.env | release
     host = fleet.host("one").start(slots=2)
     scratch.plan(task("a"), task("b"), task("c"))
     engine = scratch.start()
-    eventually(lambda: len(scratch.turns()) == 2)
+    eventually(lambda: len(fleet.transcripts("Early.")) == 2)
 
     # One ends during the upgrade, one runs through it, and one has no host yet.
     engine.kill()
@@ -72,6 +72,11 @@ def test_a_restarted_worker_rejoins_its_agents_even_those_of_the_release(scratch
     # Then it is restarted under an engine that stays.
     host.kill()
     host.start(slots=2).says("rejoined")
+    # Lines that the heartbeats no longer carry are asked for again.
+    for each in fleet.transcripts("Early."):
+        if not each.with_name("result.json").exists():
+            each.unlink()
+    eventually(lambda: len(fleet.transcripts("Early.")) == 3)
     for name in "abc":
         scratch.signal(f"go.{name}.1")
 
@@ -80,29 +85,33 @@ def test_a_restarted_worker_rejoins_its_agents_even_those_of_the_release(scratch
     assert scratch.json("status", "job")["turns"] == 3
 
 
-@pytest.mark.parametrize("durable", [True, False], ids=["it remembers", "it forgets"])
-def test_a_killed_server_is_waited_for(scratch, durable):
+def test_a_killed_server_is_waited_for_whether_it_remembers_or_forgets(scratch):
     scratch.agent(WAITS)
     with (
-        Server(program("temporal"), scratch.root / "server", durable=durable) as server,
+        Server(program("temporal"), scratch.root / "server", durable=True) as server,
         Fleet(scratch, server) as fleet,
     ):
         fleet.configure({"host_timeout": "40s"})
         host = fleet.host("one").start()
-        scratch.plan(task("a"), task("b"))
+        scratch.plan(task("a"), task("b"), task("c"))
         engine = scratch.start()
-        (first,) = eventually(scratch.turns)
 
-        server.kill()
-        fleet.shows("waiting for the Temporal server")
-        scratch.signal(f"go.{first}")
-        host.says("ended")
-        server.start()
-        scratch.signal("go.a.1")
-        scratch.signal("go.b.1")
+        # Each time, one turn ends while it is away and another waits for the slot.
+        for ended, forgets in enumerate([False, True], start=1):
+            eventually(lambda n=ended: len(scratch.turns()) == n)
+            server.kill()
+            fleet.shows("waiting for the Temporal server")
+            before = host.log().count("ended")
+            scratch.signal(f"go.{scratch.turns()[-1]}")
+            eventually(lambda n=before: host.log().count("ended") > n)
+            for path in server.folder.glob("temporal.db*") if forgets else ():
+                path.unlink()
+            server.start()
+        for name in "abc":
+            scratch.signal(f"go.{name}.1")
 
         assert engine.wait() == 0
-        assert_done_once(scratch, fleet, "a", "b")
+        assert_done_once(scratch, fleet, "a", "b", "c")
 
 
 def test_a_lost_hosts_result_counts_only_if_it_had_reached_the_remote(scratch, fleet):

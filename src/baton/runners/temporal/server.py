@@ -213,7 +213,7 @@ class Server:
     def _briefly(self, call: Coroutine[Any, Any, T]) -> T | None:
         """One try, for what the next glance would try again."""
         with suppress(RPCError, RuntimeError, TimeoutError, CancelledError):
-            return self._submit(asyncio.wait_for(call, 2)).result()
+            return self._submit(call).result(2)
         return None
 
     async def _start(
