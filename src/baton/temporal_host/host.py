@@ -16,9 +16,9 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from baton.runners.temporal.messages import (
     CHECKS,
-    News,
-    Offer,
+    Heartbeat,
     Receipt,
+    SlotOffer,
     SlotRequest,
     StopRequest,
     Ticket,
@@ -78,7 +78,7 @@ class Host:
 
     # The activities.
 
-    async def offer(self, request: SlotRequest) -> Offer:
+    async def offer(self, request: SlotRequest) -> SlotOffer:
         """A job that continues a session waits for the next free slot."""
         job, skill = request.job, request.skill
         self._offered.pop(job, None)
@@ -93,7 +93,7 @@ class Host:
         self._offered[job] = skill
         asyncio.get_running_loop().call_later(_OFFER_SECONDS, self._free, job)
         ended = hosted_run.lately_ended(self._resources, request.run)
-        return Offer(self._resources.address, ended, has_session=bool(request.session))
+        return SlotOffer(self._resources.address, ended, has_session=bool(request.session))
 
     async def run(self, ticket: Ticket) -> Receipt:
         """See the job to its end, and stop it if the activity is cancelled."""
@@ -103,7 +103,7 @@ class Host:
         task = (self._accepted.get(ticket.job) or self._accept(ticket)).task
         offset = ticket.seen
         for details in info.heartbeat_details:
-            offset = msgspec.msgpack.decode(details, type=News).transcript.offset
+            offset = msgspec.msgpack.decode(details, type=Heartbeat).transcript.offset
         sent: deque[tuple[float, int]] = deque()
         longest = info.heartbeat_timeout.total_seconds() / 3 if info.heartbeat_timeout else 1
         while not task.done():

@@ -26,7 +26,7 @@ from baton.runners.temporal.messages import (
     Address,
     Delivery,
     Excerpt,
-    News,
+    Heartbeat,
     Receipt,
     Ticket,
 )
@@ -168,9 +168,11 @@ class HostedRun:
         self._resources.clone.git(*FETCH, self._site.git_dir, f"+{result.commit}:{ref}")
         return ref
 
-    def news(self, job: str, offset: int) -> News:
+    def news(self, job: str, offset: int) -> Heartbeat:
         excerpt = Excerpt(offset, _whole_lines(self.folder(job).transcript, offset, _NEWS_BYTES))
-        return News(excerpt, self._letters(_LETTER_BYTES), self._full_disk or self._remote.trouble)
+        return Heartbeat(
+            excerpt, self._letters(_LETTER_BYTES), self._full_disk or self._remote.trouble
+        )
 
     def close(self) -> None:
         self._remote.close()

@@ -65,7 +65,7 @@ class SlotRequest(Struct):
     session: str | None = None
 
 
-class Offer(Struct):
+class SlotOffer(Struct):
     """A host's answer to `offer`."""
 
     host: Address
@@ -112,7 +112,7 @@ class Excerpt(Struct):
     lines: bytes = b""
 
 
-class News(Struct):
+class Heartbeat(Struct):
     """The details of a heartbeat. Each replaces the last, so it repeats what is recent."""
 
     transcript: Excerpt

@@ -28,11 +28,11 @@ from baton.runners.local import LocalRunner
 from baton.runners.temporal.messages import (
     Address,
     Delivery,
-    News,
-    Offer,
+    Heartbeat,
     Patience,
     Queues,
     Receipt,
+    SlotOffer,
     SlotRequest,
     StopReason,
     StopRequest,
@@ -71,7 +71,7 @@ class TemporalRunner:
         # The address of each host that has had a job of this run.
         self._hosts = JobFolder(Path(site.jobs).parent, "hosts")
         # Each with the job's parcel. They last only seconds, so they are not saved.
-        self._offers: dict[str, tuple[Offer, str]] = {}
+        self._offers: dict[str, tuple[SlotOffer, str]] = {}
         self._followed: set[str] = set()
         # The jobs that wait in the same second share one look at the roll.
         self._roll = lru_cache(1)(lambda _: " ".join(self._server.pollers(self._queues.roll)))
@@ -176,11 +176,11 @@ class TemporalRunner:
         ]
         wait(told, timeout=_FAREWELL_SECONDS)
 
-    def _await_offer(self, job: Job, mirror: Mirror) -> Offer:
+    def _await_offer(self, job: Job, mirror: Mirror) -> SlotOffer:
         """Raises CancelledError if the job is called off first."""
         request = SlotRequest(job.id, self._run.id, skill_for(job))
 
-        def ask(request: SlotRequest, host: Address | None = None) -> Offer:
+        def ask(request: SlotRequest, host: Address | None = None) -> SlotOffer:
             id = f"{job.id}/offer/{host.id if host else 'any'}"
 
             def glance() -> None:
@@ -192,7 +192,7 @@ class TemporalRunner:
             return self._server.ask(
                 "offer",
                 request,
-                Offer,
+                SlotOffer,
                 glance=glance,
                 id=id,
                 task_queue=self._queues.host(host) if host else self._queues.offers(request.skill),
@@ -240,7 +240,7 @@ class TemporalRunner:
     def _await_receipt(self, placement: Placement, mirror: Mirror) -> Receipt:
         """Have the host run the job. The receipt is empty if the host is lost."""
         host, ticket = placement.host, placement.ticket
-        news: News | None = None
+        news: Heartbeat | None = None
         read_at, misses = 0.0, 0
         # The first activity may be an earlier engine's, whatever this ticket says.
         told_to_stop = False

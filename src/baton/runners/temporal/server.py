@@ -23,7 +23,7 @@ from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
 
 from baton.errors import BatonError
 from baton.model.config import TemporalConfig
-from baton.runners.temporal.messages import News
+from baton.runners.temporal.messages import Heartbeat
 
 T = TypeVar("T")
 _CALL = timedelta(seconds=10)
@@ -155,14 +155,14 @@ class Server:
         options["start_to_close_timeout"] = timedelta(minutes=1)
         return self._submit(self._patiently(lambda: self._start(activity, message, options)))
 
-    def news(self, id: str) -> News | None:
+    def news(self, id: str) -> Heartbeat | None:
         """What the host said in the activity's last heartbeat."""
 
-        async def read() -> News | None:
+        async def read() -> Heartbeat | None:
             handle = self._client.get_activity_handle(id)
             described = await handle.describe(include_heartbeat_details=True)
             details = await described.heartbeat_details()
-            return msgspec.msgpack.decode(details[0], type=News) if details else None
+            return msgspec.msgpack.decode(details[0], type=Heartbeat) if details else None
 
         return self._briefly(read())
 
