@@ -59,7 +59,7 @@ def works(path, seconds, dollars, text="pass\n"):
         ["sleep", seconds],
         ["write", path, text],
         ["tool", "Bash", "sh check.sh"],
-        ["end", handoff(f"- Wrote {path}, with tests.\n- The check passes."), dollars],
+        ["end", handoff(f"- Wrote `{path}`, with tests.\n- The check **passes**."), dollars],
     ]
 
 
@@ -112,7 +112,7 @@ SCRIPT = {
     "smoke": [["tool", "Bash", "playwright test checkout.spec.ts"], HOLD],
     "index": works("search.py", 1, 0.47),
     "facets": works("facets.py", 2, 0.58),
-    "import-orders": [["end", handoff("- The export has no order dates.", "blocked"), 0.19]],
+    "import-orders": [["end", handoff("The export has no order dates. Should I use the dates of the invoices?", "blocked"), 0.19]],
 }  # fmt: skip
 
 

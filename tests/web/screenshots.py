@@ -5,12 +5,14 @@
 FOLDER/readme.png is the README's picture.
 """
 
+import re
 import sys
 import tempfile
 from pathlib import Path
 
 from tests.harness import Scratch
 from tests.web import scene
+from tests.web.browsing import enter
 from tests.web.dashboard import Dashboard, chromium
 
 DESKTOP = {"width": 1380, "height": 900}
@@ -24,7 +26,11 @@ BUSY = [
     *("", "inbox", "runs/upkeep", "runs/upkeep/timeline", "runs/search"),
     *(f"{RUN}/{tab}" for tab in ("tasks", "graph", "timeline", "changes", "log")),
     *(f"{RUN}/tasks/cart-totals/{tab}" for tab in ("handoff", "diff", "gates", "prompt", "turns")),
-    f"{RUN}/tasks/payments",
+    *(
+        f"{RUN}/tasks/payments",
+        f"{RUN}/graph?around=price-lists",
+        "runs/upkeep/tasks/upgrades/turns",
+    ),
 ]
 FAILED = ["", "inbox", "runs/history/graph", "runs/history/tasks/import-orders", "runs/mobile"]
 
@@ -38,8 +44,17 @@ def photograph(browser, dashboard, folder, name, addresses, looks=LOOKS):
             page.goto(f"{dashboard.origin}/#/{address}")
             page.wait_for_timeout(400)
             page.wait_for_selector(".loading", state="detached")
-            title = "-".join(filter(None, [name, look, address.replace("/", "-")]))
+            title = "-".join(filter(None, [name, look, re.sub(r"\W", "-", address)]))
             page.screenshot(path=folder / f"{title}.png", full_page=True)
+        page.close()
+
+
+def photograph_dialog(browser, dashboard, folder, address, label):
+    for look, options in LOOKS.items():
+        page = browser.new_page(reduced_motion="reduce", **options)
+        enter(page, dashboard, address)
+        page.get_by_role("button", name=label, exact=True).first.click()
+        page.screenshot(path=folder / f"dialog-{look}-{label}.png")
         page.close()
 
 
@@ -58,6 +73,12 @@ def main(folder):
             photograph(browser, dashboard, folder, "busy", BUSY)
             scene.failed(scratch)
             photograph(browser, dashboard, folder, "failed", FAILED)
+            for address, label in (
+                ("", "New run"),
+                ("runs/history", "Drop"),
+                ("runs/upkeep", "Move"),
+            ):
+                photograph_dialog(browser, dashboard, folder, address, label)
         finally:
             scratch.close()
 
