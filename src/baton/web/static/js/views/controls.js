@@ -22,7 +22,7 @@ export function control(slug, offer, { kind, body, done } = {}) {
   const askFirst = () =>
     ask({
       name: path,
-      title: offer.title,
+      title: [offer.title, h("span.number", slug)],
       body: [h("p", worded(offer.consequence)), offer.preview && preview(slug, offer.preview)],
       fields: fieldsOf(offer),
       verb: offer.verb,

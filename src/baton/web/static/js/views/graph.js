@@ -94,7 +94,15 @@ function Graph({ run, around }) {
   const node = ([key, { x, y }]) => {
     const task = run.tasks.get(key);
     const mark = key === around ? "centre" : !keys ? "" : keys.has(key) ? "found" : "faded";
-    return h(Node, { key, task, slug: run.slug, x, y, mark, doing: doing(task) });
+    return h(Node, {
+      key,
+      task,
+      slug: run.slug,
+      x,
+      y,
+      mark,
+      doing: task.turnStartedAt ? doing(task) : task.why,
+    });
   };
   return h(
     "figure.graph",

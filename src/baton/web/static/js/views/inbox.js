@@ -38,9 +38,10 @@ export const needsSection = (cards, options) => h(Needs, { all: needs(cards), ..
  */
 export function Needs({ all, named, brief, clear }) {
   const shown = useRef(new Map()).current;
-  const open = new Map(all.map((need) => [need.key, need]));
+  const open = new Set(all.map((need) => need.key));
   for (const key of shown.keys()) if (!open.has(key) && !memory.has(key)) shown.delete(key);
-  for (const [key, need] of open) shown.set(key, need);
+  const askedAt = (need) => need.question?.askedAt ?? 0;
+  for (const need of all.toSorted((a, b) => askedAt(a) - askedAt(b))) shown.set(need.key, need);
   if (!shown.size) return clear;
   const card = ({ key, slug, question, hold }) => {
     const from = named && h("a.from", { href: runLink(slug) }, slug);
@@ -108,7 +109,7 @@ function Question({ name, question, gone, from, brief }) {
       from,
       h("time", `${id} · ${ago(question.askedAt)}`),
     ),
-    h("p", question.lead),
+    h("p", worded(question.lead)),
     question.kind === "plan"
       ? fold("", name, true, h("summary", "The plan"), draftOutline(question))
       : details && fold("", name, !brief, h("summary", "Details"), h("pre", details)),

@@ -33,8 +33,9 @@ export const icon = (name) =>
 export const badge = ({ group, state }) =>
   h(`span.badge.${group}`, icon(group), capitalised(state));
 
-/** One of Baton's own sentences, in which commands are between backticks. */
-export const worded = (text) => text.split("`").map((part, n) => (n % 2 ? h("code", part) : part));
+/** A sentence in which commands are between backticks. */
+export const worded = (text) =>
+  text.split(/`([^`\n]+)`/).map((part, n) => (n % 2 ? h("code", part) : part));
 
 /** A goal's first lines. If the `whole` is longer, it opens on a click. */
 export const goal = (brief, whole, name = "goal") =>

@@ -54,7 +54,8 @@ const header = (card, run) =>
       ".facts",
       h("span.how-far", parts.progress(card), parts.doneOf(card)),
       h("span", `Started ${dated(card.startedAt)}`),
-      card.finishedAt && h("span", `Ended ${dated(card.finishedAt)}`),
+      card.finishedAt &&
+        h("span", `${card.outcome ? "Ended" : "Waiting since"} ${dated(card.finishedAt)}`),
       h("span", elapsed(card)),
       h(run.check == null ? "span.unchecked" : "span", parts.worded(card.checked)),
     ),

@@ -61,12 +61,18 @@ function page(route) {
 
 function sideBar(route) {
   const runs = byUrgency(state.runs ?? []);
-  const waiting = needs(runs).length;
+  const alert = (cards) => needs(cards).length > 0 && h("b.alert", needs(cards).length);
   const link = (href, current, ...content) =>
     h("a", { key: href, href, "aria-current": current ? "page" : null }, content);
   const runItem = (card) => {
     const name = h("span", { title: card.state }, card.slug);
-    return link(runLink(card.slug), card.slug === route.slug, icon(card.group), name);
+    return link(
+      runLink(card.slug),
+      card.slug === route.slug,
+      icon(card.group),
+      name,
+      alert([card]),
+    );
   };
   const tool = (name, label, onclick) =>
     h(`button.tool.${name}`, { onclick, title: label, "aria-label": label }, icon(name));
@@ -77,13 +83,7 @@ function sideBar(route) {
       "nav.places",
       { "aria-label": "Main" },
       link("#/", route.page === "home", icon("runs"), h("span", "Runs")),
-      link(
-        "#/inbox",
-        route.page === "inbox",
-        icon("inbox"),
-        h("span", "Inbox"),
-        waiting > 0 && h("b.alert", waiting),
-      ),
+      link("#/inbox", route.page === "inbox", icon("inbox"), h("span", "Inbox"), alert(runs)),
       link("#/queue", route.page === "queue", icon("queue"), h("span", "Queue")),
     ),
     h(

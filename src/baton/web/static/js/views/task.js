@@ -1,7 +1,7 @@
 // One task or line: what it is doing, what it was told, what it said, and what the gates found.
 
 import { runPath } from "../api.js";
-import { cost, count, duration, elapsed, joined, tokens } from "../format.js";
+import { cost, count, elapsed, joined, tokens } from "../format.js";
 import { useResource } from "../resource.js";
 import { runLink, taskLink } from "../route.js";
 import { h } from "../view.js";
@@ -25,7 +25,7 @@ import {
   worded,
 } from "./parts.js";
 import { transcript } from "./transcript.js";
-import { turnNotice, turns } from "./turns.js";
+import { timeTaken, turnNotice, turns } from "./turns.js";
 
 const TABS = {
   transcript: "Transcript",
@@ -64,7 +64,7 @@ export function TaskPage({ card, run, route }) {
         !line &&
           !own.some((need) => need.question) &&
           task.why !== task.state &&
-          h("span.why", task.why),
+          h("span.why", worded(task.why)),
         h(
           ".actions",
           controls(run.slug, [...(line.controls ?? []), ...(past.data?.controls ?? [])]),
@@ -114,11 +114,11 @@ function view(tab, slug, task, past, turn) {
 }
 
 /** A line's task is used again for each round, so a line shows the sum of its turns. */
-function effort(task, line, total) {
+function effort(task, line, { total, turns }) {
   if (line) {
     return (
       total?.turnCount > 0 && {
-        Time: duration(total.seconds),
+        Time: timeTaken(turns),
         Cost: cost(total),
         Turns: total.turnCount,
       }
@@ -137,11 +137,11 @@ function facts(run, task, line, past) {
     Role: task.role,
     Agent: joined(task.agent, task.model),
     Host: task.host,
-    ...effort(task, line, past?.total),
+    ...effort(task, line, past ?? {}),
     Branch: h("code", task.branch),
     "Depends on": task.dependsOn.length > 0 && task.dependsOn.map(link),
     Graph: !task.line && h("a", { href: neighboursLink(run.slug, task.key) }, "Its neighbours"),
-    ...Object.fromEntries(past?.assurance ?? []),
+    ...Object.fromEntries((past?.assurance ?? []).map(([who, said]) => [who, worded(said)])),
   };
   const known = Object.entries(all).filter(([, value]) => value);
   return h(

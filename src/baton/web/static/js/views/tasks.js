@@ -5,7 +5,7 @@ import { chosen } from "../memory.js";
 import { taskLink } from "../route.js";
 import { state } from "../state.js";
 import { h, memo } from "../view.js";
-import { costCell, empty, icon, limited, searchField, section } from "./parts.js";
+import { costCell, empty, icon, limited, searchField, section, worded } from "./parts.js";
 
 const GROUPS = {
   failed: "Failed",
@@ -68,7 +68,7 @@ const Row = memo(({ task, slug, named, doing, time }) =>
       h("strong", task.key),
       h("small", named ? slug : task.role !== "worker" && task.role),
     ),
-    h("span.doing", { title: doing }, doing),
+    h("span.doing", { title: doing }, task.turnStartedAt ? doing : worded(doing)),
     h("span.agent", joined(task.agent, task.host)),
     h("span.time", time),
     costCell(task, task.turns > 0),
