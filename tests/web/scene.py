@@ -7,6 +7,7 @@ from pathlib import Path
 from tests.harness import eventually, task, verifier
 
 HOLD = ["sleep", 3600]
+NO_DATES = "The export has no order dates. Should I use the dates of the invoices?"
 CART = """def total(items):
     amount = 0
     for item in items:
@@ -112,7 +113,7 @@ SCRIPT = {
     "smoke": [["tool", "Bash", "playwright test checkout.spec.ts"], HOLD],
     "index": works("search.py", 1, 0.47),
     "facets": works("facets.py", 2, 0.58),
-    "import-orders": [["end", handoff("The export has no order dates. Should I use the dates of the invoices?", "blocked"), 0.19]],
+    "import-orders": [["end", handoff(NO_DATES, "blocked"), 0.19]],
 }  # fmt: skip
 
 

@@ -26,11 +26,8 @@ BUSY = [
     *("", "inbox", "runs/upkeep", "runs/upkeep/timeline", "runs/search"),
     *(f"{RUN}/{tab}" for tab in ("tasks", "graph", "timeline", "changes", "log")),
     *(f"{RUN}/tasks/cart-totals/{tab}" for tab in ("handoff", "diff", "gates", "prompt", "turns")),
-    *(
-        f"{RUN}/tasks/payments",
-        f"{RUN}/graph?around=price-lists",
-        "runs/upkeep/tasks/upgrades/turns",
-    ),
+    *(f"{RUN}/tasks/payments", f"{RUN}/graph?around=price-lists"),
+    *("runs/upkeep/tasks/upgrades/turns", "runs/search/review", "queue"),
 ]
 FAILED = ["", "inbox", "runs/history/graph", "runs/history/tasks/import-orders", "runs/mobile"]
 
