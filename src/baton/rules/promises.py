@@ -104,6 +104,11 @@ def _queued(state: State, task: Task) -> Standing:
         wait = throttle.until - state.now
         return Standing("queued", f"{agent} is rate-limited for {duration(wait)}")
     if (wait := task.attempt.not_before - state.now) > 0:
+        if (
+            any(state.feedback[key].holder == task.key for key in state.open_feedback)
+            and not task.attempt.failure
+        ):
+            return Standing("queued", "waits a moment for more comments")
         return Standing("queued", f"retries in {duration(wait)}")
     if agent in admission.short_of_hosts(state):
         return Standing("queued", f"waits for a host for {agent}")

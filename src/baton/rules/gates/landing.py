@@ -16,10 +16,10 @@ def judge(state: State, task: Task, landing: LandingResult) -> Iterator[GateFind
     tally = tests.tally if tests else None
     progress = faults.progress(tests.tally, tests.earlier) if tests and tests.tally else ""
     if fault := landing.fault:
-        text = f"Merged with what has landed since, {fault.text}"
         # It passed this very check before the others landed.
         passed = task.gating.passed.get(fault.run.command) == task.commit
         moved = task.gating.bar.onto != state.scope_of(task).tip
+        text = f"Merged with what has landed since, {fault.text}" if moved else fault.text
         blameless = fault.blameless or (passed and moved)
         yield GateFinding("failed", text, fault.run.command, tests=tally, blameless=blameless)
     elif state.check is None:
