@@ -190,7 +190,7 @@ def test_the_dashboard_opens_a_browser(scratch, shell, block):
     serving.wait()
 
 
-@example("dashboard.md", "curl ")
+@example("dashboard-api.md", "curl ")
 def test_the_json_api_answers_curl(scratch, shell, block):
     shell.allow("curl", "openssl")
     assert shell.run(block, {"7431": str(free_port())}).endswith("[]")

@@ -27,10 +27,11 @@ def test_a_double_click_acts_once_and_accept_and_drop_ask_first(scratch, dashboa
 
     # The second half of the click comes when the next card's button is under the pointer.
     button(card(page, first), "Retry").hover()
+    where = button(card(page, first), "Retry").bounding_box()
     page.mouse.down()
     page.mouse.up()
     expect(page.locator(".question")).to_have_count(3)
-    assert button(card(page, second), "Retry").evaluate("(it) => it.matches(':hover')")
+    assert button(card(page, second), "Retry").bounding_box() == where
     page.mouse.down(click_count=2)
     page.mouse.up(click_count=2)
 
