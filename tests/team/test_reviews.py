@@ -80,6 +80,49 @@ def test_a_review_becomes_one_turn_a_commit_and_a_reply_each(scratch, server):
     assert server.tip("baton/job") == scratch.git("rev-parse", "baton/job") != answering
 
 
+def push_as_reviewer(scratch, branch, name, text, *flags):
+    """As accepting a suggestion does. The commit is made in another clone."""
+    clone = scratch.root / "reviewer"
+    if not clone.exists():
+        scratch.git("clone", "-q", scratch.git("remote", "get-url", "origin"), str(clone))
+    scratch.git("fetch", "-q", cwd=clone)
+    scratch.git("checkout", "-q", f"origin/{branch}", cwd=clone)
+    (clone / name).write_text(text)
+    wren = ("-c", "user.name=Wren", "-c", "user.email=wren@example.com")
+    scratch.git(*wren, "commit", "-qam", f"Update {name}", *flags, cwd=clone)
+    scratch.git("push", "-qf", "origin", f"HEAD:{branch}", cwd=clone)
+    return scratch.git("rev-parse", "HEAD", cwd=clone)
+
+
+def test_commits_that_are_added_on_the_forge_are_brought_in(scratch, server):
+    scratch.agent(WRITES)
+    scratch.plan(task("a", openPR=True), task("b"))
+    scratch.run("--pr")
+    numbers = {each["head"]: each["number"] for each in server.pulls}
+    on_result = push_as_reviewer(scratch, "baton/job", "b.txt", "1\ntwo\n3\n")
+    on_task = push_as_reviewer(scratch, "orch/job/a", "a.txt", "one\n2\n3\n")
+    server.review(numbers["orch/job/a"], "Add a footer")
+    scratch.run()
+    assert scratch.turns()[2:] == ["revise-1.1"] and "rejected" not in scratch.attention()
+    assert server.tip("baton/job") == scratch.git("rev-parse", "baton/job")
+    assert scratch.show("b.txt") == "1\ntwo\n3"
+    assert on_result in scratch.git("rev-list", "baton/job")
+    both = "one\n2\n3\nrevise-1"
+    assert scratch.show("a.txt") == server.git("show", "orch/job/a:a.txt") == both
+    assert server.git("rev-parse", "orch/job/a~") == on_task
+    assert not server.git("show", "orch/job/a:b.txt")
+    assert server.tip("orch/job/a") in server.said(numbers["orch/job/a"])[-1]
+
+    # A merge would bring back what a rewrite has taken out. The task's later pushes keep the edit.
+    amended = push_as_reviewer(scratch, "baton/job", "b.txt", "Rewritten\n", "--amend")
+    server.review(numbers["orch/job/a"], "And another")
+    scratch.run()
+    assert server.git("show", "orch/job/a:a.txt") == f"{both}\nrevise-2"
+    assert server.tip("baton/job") == amended and "Rewritten" not in scratch.show("b.txt")
+    assert scratch.attention().count("has been rewritten on the forge") == 1
+    assert sorted(scratch.tasks()) == ["a", "b", "by-hand-1", "revise-1", "revise-2", "sync-1"]
+
+
 def test_a_tasks_own_pull_request_is_answered_on_its_branch_whatever_is_killed(scratch, github):
     # The token is gh's.
     gh = scratch.root / "bin/gh"

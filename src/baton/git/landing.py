@@ -53,6 +53,13 @@ class Addition(NamedTuple):
     given: list[str]
 
 
+class LastPush(NamedTuple):
+    """The task's commit that a pull request was last given, and where its branch is now."""
+
+    work: str
+    on_forge: str
+
+
 def has_dropped_commit(ancestry: Ancestry, commit: str, onto: str) -> bool:
     """Whether `commit` has something that a rewrite of the base has taken out of `onto`."""
     git = ancestry.repo.git
@@ -108,14 +115,16 @@ class Lander:
             self._ancestry.record(head.id, tree, [*head.parents, onto, work.id])
         return Addition(head, [], [onto, *filter(None, [theirs])])
 
-    def for_review(self, change: Change, tip: str, pushed: str | None) -> str:
+    def for_review(self, change: Change, tip: str, last: LastPush | None) -> str:
         """What to push for a task's own pull request: its files, without its turns.
 
-        It descends from what was `pushed` last, so that the branch never has to be forced.
+        It descends from the forge's branch, which so never has to be forced, and keeps what people
+        have changed there. A file in which that conflicts is as it was settled on the `tip`.
         """
-        folder = f"{self._ancestry.private}/pushed"
+        folder, pushed = f"{self._ancestry.private}/pushed", last and last.on_forge
         earlier = refs.under(self._git, folder)
-        if done := earlier.get(f"{folder}/{change.commit}"):
+        done = earlier.get(f"{folder}/{change.commit}")
+        if done and (not pushed or self._git.contains(done, pushed)):
             return done
         public = (tip, *filter(None, [pushed]), *_USERS_REFS, "--remotes")
         listed = self._git("rev-list", "--boundary", change.commit, "--not", *public).split()
@@ -125,8 +134,12 @@ class Lander:
         needed = self._git("merge-base", "--independent", *wanted).split()
         parents = [each for each in dict.fromkeys(wanted) if each in needed]
         work, head = self._read(change.commit), self._read(parents[0])
-        if parents[1:] or head.tree != work.tree:
-            head = self._commit(work.tree, parents, work, change, since=parents[-1])
+        tree = work.tree
+        if last and (theirs := self._read(last.on_forge).tree) != self._read(last.work).tree:
+            sides = (self._with_parents(each, [last.work]) for each in (theirs, tree))
+            tree = self._settled(*sides, final_tree=f"{tip}^{{tree}}")
+        if parents[1:] or head.tree != tree:
+            head = self._commit(tree, parents, work, change, since=parents[-1])
         refs.update(self._git, f"update {folder}/{change.commit} {head.id}")
         return head.id
 
@@ -179,13 +192,20 @@ class Lander:
             if each.parents == [head.id]:
                 head = each
                 continue
-            # Before git 2.40, the only way to choose a merge's base is to make it a parent.
-            here = self._repo.commit(head.tree, each.parents, "A step of a replay", sign=False)
-            tree, conflicts = merge_tree(self._ancestry.git, here, each.id)
-            tree = self._overlay(tree, final_tree, conflicts) if conflicts else tree
+            tree = self._settled(
+                self._with_parents(head.tree, each.parents), each.id, final_tree=final_tree
+            )
             if tree != head.tree:
                 head = commits.make(self._repo, tree, [head.id], each.message, each.author)
         return head
+
+    def _with_parents(self, tree: str, parents: list[str]) -> str:
+        """Before git 2.40, the only way to choose a merge's base is to make it a parent."""
+        return self._repo.commit(tree, parents, "One side of a merge", sign=False)
+
+    def _settled(self, one: str, other: str, *, final_tree: str) -> str:
+        tree, conflicts = merge_tree(self._ancestry.git, one, other)
+        return self._overlay(tree, final_tree, conflicts) if conflicts else tree
 
     def _overlay(self, tree: str, source: str, paths: list[str]) -> str:
         with TemporaryDirectory() as folder:

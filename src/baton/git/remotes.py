@@ -8,7 +8,7 @@ from baton.git.repository import Repository
 # Each moves what it names and nothing else, whatever the user's config adds.
 FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules")
 PUSH = ("push", "--quiet", "--no-follow-tags", "--no-recurse-submodules")
-_PUSH_SECONDS = 120
+_SECONDS = 120
 _URL = re.compile(
     r"""https?://([^/]*@)? (?P<site>[^/@]+) /
     | (ssh|git|git\+ssh)://([^/]*@)? (?P<host>[^/@:]+) (:\d+)? /
@@ -42,14 +42,22 @@ def default(repo: Repository) -> str | None:
     return "origin" if "origin" in names else names[0] if len(names) == 1 else None
 
 
+def fetch_pushed(repo: Repository, remote: str, branch: str, ref: str) -> str:
+    """Copy a branch to `ref`, from where `push` sends it. Returns its commit."""
+    url = urls(repo, to_push=True)[remote]
+    source = remote if url == urls(repo)[remote] else url
+    repo.user_git(*FETCH, "--", source, f"+refs/heads/{branch}:{ref}", timeout=_SECONDS)
+    return repo.git("rev-parse", ref)
+
+
 def push(repo: Repository, remote: str, commit: str, branch: str) -> None:
     """Push one commit, with the user's own credentials and never by force."""
     git = repo.user_git
     # Baton runs no hooks, and it is a hook that would send these.
     if "filter.lfs.clean" in repo.settings and (repo.git_dir / "lfs" / "objects").is_dir():
-        git("lfs", "push", remote, commit, timeout=_PUSH_SECONDS)
+        git("lfs", "push", remote, commit, timeout=_SECONDS)
     try:
-        git(*PUSH, "--", remote, f"{commit}:refs/heads/{branch}", timeout=_PUSH_SECONDS)
+        git(*PUSH, "--", remote, f"{commit}:refs/heads/{branch}", timeout=_SECONDS)
     except GitError as error:
         cause = (line for line in str(error).splitlines() if not line.startswith("hint:"))
         raise GitError(" ".join(cause)) from None

@@ -44,6 +44,14 @@ class PullOpened(Command):
     url: str
 
 
+class PullGrew(Command):
+    """Someone has added commits, up to this one, to a task's pull request or the result's."""
+
+    task: str | None
+    number: int
+    commit: str
+
+
 class CiFailed(Command):
     """CI failed on the pull request of a task, or with no task on that of the result branch."""
 
@@ -53,4 +61,4 @@ class CiFailed(Command):
     output: str
 
 
-TeamCommand = Comment | CommentElsewhere | Posted | PullOpened | CiFailed
+TeamCommand = Comment | CommentElsewhere | Posted | PullOpened | PullGrew | CiFailed

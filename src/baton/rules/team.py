@@ -6,11 +6,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from baton.model.command import Command
+from baton.model.events import Patch
 from baton.model.records import Commented
 from baton.model.state import State
-from baton.model.task import Task, Work, WorkerPart
-from baton.model.team import CiFailed, Comment, CommentElsewhere, Posted, PullOpened
-from baton.rules import menders, tasks
+from baton.model.task import PatchPart, Task, Work, WorkerPart
+from baton.model.team import CiFailed, Comment, CommentElsewhere, Posted, PullGrew, PullOpened
+from baton.rules import by_hand, menders, syncing, tasks
 
 
 def comment(state: State, command: Comment, thread: str | None = None) -> None:
@@ -45,6 +46,22 @@ def pull_opened(state: State, command: PullOpened) -> None:
     elif command.task is None:
         state.run.pull_url = command.url
     state.attention(f"pull request #{command.number}: {command.url}", task)
+
+
+def pull_grew(state: State, command: PullGrew) -> None:
+    """A task's pull request has a history of its own, so only its changes are taken."""
+    if state.run.cancelled or bringing_in(state, command.commit):
+        return
+    source = f"pull request #{command.number}"
+    state.attention(f"{source} has commits that Baton did not make; bringing them in")
+    if command.task:
+        by_hand.patch(state, Patch(PatchPart(command.commit, f"Take the changes made on {source}")))
+    else:
+        syncing.add(state, state.root, command.commit, source)
+
+
+def bringing_in(state: State, commit: str) -> Task | None:
+    return next((task for task in state.members_of("") if task.given == commit), None)
 
 
 def ci_failed(state: State, command: CiFailed) -> None:
@@ -89,5 +106,6 @@ COMMANDS: dict[type[Command], Callable[[State, Any], None]] = {
     CommentElsewhere: comment_elsewhere,
     Posted: posted,
     PullOpened: pull_opened,
+    PullGrew: pull_grew,
     CiFailed: ci_failed,
 }

@@ -13,7 +13,7 @@ from baton.engine.feedback import attributed
 from baton.errors import BatonError
 from baton.git import remotes
 from baton.git.command import GitError
-from baton.git.landing import Lander
+from baton.git.landing import Lander, LastPush
 from baton.git.merge import Ancestry
 from baton.git.messages import recent_subjects
 from baton.git.repository import Repository
@@ -25,7 +25,7 @@ from baton.store.database import Store
 from baton.store.home import Home
 from baton.team.forges import Forge, connect
 from baton.team.forges.protocol import CiCheck, ForgeError, PullEnds
-from baton.team.pulls import description, faults, heads, reviews, target
+from baton.team.pulls import additions, description, faults, heads, reviews, target
 from baton.team.pulls.heads import PullHead
 from baton.team.pulls.ledger import Pull, ledger_of
 from baton.team.reader import Reader
@@ -65,6 +65,10 @@ class PullRequests(Watcher):
         self._read: dict[str, _LastRead] = {}
         # By feedback id, the replies that are due.
         self._replies: dict[str, str] = {}
+        self._ancestry = Ancestry(repo, home.private_refs)
+        # By branch: the tip that the forge last gave, and the last that had commits of people's.
+        self._tips: dict[str, str] = {}
+        self._added: dict[str, str] = {}
 
     def mark(self) -> object:
         run = self.live.run
@@ -100,7 +104,8 @@ class PullRequests(Watcher):
         # A board may never stop, and pushing each landing would leave CI no time for a verdict.
         awaited = pull and not self._is_settled(PullHead(branch, pull.commit, None))
         found = heads.of_tasks(state) + heads.of_result(state, pull, held=awaited or not fresh)
-        return [head for head in found if head[:2] not in self._abandoned]
+        behind = {name for name, tip in self._added.items() if additions.is_on_its_way(state, tip)}
+        return [h for h in found if h[:2] not in self._abandoned and h.branch not in behind]
 
     def _is_settled(self, head: PullHead) -> bool:
         pull = self._book.by_branch.get(head.branch, Pull())
@@ -142,9 +147,8 @@ class PullRequests(Watcher):
     def _keep_up(self, reader: Reader, state: State, head: PullHead) -> None:
         pull = self._book.by_branch.get(head.branch, Pull())
         if pull.commit != head.commit:
-            self._try(
-                head[:2], "No pull request", partial(self._publish, state, reader.store, head)
-            )
+            outcome = "No push" if pull.number else "No pull request"
+            self._try(head[:2], outcome, partial(self._publish, state, reader.store, head))
         elif head.task and not head.task.pr_number and not reader.behind:
             # An engine was killed after opening the pull request and before recording it.
             self.send(PullOpened(head.task.key, pull.number, pull.url))
@@ -161,9 +165,14 @@ class PullRequests(Watcher):
             raise BatonError(f"{key or 'the run'} has changed nothing")
         forge, (hosting, base) = self._forge(state)
         ends = PullEnds(hosting.owner, head.branch, base)
-        pushed = self._reviewable(state, head, known)
         pulls = [forge.pull(number)] if number else forge.pulls_of(ends)
         pulls.sort(key=lambda each: each.state != "open")
+        last = LastPush(known.commit, known.sent) if known else None
+        if known and pulls[0].state == "open" and pulls[0].commit != known.sent:
+            last = LastPush(known.commit, self._take_additions(state, head.branch))
+            if not self._may_push(state, head, last.on_forge):
+                return
+        pushed = self._reviewable(state, head, last)
         found = next((p for p in pulls if number or p.state == "open" or p.commit == pushed), None)
         if task:
             title, body = description.of_task(state, store, heads.subject(state, task))
@@ -193,7 +202,33 @@ class PullRequests(Watcher):
         if not number:
             self.send(PullOpened(key, found.number, found.url))
 
-    def _reviewable(self, state: State, head: PullHead, known: Pull | None) -> str:
+    def _take_additions(self, state: State, branch: str) -> str:
+        """Have what people have added on the forge brought in. Returns the branch's tip there."""
+        remote, pull = self._forge(state)[1].hosting.remote, self._book.by_branch[branch]
+        tip = additions.fetch(self._ancestry, remote, branch, pull)
+        if tip != self._added.get(branch) and (
+            command := additions.command(self._ancestry, state, pull, tip)
+        ):
+            self.send(command)
+            self._added[branch] = tip
+            # A push may have been rejected because of it.
+            self._abandoned -= {(branch, each.commit) for each in heads.of_tasks(state)}
+        return tip
+
+    def _may_push(self, state: State, head: PullHead, tip: str) -> bool:
+        """Not until the forge's commits have been through the gates. Raises if they never will."""
+        if tip != self._added.get(head.branch):
+            return True
+        if additions.is_on_its_way(state, tip):
+            return False
+        if not (head.task or self.repo.git.contains(head.commit, tip)):
+            raise BatonError(
+                f"its commits up to {tip[:12]} were not brought in, so nothing more is pushed. "
+                f"Merge them into {head.branch} here, or take them off it on the forge"
+            )
+        return True
+
+    def _reviewable(self, state: State, head: PullHead, last: LastPush | None) -> str:
         """A task's commit has its turns behind it, and those may hold what a gate refused."""
         if head.task is None:
             return head.commit
@@ -201,8 +236,7 @@ class PullRequests(Watcher):
         change = changes.change_of(
             state, head.task, head.commit, recent_subjects(self.repo.git, tip)
         )
-        lander = Lander(Ancestry(self.repo, self.home.private_refs))
-        return lander.for_review(change, tip, (known.pushed or known.commit) if known else None)
+        return Lander(self._ancestry).for_review(change, tip, last)
 
     # CI.
 
@@ -219,7 +253,7 @@ class PullRequests(Watcher):
 
     def _poll(self, state: State, head: PullHead) -> None:
         forge, pull = self._forge(state)[0], self._book.by_branch[head.branch]
-        checks, age = forge.checks(pull.pushed or head.commit), time.time() - pull.pushed_at
+        checks, age = forge.checks(pull.sent), time.time() - pull.pushed_at
         self._polled[head[:2]] = time.time()
         failed = [check for check in checks if check.result == "failed"]
         pending = [check.name for check in checks if check.result == "pending"]
@@ -274,6 +308,9 @@ class PullRequests(Watcher):
         found, last = forge.pull(pull.number), self._read.get(branch, _LastRead())
         pull.is_open = found.state == "open"
         pull.judged |= not pull.is_open
+        if pull.is_open and found.commit not in (pull.sent, self._tips.get(branch)):
+            self._look_at_additions(state, branch)
+            self._tips[branch] = found.commit
         is_known = pull.heard == last.updated_at == found.updated_at
         if pull.is_open and (not is_known or self._owes_replies(state, store, pull)):
             may_write = cache(partial(self._may_write, forge, branch))
@@ -284,6 +321,15 @@ class PullRequests(Watcher):
         if found.updated_at == last.updated_at and time.time() > last.at + 1:
             pull.heard = found.updated_at
         self._read[branch] = _LastRead(time.time(), found.updated_at)
+
+    def _look_at_additions(self, state: State, branch: str) -> None:
+        """Reviews are still heard if these cannot be taken."""
+        try:
+            self._take_additions(state, branch)
+        except (GitError, BatonError) as error:
+            if faults.least_wait(error) is not None:
+                raise
+            self._tell(f"No commits are taken from the pull request for {branch}", error)
 
     def _may_write(self, forge: Forge, branch: str, user: str) -> bool:
         try:

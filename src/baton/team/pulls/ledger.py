@@ -25,6 +25,10 @@ class Pull(Struct):
     # Every review has been read that was there at this time of its last update.
     heard: float = 0.0
 
+    @property
+    def sent(self) -> str:
+        return self.pushed or self.commit
+
 
 class Pulls(Struct):
     by_branch: dict[str, Pull] = {}
