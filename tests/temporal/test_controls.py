@@ -94,6 +94,7 @@ def test_a_remote_agent_can_comment_and_its_andon_takes_back_the_turns_that_wait
         baton comment "Halfway there." >&2; await heard
         baton andon raise --reason "The base is broken." >&2 && work
     """)
+    fleet.configure({"host_timeout": "24s"})
     fleet.host("one").start()
     scratch.plan(task("a"), task("b"), task("c"))
     engine = scratch.start()

@@ -26,7 +26,8 @@ def assert_done_once(scratch, fleet, *names):
 
 
 def test_a_killed_engine_collects_what_finished_without_it(scratch, fleet):
-    scratch.agent(f'echo "Before." >&2; signal "spoke.$T"; await more; echo "After." >&2; {WAITS}')
+    scratch.agent(f'echo "Before." >&2; await more; echo "After." >&2; {WAITS}')
+    fleet.configure(PATIENT)
     host = fleet.host("one").start(slots=2)
     scratch.plan(task("a"), task("b"), task("c"), task("d"))
     engine = scratch.start()

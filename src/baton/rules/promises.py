@@ -110,7 +110,7 @@ def _queued(state: State, task: Task) -> Standing:
         ):
             return Standing("queued", "waits a moment for more comments")
         return Standing("queued", f"retries in {duration(wait)}")
-    if agent in admission.short_of_hosts(state):
+    if state.run.config.temporal and agent in admission.short_of_hosts(state):
         return Standing("queued", f"waits for a host for {agent}")
     return Standing("queued", "waits for a slot")
 

@@ -17,6 +17,7 @@ from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 from baton.runners.temporal.messages import (
     CHECKS,
     Heartbeat,
+    Patience,
     Receipt,
     SlotOffer,
     SlotRequest,
@@ -27,8 +28,6 @@ from baton.temporal_host import hosted_run
 from baton.temporal_host.hosted_run import HostedRun, Resources
 
 T = TypeVar("T")
-# How long a slot that was offered is not offered again.
-_OFFER_SECONDS = 3.0
 # How many heartbeats the host sends in a second, over all of its jobs.
 _BEATS = 10
 # How long a line of a transcript stays in the heartbeats, for the engine to read.
@@ -50,7 +49,8 @@ class Host:
         self.draining = False
         self._resources, self._say = resources, say
         self._runs: dict[str, HostedRun] = {}
-        self._offered: dict[str, str] = {}
+        # The skill that each offer is for, and the timer that ends it if no job follows.
+        self._offered: dict[str, tuple[str, asyncio.TimerHandle]] = {}
         self._accepted: dict[str, _Accepted] = {}
         self._changed = asyncio.Event()
         # The previous worker's agents have kept running.
@@ -63,7 +63,7 @@ class Host:
         return len(self._offered) + len(self._accepted)
 
     def has_room(self, skill: str) -> bool:
-        return not self.draining and self._fits(skill, list(self._offered.values()))
+        return not self.draining and self._fits(skill, [each for each, _ in self._offered.values()])
 
     async def until(self, condition: Callable[[], bool]) -> None:
         while not condition():
@@ -81,7 +81,7 @@ class Host:
     async def offer(self, request: SlotRequest) -> SlotOffer:
         """A job that continues a session waits for the next free slot."""
         job, skill = request.job, request.skill
-        self._offered.pop(job, None)
+        self._free(job)
         while request.session and not self.has_room(skill) and self._can_continue(request):
             activity.heartbeat()
             with suppress(TimeoutError):
@@ -90,8 +90,8 @@ class Host:
             raise refusal("it cannot continue the session", final=True)
         if not self.has_room(skill):
             raise refusal("another of its queues has filled the slot")
-        self._offered[job] = skill
-        asyncio.get_running_loop().call_later(_OFFER_SECONDS, self._free, job)
+        lasts = Patience(self._resources.config).heartbeat.total_seconds()
+        self._offered[job] = skill, asyncio.get_running_loop().call_later(lasts, self._free, job)
         ended = hosted_run.lately_ended(self._resources, request.run)
         return SlotOffer(self._resources.address, ended, has_session=bool(request.session))
 
@@ -148,8 +148,8 @@ class Host:
         if ticket.skill != CHECKS and not self._fits(ticket.skill, []):
             hosted.decline(ticket.job)
         task = asyncio.create_task(self._carry_out(hosted, ticket))
-        self._offered.pop(ticket.job, None)
         accepted = self._accepted[ticket.job] = _Accepted(ticket, task)
+        self._free(ticket.job)
         return accepted
 
     async def _carry_out(self, hosted: HostedRun, ticket: Ticket) -> Receipt:
@@ -170,7 +170,8 @@ class Host:
             self._free(job)
 
     def _free(self, job: str) -> None:
-        self._offered.pop(job, None)
+        if offered := self._offered.pop(job, None):
+            offered[1].cancel()
         self._changed.set()
         self._changed = asyncio.Event()
 

@@ -44,7 +44,7 @@ class Patience:
 
     def __init__(self, config: TemporalConfig) -> None:
         whole = seconds(config.host_timeout)
-        # For silences that cost little: the host is asked again, or a session starts afresh.
+        # For silences that cost little: a host is asked again, or an offer or a session ends.
         self.heartbeat = timedelta(seconds=min(max(whole / 8, 2.0), 30.0))
         # A host is asked twice before it is given up, since the server may sleep through one wait.
         self.pickup = timedelta(seconds=max(whole / 2, 1.0))

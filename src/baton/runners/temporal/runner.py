@@ -45,7 +45,7 @@ from baton.runners.temporal.server import Server
 
 _FAREWELL_SECONDS = 3.0
 # How many heartbeats the engine reads in a second, over all of its jobs.
-_READS = 40
+_READS = 20
 
 
 class Placement(Struct):
