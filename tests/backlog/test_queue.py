@@ -12,9 +12,16 @@ from tests.harness import eventually
 HELD = """me=$(basename "$BATON_WORKSPACE")
 echo $me >> $NOTES/began; signal $me.$N; await go.$me.$N
 if [ -e $NOTES/signal.stuck.$me.$N ]; then handoff blocked; else work; fi"""
+NOTIFY = "cat >> $NOTES/told"
 PACED = """[lines.x]
 every = "1d"
 nodes.n = {task = "Go", next_on_done = "n"}"""
+
+
+def failures(scratch):
+    (path := scratch.notes / "told").touch()
+    told = map(json.loads, path.read_text().splitlines())
+    return [(each["slug"], each["text"]) for each in told if each["event"] == "failed"]
 
 
 def began(scratch):
@@ -23,7 +30,7 @@ def began(scratch):
 
 def test_a_night_with_one_place(scratch):
     scratch.agent(HELD)
-    scratch.configure(max_runs=1, check="test -f README.md")
+    scratch.configure(max_runs=1, check="test -f README.md", notify=NOTIFY)
     project = Project(scratch.repo)
 
     def queue(goal, *flags, code=0):
@@ -65,6 +72,8 @@ def test_a_night_with_one_place(scratch):
         "Finished:\n  direct  done, ready on baton/direct",
     ):
         assert words in screen
+    [(slug, text)] = failures(scratch)
+    assert slug is None and text.startswith("g1: lost: Go (from doomed) cannot start: The base")
     scratch.baton("queue", "run", "--max-runtime-sec", "0", code=100)
 
     scratch.signal("go.last.1")
@@ -86,7 +95,7 @@ def test_a_board_between_laps_and_a_run_with_no_engine_block_nothing(scratch):
       planner) printf '%s' '{PACED}' > "$BATON_PLAN"; ok ;;
       *) [ -n "$BATON_LINE" ] && returns autopilot complete && exit; signal held; await go; work ;;
     esac""")
-    scratch.configure(max_runs=1)
+    scratch.configure(max_runs=1, notify=NOTIFY)
     scratch.baton("kickoff", "--queue", "--lines", "board: Go")
     scratch.baton("kickoff", "--queue", "--solo", "job: Go")
     scratch.await_signal("held")
@@ -97,6 +106,8 @@ def test_a_board_between_laps_and_a_run_with_no_engine_block_nothing(scratch):
     for process in scratch.processes(lambda command: "job" in command):
         process.kill()
     assert "job  stopped: " in scratch.baton("queue", "run", code=2).stdout
+    slug, text = eventually(lambda: failures(scratch))[0]
+    assert slug == "job" and "max_runs" in text
     scratch.write({"baton.toml": good})
     scratch.signal("go")
     scratch.baton("queue", "run")

@@ -83,15 +83,23 @@ def _run_engines(git_dir: Path, slug: str, ready: int | None) -> None:
 
 
 def _give_up(git_dir: Path, slug: str, problem: str) -> None:
-    """Free the run's place, and leave the cause for `baton status`."""
+    """Free the run's place, leave the cause for `baton status`, and notify the user."""
     import sqlite3
 
     from baton.store import shared
+    from baton.store.database import Store
+    from baton.store.home import Home
     from baton.store.roster import Roster
+    from baton.team import notify_command
 
     # The cause may be a full disk, or a repository that has gone.
     with suppress(OSError, sqlite3.Error, BatonError), closing(shared.connect(git_dir)) as db:
-        Roster(git_dir, db).note_problem(slug, problem)
+        if Roster(git_dir, db).note_problem(slug, problem):
+            home = Home(git_dir, slug)
+            with closing(Store.open(home.database)) as store:
+                run = store.run()
+            cause = f"{slug}: stopped: {problem}"
+            notify_command.cannot_start(run.config.notify, home.worktree(run), slug, cause)
 
 
 def _serve(git_dir: Path, slug: str, ready: int | None) -> int:

@@ -3,10 +3,11 @@
 import os
 import sqlite3
 import time
-from contextlib import closing
+from contextlib import closing, suppress
 
 from msgspec.structs import replace
 
+from baton.errors import BatonError
 from baton.git.repository import Repository
 from baton.lifecycle import creation, run_settings
 from baton.model.goal import Goal
@@ -17,6 +18,8 @@ from baton.store.goals import Goals, QueuedGoal, Start
 from baton.store.home import Home, worktree_at
 from baton.store.roster import Roster, RosterRow
 from baton.store.shared import transaction
+from baton.team import notify_command
+from baton.views import night
 
 
 def add(
@@ -78,10 +81,21 @@ def start_next(repo: Repository, db: sqlite3.Connection) -> bool:
             _make_run(repo, db, entry.id, start)
     except Exception as error:
         # Even a bug that one goal meets must not hold up the others.
+        problem = str(error) or repr(error)
+        if not goals.any_failed_with(problem):
+            _notify(repo, replace(entry, problem=problem), start)
         with transaction(db):
-            goals.mark(entry.id, "failed", problem=str(error) or repr(error))
+            goals.mark(entry.id, "failed", problem=problem)
             roster.withdraw(start.run_id)
     return True
+
+
+def _notify(repo: Repository, entry: QueuedGoal, start: Start) -> None:
+    """The command is as the goal was queued with, since the file on disk may be what is wrong."""
+    with suppress(BatonError, OSError):
+        command = run_settings.of_snapshot(repo.worktree, start.settings).notify
+        cause = f"{entry.id}: {night.queued(entry)}"
+        notify_command.cannot_start(command, repo.worktree, None, cause)
 
 
 def _spent_for_today(roster: Roster) -> bool:

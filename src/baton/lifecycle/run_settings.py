@@ -73,6 +73,12 @@ def snapshot(repo: Repository) -> bytes:
     return msgspec.json.encode(_Remembered(now, now, _content(settings.user_file())))
 
 
+def of_snapshot(worktree: Path, queued_with: bytes) -> Config:
+    then = msgspec.json.decode(queued_with, type=_Remembered)
+    files = {settings.user_file(): then.user_file, worktree / _NAME: then.in_force.content}
+    return settings.parse(files)
+
+
 def inherit(home: Home, queued_with: bytes) -> None:
     home.path.mkdir(exist_ok=True, mode=0o700)
     replace_file(home.path / "settings.json", queued_with)

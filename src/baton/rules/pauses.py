@@ -64,8 +64,8 @@ def follow_others(state: State, paused: dict[str, float]) -> None:
         if until > throttle.until:
             throttle.until = until
             if agent in state.run.agents:
-                wait = round(until - state.now)
-                state.attention(f"{agent} is rate-limited in another run, and paused for {wait} s")
+                wait = duration(until - state.now)
+                state.attention(f"{agent} is rate-limited in another run, and paused for {wait}")
 
 
 def on_success(state: State, agent: str) -> None:

@@ -81,9 +81,10 @@ class Goals:
         return self._select("substr(key, 1, ?) = ? ORDER BY id", len(prefix), prefix)
 
     def like(self, goal: Goal) -> list[QueuedGoal]:
-        """Those in line that have this goal, and no key to tell them apart."""
-        found = self._select(f"digest = ? AND key IS NULL AND +{_IN_LINE}", _digest(goal.text))
-        return [each for each in found if each.goal.origin.is_like(goal.origin)]
+        """Those in line that have this goal, and either its issue or no key to tell them apart."""
+        found = self._select(f"digest = ? AND +{_IN_LINE}", _digest(goal.text))
+        alike = (each for each in found if each.goal.origin.is_like(goal.origin))
+        return [each for each in alike if each.key is None or goal.origin.issue]
 
     def in_line(self) -> list[QueuedGoal]:
         return self._select(f"{_IN_LINE} ORDER BY position")
@@ -94,6 +95,9 @@ class Goals:
     def count(self, state: GoalState) -> int:
         query = "SELECT count(*) FROM goals WHERE state = ?"
         return int(self._db.execute(query, (state,)).fetchone()[0])
+
+    def any_failed_with(self, problem: str) -> bool:
+        return bool(self._select("state = 'failed' AND problem = ? LIMIT 1", problem))
 
     def add(self, goal: Goal, key: str | None, worktree: str, settings: bytes) -> QueuedGoal:
         encoded = msgspec.json.encode(goal)

@@ -105,12 +105,17 @@ class Roster:
             if not self.is_live(row):
                 self.put(row._replace(problem=None, place="wanted"))
 
-    def note_problem(self, slug: str, problem: str) -> None:
-        """The run has no engine, and another would fare no better. It must not block the queue."""
+    def note_problem(self, slug: str, problem: str) -> bool:
+        """The run has no engine, and another would fare no better. It must not block the queue.
+
+        Returns whether that is news.
+        """
+        is_news = not self._rows("WHERE slug = ? AND problem IS NOT NULL", slug)
         self._db.execute(
             "UPDATE runs SET problem = ?, place = NULL WHERE slug = ?", (problem, slug)
         )
         self.wake_queue()
+        return is_news
 
     def wake_queue(self) -> None:
         ring(SharedFolder(self._git_dir).bell)

@@ -1,21 +1,14 @@
-"""The user's `notify` command, run when the run ends or needs a person."""
-
-import os
-import signal
-import subprocess
-import tempfile
+"""Notifying the user when the run ends or needs a person."""
 
 import msgspec
 
 from baton.model.state import State
-from baton.secrets import redact
+from baton.team import notify_command
 from baton.team.ledger import Ledger
 from baton.team.reader import Reader
 from baton.team.watcher import Watcher
 from baton.views import report, result, review, words
 from baton.views.summary import summary
-
-_SECONDS = 30
 
 
 class _Told(msgspec.Struct):
@@ -40,56 +33,31 @@ class Notifier(Watcher):
         state = reader.state(now=True)
         ledger = Ledger(self.home.path / "notify.json", _Told)
         event, command = _event(state, ledger.data), state.run.config.notify
-        if (
-            event
-            and command
-            and (problem := self._call(command, self._payload(reader, state, event)))
-        ):
-            self.remark(f"The `notify` command {problem}")
+        if event and command:
+            notice = self._notice(reader, state, event)
+            if problem := notify_command.run(command, self.repo.worktree, notice):
+                self.remark(problem)
         ledger.data = _news(state)
         ledger.save()
         return 3600.0
 
-    def _payload(self, reader: Reader, state: State, event: str) -> bytes:
+    def _notice(self, reader: Reader, state: State, event: str) -> notify_command.Notice:
         found = report.of_run(state, live=True, workspace=str(self.home.workspace(state.run)))
         [found.result] = result.locate(self.repo, [result.stored(state)])
         headline = "needs you" if event == "question" else words.headline(found)
-        payload = {
-            "event": event,
-            "slug": found.slug,
-            "status": found.status,
-            "text": f"{found.slug}: {headline}",
-            "summary": summary(review.brief(state, reader.store, found)),
-            "inbox": found.inbox,
-            "andon": found.andon,
-            "branch": found.branch,
-            "workspace": found.workspace,
-            "costUsd": found.cost_usd,
-            "costEstimated": found.cost_estimated,
-        }
-        return redact(msgspec.json.encode(payload).decode()).encode() + b"\n"
-
-    def _call(self, command: str, payload: bytes) -> str | None:
-        """Run the command and return any error. Output goes to a file, which cannot block."""
-        with (
-            tempfile.TemporaryFile() as output,
-            subprocess.Popen(
-                ["/bin/sh", "-c", command],
-                cwd=self.repo.worktree,
-                stdin=subprocess.PIPE,
-                stdout=output,
-                stderr=output,
-                start_new_session=True,
-            ) as process,
-        ):
-            try:
-                process.communicate(payload, timeout=_SECONDS)
-            except subprocess.TimeoutExpired:
-                os.killpg(process.pid, signal.SIGKILL)
-                return f"did not finish in {_SECONDS} s."
-            output.seek(0)
-            said = output.read(4000).decode(errors="replace")
-        return f"failed with exit code {process.returncode}. {said}" if process.returncode else None
+        return notify_command.Notice(
+            event=event,
+            slug=found.slug,
+            status=found.status,
+            text=f"{found.slug}: {headline}",
+            summary=summary(review.brief(state, reader.store, found)),
+            inbox=found.inbox,
+            andon=found.andon,
+            branch=found.branch,
+            workspace=found.workspace,
+            cost_usd=found.cost_usd,
+            cost_estimated=found.cost_estimated,
+        )
 
 
 def _event(state: State, told: _Told) -> str | None:
