@@ -138,7 +138,7 @@ def test_the_python_program_runs_a_tree(scratch, shell, block):
 def test_queued_goals_are_worked_through(scratch, shell, block, in_ci, program):
     assert shell.run(block).count("done, ready on baton/") == 2
     scratch.agent('[ "$BATON_ROLE" = planner ] && handoff blocked || work')
-    scratch.write({"goals.txt": "-v is broken\n"})
+    scratch.write({"goals.txt": " \r\n-v is broken"})
     assert shell.start(in_ci).wait() == 1
     assert "Needs you:\n  v-is-broken  q1" in shell.output()
     argv = [sys.executable, "-c", program.text]

@@ -22,17 +22,16 @@ from baton.lifecycle import creation, requesting
 from baton.model.goal import Goal
 from baton.model.origin import Origin
 from baton.secrets import redact
-from baton.store import shared
+from baton.store import origins, shared
 from baton.store.goals import QueuedGoal
 from baton.store.home import Home
-from baton.store.roster import FINISHED, Roster
+from baton.store.roster import FINISHED, Roster, RosterRow
 from baton.team import forges
 from baton.team.forges.protocol import ForgeError, Issue
 from baton.team.issues import taking
 from baton.team.issues.text import text_of
 from baton.team.issues.thread import IssueThread
-
-_FETCH_SECONDS = 120
+from baton.team.pulls import faults
 
 
 class _QueuedIssue(NamedTuple):
@@ -118,10 +117,28 @@ class IssueWatch:
                 with self._reporting(f"#{each.number}"):
                     self._follow(each, stalled, is_listed=each.number in listed)
         busy = {each.number for each in taken if each.entry.state != "removed"}
-        for issue in listed.values():
-            if issue.number not in busy:
-                with self._reporting(f"#{issue.number}"):
-                    self._take(issue, clone)
+        new = [issue for issue in listed.values() if issue.number not in busy]
+        by_hand = self._kicked_off() if new else {}
+        for issue in new:
+            if name := by_hand.get(issue.number):
+                self._pass_over(issue, f"it has been kicked off here already, as {name}")
+                continue
+            with self._reporting(f"#{issue.number}"):
+                self._take(issue, clone)
+
+    def _kicked_off(self) -> dict[int, str]:
+        """The run or the queued goal of each issue that has one, and that was not cancelled."""
+        git_dir, ours = self._repo.git_dir, self._hosting.repository.lower()
+        cancelled = {row.slug for row in self._roster() if row.status == "cancelled"}
+        found = {each.id: each.goal.origin for each in self._queue.entries()}
+        found |= {h.slug: origins.load(h) for h in Home.all(git_dir) if h.slug not in cancelled}
+        issues = ((each.issue, name) for name, each in found.items() if each.issue)
+        return {issue.number: name for issue, name in issues if issue.repository.lower() == ours}
+
+    def _pass_over(self, issue: Issue, why: object) -> None:
+        if (news := f"#{issue.number} is passed over: {why}.") not in self._passed_over:
+            self._passed_over.add(news)
+            self._tell(news)
 
     @contextmanager
     def _alone(self) -> Iterator[str]:
@@ -144,9 +161,10 @@ class IssueWatch:
             if error.retry_in is not None and subject:
                 raise
             self._not_before = time.time() + (error.retry_in or 0)
-            self._found.setdefault(str(error), f"{where}{redact(str(error))}. Nothing is lost.")
+            trouble = f"{where}{redact(str(error))}. Nothing is lost."
+            self._found.setdefault(faults.kind(error), trouble)
         except (BatonError, GitError) as error:
-            self._found.setdefault(str(error), f"{where}{redact(str(error))}")
+            self._found.setdefault(faults.kind(error), f"{where}{redact(str(error))}")
 
     def _taken(self) -> list[_QueuedIssue]:
         keyed = self._queue.keyed(self._prefix)
@@ -172,9 +190,11 @@ class IssueWatch:
 
     def _stalled(self) -> dict[str, str]:
         """The runs that cannot be given an engine, with the cause."""
+        return {row.slug: row.problem for row in self._roster() if row.slug and row.problem}
+
+    def _roster(self) -> list[RosterRow]:
         with closing(shared.connect(self._repo.git_dir)) as db:
-            rows = Roster(self._repo.git_dir, db).by_slug().values()
-        return {row.slug: row.problem for row in rows if row.slug and row.problem}
+            return list(Roster(self._repo.git_dir, db).by_slug().values())
 
     def _thread(self, number: int) -> IssueThread:
         return IssueThread(self._forge, number, self._may_write)
@@ -182,17 +202,15 @@ class IssueWatch:
     def _fetch_base(self) -> None:
         remote, ref = self._hosting.remote, self._sample.ref or ""
         if ref.startswith(f"{remote}/"):
-            wanted = f"+refs/heads/{ref.removeprefix(f'{remote}/')}:refs/remotes/{ref}"
+            branch = ref.removeprefix(f"{remote}/")
             with self._reporting(f"{ref} cannot be fetched"):
-                self._repo.user_git(*remotes.FETCH, "--", remote, wanted, timeout=_FETCH_SECONDS)
+                remotes.fetch(self._repo, remote, branch, f"refs/remotes/{ref}")
 
     def _take(self, issue: Issue, clone: str) -> None:
         try:
             labelled, issue = taking.take(self._thread(issue.number), issue, self._label, clone)
         except taking.NotTakenError as why:
-            if (news := f"#{issue.number} is passed over: {why}.") not in self._passed_over:
-                self._passed_over.add(news)
-                self._tell(news)
+            self._pass_over(issue, why)
             return
         text = text_of(self._forge, self._hosting.repository, issue)
         origin = Origin(issue=text)

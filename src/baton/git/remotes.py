@@ -42,11 +42,14 @@ def default(repo: Repository) -> str | None:
     return "origin" if "origin" in names else names[0] if len(names) == 1 else None
 
 
+def fetch(repo: Repository, remote: str, branch: str, ref: str) -> None:
+    repo.user_git(*FETCH, "--", remote, f"+refs/heads/{branch}:{ref}", timeout=_SECONDS)
+
+
 def fetch_pushed(repo: Repository, remote: str, branch: str, ref: str) -> str:
     """Copy a branch to `ref`, from where `push` sends it. Returns its commit."""
     url = urls(repo, to_push=True)[remote]
-    source = remote if url == urls(repo)[remote] else url
-    repo.user_git(*FETCH, "--", source, f"+refs/heads/{branch}:{ref}", timeout=_SECONDS)
+    fetch(repo, remote if url == urls(repo)[remote] else url, branch, ref)
     return repo.git("rev-parse", ref)
 
 

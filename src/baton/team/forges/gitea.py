@@ -84,10 +84,9 @@ class Gitea(AlikeForge):
         ]
 
     @reads
-    def edited_since(self, number: int, when: float) -> bool:
+    def edited_since(self, number: int, when: float) -> bool | None:
         if (edits := self._edits_of_body(number)) is None:
-            # A labelling stamps its event and then the issue, which may be in the next second.
-            return self.issue(number).updated_at > when + 1
+            return self.issue(number).updated_at > when or None
         events = self._whole(f"/issues/{number}/timeline")
         edits += [each["created_at"] for each in events if each["type"] == "change_title"]
         return any(moment(each) >= when for each in edits)

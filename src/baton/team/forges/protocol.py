@@ -121,11 +121,12 @@ class Forge(Protocol):
     def labellings(self, number: int) -> list[Labelling]:
         """Each time that a label was put on an issue, oldest first."""
 
-    def edited_since(self, number: int, when: float) -> bool:
+    def edited_since(self, number: int, when: float) -> bool | None:
         """False proves that an issue's title and body have not changed since `when`.
 
         Ask after reading the text. Gitea tells edits from comments and labels only in a public
-        repository, so in another any later activity gives True.
+        repository. In another, any later activity gives True, and otherwise the answer is None,
+        because an edit in the very second of `when` leaves no trace.
         """
 
     def comments(self, number: int) -> list[Post]:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from baton.model.run import Question
 from baton.model.state import State
+from baton.rules import drafts
 from baton.rules.inbox import gist
 from baton.runners import masking
 from baton.secrets import clip
@@ -14,12 +15,19 @@ from baton.views.page import code_block
 # The others are about the operator's machine, logins and money.
 ABOUT_THE_WORK = ("plan", "planner", "decision", "line", "red")
 FOR_THE_OPERATOR = "The run needs whoever runs Baton, who will find the cause in `baton inbox`."
-_LONGEST = 8000
+# A plan should be read whole. This leaves room in one comment for Baton's own words.
+_LONGEST = 50_000
 
 
 def asking(home: Home, state: State, question: Question) -> str:
     if question.kind not in ABOUT_THE_WORK:
         return FOR_THE_OPERATOR
+    if question.kind == "plan":
+        return (
+            f"{drafts.HEADING}\n\n{fenced(home, state, drafts.describe(state))}\n\n"
+            f"If you may write to this repository, comment `/baton {question.id} approve`, or "
+            f"`/baton {question.id}` and what a new plan should do differently."
+        )
     return (
         f"Baton has a question.\n\n{fenced(home, state, _without_output(state, question))}\n\n"
         f"If you may write to this repository, answer with a comment that begins "

@@ -3,6 +3,7 @@
 Baton says that it takes an issue before it queues it, and the first such comment counts. So a
 watcher on another machine, or a CI job with an empty disk, does not take it again. The comment's
 key names the labelling, the clone and the text, which is all that is needed to go on after a kill.
+A refusal's key names the text too, so that a later labelling can be told to be of the same text.
 """
 
 from hashlib import sha256
@@ -40,7 +41,7 @@ def take(thread: IssueThread, issue: Issue, label: str, clone: str) -> tuple[str
     if first is None or first.clone != clone:
         raise NotTakenError("Baton has taken it in another clone")
     if first.digest != _digest(issue):
-        raise _refuse_as_edited(thread, first.labelled)
+        raise _refuse_as_edited(thread, first.labelled, issue)
     return first.labelled, issue
 
 
@@ -50,7 +51,12 @@ def _digest(issue: Issue) -> str:
 
 def release(thread: IssueThread, labelled: str) -> bool:
     """Let a new labelling take the issue. Returns False if that has been said before."""
-    return thread.say(f"void:{labelled}", _RELEASED)
+    return labelled not in _void(thread) and thread.say(f"void:{labelled}", _RELEASED)
+
+
+def _void(thread: IssueThread) -> dict[str, str]:
+    """The labellings that no longer count, each with the digest of any text that was refused."""
+    return dict(key.removeprefix("void:").partition(":")[::2] for key in thread.said("void:"))
 
 
 def opening(thread: IssueThread, labelled: str) -> int:
@@ -59,10 +65,10 @@ def opening(thread: IssueThread, labelled: str) -> int:
 
 
 def _first_taking(thread: IssueThread) -> Taking | None:
-    void = thread.said("void:")
+    void = _void(thread)
     keys = (key.split(":")[1:] for key in thread.said("taken:"))
     takings = (Taking(*parts) for parts in keys if len(parts) == len(Taking._fields))
-    return next((each for each in takings if f"void:{each.labelled}" not in void), None)
+    return next((each for each in takings if each.labelled not in void), None)
 
 
 def _as_labelled(thread: IssueThread, label: str) -> tuple[str, Issue]:
@@ -72,15 +78,18 @@ def _as_labelled(thread: IssueThread, label: str) -> tuple[str, Issue]:
         who = (found and found[-1].actor) or "someone unknown"
         raise NotTakenError(f"it was labelled by {who}, who may not write to the repository")
     labelled = f"{found[-1].at:.0f}"
-    if thread.said(f"void:{labelled}"):
+    if labelled in _void(thread):
         raise NotTakenError(_WAITS)
     # In this order, no edit can fall between the labelling and the reading unnoticed.
     issue = forge.issue(number)
-    if forge.edited_since(number, found[-1].at):
-        raise _refuse_as_edited(thread, labelled)
+    if (edited := forge.edited_since(number, found[-1].at)) is None:
+        # Only its author and those who may write can edit it.
+        edited = not (_digest(issue) in _void(thread).values() or thread.may_write(issue.author))
+    if edited:
+        raise _refuse_as_edited(thread, labelled, issue)
     return labelled, issue
 
 
-def _refuse_as_edited(thread: IssueThread, labelled: str) -> NotTakenError:
-    thread.say(f"void:{labelled}", _EDITED)
+def _refuse_as_edited(thread: IssueThread, labelled: str, issue: Issue) -> NotTakenError:
+    thread.say(f"void:{labelled}:{_digest(issue)}", _EDITED)
     return NotTakenError(_WAITS)

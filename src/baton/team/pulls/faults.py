@@ -19,14 +19,21 @@ def least_wait(error: Exception) -> float | None:
     return error.retry_in if isinstance(error, ForgeError) else None
 
 
+def _cause(error: Exception) -> str:
+    # Git names the commit, which would make each refused push look like news.
+    return re.sub(r"[0-9a-f]{40,} -> ", "", redact(str(error))).rstrip(".")
+
+
+def kind(error: Exception) -> str:
+    """Faults of one kind are said once. One outage has many messages: a timeout, then a 502."""
+    return _cause(error) if least_wait(error) is None else "outage"
+
+
 def news(told: set[str], outcome: str, error: Exception) -> str | None:
     """What attention.log should say of a fault, unless it is in `told`. It is from now on."""
-    # Git names the commit, which would make each refused push look like news.
-    cause = re.sub(r"[0-9a-f]{40,} -> ", "", redact(str(error))).rstrip(".")
-    passes = least_wait(error) is not None
-    # One outage has many messages: a timeout, then a 502, then a refused connection.
-    if (kind := "outage" if passes else cause) in told:
+    if kind(error) in told:
         return None
-    told.add(kind)
+    told.add(kind(error))
+    passes = least_wait(error) is not None
     then = "A background run tries again, as does `baton run`" if passes else "The run goes on"
-    return f"{outcome}: {cause}. {then}."
+    return f"{outcome}: {_cause(error)}. {then}."
