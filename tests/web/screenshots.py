@@ -64,7 +64,7 @@ def main(folder):
             dashboard = Dashboard(scratch)
             photograph(browser, dashboard, folder, "empty", ["", "inbox"])
             scene.busy(scratch, dashboard)
-            sharp = {"": {"viewport": {**DESKTOP, "height": 850}, "device_scale_factor": 1.5}}
+            sharp = {"": {"viewport": DESKTOP, "device_scale_factor": 1.5}}
             photograph(browser, dashboard, folder, "readme", [f"{RUN}/graph"], sharp)
             next(folder.glob("readme-*.png")).replace(folder / "readme.png")
             photograph(browser, dashboard, folder, "busy", BUSY)

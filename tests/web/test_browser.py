@@ -262,13 +262,19 @@ def test_a_cost_that_leaves_turns_out_says_so(scratch, dashboard, page):
 
 
 def test_a_long_transcript_shows_its_end_and_then_all_of_it(scratch, dashboard, page):
-    scratch.agent("seq 2500 | sed 's/^/step /'; await never")
+    scratch.agent("""seq 2499 | sed 's/^/step /'
+        await more; echo step 2500; await last; echo The end; await never""")
     scratch.plan(task("a"))
     scratch.start()
     enter(page, dashboard, "runs/job/tasks/a")
+    expect(page.get_by_text("step 2499", exact=True)).to_be_in_viewport()
+    scratch.signal("more")
     expect(page.get_by_text("step 2500", exact=True)).to_be_in_viewport()
     page.keyboard.press("j")
     page.keyboard.press("PageUp")
     expect(page.get_by_text("step 2500", exact=True)).not_to_be_in_viewport()
+    scratch.signal("last")
+    expect(page.get_by_text("The end")).to_be_attached()
+    expect(page.get_by_text("The end")).not_to_be_in_viewport()
     press(page, "Show from the start")
-    expect(page.locator(".entry.text")).to_have_count(2500)
+    expect(page.locator(".entry.text")).to_have_count(2501)

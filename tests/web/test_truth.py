@@ -34,7 +34,7 @@ def test_each_turn_has_its_own_change_and_a_finished_run_says_where_it_is(scratc
       1) echo wrong > a.txt; ok ;;
       2) echo right > a.txt; mkdir docs 'plan b'
          echo x > docs/résumé.md; echo y > 'plan b/notes.md'
-         printf 'same\r\n' > lf.txt; ln -sf a.txt link; await end
+         printf 'same\r\n' > lf.txt; ln -sf a.txt link; seq 2000 > long.txt; await end
          ok '## Notes\n- **Mended** `a.txt`, as [the guide](https://example.com/a) says' ;;
     esac""")
     scratch.plan(task("a"))
@@ -45,17 +45,21 @@ def test_each_turn_has_its_own_change_and_a_finished_run_says_where_it_is(scratc
     scratch.signal("end")
     expect(badge(page)).to_have_text("Done")
     page.keyboard.press("Control+Enter")
-    expect(page.get_by_role("alert")).to_contain_text("job")
+    expect(page.get_by_role("alert")).to_contain_text("job has ended")
     confirm(page, "Back")
 
     tab(page, "Timeline")
     expect(page.locator(".lane .mark")).to_have_attribute("title", re.compile("grep -s wrong"))
     tab(page, "Changes")
-    names = ["a.txt", "docs/résumé.md", "lf.txt", "link", "plan b/notes.md"]
+    names = ["a.txt", "docs/résumé.md", "lf.txt", "link", "long.txt", "plan b/notes.md"]
     expect(page.locator(".file summary code")).to_have_text(names)
-    expect(page.locator(".diff-total")).to_contain_text("5 files")
+    expect(page.locator(".diff-total")).to_contain_text("6 files")
     endings = page.locator(".file", has_text="lf.txt").locator(".patch :is(.removed, .added)")
     expect(endings).to_have_text(["same", "sameCRLF"])
+    long = page.locator(".file", has_text="long.txt")
+    long.locator("summary").click()
+    long.get_by_role("button", name="Show more").click()
+    expect(long.locator(".patch .added").nth(1200)).to_have_text("1201")
 
     page.goto(f"{dashboard.origin}/#/runs/job/tasks/a/turns")
     expect(page.locator(".row.failed")).to_contain_text(re.compile("Turn 1.*Rejected"))
@@ -65,7 +69,7 @@ def test_each_turn_has_its_own_change_and_a_finished_run_says_where_it_is(scratc
     expect(page.locator(".notice")).to_contain_text("Turn 1")
     expect(page.locator(".patch .added")).to_have_text(["wrong"])
     page.get_by_role("link", name="Go to the latest").click()
-    expect(page.locator(".file")).to_have_count(5)
+    expect(page.locator(".file")).to_have_count(6)
     tab(page, "Handoff")
     expect(page.locator(".markdown li strong")).to_have_text("Mended")
     expect(page.locator(".markdown a")).to_have_attribute("href", "https://example.com/a")
@@ -106,6 +110,7 @@ def test_a_line_has_its_own_page_and_its_controls_say_what_they_do(scratch, dash
     press(header, "Nudge")
     confirm(page, "Nudge", "Mind the gap")
     expect(page.locator(".nudges")).to_contain_text("Mind the gap")
+    assert any("Mind the gap" in each["message"] for each in dashboard.get("runs/job/log"))
 
     def move(node, consequence):
         press(header, "Move")

@@ -51,15 +51,19 @@ export async function request(path, options) {
 
 export const get = async (path) => (await request(path)).json();
 
-// The key of each command that has had no reply. Sent again with the same key, it acts only once.
-const unanswered = new Map();
+// The last command, until it is known to have been carried out. If its reply was lost, sending it
+// again with the same key acts only once. Much later, the same words are a new command.
+let unanswered = null;
+const RETRY_MS = 60_000;
 
 export async function post(path, fields = {}) {
   const body = JSON.stringify(fields);
   const command = `${path} ${body}`;
-  if (!unanswered.has(command)) unanswered.set(command, crypto.randomUUID());
-  const headers = { "Idempotency-Key": unanswered.get(command) };
+  if (unanswered?.command !== command || Date.now() - unanswered.at > RETRY_MS) {
+    unanswered = { command, key: crypto.randomUUID(), at: Date.now() };
+  }
+  const headers = { "Idempotency-Key": unanswered.key };
   const reply = await (await request(path, { method: "POST", body, headers })).json();
-  unanswered.delete(command);
+  unanswered = null;
   return reply;
 }

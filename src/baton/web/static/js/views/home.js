@@ -6,7 +6,7 @@ import { runLink } from "../route.js";
 import { state } from "../state.js";
 import { h } from "../view.js";
 import { answers } from "./answers.js";
-import { needsSection } from "./inbox.js";
+import { needs, needsSection } from "./inbox.js";
 import { badge, button, costCell, doneOf, icon, limited, progress, section } from "./parts.js";
 import { queueSection } from "./queue.js";
 import { taskRow } from "./tasks.js";
@@ -14,7 +14,7 @@ import { taskRow } from "./tasks.js";
 const URGENCY = { failed: 0, stuck: 0, moving: 1, waiting: 2, stopped: 3, done: 3 };
 
 export function byUrgency(cards) {
-  const rank = (card) => URGENCY[card.group];
+  const rank = (card) => (needs([card]).length ? 0 : URGENCY[card.group]);
   return cards.toSorted((a, b) => rank(a) - rank(b) || b.startedAt - a.startedAt);
 }
 

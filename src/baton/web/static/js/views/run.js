@@ -82,7 +82,7 @@ function outcome({ group, text, steps, exceptions }) {
 
 function log(run) {
   const entry = ({ seq, at, message }) =>
-    h(".entry", { key: seq }, h("time", clock(at)), h("p", message));
+    h(".entry", { key: seq }, h("time", clock(at)), h("p", parts.worded(message)));
   const day = ([name, entries]) =>
     parts.section(name, 0, h(".list.log", parts.limited(`log ${name}`, entries, entry, 200)));
   return parts.fetched(runPath(run.slug, "log"), run, (entries) =>
