@@ -30,6 +30,8 @@ class Checkout:
         self.work = work or folder / "work"
         self.dot_git = self.work / ".git"
         self.setup_output = SetupOutput(self.work, folder / "made.json")
+        # A link to the packages that the sandbox lays under `work`, if it does.
+        self.layer = folder / "layer"
         self._index = folder / "index"
         self._differing = folder / "disturbed.json"
         self._filled = folder / "filled.json"
@@ -50,9 +52,11 @@ class Checkout:
         remove(self.dot_git)
         self.git("read-tree", "--reset", "-u", commit)
         untracked = self.untracked()
-        query = ("ls-files", "-z", "-o", "--exclude-standard")
+        # Git need not search the whole tree again for what is not ignored.
+        among = [f":(literal){path}" for path in untracked] if len(untracked) < 100 else []
+        query = ("ls-files", "-z", "-o", "--exclude-standard", "--", *among)
         self.setup_output.sweep(
-            untracked, self.git.fields(*query) if self.setup_output.made else []
+            untracked, self.git.fields(*query) if self.setup_output.made and untracked else []
         )
         filled, copies = {}, self._copies()
         for path, pinned in self.submodules().items():

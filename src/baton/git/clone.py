@@ -31,7 +31,11 @@ def remove(path: Path) -> None:
 def write_clone(
     repo: Repository, dot_git: Path, *, branch: str, commit: str, branches: Mapping[str, str]
 ) -> None:
-    branches = {name: at for name, at in branches.items() if f"refs/tags/{name}" not in repo.tags}
+    branches = {
+        name: at
+        for name, at in branches.items()
+        if os.fsencode(f" refs/tags/{name}\n") not in repo.tags
+    }
     heads = {f"refs/heads/{name}": each for name, each in {**branches, branch: commit}.items()}
     remote = {f"refs/remotes/origin/{name}": each for name, each in branches.items()}
     base = {"core.repositoryformatversion": "0"}
@@ -46,7 +50,7 @@ def write_clone(
         "maintenance.auto": "false",
     }
     entries = [*settings.items(), *clone_remotes.settings(repo, origin)]
-    _write_git_dir(repo, dot_git, branch, repo.tags | heads | remote, entries)
+    _write_git_dir(repo, dot_git, branch, heads | remote, entries, repo.tags)
     _write_git_dir(repo, origin, branch, heads, {**base, "core.bare": "true"}.items())
     (dot_git / "no-pushing").write_text(clone_remotes.NO_PUSHING)
     nested = _config(clone_remotes.nested_settings(repo))
@@ -94,6 +98,7 @@ def _write_git_dir(
     branch: str,
     refs: Mapping[str, str],
     settings: Iterable[tuple[str, str]],
+    tags: bytes = b"",
 ) -> None:
     (path / "objects/info").mkdir(parents=True)
     (path / "refs").mkdir()
@@ -104,16 +109,18 @@ def _write_git_dir(
     }
     for name, text in files.items():
         (path / name).write_text(text, errors="surrogateescape")
-    write_refs(repo, path, refs)
+    write_refs(repo, path, refs, tags)
 
 
-def write_refs(repo: Repository, git_dir: Path, refs: Mapping[str, str]) -> None:
-    """Give a new git folder that borrows the repository's objects these refs.
+def write_refs(repo: Repository, git_dir: Path, refs: Mapping[str, str], tags: bytes) -> None:
+    """Give a new git folder that borrows the repository's objects these branches and tags.
 
     If the repository is shallow, the new folder is marked as shallow at the same commits.
     """
-    listing = "".join(f"{commit} {name}\n" for name, commit in refs.items())
-    (git_dir / "packed-refs").write_text(listing, errors="surrogateescape")
+    # Without this heading, every git command would sort the whole file.
+    lines = [f"{refs[name]} {name}\n" for name in sorted(refs, key=os.fsencode)]
+    with (git_dir / "packed-refs").open("wb") as file:
+        file.writelines([b"# pack-refs with: sorted \n", os.fsencode("".join(lines)), tags])
     with suppress(FileNotFoundError):
         shutil.copyfile(repo.git_dir / "shallow", git_dir / "shallow")
 

@@ -5,7 +5,6 @@ import re
 from functools import cached_property
 from pathlib import Path
 
-from baton.git import refs
 from baton.git.command import Git, GitError
 
 _MINIMUM = (2, 38)
@@ -79,9 +78,10 @@ class Repository:
         return [re.sub(r"([*?[])", r"[\1]", file) for file in files]
 
     @cached_property
-    def tags(self) -> dict[str, str]:
-        """Projects take their version from these."""
-        return refs.under(self.git, "refs/tags")
+    def tags(self) -> bytes:
+        """As the sorted lines of a packed-refs file. Projects take their version from these."""
+        query = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        return os.fsencode(self.git.call(*query)[1])
 
     @property
     def signs(self) -> bool:

@@ -22,6 +22,8 @@ Listing = dict[str, list[int]]
 class SetupOutput:
     def __init__(self, work: Path, manifest: Path) -> None:
         self._work, self._manifest = work, manifest
+        # Whether the last sweep left any of it.
+        self.is_kept = False
 
     @cached_property
     def made(self) -> dict[str, Listing]:
@@ -29,7 +31,8 @@ class SetupOutput:
         return json.loads(self._manifest.read_bytes()) if self._manifest.exists() else {}
 
     def note(self, untracked: Sequence[str]) -> None:
-        self.made = {top: dict(self._walk(top)) for top in untracked}
+        self.made = {top: self._listing(top) for top in untracked}
+        self.is_kept &= bool(untracked)
         vars(self).pop("_uprooted", None)
         replace_file(self._manifest, json.dumps(self.made).encode())
 
@@ -68,6 +71,7 @@ class SetupOutput:
         kept = {top for top in self.made if Path(top).name != "__pycache__"}
         if not kept <= set(untracked) or any(map(self.lists, strangers)):
             kept = set()
+        self.is_kept = bool(kept)
         for path in {*strangers, *untracked} - kept:
             remove(self._work / path)
 
@@ -100,6 +104,12 @@ class SetupOutput:
             or (self._work / place.relative_to(worktree)).exists()
         )
         return os.path.relpath(place, file.parent) if there else None
+
+    def _listing(self, top: str) -> Listing:
+        """Packages are known by their folder, and are listed only if a rename could move it."""
+        signs = {path: self._stamp(path) for path in (top, f"{top}/pyvenv.cfg")}
+        signs = {path: stamp for path, stamp in signs.items() if stamp != [0]}
+        return signs if "/" not in top and _has_packages(top, signs) else dict(self._walk(top))
 
     def _walk(self, top: str) -> Iterator[tuple[str, list[int]]]:
         todo = [top]

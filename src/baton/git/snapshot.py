@@ -1,7 +1,9 @@
 """Staging whatever files an agent left in its checkout."""
 
 import os
+import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from baton.git.checkout import WORKSPACES, Checkout, entries
@@ -38,6 +40,8 @@ def follow_index(checkout: Checkout) -> bool:
         restore = ("checkout-index", "-q", "--ignore-skip-worktree-bits", "-z", "--stdin")
         index.call(*restore, stdin="".join(f"{path}\0" for path in hidden), ok=(0, 1))
     ours, theirs, work = entries(checkout.git), entries(index), checkout.work.resolve()
+    if checkout.layer.exists():
+        _raise_from_layer(checkout.layer.resolve(), work, theirs.keys() - ours.keys())
     staged = [
         path
         for path, entry in theirs.items()
@@ -59,6 +63,18 @@ def follow_index(checkout: Checkout) -> bool:
             (work / path).chmod(0o755 if executable else 0o644)
             update_index(checkout, [path], "--chmod=+x" if executable else "--chmod=-x")
     return bool(staged or removed)
+
+
+def _raise_from_layer(layer: Path, work: Path, paths: Iterable[str]) -> None:
+    """A package's file that the agent staged without changing it is not in the checkout itself."""
+    for path in paths:
+        target = work / path
+        is_direct = os.path.realpath(target.parent) == str(target.parent)
+        if is_direct and ".." not in target.parts and not os.path.lexists(target):
+            with suppress(OSError):  # it is no package's, or the agent has deleted its folder
+                if _is_file(layer / path):
+                    target.parent.mkdir(parents=True, exist_ok=True)
+                    shutil.copy2(layer / path, target, follow_symlinks=False)
 
 
 def _is_file(path: Path) -> bool:

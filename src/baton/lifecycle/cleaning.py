@@ -7,11 +7,11 @@ from pathlib import Path
 from msgspec import Struct
 
 from baton.git import refs
-from baton.git.clone import remove
 from baton.git.merge import Ancestry
 from baton.git.repository import Repository
 from baton.model.run import RunInfo
 from baton.runners.folder import JobFolder
+from baton.runners.trash import Trash
 from baton.store.database import Store
 from baton.store.home import Home
 
@@ -27,13 +27,15 @@ class Cleaned(Struct, rename="camel"):
 
 
 def remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
+    trash = Trash(folder)
     for checkout in sorted(folder.glob("*")):
         if checkout.name.startswith("unsaved-"):
             cleaned.kept.append(f"{checkout} has work that could not be committed")
-        # A folder with no lock is a driver's state, which any running attempt may need.
+        # A folder with no lock is packages or a driver's state, which any running attempt may need.
         elif not busy or (checkout.name not in busy and (checkout / "lock").exists()):
-            remove(checkout)
-            cleaned.checkouts += 1
+            cleaned.checkouts += (checkout / "lock").exists()
+            trash.put(checkout)
+    trash.empty()
     with suppress(OSError):
         folder.rmdir()
 

@@ -31,6 +31,8 @@ class _Job(Struct, kw_only=True, tag=True):
     # works there.
     own_path: bool = False
     commit: str
+    # The run's base, on which set-up runs none of an agent's code.
+    base: str | None = None
     # Other branches that the checkout has, by name.
     branches: dict[str, str] = {}
     variables: dict[str, str] = {}

@@ -1,12 +1,12 @@
 """A check job: commands and measurements on a commit, in a checkout that no agent has touched."""
 
 from baton.git.checkout import Checkout
-from baton.git.clone import remove
 from baton.model.jobs import CheckJob, CheckResult, CommandRun
 from baton.model.plan import Measurement
 from baton.runners.job_context import TIMED_OUT, JobContext, StoppedError
 from baton.runners.observing import observe
 from baton.runners.preparation import prepare
+from baton.runners.trash import Trash
 
 _MEASUREMENT_SECONDS = 300
 
@@ -39,9 +39,12 @@ def _prepare(context: JobContext, job: CheckJob) -> CommandRun | None:
 
 def _emptied(checkout: Checkout) -> Checkout:
     """Removes its files and all that Baton noted about them, but not the lock that we hold."""
+    trash = Trash(checkout.folder.parent)
+    checkout.layer.unlink(missing_ok=True)
     for path in checkout.folder.iterdir():
         if path.name != "lock":
-            remove(path)
+            trash.put(path)
+    trash.empty()
     return Checkout(checkout.repo, checkout.folder)
 
 

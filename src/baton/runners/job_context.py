@@ -91,6 +91,7 @@ class JobContext:
             protected=self._protected,
             readable=self._last_readable,
             private=self.checkout.folder / "tools",
+            layer=self.checkout.layer if self.checkout.layer.exists() else None,
         )
 
     def sandbox_advice(self, failure: str, *, is_setup: bool = False) -> str:

@@ -7,6 +7,7 @@ from baton.git.checkout import WORKSPACES
 from baton.model.jobs import CommandRun
 from baton.runners.job_context import JobContext, StoppedError
 from baton.runners.setup_stamp import SetupStamp
+from baton.runners.shared_packages import SharedPackages
 
 
 def prepare(context: JobContext, branch: str) -> CommandRun | None:
@@ -17,17 +18,22 @@ def prepare(context: JobContext, branch: str) -> CommandRun | None:
     for earlier in checkout.folder.glob("work-*"):
         with suppress(OSError):  # someone may still be writing there
             clone.remove(earlier)
+    packages = SharedPackages(context)
     checkout.reset(job.commit)
+    packages.leave_if_unfit()
     checkout.attach(branch, job.commit, job.branches)
     stamp = SetupStamp(checkout, job)
     is_set_up = stamp.holds()
     if not is_set_up:
         stamp.forget()
-    checkout.setup_output.copy_in(repo.worktree, [*job.copy, *repo.hook_patterns])
-    setup = context.shell(job.setup) if job.setup and not is_set_up else None
-    if setup or job.copy or repo.hook_patterns or (checkout.setup_output.made and not is_set_up):
-        checkout.note_made()
+    output, copied = checkout.setup_output, [*job.copy, *repo.hook_patterns]
+    with packages.around_setup(runs=not is_set_up) as to_share:
+        output.copy_in(repo.worktree, copied)
+        setup = context.shell(job.setup) if job.setup and not is_set_up else None
+        if setup or copied or (output.made and not is_set_up):
+            checkout.note_made()
+        to_share += output.made if setup and not setup.code else ()
     if setup and not setup.code:
         stamp.note()
-    clone.ignore(checkout.dot_git, [WORKSPACES, *checkout.setup_output.made])
+    clone.ignore(checkout.dot_git, [WORKSPACES, *output.made])
     return setup if setup and setup.code else None

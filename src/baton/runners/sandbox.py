@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from platformdirs import user_state_path
 
@@ -39,14 +40,30 @@ def obstacle() -> str | None:
     if not (path := shutil.which("bwrap")):
         return None
     try:
-        probe = [path, *_ISOLATION, "/bin/sh", "-c", ":"]
-        done = subprocess.run(probe, capture_output=True, text=True, errors="replace", timeout=30)
+        done = _try(path)
     except (OSError, subprocess.SubprocessError) as error:
         return str(error)
     with suppress(OSError):
         if done.returncode and APPARMOR_SWITCH.read_text().strip() == "1":
             return _APPARMOR_REMEDY.format(path=Path(path).resolve())
     return (done.stderr.strip() or f"it exits {done.returncode}") if done.returncode else None
+
+
+def layers_in(folder: Path) -> bool:
+    """Whether a layer can lie under a checkout here. It takes bubblewrap 0.11 and Linux 5.11."""
+    with TemporaryDirectory(dir=folder) as trial:
+        layer, top = made([Path(trial, "layer"), Path(trial, "top")])
+        return not _try(bubblewrap() or "bwrap", *_overlay(layer, top), str(top)).returncode
+
+
+def _try(program: str, *options: str) -> subprocess.CompletedProcess[str]:
+    probe = [program, *_ISOLATION, *options, "/bin/sh", "-c", ":"]
+    return subprocess.run(probe, capture_output=True, text=True, errors="replace", timeout=30)
+
+
+def _overlay(layer: Path, top: Path) -> tuple[str, ...]:
+    (scratch,) = made([top.with_name("overlay")])
+    return ("--overlay-src", str(layer.resolve()), "--overlay", str(top), str(scratch))
 
 
 def named(folders: Sequence[str], worktree: Path) -> list[Path]:
@@ -63,12 +80,14 @@ def confine(
     protected: Sequence[Path],
     readable: Sequence[Path] = (),
     private: Path | None = None,
+    layer: Path | None = None,
 ) -> list[str]:
     """The command line that runs `argv` in the sandbox.
 
     Of `writable` and `protected`, the path nearest to a file decides, and `protected` wins a tie.
     Shared folders never open anything that is protected. Credentials are hidden unless they are in
     `readable`, or `writable` names them. `private` keeps the checkout's copies of tools' folders.
+    The files of `layer` show through `cwd`, which gets its own copy of any that is changed.
     """
     closed = [path.resolve() for path in protected if path.exists()]
     opened = made(writable)
@@ -78,6 +97,7 @@ def confine(
     mounts |= _hiding(readable)
     mounts |= _bound("--bind", opened) | _bound("--ro-bind", closed)
     _pin_parents(mounts)
+    mounts |= {cwd.resolve(): _overlay(layer, cwd.resolve())} if layer else {}
     # The dashboard's token would let an agent overrule its own gates.
     mounts |= dict.fromkeys(made([user_state_path("baton") / "dashboard"]), ("--tmpfs",))
     words = [word for path in sorted(mounts) for word in (*mounts[path], str(path))]

@@ -292,7 +292,7 @@ def _borrow(clone: Repository, git_dir: Path) -> Repository:
             (clone.git_dir / "lfs").mkdir(exist_ok=True)
         for name in ("hooks", "info", "lfs"):
             (draft / name).symlink_to(clone.git_dir / name)
-        write_refs(clone, draft, refs.under(clone.git, "refs/tags"))
+        write_refs(clone, draft, {}, clone.tags)
         draft.rename(git_dir)
     return Repository(git_dir, clone.worktree)
 

@@ -1,0 +1,97 @@
+"""A run's checkouts share one copy of the packages, and no edit of one reaches another."""
+
+import os
+import re
+
+import pytest
+
+from baton.runners import sandbox
+from baton.runners.trash import Trash
+from tests.harness import eventually, need, task
+
+# As uv does, it keeps what is there, and writes the checkout's path into what it installs.
+INSTALLER = """\
+if [ ! -f .venv/lib/package ]; then
+  echo "$PWD" >> "$NOTES/installs"
+  mkdir -p .venv/lib/__pycache__ .venv/bin src/built
+  : > .venv/pyvenv.cfg; echo sound > .venv/lib/package; echo more > .venv/lib/other
+  echo spare > .venv/lib/spare
+  echo "$PWD" > .venv/bin/path; ln -s "$PWD/src" .venv/lib/src; echo "$PWD" > src/built/path
+  printf '%s\\0' "$PWD" > .venv/lib/__pycache__/cached
+  test ! -e compiles || printf '%s\\0' "$PWD" > .venv/bin/program
+fi
+"""
+IS_SOUND = """\
+test "$(cat .venv/lib/package .venv/lib/other | tr -d \\\\n)" = soundmore &&
+test "$(cat .venv/bin/path src/built/path | uniq)" = "$PWD" &&
+test "$(readlink .venv/lib/src)" = "$PWD/src" && test ! -e .venv/lib/__pycache__/cached -o ! -L ../layer
+"""
+
+
+@pytest.fixture
+def project(scratch, tmp_path):
+    need("bwrap")
+    if not sandbox.layers_in(tmp_path):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("bubblewrap has no overlays here")
+    files = {"uv": INSTALLER, "sound": IS_SOUND, "src/code": "", ".gitignore": ".venv\nbuilt\n"}
+    scratch.commit(files)
+    scratch.configure(setup="sh uv", setup_inputs=["uv"], check="sh sound")
+    return scratch
+
+
+def installs(scratch):
+    return re.findall(r"(\w+)-\d+/work", (scratch.notes / "installs").read_text())
+
+
+def test_packages_are_installed_for_the_base_and_the_last_proof_and_edits_stay_put(project):
+    project.agent("""
+        sh sound || exit 1
+        case $BATON_TASK in
+          edits)
+            echo broken > .venv/lib/package
+            for layer in ../layer ../../packages/*/; do echo broken > $layer/.venv/lib/other; done
+            signal edited; await end;;
+          looks) await edited; sh sound && git mv src moved && git mv moved src || exit 1;;
+          deletes) rm -rf .venv;;
+          vendors) cp "$NOTES/installs" "$NOTES/so-far"; git add --force .venv/lib/spare;;
+        esac
+        work
+    """)
+    later = [task("deletes", dependsOn=["looks"]), task("vendors", dependsOn=["deletes"])]
+    # The edited checkout is busy until these have landed, so they get the other one.
+    project.plan(task("edits"), task("looks"), *later)
+    engine = project.start()
+    eventually(lambda: "vendors.1" in project.turns() or engine.poll() is not None)
+    project.signal("end")
+    assert engine.wait() == 0, (project.root / "background.log").read_text()
+    assert sorted(project.turns()) == ["deletes.1", "edits.1", "looks.1", "vendors.1"]
+    assert len((project.notes / "so-far").read_text().split()) == 1
+    assert installs(project)[-1] == "check" and len(installs(project)) > 1
+    assert project.show(".venv/lib/spare") == "spare"
+    assert {path for path in project.files() if path.startswith(".venv")} == {".venv/lib/spare"}
+
+
+def test_a_program_that_was_built_for_one_path_is_not_shared(project):
+    project.commit({"compiles": ""})
+    project.plan(task("a"))
+    project.run()
+    assert {*installs(project)} == {"agent", "check"} and len(installs(project)) > 2
+
+
+def test_large_folders_are_deleted_in_the_background_with_what_a_kill_left(tmp_path):
+    run, left = tmp_path / "run", tmp_path / ".trash/left/locked"
+    for folder in (run / "large", run / "small", left):
+        folder.mkdir(parents=True)
+        (folder / "link").symlink_to(tmp_path / "kept")
+    (tmp_path / "kept").mkdir()
+    (tmp_path / "kept/file").touch()
+    left.chmod(0o500)
+    for number in range(2001):
+        os.link(tmp_path / "kept/file", run / f"large/{number}")
+    trash = Trash(run)
+    trash.put(run / "large")
+    trash.put(run / "small")
+    assert not list(run.iterdir()) and len(list(tmp_path.glob(".trash/*"))) == 2
+    trash.empty()
+    eventually(lambda: not list(tmp_path.glob(".trash/*")))
+    assert (tmp_path / "kept/file").exists()
