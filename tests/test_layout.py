@@ -75,4 +75,5 @@ def test_a_command_that_only_looks_loads_no_engine(scratch, command):
     loaded = set(re.findall(r"\| +(\S+)$", done.stderr, re.MULTILINE))
     assert "baton.cli" in loaded
     heavy = {"baton.agents", "baton.engine", "baton.team", "asyncio", "httpx", "jinja2", "rich"}
+    heavy |= {"baton.git.merge", "baton.rules.turns", "hashlib", "tempfile"}
     assert not loaded & heavy

@@ -24,7 +24,8 @@ fi
 IS_SOUND = """\
 test "$(cat .venv/lib/package .venv/lib/other | tr -d \\\\n)" = soundmore &&
 test "$(cat .venv/bin/path src/built/path | uniq)" = "$PWD" &&
-test "$(readlink .venv/lib/src)" = "$PWD/src" && test ! -e .venv/lib/__pycache__/cached -o ! -L ../layer
+test "$(readlink .venv/lib/src)" = "$PWD/src" &&
+test ! -e .venv/lib/__pycache__/cached -o ! -L ../layer
 """
 
 

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
-from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -11,13 +10,13 @@ from msgspec.structs import replace
 
 from baton.api.reading import RunReader
 from baton.errors import BatonError
-from baton.git.merge import Ancestry
 from baton.lifecycle.repositories import explained
 from baton.model import events
 from baton.model.feedback import Feedback
 from baton.model.state import State
 
 if TYPE_CHECKING:
+    from baton.git.merge import Ancestry
     from baton.lifecycle.opening import Handiwork, OpenedCheckout
     from baton.lifecycle.reverting import Dependent
     from baton.views.review import Review
@@ -62,6 +61,8 @@ class RunReviser(RunReader, ABC):
         self, text: str, *, task: str | None = None, at: str | None = None
     ) -> FeedbackReport:
         """Give feedback on the run, on one task, or on a place such as "src/app.py:12"."""
+        from hashlib import sha256
+
         path, _, line = (at or "").rpartition(":")
         if not (path and line.isdecimal()):
             path, line = at or "", ""
@@ -150,7 +151,9 @@ class RunReviser(RunReader, ABC):
         return found
 
     @property
-    def _ancestry(self) -> Ancestry:
+    def _ancestry(self) -> "Ancestry":
+        from baton.git.merge import Ancestry
+
         return Ancestry(self.repo, self.home.private_refs)
 
     def _handiwork(self, task: str | None) -> "Handiwork":

@@ -8,7 +8,6 @@ import re
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from baton.formats.handoff import title_of
 from baton.formats.markup import LABEL, Mark, Outline, bare, own, words
 
 Topic = Literal["value", "done", "follow-up", "note", "other"]
@@ -55,6 +54,8 @@ class Passage(NamedTuple):
 @lru_cache(maxsize=256)
 def read_account(message: str) -> list[Passage]:
     """Every passage but the bare values of fields, such as `success`."""
+    from baton.formats.handoff import title_of  # `baton status` seldom reads a handoff
+
     outline = Outline(message, title_of)
     marks = {mark.row: mark for mark in own(outline.marks)}
     found: list[tuple[Topic, str, list[str]]] = []

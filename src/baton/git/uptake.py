@@ -8,7 +8,6 @@ import os
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from hashlib import blake2b
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
@@ -129,6 +128,8 @@ class Uptakes:
         Unlike a patch id, these add up. A squash has the sum of its commits' numbers, whatever
         else has changed around their lines.
         """
+        from hashlib import blake2b  # slow to load, and most answers are remembered
+
         changes = dict.fromkeys(commits, 0)
         if not commits:
             return changes

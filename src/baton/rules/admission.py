@@ -11,9 +11,6 @@ from baton.model.effects import Turn
 from baton.model.state import State
 from baton.rules import holds, routing, turns
 
-# Time for a host that is free to answer, so that work of lower priority does not overtake the turn.
-_GRACE = 3.0
-
 
 def on_host_found(state: State, turn_id: str) -> None:
     turn = state.outbox.get(turn_id)
@@ -35,15 +32,3 @@ def decide(state: State, *, start: bool) -> None:
         else:
             turn.admission = "refused"
         state.outbox.put(turn.id, turn)
-
-
-def slot_ends(turn: Turn) -> float:
-    """When a turn that no host has taken gives its slot up."""
-    return turn.at + _GRACE
-
-
-def short_of_hosts(state: State) -> set[str]:
-    """The agents whose turns no host takes, so that more of them would only wait too."""
-    overdue = (turn for turn in routing.awaiting_hosts(state) if slot_ends(turn) <= state.now)
-    # One with a session waits for one host in particular, which says nothing of the others.
-    return {turn.agent for turn in overdue if turn.session is None}

@@ -1,7 +1,5 @@
 """Which commands judge a commit, what they are given, and when a result can be used again."""
 
-from hashlib import sha256
-
 from msgspec.structs import replace
 
 from baton.model.effects import Check, Purpose
@@ -67,6 +65,8 @@ def check(
     for command in commands:
         # One command may build what the next needs, so each digest covers those before it.
         given += [command, variables(state, task, command)]
+        from hashlib import sha256  # slow to load, and `baton status` needs this module
+
         inputs.append(sha256(repr(given).encode()).hexdigest()[:32])
     return Check(
         task=task.key if task else None,

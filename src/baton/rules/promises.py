@@ -10,7 +10,7 @@ from baton.model.effects import Check, Merge
 from baton.model.run import Line, Question
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import admission, holds, inbox, limits, routing, sharing, waits
+from baton.rules import holds, inbox, limits, routing, sharing, waits
 from baton.rules.phrases import duration
 
 
@@ -110,7 +110,7 @@ def _queued(state: State, task: Task) -> Standing:
         ):
             return Standing("queued", "waits a moment for more comments")
         return Standing("queued", f"retries in {duration(wait)}")
-    if state.run.config.temporal and agent in admission.short_of_hosts(state):
+    if state.run.config.temporal and agent in routing.short_of_hosts(state):
         return Standing("queued", f"waits for a host for {agent}")
     return Standing("queued", "waits for a slot")
 

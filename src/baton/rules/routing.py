@@ -10,6 +10,8 @@ from baton.model.task import Task
 from baton.rules import inbox
 
 _NO_ROLE = RoleConfig()
+# Time for a host that is free to answer, so that work of lower priority does not overtake the turn.
+_GRACE = 3.0
 
 
 def _role(state: State, task: Task) -> RoleConfig:
@@ -56,6 +58,18 @@ def running(state: State) -> list[Turn]:
 
 def awaiting_hosts(state: State) -> list[Turn]:
     return [e for e in state.outbox.values() if isinstance(e, Turn) and e.admission != "given"]
+
+
+def slot_ends(turn: Turn) -> float:
+    """When a turn that no host has taken gives its slot up."""
+    return turn.at + _GRACE
+
+
+def short_of_hosts(state: State) -> set[str]:
+    """The agents whose turns no host takes, so that more of them would only wait too."""
+    overdue = (turn for turn in awaiting_hosts(state) if slot_ends(turn) <= state.now)
+    # One with a session waits for one host in particular, which says nothing of the others.
+    return {turn.agent for turn in overdue if turn.session is None}
 
 
 def in_flight(state: State) -> Counter[str]:

@@ -72,11 +72,9 @@ def fill(state: State, *, start: bool) -> bool:
             offer(state, state.tasks[key])
 
     admission.decide(state, start=start)
-    busy, hostless = routing.in_flight(state), admission.short_of_hosts(state)
+    busy, hostless = routing.in_flight(state), routing.short_of_hosts(state)
     busy.update(
-        turn.agent
-        for turn in routing.awaiting_hosts(state)
-        if state.now < admission.slot_ends(turn)
+        turn.agent for turn in routing.awaiting_hosts(state) if state.now < routing.slot_ends(turn)
     )
     free = state.run.config.max_parallel - busy.total()
     ahead, could_start = None, False
@@ -164,7 +162,7 @@ def next_wake(state: State) -> float | None:
     if state.in_phase["queued"] and not limits.reached(state):
         times += [task.gating.began_at + _SLOT_HELD for task in _about_to_land(state)]
         times += [state.tasks[key].attempt.not_before for key in state.deferred]
-        times += map(admission.slot_ends, routing.awaiting_hosts(state))
+        times += map(routing.slot_ends, routing.awaiting_hosts(state))
         times += [throttle.until for throttle in state.run.throttles.values()]
         # What other runs hold comes back sooner, and the engine tells the rules when it does.
         if limits.spent_for_today(state) or budget.is_with_others(state):

@@ -20,8 +20,6 @@ from baton.signals import is_locked, listen, ring
 
 T = TypeVar("T")
 _LEAST_ROOM = 1 << 20
-_JOB: msgspec.json.Decoder[Job] = msgspec.json.Decoder(Job)
-_RESULT: msgspec.json.Decoder[Result] = msgspec.json.Decoder(Result)
 
 
 def disk_is_full(error: BaseException) -> bool:
@@ -70,10 +68,10 @@ class JobFolder:
             return None
 
     def job(self) -> Job | None:
-        return self.read("job", _JOB)
+        return self.read("job", msgspec.json.Decoder(Job))
 
     def result(self) -> Result | None:
-        return self.read("result", _RESULT)
+        return self.read("result", msgspec.json.Decoder(Result))
 
     def is_running(self) -> bool:
         return (

@@ -7,7 +7,6 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from baton.formats.account import Passage, may_flag_a_risk, read_account, says_nothing
-from baton.formats.handoff import read_handoff
 from baton.formats.markup import words
 from baton.model.records import RoundRecord, TurnRecord
 from baton.model.state import State
@@ -89,6 +88,8 @@ def on_work(
 
 def of_planner(store: Store, planner: Task) -> Testimony:
     """Its last handoff, and the risks that it flagged in other turns, which it may not repeat."""
+    from baton.formats.handoff import read_handoff
+
     every = (turn for _, turn in store.records(TurnRecord, task=planner.key))
     turns = [turn for turn in every if turn.outcome.message and not turn.outcome.failure]
     places = reversed(range(len(turns)))

@@ -13,7 +13,7 @@ from baton.rules import promises, waits
 from baton.rules.faults import progress
 from baton.rules.holds import objects, reached_result
 from baton.rules.inbox import gist
-from baton.views import assurance, questions, result, states
+from baton.views import assurance, result, states
 from baton.views.assurance import Source, Statement
 from baton.views.result import Result
 from baton.views.states import Word
@@ -349,6 +349,10 @@ def of_line(state: State, line: Line) -> LineReport:
 
 
 def inbox_of(state: State) -> list[QuestionReport]:
+    if not state.inbox:
+        return []
+    from baton.views import questions
+
     return [
         QuestionReport(
             q.id, q.text, q.kind, q.subject, state.run.slug, q.at, questions.parts(state, q).words
