@@ -41,11 +41,11 @@ class Notifier(Watcher):
         ledger.save()
         return 3600.0
 
-    def _notice(self, reader: Reader, state: State, event: str) -> notify_command.Notice:
+    def _notice(self, reader: Reader, state: State, event: str) -> notify_command.Notification:
         found = report.of_run(state, live=True, workspace=str(self.home.workspace(state.run)))
         [found.result] = result.locate(self.repo, [result.stored(state)])
         headline = "needs you" if event == "question" else words.headline(found)
-        return notify_command.Notice(
+        return notify_command.Notification(
             event=event,
             slug=found.slug,
             status=found.status,

@@ -15,7 +15,7 @@ from baton.secrets import redact
 _SECONDS = 30
 
 
-class Notice(msgspec.Struct, rename="camel", kw_only=True):
+class Notification(msgspec.Struct, rename="camel", kw_only=True):
     """What the command gets on stdin."""
 
     event: str
@@ -31,7 +31,7 @@ class Notice(msgspec.Struct, rename="camel", kw_only=True):
     cost_estimated: bool = False
 
 
-def run(command: str, folder: Path, notice: Notice) -> str | None:
+def run(command: str, folder: Path, notice: Notification) -> str | None:
     """Returns what went wrong, if anything. Output goes to a file, which cannot block."""
     payload = redact(msgspec.json.encode(notice).decode()).encode() + b"\n"
     with (
@@ -59,6 +59,6 @@ def run(command: str, folder: Path, notice: Notice) -> str | None:
 def cannot_start(command: str | None, folder: Path, slug: str | None, cause: str) -> None:
     """Tell of a goal or a run that has no engine to do so, and so no attention.log either."""
     line = " ".join(cause.split())
-    notice = Notice(event="failed", slug=slug, status="failed", text=line, summary=cause)
+    notice = Notification(event="failed", slug=slug, status="failed", text=line, summary=cause)
     if command and (problem := run(command, folder, notice)):
         print(problem, file=sys.stderr, flush=True)
