@@ -102,6 +102,33 @@ def test_a_plan_is_approved_on_its_issue(scratch, github):
     assert github.git("show", "baton/issue-1:paint.txt") and spoken(github, number)[-1] == "done"
 
 
+def test_a_killed_runs_issue_can_be_labelled_again_and_a_refused_push_is_told(
+    scratch, github, refuse_pushes
+):
+    def label_again():
+        github.unlabel(number, "baton")
+        github.label(number, "baton")
+
+    refuse_pushes.write_text(f"#!/bin/sh\necho >> {scratch.notes}/pushes; echo Frozen; exit 1\n")
+    scratch.agent("signal began; await go; work")
+    number = labelled(github, "Paint it")
+    scratch.baton(*WATCH, "--once")
+    scratch.await_signal("began")
+    label_again()
+    time.sleep(1)  # A forge's clock has whole seconds.
+    scratch.baton("kill", "issue-1", "-y")
+    assert "waits to be labelled again" in scratch.baton(*WATCH, "--once").stdout
+    label_again()
+    scratch.signal("go")
+    told = scratch.baton(*WATCH, "--wait", "--interval=0.1", code=2).stdout
+    assert told.count("Frozen") == 1 and len((scratch.notes / "pushes").read_text()) <= 2
+    assert re.search("issue-1-2 .* no pull request: .*Frozen", scratch.baton("status").stdout)
+    refuse_pushes.unlink()
+    scratch.baton(*WATCH, "--wait", "--interval=0.1")
+    assert spoken(github, number) == ["taken", "void", "taken", "done"]
+    assert "Frozen" not in scratch.baton("status").stdout
+
+
 def test_an_issue_is_taken_once_as_it_was_labelled_whatever_the_forge_does(scratch, github):
     scratch.configure(max_runs=1)
     scratch.agent("await go; work")

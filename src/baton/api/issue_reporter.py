@@ -22,6 +22,7 @@ class IssueReporter:
         # Runs that need no more calls to the forge, and since when others have lacked their pull.
         self._concluded: set[str] = set()
         self._unpublished: dict[str, float] = {}
+        self._tried: set[str] = set()
 
     def converse(self, thread: IssueThread, labelled: str, run: Run) -> None:
         self._concluded.discard(run.slug)
@@ -38,7 +39,7 @@ class IssueReporter:
                 self._tell(f"#{thread.number} has a comment by {answer.post.author}. {reply}")
 
     def conclude(self, thread: IssueThread, labelled: str, run: Run) -> None:
-        key = f"{run.status()}:{labelled}"
+        key = f"done:{labelled}"
         if run.slug in self._concluded:
             return
         if ending := _ending(run):
@@ -51,10 +52,21 @@ class IssueReporter:
         self._unpublished.pop(run.slug, None)
 
     def _publish(self, run: Run) -> None:
-        """An engine opens the pull request. If it was killed or has given up, another must try."""
-        run.start()
-        if time.time() - self._unpublished.setdefault(run.slug, time.time()) > _PATIENCE:
-            raise BatonError(f"{run.slug} has no pull request yet. Its attention.log says why.")
+        """An engine opens the pull request. One that was refused gets one more try from a watch."""
+        is_live, book = run.home.is_live(), ledger_of(run.home).data
+        is_first = run.slug not in self._tried
+        self._unpublished.setdefault(run.slug, time.time())
+        if not is_live and (is_first or book.unfinished) and time.time() >= book.retry_at:
+            self._tried.add(run.slug)
+            run.start()
+        elif not (is_live or is_first or book.unfinished):
+            self._unpublished[run.slug] = 0.0
+        if time.time() - self._unpublished[run.slug] > _PATIENCE:
+            why = book.unpublished.get(run.report().branch, "see its attention.log")
+            raise BatonError(
+                f"the result of {run.slug} is on no pull request: {why}. "
+                f"`baton run {run.slug}` tries again."
+            )
 
     def awaits_pull_request(self) -> bool:
         return any(time.time() - since <= _PATIENCE for since in self._unpublished.values())
@@ -84,9 +96,7 @@ def _pass_on(thread: IssueThread, labelled: str, run: Run, answer: IssueAnswer) 
 def _ending(run: Run) -> str | None:
     """None while the pull request lacks the result."""
     with run.loaded() as (state, _):
-        root, status = state.root, state.run.status
-    if status == "cancelled":
-        return "The run was stopped by whoever runs Baton."
+        root = state.root
     if root.tip == root.base:
         return "The run has ended, and changed nothing."
     pull = ledger_of(run.home).data.by_branch.get(root.branch)

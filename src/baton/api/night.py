@@ -14,6 +14,7 @@ from baton.store.database import Store
 from baton.store.goals import Goals
 from baton.store.home import Home
 from baton.store.roster import FINISHED, Roster, RosterRow
+from baton.team.pulls.ledger import ledger_of
 from baton.views.night import Night, Some
 
 _RUNS, _GOALS = 12, 5
@@ -65,6 +66,9 @@ def read_night(repo: Repository) -> Night:
     night.needs_you, night.running, night.finished = (
         Some([next(found) for _ in group[:_RUNS]], len(group)) for group in groups
     )
+    for home, report in zip(latest, night.finished.first, strict=False):
+        if why := ledger_of(home).data.unpublished.get(report.branch):
+            night.unpublished[home.slug] = why
     return night
 
 

@@ -111,14 +111,23 @@ class IssueWatch:
 
     def _visit_all(self, clone: str) -> None:
         listed = {issue.number: issue for issue in self._forge.issues(self._label)}
-        taken, stalled = self._taken(), self._stalled()
+        taken, stalled, cancelled = self._taken(), self._stalled(), self._cancelled()
+        given_up = {
+            each.entry.id
+            for each in taken
+            if each.entry.state == "removed" or each.entry.run in cancelled
+        }
         for each in taken:
             if each.label == self._label.casefold():
                 with self._reporting(f"#{each.number}"):
-                    self._follow(each, stalled, is_listed=each.number in listed)
-        busy = {each.number for each in taken if each.entry.state != "removed"}
+                    if each.entry.id not in given_up:
+                        self._follow(each, stalled, is_listed=each.number in listed)
+                    elif each.number in listed:
+                        self._release(each)
+        latest = {each.number: each.entry.id for each in taken}
+        busy = {number for number, entry in latest.items() if entry not in given_up}
         new = [issue for issue in listed.values() if issue.number not in busy]
-        by_hand = self._kicked_off() if new else {}
+        by_hand = self._kicked_off(cancelled) if new else {}
         for issue in new:
             if name := by_hand.get(issue.number):
                 self._pass_over(issue, f"it has been kicked off here already, as {name}")
@@ -126,10 +135,9 @@ class IssueWatch:
             with self._reporting(f"#{issue.number}"):
                 self._take(issue, clone)
 
-    def _kicked_off(self) -> dict[int, str]:
+    def _kicked_off(self, cancelled: set[str]) -> dict[int, str]:
         """The run or the queued goal of each issue that has one, and that was not cancelled."""
         git_dir, ours = self._repo.git_dir, self._hosting.repository.lower()
-        cancelled = {row.slug for row in self._roster() if row.status == "cancelled"}
         found = {each.id: each.goal.origin for each in self._queue.entries()}
         found |= {h.slug: origins.load(h) for h in Home.all(git_dir) if h.slug not in cancelled}
         issues = ((each.issue, name) for name, each in found.items() if each.issue)
@@ -192,6 +200,9 @@ class IssueWatch:
         """The runs that cannot be given an engine, with the cause."""
         return {row.slug: row.problem for row in self._roster() if row.slug and row.problem}
 
+    def _cancelled(self) -> set[str]:
+        return {row.slug for row in self._roster() if row.slug and row.status == "cancelled"}
+
     def _roster(self) -> list[RosterRow]:
         with closing(shared.connect(self._repo.git_dir)) as db:
             return list(Roster(self._repo.git_dir, db).by_slug().values())
@@ -217,26 +228,28 @@ class IssueWatch:
         goal = replace(self._sample, text=requesting.text_for(text), origin=origin)
         self._fetch()
         key = f"{self._prefix}{issue.number}:{labelled}:{self._label.casefold()}"
-        entry = self._queue.add(goal, key=key, start=False).entry
-        self._tell(f"#{issue.number} is queued as {entry.id}: {text.title}")
+        entry, known, _ = self._queue.add(goal, key=key, start=False)
+        if not known:
+            self._tell(f"#{issue.number} is queued as {entry.id}: {text.title}")
 
     def _follow(self, taken: _QueuedIssue, stalled: dict[str, str], *, is_listed: bool) -> None:
         thread, state = self._thread(taken.number), taken.entry.state
-        withdrawn = state in ("waiting", "failed") and not (is_listed or self._is_wanted(taken))
-        if withdrawn:
+        if state in ("waiting", "failed") and not (is_listed or self._is_wanted(taken)):
             self._queue.remove([taken.entry.id])
-        if withdrawn or (state == "removed" and is_listed):
-            if taking.release(thread, taken.labelled):
-                self._tell(f"#{taken.number} has left the queue.")
+            self._release(taken)
         elif state == "waiting":
             self._fetch()
         elif problem := taken.entry.problem or stalled.get(taken.entry.run or ""):
             raise BatonError(f"it cannot start: {problem} Mend that, then `baton queue retry`.")
         elif run := self._run_of(taken):
-            if run.status() not in FINISHED:
+            if (status := run.status()) not in FINISHED:
                 self._reporter.converse(thread, taken.labelled, run)
-            elif is_listed:
+            elif status == "done" and is_listed:
                 self._reporter.conclude(thread, taken.labelled, run)
+
+    def _release(self, taken: _QueuedIssue) -> None:
+        if taking.release(self._thread(taken.number), taken.labelled):
+            self._tell(f"#{taken.number} is no longer queued or running.")
 
     def _is_wanted(self, taken: _QueuedIssue) -> bool:
         """A listing can miss an issue, if another has been closed between two of its pages."""

@@ -31,6 +31,8 @@ class Night(Struct, rename="camel", kw_only=True):
     running: Some[Report] = field(default_factory=Some)
     #: The latest comes first.
     finished: Some[Report] = field(default_factory=Some)
+    #: By slug, why the result of one of those is not on the pull request that was asked for.
+    unpublished: dict[str, str] = {}
     queued: Some[QueuedGoal]
     cannot_start: Some[QueuedGoal]
     #: Whether a process is working through the queue.
@@ -59,7 +61,7 @@ def screen(night: Night) -> str:
         _queued(night),
         _section(
             "Finished",
-            [(each.slug, _finished(each)) for each in night.finished.first],
+            [(each.slug, _finished(night, each)) for each in night.finished.first],
             night.finished.total - len(night.finished.first),
             "`baton status WS` says how to take a result." * bool(night.finished.total),
         ),
@@ -135,8 +137,9 @@ def _queued(night: Night) -> str:
     )
 
 
-def _finished(report: Report) -> str:
-    tasks = words.work(report)
+def _finished(night: Night, report: Report) -> str:
+    tasks, why = words.work(report), night.unpublished.get(report.slug)
+    lack = "not pushed to it" if report.pull_url else "no pull request"
     remarks = [
         f"{report.state}, {words.whereabouts(report)}",
         "UNCHECKED" * (report.check is None),
@@ -145,6 +148,7 @@ def _finished(report: Report) -> str:
         "changes tests" * any(each.kind == "tests changed" for each in report.notices),
         words.cost(report),
         report.pull_url,
+        why and f"{lack}: {_line(why, 200)}",
     ]
     return "; ".join(filter(None, remarks))
 

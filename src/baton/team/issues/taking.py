@@ -17,7 +17,7 @@ _EDITED = (
     "Baton has not queued this issue, because it may have been edited since it was labelled. "
     "Read it again, then remove the label and add it again."
 )
-_RELEASED = "Baton has taken this issue out of its queue. Adding the label again puts it back."
+_RELEASED = "Baton no longer has this issue queued or running. Adding the label again queues it."
 _WAITS = "it waits to be labelled again, as Baton's comment there explains"
 
 
@@ -78,7 +78,9 @@ def _as_labelled(thread: IssueThread, label: str) -> tuple[str, Issue]:
         who = (found and found[-1].actor) or "someone unknown"
         raise NotTakenError(f"it was labelled by {who}, who may not write to the repository")
     labelled = f"{found[-1].at:.0f}"
-    if labelled in _void(thread):
+    # A label from before Baton last let go of the issue must not bring a killed run back.
+    is_stale = any(post.at > found[-1].at for post in thread.said("void:").values())
+    if is_stale or labelled in _void(thread):
         raise NotTakenError(_WAITS)
     # In this order, no edit can fall between the labelling and the reading unnoticed.
     issue = forge.issue(number)

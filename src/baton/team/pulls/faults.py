@@ -19,14 +19,14 @@ def least_wait(error: Exception) -> float | None:
     return error.retry_in if isinstance(error, ForgeError) else None
 
 
-def _cause(error: Exception) -> str:
+def cause(error: Exception) -> str:
     # Git names the commit, which would make each refused push look like news.
     return re.sub(r"[0-9a-f]{40,} -> ", "", redact(str(error))).rstrip(".")
 
 
 def kind(error: Exception) -> str:
     """Faults of one kind are said once. One outage has many messages: a timeout, then a 502."""
-    return _cause(error) if least_wait(error) is None else "outage"
+    return cause(error) if least_wait(error) is None else "outage"
 
 
 def news(told: set[str], outcome: str, error: Exception) -> str | None:
@@ -36,4 +36,4 @@ def news(told: set[str], outcome: str, error: Exception) -> str | None:
     told.add(kind(error))
     passes = least_wait(error) is not None
     then = "A background run tries again, as does `baton run`" if passes else "The run goes on"
-    return f"{outcome}: {_cause(error)}. {then}."
+    return f"{outcome}: {cause(error)}. {then}."

@@ -148,7 +148,7 @@ class PullRequests(Watcher):
         pull = self._book.by_branch.get(head.branch, Pull())
         if pull.commit != head.commit:
             outcome = "No push" if pull.number else "No pull request"
-            self._try(head[:2], outcome, partial(self._publish, state, reader.store, head))
+            self._try(head[:2], outcome, partial(self._try_to_publish, state, reader.store, head))
         elif head.task and not head.task.pr_number and not reader.behind:
             # An engine was killed after opening the pull request and before recording it.
             self.send(PullOpened(head.task.key, pull.number, pull.url))
@@ -156,6 +156,14 @@ class PullRequests(Watcher):
             # No push will bring a new verdict, so the old one is asked for again.
             pull.judged, pull.failed_after = False, None
             self._polled.pop(head[:2], None)
+
+    def _try_to_publish(self, state: State, store: Store, head: PullHead) -> None:
+        try:
+            self._publish(state, store, head)
+        except (GitError, BatonError) as error:
+            self._book.unpublished[head.branch] = faults.cause(error)
+            raise
+        self._book.unpublished.pop(head.branch, None)
 
     def _publish(self, state: State, store: Store, head: PullHead) -> None:
         task, known = head.task, self._book.by_branch.get(head.branch)

@@ -36,6 +36,8 @@ class Pulls(Struct):
     told: set[str] = set()
     # The ids of the feedback that needs no reply any more.
     replied: set[str] = set()
+    # By branch, why its latest work is not on a pull request.
+    unpublished: dict[str, str] = {}
 
     # The rest lets the listener stand in for an engine that has exited.
     repo_url: str | None = None
