@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 from baton.api.run import Run
 from baton.errors import BatonError
+from baton.store.pulls import ledger_of
 from baton.team.issues import questions, taking
 from baton.team.issues.thread import IssueAnswer, IssueThread
-from baton.team.pulls.ledger import ledger_of
 
 # The seconds that a finished run may lack its pull request before that is trouble.
 _PATIENCE = 90

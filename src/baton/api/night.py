@@ -13,8 +13,8 @@ from baton.store import shared
 from baton.store.database import Store
 from baton.store.goals import Goals
 from baton.store.home import Home
+from baton.store.pulls import ledger_of
 from baton.store.roster import FINISHED, Roster, RosterRow
-from baton.team.pulls.ledger import ledger_of
 from baton.views.night import Night, Some
 
 _RUNS, _GOALS = 12, 5

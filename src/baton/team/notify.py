@@ -3,8 +3,8 @@
 import msgspec
 
 from baton.model.state import State
+from baton.store.ledger import Ledger
 from baton.team import notify_command
-from baton.team.ledger import Ledger
 from baton.team.reader import Reader
 from baton.team.watcher import Watcher
 from baton.views import report, result, review, words

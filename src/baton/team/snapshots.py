@@ -20,7 +20,7 @@ from baton.rules import plans
 from baton.secrets import redact
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.team.ledger import Ledger
+from baton.store.ledger import Ledger
 from baton.team.reader import Reader
 from baton.team.watcher import Watcher
 from baton.views import handoffs, state_file

@@ -6,7 +6,7 @@ from baton.git.merge import Ancestry
 from baton.model.state import State
 from baton.model.team import PullGrew
 from baton.rules.team import bringing_in
-from baton.team.pulls.ledger import Pull
+from baton.store.pulls import Pull
 
 
 def fetch(ancestry: Ancestry, remote: str, branch: str, pull: Pull) -> str:

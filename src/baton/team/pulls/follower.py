@@ -23,11 +23,11 @@ from baton.model.team import CiFailed, PullOpened
 from baton.secrets import redact
 from baton.store.database import Store
 from baton.store.home import Home
+from baton.store.pulls import Pull, ledger_of
 from baton.team.forges import Forge, connect
 from baton.team.forges.protocol import CiCheck, ForgeError, PullEnds
 from baton.team.pulls import additions, description, faults, heads, reviews, target
 from baton.team.pulls.heads import PullHead
-from baton.team.pulls.ledger import Pull, ledger_of
 from baton.team.reader import Reader
 from baton.team.watcher import Watcher
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from baton.model.state import State
 from baton.model.task import RevisionPart, Task
 from baton.rules import menders
-from baton.team.pulls.ledger import Pull
+from baton.store.pulls import Pull
 
 
 class PullHead(NamedTuple):

@@ -9,7 +9,7 @@ from baton.errors import BatonError
 from baton.git.repository import Repository
 from baton.store.database import Store
 from baton.store.home import Home
-from baton.team.pulls.ledger import Pulls, ledger_of
+from baton.store.pulls import Pulls, ledger_of
 
 # After a run last came to rest.
 _LISTENS_FOR = 14 * 86400.0

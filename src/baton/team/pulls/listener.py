@@ -20,9 +20,9 @@ from baton.git.command import GitError
 from baton.model.events import Remark
 from baton.signals import try_lock
 from baton.store.home import Home
+from baton.store.pulls import ledger_of
 from baton.team.forges import Forge, connect, locate
 from baton.team.pulls import faults
-from baton.team.pulls.ledger import ledger_of
 from baton.team.pulls.listened import ListenedRun, listened
 
 # A forge's clock is not this machine's, and its listing may lag behind its clock.

@@ -14,9 +14,9 @@ from baton.model.feedback import Feedback
 from baton.model.state import State
 from baton.secrets import clip, mask
 from baton.store.database import Store
+from baton.store.pulls import Pull
 from baton.team.forges import Forge
 from baton.team.forges.protocol import LinePost, PullReview
-from baton.team.pulls.ledger import Pull
 from baton.views.page import code_block
 
 # Nobody can approve a pull request of their own, so they say it in a comment.

@@ -19,7 +19,7 @@ from baton.model.state import State
 from baton.model.team import Posted
 from baton.secrets import clip, redact
 from baton.store.home import Home
-from baton.team.pulls.ledger import links
+from baton.store.pulls import links
 from baton.team.reader import Reader
 from baton.team.slack import channel, messages
 from baton.team.slack.client import POST, UPDATE, UPLOAD, NotYetError, Slack, SlackError

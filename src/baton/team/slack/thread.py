@@ -13,8 +13,8 @@ from baton.model.plan import SlackRef
 from baton.model.records import Commented
 from baton.model.team import Comment
 from baton.store.home import Home
+from baton.store.ledger import Ledger
 from baton.store.mailbox import Mailbox
-from baton.team.ledger import Ledger
 
 LARGEST_UPLOAD = 50 << 20
 

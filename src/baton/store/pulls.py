@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 from baton.store.home import Home
-from baton.team.ledger import Ledger
+from baton.store.ledger import Ledger
 
 
 class Pull(Struct):
