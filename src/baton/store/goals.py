@@ -3,7 +3,6 @@
 import os
 import sqlite3
 import time
-from hashlib import sha256
 from typing import Literal
 
 import msgspec
@@ -55,6 +54,8 @@ def _number(entry: str) -> int:
 
 
 def _digest(text: str) -> str:
+    from hashlib import sha256  # `baton status` has no need of it.
+
     return sha256(text.encode()).hexdigest()
 
 
