@@ -51,6 +51,21 @@ def test_a_plan_is_shown_redrafted_edited_and_only_then_run(scratch):
     assert (scratch.notes / "check").exists()
 
 
+def test_neither_a_question_nor_feedback_starts_anything_before_approval(scratch):
+    scratch.agent("""case $N in
+      1) set_plan check '"echo ran >> $NOTES/check"'; set_plan questions '["Which?"]' ;;
+      *) add_tasks '[{"name": "a"}]' ;;
+    esac""")
+    scratch.kickoff("job: The goal", "--approve", code=1)
+    scratch.baton("answer", "job", "q1", "Either.")
+    scratch.run(code=1)
+    assert "Check: echo ran" in scratch.json("inbox", "job")[0]["question"]
+    assert not (scratch.notes / "check").exists()
+    assert scratch.json("revise", "job", "Tabs.", "--at", "README.md:1")["holder"] == "root"
+    scratch.baton("kill", "job", "-y")
+    assert "before you approved" in scratch.baton("revise", "job", "Less.", code=2).stderr
+
+
 def test_a_drafted_board_waits_too_when_the_settings_ask_for_it(scratch):
     scratch.configure(approve=True)
     scratch.agent("""case $T.$N in

@@ -29,11 +29,24 @@ def has_draft(state: State) -> bool:
     return bool(state.root.draft_plan or state.root.draft_board)
 
 
+def without_commands(state: State, plan: Plan) -> Plan:
+    """A plan that only asks questions is not shown, so its commands wait for the first draft."""
+    kept = state.root.plan
+    state.root.plan = replace(kept, setup=plan.setup or kept.setup, check=plan.check or kept.check)
+    return replace(plan, setup=state.setup, check=state.check)
+
+
 def propose(state: State, planner: Task, draft: Plan | Board) -> None:
     if isinstance(draft, Plan):
         # The rest is the operator's to say, as in any plan of a planner's.
-        own = ("summary", "acceptance_criteria", "tasks", "questions", "setup", "check")
-        draft = replace(state.root.plan, **{name: getattr(draft, name) for name in own})
+        own = ("summary", "acceptance_criteria", "tasks", "questions")
+        kept = state.root.plan
+        draft = replace(
+            kept,
+            setup=draft.setup or kept.setup,
+            check=draft.check or kept.check,
+            **{name: getattr(draft, name) for name in own},
+        )
     _keep(state, draft)
     tasks.move(state, planner, "sleep")
     # A draft holds no decisions, so those on tasks that the user has added are left to the user.

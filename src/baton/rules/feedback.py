@@ -1,8 +1,8 @@
 """Feedback: who is to answer each comment, and when it has been answered.
 
 A comment on unfinished work goes to its author, and one on the run as a whole to the root planner.
-Any other goes to a worker that Baton adds. A comment stays open until work that was done with
-knowledge of it has landed, or the task that has it is given up.
+Any other goes to a worker that Baton adds, or to the planner until its plan is approved. A comment
+stays open until work that was done with knowledge of it has landed, or its holder is given up.
 """
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from baton.model.events import Revise
 from baton.model.feedback import Feedback
 from baton.model.state import State
 from baton.model.task import RevisionPart, Task, VerifierPart, Work
-from baton.rules import holds, tasks
+from baton.rules import approval, holds, tasks
 
 # A turn waits this long for more comments.
 GATHER_SECONDS = 3.0
@@ -40,7 +40,13 @@ def _check(state: State, comment: Feedback) -> None:
         raise BatonError(f"There is no task {comment.about}.")
     if task and task.is_auxiliary and not (task.integrates and task.phase != "pending"):
         raise BatonError(f"Baton added {task.key} for other tasks. Give the feedback to those.")
-    if task and (last := _holding_up(state, task)) and last.ended:
+    last, planner = _holding_up(state, task) if task else None, state.root_planner
+    if not last and planner and planner.phase == "cancelled" and approval.is_needed(state, planner):
+        raise BatonError(
+            f"{state.run.slug} was stopped before you approved a plan, so no worker may start. "
+            f"`baton respawn {state.run.slug} {planner.key}` brings its planner back."
+        )
+    if last and last.ended:
         raise BatonError(
             f"{last.key} was {last.phase}, so its work is not in the result. "
             f"`baton respawn {state.run.slug} {last.key}` brings it back."
@@ -111,7 +117,7 @@ def _assign(state: State, comment: Feedback) -> None:
     elif (
         planner
         and _can_replan(state, planner)
-        and (about is planner or not (about or comment.path))
+        and (about is planner or not (about or comment.path) or approval.is_needed(state, planner))
     ):
         _give(state, comment, planner)
     else:

@@ -167,6 +167,7 @@ def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> 
             approval.propose(state, planner, draft)
             return
         approval.discard(state)
+        plan = plan and approval.without_commands(state, plan)
     if event.board:
         boards.apply(state, event.board)
         tasks.move(state, planner, "sign off")
