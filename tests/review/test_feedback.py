@@ -66,3 +66,18 @@ def test_feedback_goes_to_the_author_of_unfinished_work_and_otherwise_to_the_pla
     assert scratch.turns() == ["root.1", "a.1", "a.2", "root.2", "root.3", "b.1", "root.4"]
     first, second = scratch.git("rev-list", "--reverse", "main..baton/job").split()
     assert [f.commits for f in Project(scratch.repo).open("job").feedback()] == [[first], [second]]
+
+
+def test_work_that_was_under_way_is_not_the_planners_answer(scratch):
+    scratch.agent("""case $T.$N in
+      root.1) add_tasks '[{"name": "a"}]' ;;
+      a.1) signal begun; await heard; work ;;
+      root.2) add_tasks '[{"name": "b", "dependsOn": ["a"]}]'; signal heard ;;
+      root.*) ok ;;
+      *) work ;;
+    esac""")
+    scratch.baton("kickoff", "job: The goal")
+    scratch.await_signal("begun")
+    scratch.baton("revise", "job", "Add b.", "--wait")
+    (comment,) = Project(scratch.repo).open("job").feedback()
+    assert comment.commits == [scratch.git("rev-parse", "baton/job")]

@@ -50,9 +50,13 @@ def commits_of(repo: Repository, state: State, feedback: Feedback) -> list[Lande
     landed = landed_commits(repo.git, state.run.slug, feedback.since, feedback.until)
 
     def answers(key: str) -> bool:
-        if holder.scope is not None:
+        if holder.line or not holder.plans or key == holder.key:
             return f"{key}/".startswith(f"{holder.key}/")
-        # The root planner answers through its tasks, which it may have added or changed.
-        return key in state.tasks and not state.tasks[key].ad_hoc
+        # A planner answers through the tasks that it has added or changed since.
+        return any(
+            f"{key}/".startswith(f"{task.key}/") and task.specified_at > feedback.at
+            for task in state.members_of(holder.leads)
+            if not task.ad_hoc
+        )
 
     return [each for each in landed if each.task and answers(each.task)]

@@ -357,6 +357,8 @@ class Task(Stored, kw_only=True):
     started_at: float | None = None
     finished_at: float | None = None
     updated_at: float = 0.0
+    # When it was added, or anyone last changed its entry.
+    specified_at: float = 0.0
     # When the user last edited its entry.
     edited_at: float | None = None
     slack_ts: str | None = None

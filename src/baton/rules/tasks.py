@@ -57,7 +57,7 @@ def _branch(state: State, scope: Scope, spec: TaskSpec) -> str:
 
 
 def enter(state: State, task: Task) -> Task:
-    task.arrival = state.run.effects
+    task.arrival, task.specified_at = state.run.effects, state.now
     state.run.tasks += 1
     state.index(task)
     state.touch(task)
@@ -94,7 +94,7 @@ def respecify(state: State, task: Task, spec: TaskSpec) -> None:
         task.role = spec.type
     if spec.type != task.spec.type:
         task.part = part_for(spec)
-    task.spec = spec
+    task.spec, task.specified_at = spec, state.now
     state.index(task)
     state.touch(task)
 
