@@ -39,7 +39,8 @@ def revert_command(ancestry: Ancestry, state: State, task: Task) -> Patch:
     if not own:
         raise BatonError(f"{task.key} has no commit of its own on {state.root.branch} to take out.")
     reverted = "\n".join(f"This reverts commit {each.id}." for each in reversed(own))
-    message = f'Revert "{own[0].subject}"\n\n{reverted}'
+    what = f"the {len(own)} commits of {task.key}" if own[1:] else f'"{own[0].subject}"'
+    message = f"Revert {what}\n\n{reverted}"
     head = ""
     for each in reversed(own):
         undone = repo.commit(f"{each.id}^^{{tree}}", [each.id], message, sign=False)
