@@ -61,12 +61,17 @@ def test_a_change_to_the_result_lands_as_one_commit_and_a_conflict_is_settled_by
     scratch.run()
     folder = opened(scratch)
     assert "changed nothing" in scratch.baton("recheck", "job", code=2).stderr
+    (folder / "later.md").write_text("Not yet\n")
+    scratch.git("stash", "push", "-um", "For later", cwd=folder)
     (folder / "a.txt").write_text("bad\n")
     scratch.git("commit", "-qam", "Reword a", cwd=folder)
     assert "by-hand-1" in scratch.baton("recheck", "job", code=1).stdout
     (folder / "a.txt").write_text("better\n")
     scratch.baton("recheck", "job")
     assert scratch.git("log", "--format=%s", "main..baton/job").split("\n") == ["Reword a", "Do a"]
+    assert scratch.git("stash", "list", cwd=folder) == "stash@{0}: On baton/job: For later"
+    scratch.git("stash", "drop", cwd=folder)
+    scratch.git("config", "--global", "status.showUntrackedFiles", "no")
 
     (folder / "b.txt").write_text("mine\n")
     scratch.baton("spawn", "job", "--name", "b", "--goal", "Do b", "--wait")
@@ -78,6 +83,21 @@ def test_a_change_to_the_result_lands_as_one_commit_and_a_conflict_is_settled_by
     scratch.run()
     assert (scratch.show("a.txt"), scratch.show("b.txt")) == ("better", "both")
     assert scratch.turns() == ["a.1", "b.1"]
+
+
+def test_opening_again_finishes_a_set_up_and_leaves_out_what_was_dropped(scratch):
+    scratch.configure(setup="! test -e $NOTES/signal.offline", check=CHECK)
+    scratch.plan(task("a"), task("b", dependsOn=["a"]))
+    scratch.run()
+    scratch.signal("offline")
+    for _ in range(2):
+        assert "It is not set up" in scratch.baton("open", "job", "a").stderr
+    (scratch.notes / "signal.offline").unlink()
+    folder = opened(scratch, "a")
+    (folder / "b.txt").write_text("bad\n")
+    assert "grep -q bad" in scratch.baton("recheck", "job", "a", code=1).stdout
+    assert "orch/job/by-hand-1" not in scratch.baton("answer", "job", "q1", "drop").stdout
+    assert (opened(scratch, "a") / "b.txt").read_text() == "b\n"
 
 
 def test_a_revert_names_dependents_and_never_leaves_the_result_red(scratch):

@@ -85,19 +85,30 @@ class Handiwork:
 
     def open(self) -> OpenedCheckout:
         work, git = self._work(), self._ancestry.git
-        # Work that is still to land is judged together with what has landed, so it is shown so.
-        wanted = [work, self._tip] if self._held and not self._held.spec.open_pr else [work]
+        # A change is judged together with what has landed, so the work is shown so.
+        task = self._held or self._task
+        wanted = [work] if task and task.spec.open_pr else [work, self._tip]
+        dropped = (self._state.tasks[key] for key in self._state.in_phase["dropped"])
+        given_up = {each.given for each in dropped} - {work}
         with self._checkout() as checkout:
             opened = OpenedCheckout(str(checkout.path), checkout.given or work)
-            if checkout.given and all(git.contains(checkout.given, each) for each in wanted):
-                return opened
-            if checkout.given and checkout.has_edits():
-                opened.notices.append("It has your edits, so newer work has not been brought in.")
-                return opened
+            if given := checkout.given:
+                is_new = all(git.contains(given, each) for each in wanted)
+                flaws = {
+                    "newer work has not been brought in": not is_new,
+                    "the changes that you dropped are still in it": given in given_up,
+                    "its unfinished set-up has not been run again": not checkout.is_set_up,
+                }
+                left = [text for text, holds_true in flaws.items() if holds_true]
+                if not left or checkout.has_edits():
+                    opened.notices += [f"It has your edits, so {text}." for text in left]
+                    return opened
+                if is_new and given not in given_up:
+                    work, wanted = given, [given]  # It only needs to be set up.
             opened.commit, conflicts = self._ancestry.merge(work, wanted[-1], "Merge newer work")
             if conflicts:
                 opened.notices.append(f"These conflict with the result: {', '.join(conflicts)}.")
-            if failure := checkout.bring_to(opened.commit):
+            if failure := checkout.catch_up(opened.commit):
                 opened.notices.append(f"It is not set up: {describe(failure)}")
         return opened
 
@@ -123,7 +134,10 @@ class Handiwork:
             unlandable = left.unlandable if left else None
             is_new = work != own and not git.contains(self._tip, work)
             if not held and (unlandable or not is_new):
-                how = f"`baton open {state.run.slug}` gives you a checkout to change."
+                how = (
+                    f"`baton open {state.run.slug}` gives you a checkout to change. "
+                    "To recheck one that you opened for a task, name that task."
+                )
                 raise BatonError(
                     unlandable or f"You have changed nothing that is not in the result. {how}"
                 )

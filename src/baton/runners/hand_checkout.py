@@ -1,6 +1,7 @@
 """A checkout that the user works in. It is set up and committed as an agent's is."""
 
 import fcntl
+import json
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +9,7 @@ from contextlib import contextmanager
 from msgspec.structs import replace
 
 from baton.files import replace_file
-from baton.git import clone, commits, refs
+from baton.git import agent_commits, clone, commits, refs
 from baton.git.checkout import WORKSPACES
 from baton.git.command import Git
 from baton.git.repository import Repository
@@ -29,6 +30,14 @@ class HandCheckout:
         self.path = context.checkout.work
         # The commit that its files were last brought to, and the last with no work of the user's.
         self._marks = context.checkout.folder / "commits"
+        # The git commands that bring back what the user has put aside.
+        self._aside = context.checkout.folder / "aside.json"
+        # It is there from the start of a set-up until one passes.
+        self._unready = context.checkout.folder / "unready"
+
+    @property
+    def is_set_up(self) -> bool:
+        return not self._unready.exists()
 
     @property
     def given(self) -> str | None:
@@ -44,12 +53,14 @@ class HandCheckout:
             return True
         named = git("for-each-ref", "--format=%(objectname)", "refs/heads", "refs/stash").split()
         moved = {*named, git("rev-parse", "HEAD")} - {self.given, *self._job.branches.values()}
-        changed = (row[3:] for row in git.fields("status", "--porcelain", "-z", "--no-renames"))
+        status = ("status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+        changed = (row[3:] for row in git.fields(*status))
         return bool(moved) or not all(map(self._checkout.is_disturbed, changed))
 
     def bring_to(self, commit: str, *, is_users: bool = False) -> CommandRun | None:
         """Have the commit's files there, and set them up. Returns set-up's failure, if any."""
         self._job.commit, checkout = commit, self._checkout
+        self._unready.touch()
         if self._exists():
             # Unlike a job's, it keeps the files that git ignores.
             checkout.git("read-tree", "--reset", "-u", commit)
@@ -61,7 +72,10 @@ class HandCheckout:
             setup = prepare(self._context, self._job.branch)
         checkout.note_disturbed()
         self._attach(commit, is_users=is_users)
-        return setup if setup and setup.code else None
+        if setup and setup.code:
+            return setup
+        self._unready.unlink()
+        return None
 
     def _attach(self, commit: str, *, is_users: bool) -> None:
         """Set-up and hooks run agents' code, so the user's .git is written after them."""
@@ -72,6 +86,21 @@ class HandCheckout:
         marks = self._marks.read_text().split() if self._marks.exists() else []
         untouched = marks[1] if is_users and marks else "none" if is_users else commit
         replace_file(self._marks, f"{commit} {untouched}".encode())
+        self._give_back()
+
+    def _note_aside(self, strays: list[str]) -> None:
+        """Remember the stashes and side branches, which a fresh .git would not have."""
+        dot_git = self._checkout.dot_git
+        rows = (row.partition("\t") for row in agent_commits.reflog(dot_git, "refs/stash"))
+        stashes = [("stash", "store", "-m", name, head.split()[1]) for head, _, name in rows]
+        heads = agent_commits.tips(self._checkout.repo.git, dot_git, "refs/heads/*")
+        heads.pop(f"refs/heads/{self._job.branch}", None)
+        aside = [*stashes, *(("update-ref", ref, at) for ref, at in heads.items())]
+        replace_file(self._aside, json.dumps([c for c in aside if c[-1] in strays]).encode())
+
+    def _give_back(self) -> None:
+        for command in json.loads(self._aside.read_bytes()) if self._aside.exists() else ():
+            Git(self.path)(*command)
 
     def left(self) -> TurnResult | None:
         """Commit the files as they are. None if the user has done nothing here."""
@@ -81,12 +110,19 @@ class HandCheckout:
         self._checkout.find_repository()
         result = self._commit(replace(self._job, commit=given, trailers=""), LEFT_BY_HAND)
         assert result.commit
+        self._note_aside(result.strays)
         if result.commit == untouched and not (result.strays or result.unlandable):
             return None
         refs.update(
             self._checkout.repo.git, refs.keep(self._context.site.private_refs, result.commit)
         )
         return result
+
+    def catch_up(self, commit: str) -> CommandRun | None:
+        """Like `bring_to`, for a checkout with no edits, and so with nothing put aside."""
+        self._aside.unlink(missing_ok=True)
+        untouched = self._marks.read_text().split()[1] if self._exists() else commit
+        return self.bring_to(commit, is_users=commit == self.given != untouched)
 
     def show_to_hooks(self, commit: str, since: str, fallback: str) -> TurnResult:
         """Bring it to the commit, and run the commit hooks on all that is new since `since`."""

@@ -85,9 +85,11 @@ def _drop(state: State, task: Task) -> str:
     waiting = waiting_for(state, task)
     if task.spec.verifies:
         return f"{task.key} is given up, and {state.target(task).key} can land without its verdict."
+    # The user's own work gets a branch only once an agent has added to it.
+    where = f"in commit {task.given[:12]}" if task.given and not task.turns else f"on {task.branch}"
     return _joined(
         f"{task.key} is given up, and the run can end without it.",
-        f"Its work does not land, and stays on {task.branch}." if task.commit else "",
+        f"Its work does not land, and stays {where}." if task.commit else "",
         f"{listed(waiting)} cannot go on without it." if waiting else "",
     )
 
