@@ -40,7 +40,7 @@ def rig(files=FILES, agent=INSTANT, **settings):
         scratch.write({f"src/{n}.txt": f"File {n}\n" * 20 for n in range(files)})
         scratch.commit({".gitignore": "deps/\n", "src/0.txt": "0"})
         scratch.git("add", "src")
-        scratch.git("commit", "-qm", "Files")
+        scratch.git("-c", "gc.autoDetach=false", "commit", "-qm", "Files")
         (root / "agent.sh").write_text(agent)
         scratch.env["FILES"] = str(files)
         scratch.configure(max_turns=10**6, max_turns_per_day=10**6, **settings)

@@ -44,7 +44,6 @@ class Trash:
 
 
 def _delete_all_in(folder: Path) -> None:
-    os.nice(19)
     fcntl.flock(os.open(folder, os.O_RDONLY), fcntl.LOCK_EX)
     for each in folder.iterdir():
         with suppress(OSError):  # such as files that a container made as root
