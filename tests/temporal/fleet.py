@@ -3,6 +3,7 @@
 import signal
 import socket
 import subprocess
+import time
 from contextlib import suppress
 
 import psutil
@@ -146,7 +147,8 @@ class Fleet:
         return self.scratch.baton("status", "job", code=None).stdout
 
     def tasks(self):
-        """Cheap enough to poll, as the command line is not."""
+        """For polling, which would otherwise take a core from the processes that it waits for."""
+        time.sleep(0.1)
         run = Project(self.scratch.repo).open("job")
         return {each.key: each for each in run.report().tasks}
 

@@ -22,7 +22,7 @@ def test_a_remote_attempt_can_be_found_followed_and_cancelled(scratch, fleet):
         esac
     """)
     special = scratch.agent("work", "special")
-    fleet.configure(agents={"special": special}, max_parallel=2)
+    fleet.configure({"host_timeout": "24s"}, agents={"special": special}, max_parallel=2)
     fleet.host("build-1").start("--agent", "scripted")
     scratch.plan(task("b", agent="special"), task("c", agent="special"), task("a"))
     engine = scratch.start("run", "job", "--exit-on-all-done")
@@ -43,13 +43,16 @@ def test_a_remote_attempt_can_be_found_followed_and_cancelled(scratch, fleet):
     dashboard.stop()
 
     scratch.baton("cancel", "job", "c")
+    # With no engine, the command itself must stop the agent and collect its work.
+    engine.kill()
+    engine.wait()
     scratch.baton("cancel", "job", "a")
     assert scratch.show("a.txt", row["branch"]) == "half"
     assert tail.wait() == 0
     assert shown().count("More.") == 1
 
     fleet.host("build-2").start("--agent", "special")
-    assert engine.wait() == 1
+    scratch.baton("run", "job", "--exit-on-all-done", code=1)
     assert [turn.host for turn in fleet.turns("b")] == ["build-2"]
     assert sorted(scratch.turns()) == ["a.1", "b.1"]
     assert fleet.remote_refs() == ["refs/heads/main"]
@@ -112,20 +115,6 @@ def test_a_remote_agent_can_comment_and_its_andon_takes_back_the_turns_that_wait
     assert engine.wait() == 0
     assert sorted(scratch.turns()) == ["a.1", "b.1", "c.1"]
     assert scratch.attention().count("Halfway there.") == 1
-
-
-def test_an_attempt_is_cancelled_with_no_engine_running(scratch, fleet):
-    scratch.agent("echo half > a.txt; signal began; await never")
-    fleet.host("one").start()
-    scratch.plan(task("a"))
-    engine = scratch.start()
-    scratch.await_signal("began")
-    engine.kill()
-    engine.wait()
-
-    (stopped,) = scratch.json("cancel", "job", "a")
-    assert scratch.show("a.txt", stopped["branch"]) == "half"
-    assert fleet.remote_refs() == ["refs/heads/main"]
 
 
 def test_external_work_is_claimed_here_and_checked_on_a_host(scratch, fleet):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness import eventually, task
+from tests.harness import eventually
 
 pytestmark = pytest.mark.real
 
@@ -28,16 +28,24 @@ def test_a_tree_and_a_board_finish_across_three_workers(scratch, fleet):
           root.1) echo "Use tabs." > "$(dirname "$BATON_PLAN")/style.md"
                   add_tasks '[{"name": "a"}, {"name": "b"}, {"name": "c"},
                     {"name": "d", "dependsOn": ["a", "b", "c"]},
+                    {"name": "p", "group": "g", "dependsOn": ["d"]},
+                    {"name": "q", "group": "g", "dependsOn": ["d"]},
+                    {"name": "best", "candidates": 2, "dependsOn": ["d"]},
                     {"name": "v", "type": "verifier", "verifies": "d"}]'; ok ;;
           root.*) ok ;;
           [abc].1) meet a b c; ok ;;
           d.1) cat a.txt b.txt c.txt .orchestrate/job/style.md > d.txt; ok "Joined on $HOST." ;;
           v.1) test -s d.txt && verdict unit-test-verified Fine. ;;
           [xyz]1.1) meet x1 y1 z1; returns autopilot complete code ;;
+          group-g-1.1) cp p.txt q.txt; ok ;;
+          [pq].1) work ;;
+          best.*) echo $BATON_CANDIDATE > best.txt; ok ;;
+          choose-1.1) git show orch/job/best-candidate-2:best.txt >&2 &&
+                      printf '## Winner\\ncandidate-2\\n' ;;
           [xyz]2.1) echo done > "$T.txt"; returns done complete ;;
         esac
     """)
-    fleet.configure(check='echo "$HOME" >> "$NOTES/checked"')
+    fleet.configure(check='echo "$HOME" >> "$NOTES/checked"; [ ! -e p.txt ] || cmp p.txt q.txt')
     hosts = [fleet.host("one").start(), fleet.host("two").start()]
     scratch.commit({"pushed.txt": "Two clones are behind, and one is shallow.\n"})
     scratch.git("push", "-q", "origin", "main")
@@ -47,6 +55,7 @@ def test_a_tree_and_a_board_finish_across_three_workers(scratch, fleet):
     done = scratch.kickoff()
     assert "Pushing to origin" in done.stdout + done.stderr
     assert sorted(scratch.show("d.txt").split("\n")) == ["Use tabs.", "one", "three", "two"]
+    assert [scratch.show(f"{name}.txt") for name in ("p", "q", "best")] == ["p", "p", "2"]
     assert "unpushed.txt" in scratch.files()
     for name in "abc":
         assert [turn.host for turn in fleet.turns(name)] == [scratch.show(f"{name}.txt")]
@@ -64,23 +73,9 @@ def test_a_tree_and_a_board_finish_across_three_workers(scratch, fleet):
 
     checked = set((scratch.notes / "checked").read_text().split())
     assert checked and checked <= {str(host.home) for host in hosts}
-    assert len(scratch.turns()) == len(set(scratch.turns()))
+    once = [each for each in scratch.turns() if not each.startswith("best.")]
+    assert len(once) == len(set(once))
     assert fleet.remote_refs() == ["refs/heads/main"]
     for host in hosts:
         assert host.git("for-each-ref", "--format=%(refname)", "refs/heads") == "refs/heads/main"
         eventually(lambda h=host: not any(h.home.glob(".cache/baton/hosted/*/*")), "tidying")
-
-
-def test_groups_and_candidates_finish_on_other_hosts(scratch, fleet):
-    scratch.agent("""case $T in
-      group-g-1) cp a.txt b.txt; ok ;;
-      c) echo $BATON_CANDIDATE > c.txt; ok ;;
-      choose-1) git show orch/job/c-candidate-2:c.txt >&2 && printf '## Winner\\ncandidate-2\\n' ;;
-      *) work ;;
-    esac""")
-    fleet.configure(check="[ ! -e a.txt ] || cmp a.txt b.txt")
-    for name in ("one", "two"):
-        fleet.host(name).start()
-    scratch.plan(task("a", group="g"), task("b", group="g"), task("c", candidates=2))
-    scratch.run()
-    assert [scratch.show(f"{name}.txt") for name in "abc"] == ["a", "a", "2"]

@@ -132,7 +132,9 @@ def test_a_lost_hosts_result_counts_only_if_it_had_reached_the_remote(scratch, f
     cut_off.process.send_signal(signal.SIGSTOP)
     scratch.signal("go.b.1")
     assert dying.process.wait() == -signal.SIGKILL
-    eventually(lambda: fleet.turns("a") and fleet.turns("b"))
+    jobs = scratch.repo / ".git/baton/job/jobs"
+    ends = [jobs / each.run_id / "result.json" for each in fleet.tasks().values()]
+    eventually(lambda: all(each.exists() for each in ends))
 
     # Back again, it has a result that it never saw leave, and must not leave that lying there.
     dying.start().says("ended")
