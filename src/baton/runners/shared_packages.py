@@ -13,7 +13,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from stat import S_ISDIR, S_ISLNK
+from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 import msgspec
 
@@ -89,7 +89,10 @@ class SharedPackages:
         yield made
 
     def _give(self, made: list[str]) -> _Contents:
-        contents = self._survey(made)
+        try:
+            contents = self._survey(made)
+        except PermissionError:
+            contents = _Contents()
         if contents.packages:
             self._checkout.setup_output.note([])  # so that a kill leaves nothing half-kept
             for top in (*contents.packages, *contents.rest):
@@ -111,7 +114,7 @@ class SharedPackages:
             file = self._work / path
             if file.parent.name == "__pycache__":
                 file.unlink()
-            elif file.is_symlink() or b"\0" not in file.read_bytes():
+            elif file.is_symlink() or (file.is_file() and b"\0" not in file.read_bytes()):
                 placed.append(path)
             else:
                 return _Contents()  # A program that was built for this path works nowhere else.
@@ -157,7 +160,7 @@ def _is_free(target: Path) -> bool:
 
 
 def _mentioning(work: Path, tops: list[str], text: bytes) -> Iterator[str]:
-    """The files that have this text in them, and the links that have it in their targets."""
+    """The files and links that have this text in them, and whatever is neither, such as a pipe."""
     todo = list(tops)
     while todo:
         path = todo.pop()
@@ -168,6 +171,8 @@ def _mentioning(work: Path, tops: list[str], text: bytes) -> Iterator[str]:
         elif S_ISLNK(status.st_mode):
             if text in os.readlink(os.fsencode(full)):  # noqa: PTH115
                 yield path
+        elif not S_ISREG(status.st_mode):
+            yield path
         elif status.st_size:
             with (
                 open(full, "rb", buffering=0) as file,  # noqa: PTH123
