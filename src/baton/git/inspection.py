@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from baton.git.blobs import BlobReader
 from baton.git.command import Git, printable
+from baton.git.file_changes import file_changes
 from baton.secrets import Secret, file_secrets, keys_in, mask
 
 LARGEST_MB = 50
@@ -70,11 +71,10 @@ def inspect(
 
     Without `private`, only the files and the markers are looked for.
     """
-    raw = git.fields("diff-tree", "-r", "-z", "--no-renames", given[0], commit)
-    changes = {printable(path): row.split() for row, path in zip(raw[::2], raw[1::2], strict=True)}
+    changes = {printable(each.path): each.new for each in file_changes(git, given[0], commit)}
     if private is None:
         return Inspection(list(changes), _files_with_new_markers(git, given[0], commit), [])
-    blobs = {path: row[3] for path, row in changes.items() if row[1][:2] in ("10", "12")}
+    blobs = {path: new.blob for path, new in changes.items() if new.mode[:2] in ("10", "12")}
     secrets = [("the commit message", each) for each in _secrets_in(message, private)]
     whole, has_markers = {}, False
     with BlobReader(git) as reader:

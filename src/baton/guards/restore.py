@@ -6,8 +6,8 @@ from difflib import SequenceMatcher
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
+from baton.git.file_changes import FileChange, Version
 from baton.git.repository import Repository
-from baton.guards.diff import FileChange, Version
 from baton.guards.places import nicknames, stem
 
 _MANIFEST = re.compile(r"(\.(json|toml|cfg|ini|xml|gradle|kts)|requirements[^/]*)\Z")

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from baton.git.blobs import BlobReader
 from baton.git.command import printable
+from baton.git.file_changes import ABSENT, FileChange, Version, file_changes
 from baton.git.repository import Repository
 from baton.guards import inline_tests, restore, settings, test_code
 from baton.guards.build_files import cmake_steps
-from baton.guards.diff import ABSENT, FileChange, Version, file_changes
 from baton.guards.places import BUILD_FILE, SAMPLE, is_named_as_test, is_test, nicknames, stem
 from baton.guards.reach import Reach
 from baton.guards.steps import only_adds

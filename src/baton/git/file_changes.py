@@ -1,5 +1,6 @@
 """The files that differ between two commits."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from baton.git.command import Git
@@ -33,7 +34,9 @@ class FileChange(NamedTuple):
         return ABSENT not in modes and modes[1] not in (modes[0], EXECUTABLE)
 
 
+@lru_cache(maxsize=4)
 def file_changes(git: Git, old: str, new: str) -> list[FileChange]:
+    """Give ids, not names: the answer is remembered, since several gates ask the same."""
     fields = git.fields("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new)
     rows = (row.lstrip(":").split() for row in fields[::2])
     return [
