@@ -63,6 +63,9 @@ def test_a_change_to_the_result_lands_as_one_commit_and_a_conflict_is_settled_by
     assert "changed nothing" in scratch.baton("recheck", "job", code=2).stderr
     (folder / "later.md").write_text("Not yet\n")
     scratch.git("stash", "push", "-um", "For later", cwd=folder)
+    scratch.git("init", "-q", "mine", cwd=folder)
+    assert "is a repository of its own" in scratch.baton("recheck", "job", code=2).stderr
+    (folder / "mine").rename(scratch.root / "mine")
     (folder / "a.txt").write_text("bad\n")
     scratch.git("commit", "-qam", "Reword a", cwd=folder)
     assert "by-hand-1" in scratch.baton("recheck", "job", code=1).stdout

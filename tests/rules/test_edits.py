@@ -8,13 +8,13 @@ from baton.model import events
 from baton.model.agent import Outcome
 from baton.model.effects import Merge
 from baton.model.jobs import TurnResult
-from baton.model.plan import TaskSpec
+from baton.model.plan import Plan, TaskSpec
 from baton.model.replies import Handoff
 from baton.model.tallies import GuardReport
 from baton.rules import plans
 from tests.rules.test_gates import alter, worker
 from tests.rules.test_lines import ONE, board, edit
-from tests.rules.world import planned
+from tests.rules.world import World, planned
 
 
 def edit_task(world, name, **fields):
@@ -87,3 +87,11 @@ def test_the_judge_of_a_commit_that_has_been_replaced_cannot_be_respawned():
     edit_task(world, "a", scoped_goal="Another goal")
     with pytest.raises(BatonError, match="no longer waits for it"):
         world.send(events.Respawn("judge-tests-1"))
+
+
+def test_tasks_that_the_user_adds_before_the_first_draft_wait_for_approval_too():
+    world = World(planner=True, approve=True)
+    mine = Plan(goal="Goal", root_slug="job", tasks=[TaskSpec("a", "worker", "Goal")])
+    world.send(events.EditPlan(mine))
+    assert list(world.state.tasks) == ["root"]
+    assert [note.kind for note in world.state.tasks["root"].notes] == ["redraft"]

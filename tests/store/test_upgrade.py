@@ -35,7 +35,16 @@ def assert_opens_whole(scratch, release):
     for report in (old, new):
         report["tasks"] = [{name: each[name] for name in KEPT.split()} for each in report["tasks"]]
     for name in ("status", "tip", "turns", "tasks", "lines", "inbox"):
-        assert new[name] == old[name]
+        assert with_the_keys_of(old[name], new[name]) == old[name]
+
+
+def with_the_keys_of(old, new):
+    """A later version may say more, but nothing different."""
+    if isinstance(old, dict):
+        return {key: with_the_keys_of(old[key], new[key]) for key in old}
+    if isinstance(old, list):
+        return [with_the_keys_of(*pair) for pair in zip(old, new, strict=True)]
+    return new
 
 
 def test_a_run_that_is_done(scratch, release):

@@ -68,7 +68,8 @@ def edit_plan(state: State, command: events.EditPlan) -> None:
     scope = state.scopes[command.scope]
     if problems := plans.problems(state, scope, command.plan):
         raise InvalidFileError("plan.json", problems)
-    if scope.draft_plan:
+    planner = None if scope.key else state.root_planner
+    if scope.draft_plan or (planner and command.plan.tasks and approval.is_needed(state, planner)):
         approval.edit(state, command.plan)
         return
     if plans.adds_work(state, scope, command.plan):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from msgspec.structs import replace
 
+from baton.errors import BatonError
 from baton.files import replace_file
 from baton.git import agent_commits, clone, commits, refs
 from baton.git.checkout import WORKSPACES
@@ -108,6 +109,13 @@ class HandCheckout:
             return None
         given, untouched = self._marks.read_text().split()
         self._checkout.find_repository()
+        # Staging would take such a folder's files, and delete its history.
+        new = self._checkout.git.fields("ls-files", "-z", "-o", "--exclude-standard")
+        if nested := [path for path in new if (self.path / path / ".git").is_dir()]:
+            raise BatonError(
+                f"{self.path / nested[0]} is a repository of its own. Move it out of the checkout, "
+                "or delete its .git to have its files land."
+            )
         result = self._commit(replace(self._job, commit=given, trailers=""), LEFT_BY_HAND)
         assert result.commit
         self._note_aside(result.strays)
