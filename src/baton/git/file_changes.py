@@ -1,5 +1,6 @@
 """The files that differ between two commits."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -34,9 +35,13 @@ class FileChange(NamedTuple):
         return ABSENT not in modes and modes[1] not in (modes[0], EXECUTABLE)
 
 
-@lru_cache(maxsize=4)
 def file_changes(git: Git, old: str, new: str) -> list[FileChange]:
-    """Give ids, not names: the answer is remembered, since several gates ask the same."""
+    """Several gates ask the same. The answer for ids is remembered, since it cannot change."""
+    are_ids = all(re.fullmatch(r"[0-9a-f]{40,}", each) for each in (old, new))
+    return (_remembered if are_ids else _ask)(git, old, new)
+
+
+def _ask(git: Git, old: str, new: str) -> list[FileChange]:
     fields = git.fields("diff-tree", "-r", "-z", "--no-renames", "--no-abbrev", old, new)
     rows = (row.lstrip(":").split() for row in fields[::2])
     return [
@@ -45,3 +50,6 @@ def file_changes(git: Git, old: str, new: str) -> list[FileChange]:
             fields[1::2], rows, strict=True
         )
     ]
+
+
+_remembered = lru_cache(maxsize=4)(_ask)
