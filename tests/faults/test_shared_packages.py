@@ -1,7 +1,9 @@
 """A run's checkouts share one copy of the packages, and no edit of one reaches another."""
 
+import fcntl
 import os
 import re
+from contextlib import contextmanager
 
 import pytest
 
@@ -79,6 +81,14 @@ def test_a_program_that_was_built_for_one_path_is_not_shared(project):
     assert {*installs(project)} == {"agent", "check"} and len(installs(project)) > 2
 
 
+@contextmanager
+def holding(folder):
+    lock = os.open(folder, os.O_RDONLY)
+    fcntl.flock(lock, fcntl.LOCK_EX)
+    yield
+    os.close(lock)
+
+
 def test_large_folders_are_deleted_in_the_background_with_what_a_kill_left(tmp_path):
     run, left = tmp_path / "run", tmp_path / ".trash/left/locked"
     for folder in (run / "large", run / "small", left):
@@ -89,10 +99,9 @@ def test_large_folders_are_deleted_in_the_background_with_what_a_kill_left(tmp_p
     left.chmod(0o500)
     for number in range(2001):
         os.link(tmp_path / "kept/file", run / f"large/{number}")
-    trash = Trash(run)
-    trash.put(run / "large")
-    trash.put(run / "small")
-    assert not list(run.iterdir()) and len(list(tmp_path.glob(".trash/*"))) == 2
-    trash.empty()
+    with holding(tmp_path / ".trash"):  # as another process that is emptying it does
+        Trash(run).delete([run / "small"])
+        Trash(run).delete([run / "large"])
+        assert not list(run.iterdir()) and len(list(tmp_path.glob(".trash/*"))) == 2
     eventually(lambda: not list(tmp_path.glob(".trash/*")))
     assert (tmp_path / "kept/file").exists()

@@ -27,15 +27,15 @@ class Cleaned(Struct, rename="camel"):
 
 
 def remove_checkouts(folder: Path, busy: set[str], cleaned: Cleaned) -> None:
-    trash = Trash(folder)
+    idle = []
     for checkout in sorted(folder.glob("*")):
         if checkout.name.startswith("unsaved-"):
             cleaned.kept.append(f"{checkout} has work that could not be committed")
         # A folder with no lock is packages or a driver's state, which any running attempt may need.
         elif not busy or (checkout.name not in busy and (checkout / "lock").exists()):
             cleaned.checkouts += (checkout / "lock").exists()
-            trash.put(checkout)
-    trash.empty()
+            idle.append(checkout)
+    Trash(folder).delete(idle)
     with suppress(OSError):
         folder.rmdir()
 

@@ -39,12 +39,8 @@ def _prepare(context: JobContext, job: CheckJob) -> CommandRun | None:
 
 def _emptied(checkout: Checkout) -> Checkout:
     """Removes its files and all that Baton noted about them, but not the lock that we hold."""
-    trash = Trash(checkout.folder.parent)
     checkout.layer.unlink(missing_ok=True)
-    for path in checkout.folder.iterdir():
-        if path.name != "lock":
-            trash.put(path)
-    trash.empty()
+    Trash(checkout.folder.parent).delete([p for p in checkout.folder.iterdir() if p.name != "lock"])
     return Checkout(checkout.repo, checkout.folder)
 
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
@@ -21,17 +22,19 @@ class Trash:
     def __init__(self, checkouts: Path) -> None:
         self._folder = checkouts.with_name(".trash")
 
-    def put(self, path: Path) -> None:
-        counts = accumulate(len(folders) + len(files) for _, folders, files in os.walk(path))
-        if any(count > _MANY for count in counts):
-            self._folder.mkdir(exist_ok=True)
-            path.rename(self._folder / os.urandom(8).hex())
-        else:
-            remove(path)
+    def delete(self, paths: Sequence[Path]) -> None:
+        found = (len(folders) + len(files) for each in paths for _, folders, files in os.walk(each))
+        are_many = any(count > _MANY for count in accumulate(found))
+        for path in paths:
+            if are_many:
+                self._folder.mkdir(exist_ok=True)
+                path.rename(self._folder / os.urandom(8).hex())
+            else:
+                remove(path)
+        if any(self._folder.glob("*")):
+            self._empty_in_background()
 
-    def empty(self) -> None:
-        if not any(self._folder.glob("*")):
-            return
+    def _empty_in_background(self) -> None:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__, self._folder],
             cwd="/",

@@ -31,6 +31,7 @@ from baton.runners.temporal.messages import (
     Ticket,
 )
 from baton.runners.temporal.remote import RefusedError, Remote
+from baton.runners.trash import Trash
 from baton.temporal_host.checkouts import Checkouts
 
 # A workspace in a folder of this name is a mailbox, whose letters are passed on to the engine.
@@ -79,11 +80,10 @@ def lately_ended(resources: Resources, run: str) -> list[str]:
 
 def remove_checkouts(resources: Resources, run: str) -> None:
     """Remove a run's checkouts, except those with work that could not be committed."""
-    for checkout in (resources.checkouts / run).glob("*"):
-        if not checkout.name.startswith("unsaved-"):
-            remove(checkout)
+    folder = resources.checkouts / run
+    Trash(folder).delete([p for p in folder.glob("*") if not p.name.startswith("unsaved-")])
     with suppress(OSError):
-        (resources.checkouts / run).rmdir()
+        folder.rmdir()
 
 
 class HostedRun:
