@@ -13,7 +13,7 @@ from baton.model.state import State
 from baton.model.task import Task
 from baton.views import evidence, turns
 from baton.views.report import Report
-from baton.views.states import GROUPS
+from baton.views.states import GROUPS, Word
 
 
 class Span(Struct, omit_defaults=True):
@@ -24,6 +24,8 @@ class Span(Struct, omit_defaults=True):
     start: float
     end: float
     label: str = ""
+    # For a turn that is over: what came of it, as its task's page says.
+    state: Word | None = None
     failed: bool = False
     # Still going: `end` is the present.
     open: bool = False
@@ -66,10 +68,20 @@ def of_run(state: State, records: Sequence[Record], report: Report) -> Timeline:
     )
 
 
-def _spans(state: State, records: Iterable[Record], report: Report) -> dict[str, list[Span]]:
+def _turns(state: State, records: Iterable[Record], report: Report) -> dict[str, turns.TurnReport]:
+    own: defaultdict[str | None, list[Record]] = defaultdict(list)
+    for record in records:
+        own[record.task].append(record)
+    return {
+        turn.id: turn for now in report.tasks for turn in turns.read(state, own[now.key], now)[0]
+    }
+
+
+def _spans(state: State, records: Sequence[Record], report: Report) -> dict[str, list[Span]]:
     """Each task's spans, in order."""
     spans: defaultdict[str, list[Span]] = defaultdict(list)
     latest: dict[str, float] = {}
+    taken = _turns(state, records, report)
 
     def gates(key: str, end: float, *, failed: bool = False, going: bool = False) -> None:
         own, start = spans[key], latest.get(key, end)
@@ -82,9 +94,10 @@ def _spans(state: State, records: Iterable[Record], report: Report) -> dict[str,
         if key is None or key not in state.tasks or not isinstance(record, TurnRecord | Evidence):
             continue
         if isinstance(record, TurnRecord):
-            label = turns.name(record.turn, record.round, record.node)
-            failed = record.ending in ("failed", "no-handoff")
-            spans[key].append(Span(key, "turn", record.started_at, record.at, label, failed))
+            turn = taken[record.id]
+            span = Span(key, "turn", record.started_at, record.at, turn.name, turn.state)
+            span.failed = turn.group == "failed"
+            spans[key].append(span)
         # The time before a verdict is the verifier's, and before an overruling a person's.
         elif record.gate != "verifier" and record.result != "overruled":
             gates(key, record.at, failed=record.result == "failed")
@@ -97,7 +110,9 @@ def _spans(state: State, records: Iterable[Record], report: Report) -> dict[str,
         if isinstance(effect := state.outbox.get(task.effect or ""), Turn):
             label, end = turns.in_flight(task, effect, now).name, now.halted_at or state.now
             lost = now.state == "interrupted"
-            spans[task.key].append(Span(task.key, "turn", effect.at, end, label, lost, not lost))
+            span = Span(task.key, "turn", effect.at, end, label, failed=lost, open=not lost)
+            span.state = now.state if lost else None
+            spans[task.key].append(span)
         elif moving and task.phase in ("gating", "landing"):
             gates(task.key, state.now, going=True)
     return spans

@@ -32,7 +32,11 @@ function chart(run, { start, end, spans, marks, criticalPath }) {
     const kinds = ["critical", "failed", "open"].filter((kind) => span[kind]);
     return h(["i.bar", span.kind, ...kinds].join("."), {
       style: `left:${percent(span.start - start)};width:${percent(seconds)}`,
-      title: joined(span.label ?? "gates", duration(seconds), span.failed && "failed"),
+      title: joined(
+        span.label ?? "gates",
+        duration(seconds),
+        span.state ?? (span.failed && "failed"),
+      ),
     });
   };
   const marksOf = Map.groupBy(marks, (each) => each.task);
@@ -68,7 +72,7 @@ function chart(run, { start, end, spans, marks, criticalPath }) {
       h("span", h("i.bar.turn.critical"), "critical path"),
       h("span", h("i.bar.turn"), "agent's turn"),
       h("span", h("i.bar.gates"), "gates and landing"),
-      h("span", h("i.bar.turn.failed"), "failed turn"),
+      h("span", h("i.bar.turn.failed"), "rejected or failed turn"),
       h("span", icon("failed"), "failed gate"),
     ),
   );
