@@ -91,6 +91,8 @@ export function Dialog({ dialog }) {
     }
   }
 
+  // Enter on a tick box would send the form, so a second Enter must land on Back.
+  const onlyTicks = fields.every(({ kind }) => kind === "tick");
   const field = ({ kind, label, ...props }) =>
     h(`label.${kind}`, h("span", label), CONTROLS[kind](props, draft(`${name} ${props.name}`)));
   return h(
@@ -105,7 +107,11 @@ export function Dialog({ dialog }) {
       error && h("p.error", { role: "alert" }, error),
       h(
         "footer",
-        h("button", { type: "button", onclick: close }, submit ? "Back" : "Close"),
+        h(
+          "button",
+          { type: "button", onclick: close, autofocus: onlyTicks },
+          submit ? "Back" : "Close",
+        ),
         submit && h(danger ? "button.danger" : "button.primary", { disabled: busy }, verb),
       ),
     ),

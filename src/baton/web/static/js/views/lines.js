@@ -20,13 +20,13 @@ export function lines(run) {
 }
 
 function lineCard(run, name, line) {
-  const href = line.task && taskLink(run.slug, line.task);
+  const href = taskLink(run.slug, line.task ?? name);
   return h(
     `article.line.${line.group}`,
     { key: name, "aria-label": name },
     h(
       ".title",
-      h("h3", href ? h("a", { href, "data-item": true }, name) : name),
+      h("h3", h("a", { href, "data-item": true }, name)),
       badge(line),
       h(".actions", controls(run.slug, line.controls)),
     ),

@@ -38,14 +38,42 @@ const TABS = {
 };
 const TABS_OF_ONE_TURN = ["transcript", "handoff", "diff", "prompt"];
 
+/** A line's name leads to its present round, or to the line alone if it has had none. */
 export function TaskPage({ card, run, route }) {
-  const task = run.tasks.get(route.key);
-  // What a control would do depends on the other tasks too.
-  const past = useResource(runPath(run.slug, "tasks", route.key), run);
-  const trail = crumbs(["Runs", "#/"], [run.slug, runLink(run.slug)]);
-  if (!task) return [trail, empty("No such task", `${run.slug} has no task ${route.key}.`)];
+  const line = Object.hasOwn(run.lines, route.key) && run.lines[route.key];
+  const task = run.tasks.get(route.key) ?? run.tasks.get(line.task);
+  const missing = () => empty("No such task", `${run.slug} has no task ${route.key}.`);
+  return [
+    crumbs(["Runs", "#/"], [run.slug, runLink(run.slug)]),
+    task
+      ? h(Task, { card, run, route, task })
+      : line
+        ? unstartedLine(card, run, route.key, line)
+        : missing(),
+  ];
+}
 
-  const line = run.lines[task.line]?.task === task.key && run.lines[task.line];
+function unstartedLine(card, run, name, line) {
+  const isOwn = ({ question }) =>
+    !question || (question.kind === "line" && question.subject === name);
+  return [
+    h(
+      "header",
+      h(".title", h("h1", name), badge(line), h(".actions", controls(run.slug, line.controls))),
+      line.goal && goal(line.goal),
+    ),
+    h(`.line.${line.group}`, whereItIs(run, line)),
+    waitingNudges(line),
+    h(Needs, { all: needs([card]).filter(isOwn) }),
+    empty("No round yet", "Its transcript, changes and gates appear here once one has begun."),
+  ];
+}
+
+function Task({ card, run, route, task }) {
+  // What a control would do depends on the other tasks too.
+  const past = useResource(runPath(run.slug, "tasks", task.key), run);
+  const present = task.line && run.lines[task.line]?.task;
+  const line = present === task.key && run.lines[task.line];
   const tab = Object.hasOwn(TABS, route.tab) ? route.tab : "transcript";
   const { turn } = route.query;
   // The latest turn's diff is not the whole task's, so it gets the notice too.
@@ -54,7 +82,6 @@ export function TaskPage({ card, run, route }) {
   const labels = { ...TABS, ...(task.line && { turns: "Rounds" }) };
   if (!past.data?.candidates.length) delete labels.candidates;
   return [
-    trail,
     h(
       "header",
       h(
@@ -73,6 +100,13 @@ export function TaskPage({ card, run, route }) {
       goal((line && line.goal) || task.goal, !line && past.data?.goal),
     ),
     line && h(`.line.${line.group}`, whereItIs(run, line)),
+    !line &&
+      present &&
+      h(
+        "p.notice",
+        `This is earlier work of the line ${task.line}. `,
+        h("a", { href: taskLink(run.slug, present) }, "Go to its present round"),
+      ),
     !line && past.data?.obstacle && h("p.notice", worded(past.data.obstacle)),
     facts(run, task, line, past.data),
     waitingNudges(line || task),
