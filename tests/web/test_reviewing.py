@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import eventually
-from tests.web.browsing import button, confirm, enter, press, tab
+from tests.web.browsing import button, confirm, enter, press, tab, tile
 
 pytestmark = pytest.mark.real
 
@@ -163,7 +163,15 @@ def test_goals_are_queued_reordered_and_removed_and_candidates_compared(scratch,
     assert [each["id"] for each in dashboard.get("queue")["entries"]] == ["g4", "g2"]
     assert "has started" in dashboard.post("queue/g1/remove", 409)["error"]
 
+    scratch.git("branch", "doomed")
+    dashboard.post("queue", 201, goal="lost: Go", ref="doomed", solo=True)
+    dashboard.post("queue/g5/move", position=1)
+    scratch.git("branch", "-D", "doomed")
     scratch.signal("go")
+    page.keyboard.press("r")
+    expect(tile(page, "Needs you")).to_have_text("1")
+    expect(page.locator(".need")).to_contain_text(re.compile("g5 cannot start.*doomed", re.DOTALL))
+    expect(page).to_have_title(re.compile(r"^\(1\)"))
     page.goto(f"{dashboard.origin}/#/runs/job/tasks/work")
     tab(page, "Candidates")
     loser, winner = (page.get_by_label(f"Candidate {n}") for n in (1, 2))

@@ -41,13 +41,19 @@ def test_a_double_click_acts_once_and_accept_and_drop_ask_first(scratch, dashboa
     assert open_questions(dashboard) == {second, third, fourth}
     button(page.get_by_role("dialog"), f"Accept {third}").dblclick()
     expect(page.locator(".question")).to_have_count(2)
-    press(card(page, fourth), "Drop")
+    card(page, fourth).get_by_label("Answer").fill("Accept.")
+    page.keyboard.press("Control+Enter")
+    expect(page.get_by_role("dialog")).to_contain_text(f"Accept {fourth}")
     confirm(page, "Back")
     assert open_questions(dashboard) == {second, fourth}
     press(card(page, fourth), "Drop")
     confirm(page, "Drop")
     eventually(lambda: dashboard.tasks()[third]["landed"])
     assert open_questions(dashboard) == {second}
+    card(page, second).get_by_label("Answer").fill("accept")
+    with page.expect_request("**/answer") as sent:
+        press(card(page, second), "Retry")
+    assert sent.value.post_data_json == {"text": "retry"}
     assert scratch.files() == {"README.md", f"{third}.txt"}
 
 

@@ -47,6 +47,22 @@ def listing(entries: list[QueuedGoal], now: night.Night) -> QueueListing:
     )
 
 
+class HeldGoal(Struct):
+    """A queued goal that cannot start until the user has mended the cause."""
+
+    id: str
+    title: str
+    problem: str
+
+
+def held(entries: list[QueuedGoal]) -> list[HeldGoal]:
+    return [
+        HeldGoal(each.id, shortened(each.goal.text, _TITLE), each.problem or "")
+        for each in entries
+        if each.state == "failed"
+    ]
+
+
 def _row(position: int, entry: QueuedGoal) -> QueueRow:
     state: Word = "cannot start" if entry.state == "failed" else "waiting"
     return QueueRow(

@@ -61,6 +61,8 @@ def _changes(
         yield "unreadable", now.unreadable
     if before is None or now.activity != before.activity:
         yield "activity", now.activity
+    if before is None or now.held_goals != before.held_goals:
+        yield "heldGoals", now.held_goals
     old, new = before.runs.get(slug or "") if before else None, now.runs.get(slug or "")
     if new is not old:
         yield "run", new and _patch(old.report if old else None, new.report)

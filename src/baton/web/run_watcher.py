@@ -14,13 +14,14 @@ from baton.model.agent import Activity
 from baton.rules.phrases import shortened
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
-from baton.views import jobs, overview, report, result
+from baton.views import jobs, overview, queue, report, result
 from baton.views.overview import Overview
 
 # An engine takes a moment to start, and a write to become visible.
 _SETTLING_SECONDS = 3.0
 # How soon a merge of the user's shows. Nothing is written to a store when they make one.
 _MERGE_SECONDS = 2.0
+_QUEUE_SECONDS = 2.0
 # Room for the longest entry of a transcript.
 _TAIL_BYTES = 70_000
 _ACTIVITY_LENGTH = 200
@@ -34,6 +35,7 @@ class ProjectView(Struct):
     unreadable: dict[str, str]
     # The last thing done in each turn in flight, by the turn's id.
     activity: dict[str, Activity]
+    held_goals: list[queue.HeldGoal] = []
 
 
 class RunWatcher:
@@ -44,12 +46,14 @@ class RunWatcher:
         self._watches: dict[str, _Watch] = {}
         self._results: dict[result.StoredResult, result.Result] = {}
         self._located_at = 0.0
+        self._held: list[queue.HeldGoal] = []
+        self._queue_read_at = 0.0
 
     def look(self) -> ProjectView:
         runs = {run.slug: run for run in self._project.runs()}
         for slug in self._watches.keys() - runs.keys():
             self._watches.pop(slug).close()
-        seen = ProjectView({}, {}, {})
+        seen = ProjectView({}, {}, {}, self._held_goals())
         for slug, run in runs.items():
             watch = self._watches[slug] = self._watches.get(slug) or _Watch(run)
             try:
@@ -61,6 +65,14 @@ class RunWatcher:
                 seen.unreadable[slug] = str(error)
         self._locate_results(seen)
         return seen
+
+    def _held_goals(self) -> list[queue.HeldGoal]:
+        if time.monotonic() - self._queue_read_at > _QUEUE_SECONDS:
+            self._queue_read_at = time.monotonic()
+            # A queue that cannot be read says why on its own page, and hides no run.
+            with suppress(BatonError, sqlite3.Error):
+                self._held = queue.held(self._project.queue.entries())
+        return self._held
 
     def _locate_results(self, seen: ProjectView) -> None:
         stored = [self._watches[slug].stored for slug in seen.runs]

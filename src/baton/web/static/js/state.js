@@ -11,6 +11,8 @@ export const state = {
   /** A card for each run; null until the first update. */
   runs: null,
   unreadable: {},
+  /** The queued goals that cannot start. */
+  heldGoals: [],
   /** The last activity of each turn in flight, by the turn's id. */
   activity: {},
   /** The report on the run that is open, with its tasks in a Map by key. */

@@ -2,7 +2,6 @@
 
 import { ago, cost, count, tokens, total } from "../format.js";
 import { h } from "../view.js";
-import { needs } from "./inbox.js";
 
 const tile = (kind, label, value, details) =>
   h(
@@ -16,15 +15,14 @@ const tile = (kind, label, value, details) =>
     ),
   );
 
-export function answers(cards) {
-  return h(".tiles", needsYou(cards), moving(cards), spent(cards));
+export function answers(cards, needs) {
+  return h(".tiles", needsYou(needs), moving(cards), spent(cards));
 }
 
-function needsYou(cards) {
-  const all = needs(cards);
+function needsYou(all) {
   const asked = all.map((need) => need.question?.askedAt).filter(Boolean);
   const since = `${asked.length > 1 ? "Oldest asked" : "Asked"} ${ago(Math.min(...asked))}`;
-  const oldest = asked.length ? since : "A run is held up";
+  const oldest = asked.length ? since : "Work is held up";
   const detail = all.length ? oldest : "Nothing is waiting for you";
   return tile(all.length ? "stuck" : "calm", "Needs you", all.length, [detail]);
 }

@@ -9,8 +9,11 @@ const FIELD_LABELS = { text: "Message", reason: "Reason", node: "To the node" };
 
 export const controls = (slug, offered) => offered.map((each) => control(slug, each));
 
+export const control = (slug, offer, { kind, ...options } = {}) =>
+  button(offer.label, action(slug, offer, options), kind);
+
 /** `body` goes with whatever the dialog asks for. `done` is called once it has been carried out. */
-export function control(slug, offer, { kind, body, done } = {}) {
+export function action(slug, offer, { body, done }) {
   const path = `${runPath(slug)}/${offer.path}`;
   async function submit(fields) {
     toast((await post(path, { ...body, ...fields })).said);
@@ -29,7 +32,7 @@ export function control(slug, offer, { kind, body, done } = {}) {
       danger: offer.danger,
       submit,
     });
-  return button(offer.label, offer.confirm || offer.field ? askFirst : now, kind);
+  return offer.confirm || offer.field ? askFirst : now;
 }
 
 const preview = (slug, path) =>

@@ -6,7 +6,7 @@ import { runLink } from "../route.js";
 import { state } from "../state.js";
 import { h } from "../view.js";
 import { answers } from "./answers.js";
-import { needs, needsSection } from "./inbox.js";
+import { allNeeds, needs, needsSection } from "./inbox.js";
 import { badge, button, costCell, doneOf, icon, limited, progress, section } from "./parts.js";
 import { queueSection } from "./queue.js";
 import { taskRow } from "./tasks.js";
@@ -21,21 +21,23 @@ export function byUrgency(cards) {
 export function homePage() {
   const cards = byUrgency(state.runs);
   const unreadable = Object.entries(state.unreadable);
-  if (!cards.length && !unreadable.length) return welcome();
+  const waiting = allNeeds();
+  if (!cards.length && !unreadable.length && !waiting.length) return welcome();
   const moving = cards.flatMap(({ slug, moving }) => moving.map((task) => ({ slug, task })));
   const movingRow = ({ slug, task }) => taskRow(slug, task, { named: true });
   return [
     h("header", h("h1", state.project)),
-    answers(cards),
-    needsSection(cards, { named: true, brief: true }),
+    answers(cards, waiting),
+    needsSection(waiting, { named: true, brief: true }),
     moving.length > 0 &&
       section("Moving", moving.length, h(".list", limited("moving", moving, movingRow, 8))),
     queueSection(),
-    section(
-      "Runs",
-      cards.length + unreadable.length,
-      h(".list", unreadable.map(unreadableRow), limited("runs", cards, runRow)),
-    ),
+    cards.length + unreadable.length > 0 &&
+      section(
+        "Runs",
+        cards.length + unreadable.length,
+        h(".list", unreadable.map(unreadableRow), limited("runs", cards, runRow)),
+      ),
   ];
 }
 

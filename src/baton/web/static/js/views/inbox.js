@@ -8,7 +8,7 @@ import { runLink, taskLink } from "../route.js";
 import { focusPage } from "../scrolling.js";
 import { state } from "../state.js";
 import { h, useRef, useState } from "../view.js";
-import { control } from "./controls.js";
+import { action, control } from "./controls.js";
 import { draftOutline } from "./draft.js";
 import { button, empty, fold, icon, limited, section, worded } from "./parts.js";
 
@@ -23,12 +23,18 @@ export const needs = (cards) =>
     })),
   ]);
 
+/** Those of every run, and of the queue. */
+export const allNeeds = () => [
+  ...needs(state.runs ?? []),
+  ...state.heldGoals.map((goal) => ({ key: `goal ${goal.id}`, goal })),
+];
+
 export function inboxPage() {
   const clear = empty("Nothing needs you", "Questions from planners, lines and gates arrive here.");
-  return [h("header", h("h1", "Inbox")), needsSection(state.runs, { named: true, clear })];
+  return [h("header", h("h1", "Inbox")), needsSection(allNeeds(), { named: true, clear })];
 }
 
-export const needsSection = (cards, options) => h(Needs, { all: needs(cards), ...options });
+export const needsSection = (all, options) => h(Needs, { all, ...options });
 
 /**
  * Cards keep the order in which they came, so a new one moves none. A card with a draft stays until
@@ -43,11 +49,12 @@ export function Needs({ all, named, brief, clear }) {
   const askedAt = (need) => need.question?.askedAt ?? 0;
   for (const need of all.toSorted((a, b) => askedAt(a) - askedAt(b))) shown.set(need.key, need);
   if (!shown.size) return clear;
-  const card = ({ key, slug, question, hold }) => {
+  const card = ({ key, slug, question, hold, goal }) => {
+    if (goal) return goalCard(key, goal);
     const from = named && h("a.from", { href: runLink(slug) }, slug);
     return question
       ? h(Question, { key, name: key, question, gone: !open.has(key), from, brief })
-      : holdCard(key, slug, hold, from);
+      : holdCard(key, hold, from, control(slug, hold.control, { kind: "primary" }));
   };
   const lastDraft = [...shown.keys()].findLastIndex((key) => memory.has(key));
   const limit = Math.max(brief ? 3 : 30, lastDraft + 1);
@@ -58,7 +65,15 @@ export function Needs({ all, named, brief, clear }) {
   );
 }
 
-const holdCard = (key, slug, hold, from) =>
+const goalCard = (key, { id, title, problem }) =>
+  holdCard(
+    key,
+    { group: "failed", title: `The queued goal ${id} cannot start`, text: `${title}\n${problem}` },
+    null,
+    h("a.button", { href: "#/queue" }, "Open the queue"),
+  );
+
+const holdCard = (key, hold, from, remedy) =>
   h(
     `article.need.hold.${hold.group}`,
     { key, tabindex: -1, "data-item": true },
@@ -67,7 +82,7 @@ const holdCard = (key, slug, hold, from) =>
       h("header", icon(hold.group), h("strong", hold.title), from),
       h("p", worded(hold.text)),
     ),
-    control(slug, hold.control, { kind: "primary" }),
+    remedy,
   );
 
 function Question({ name, question, gone, from, brief }) {
@@ -75,6 +90,12 @@ function Question({ name, question, gone, from, brief }) {
   const [{ busy, error }, setOutcome] = useState({});
   const [typed, setTyped] = kept(name, "");
   const group = gone ? "stopped" : "stuck";
+  // A word such as "accept" is no guidance. It does what its button does, and asks first likewise.
+  const word = typed
+    .trim()
+    .toLowerCase()
+    .replace(/[.!]+$/, "");
+  const meant = question.answers.find((offer) => offer.text === word);
 
   function done() {
     if (document.activeElement.dataset.draft === name) focusPage();
@@ -83,6 +104,7 @@ function Question({ name, question, gone, from, brief }) {
   async function onsubmit(event) {
     event.preventDefault();
     if (busy || gone) return;
+    if (meant?.confirm) return action(run, meant, { body: { text: meant.text }, done })();
     setOutcome({ busy: true });
     try {
       toast((await post(runPath(run, "inbox", id, "answer"), { text: typed })).said);
@@ -94,7 +116,7 @@ function Question({ name, question, gone, from, brief }) {
   }
   const answer = (offer) => {
     // Guidance that has been typed goes with a retry.
-    const text = (offer.text === "retry" && typed.trim()) || offer.text;
+    const text = (offer.text === "retry" && !meant && typed.trim()) || offer.text;
     return control(run, offer, { body: { text }, done });
   };
 

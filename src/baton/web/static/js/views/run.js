@@ -8,7 +8,7 @@ import { h } from "../view.js";
 import { answers } from "./answers.js";
 import { controls } from "./controls.js";
 import { graph } from "./graph.js";
-import { needsSection } from "./inbox.js";
+import { needs, needsSection } from "./inbox.js";
 import { landed } from "./landed.js";
 import { lines } from "./lines.js";
 import * as parts from "./parts.js";
@@ -29,9 +29,9 @@ export function RunPage({ card, run, route }) {
   return [
     parts.crumbs(["Runs", "#/"]),
     header(card, run),
-    answers([card]),
+    answers([card], needs([card])),
     card.outcome && outcome(card.outcome),
-    needsSection([card], { brief: true }),
+    needsSection(needs([card]), { brief: true }),
     parts.tabs(TABS[run.shape], tab, (name) => runLink(run.slug, name)),
     h(".view", { key: `view ${tab}` }, VIEWS[tab](run)),
   ];

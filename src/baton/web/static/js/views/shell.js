@@ -8,7 +8,7 @@ import { onChange, state } from "../state.js";
 import { switchTheme } from "../theme.js";
 import { h, useLayoutEffect, useReducer } from "../view.js";
 import { byUrgency, homePage } from "./home.js";
-import { inboxPage, needs } from "./inbox.js";
+import { allNeeds, inboxPage, needs } from "./inbox.js";
 import { crumbs, empty, icon } from "./parts.js";
 import { queuePage } from "./queue.js";
 import { RunPage } from "./run.js";
@@ -22,7 +22,7 @@ export function App() {
   const [, redraw] = useReducer(() => ({}));
   onChange(redraw);
   const { route, dialog } = state;
-  const waiting = needs(state.runs ?? []).length;
+  const waiting = allNeeds().length;
   const name = [route.key, route.slug ?? state.project, "Baton"].filter(Boolean).join(" · ");
   const title = waiting ? `(${waiting}) ${name}` : name;
   useLayoutEffect(() => void (document.title = title), [title]);
@@ -61,7 +61,7 @@ function page(route) {
 
 function sideBar(route) {
   const runs = byUrgency(state.runs ?? []);
-  const alert = (cards) => needs(cards).length > 0 && h("b.alert", needs(cards).length);
+  const alert = ({ length }) => length > 0 && h("b.alert", length);
   const link = (href, current, ...content) =>
     h("a", { key: href, href, "aria-current": current ? "page" : null }, content);
   const runItem = (card) => {
@@ -71,7 +71,7 @@ function sideBar(route) {
       card.slug === route.slug,
       icon(card.group),
       name,
-      alert([card]),
+      alert(needs([card])),
     );
   };
   const tool = (name, label, onclick) =>
@@ -83,7 +83,7 @@ function sideBar(route) {
       "nav.places",
       { "aria-label": "Main" },
       link("#/", route.page === "home", icon("runs"), h("span", "Runs")),
-      link("#/inbox", route.page === "inbox", icon("inbox"), h("span", "Inbox"), alert(runs)),
+      link("#/inbox", route.page === "inbox", icon("inbox"), h("span", "Inbox"), alert(allNeeds())),
       link("#/queue", route.page === "queue", icon("queue"), h("span", "Queue")),
     ),
     h(
