@@ -69,6 +69,8 @@ REVISIONS = (
 for each in $(grep -o 'comment-[0-9]' $NOTES/prompt.$T.$N); do : > $each.done; done; ok"""
 )
 
+QUIET_START = 0.2
+
 LINES = ["ui", "code", "verify", "scout", "archive"]
 WAITS_FOR = {"ui": "code", "verify": "ui", "code": None, "scout": None, "archive": "verify"}
 BOARD = (
@@ -157,7 +159,7 @@ class Episode:
 
     def drive(self):
         """Keep `baton run` going until it exits 0, killing something every moment or so."""
-        engine = None
+        engine, slowness = None, 1
         while engine is None or engine.poll() != 0:
             if engine is None or engine.returncode is not None:
                 assert engine is None or engine.returncode in (-9, 1, 2), self.log()
@@ -165,10 +167,12 @@ class Episode:
                     self.answer()
                 engine = self.scratch.start()
                 # Most kills should find it at work, and some while it starts.
-                patient = self.rng.random() < 0.85
+                patient, began = self.rng.random() < 0.85, time.monotonic()
                 while patient and engine.poll() is None and not self.home.is_live():
-                    time.sleep(0.005)
-            time.sleep(self.rng.uniform(0, self.longest_life))
+                    time.sleep(0.01)
+                # On a busy machine it needs longer to get anywhere, as it did to start.
+                slowness = max(1, (time.monotonic() - began) / QUIET_START) if patient else slowness
+            time.sleep(self.rng.uniform(0, self.longest_life * slowness))
             self.kill(self.rng.choice(self.victims), engine)
         assert "Traceback" not in self.log(), self.log()
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Literal
 
 from msgspec.structs import replace
@@ -81,7 +82,9 @@ class Run(RunReviser):
         if not self._prepared:
             self.prepare()
         for mend in self._mends():
-            self.send(mend)
+            # An edit to the plan, which is taken first, may have set the task going already.
+            with suppress(BatonError):
+                self.send(mend)
         until = self._until(max_seconds, first_decision=not until_all_done)
         if not driving.drive(self.home, until):
             driving.follow(self.home, until)
