@@ -73,7 +73,12 @@ class Handiwork:
             return self._tip
         if commit is None:
             return refs.look(self._repo.git, task.branch).commit or self._tip
-        found = self._ancestry.as_amended(task.branch, commit, behind=False).commit
+        found, conflicts = self._ancestry.as_amended(task.branch, commit, behind=False)
+        if conflicts:
+            raise BatonError(
+                f"Your commits on {task.branch} conflict with its work in {', '.join(conflicts)}. "
+                f"Merge {commit} into that branch, or retry the task."
+            )
         return found if found == commit else without_workspaces(self._repo, found, self._tip)
 
     def is_committed_to(self) -> bool:

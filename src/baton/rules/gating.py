@@ -6,7 +6,7 @@ from baton.model.jobs import CheckResult
 from baton.model.records import Evidence
 from baton.model.state import State
 from baton.model.task import IN_GATES, CandidatePart, Task, Trial, Waiver
-from baton.rules import commands, goalposts, holds, repairs, sharing, tasks
+from baton.rules import commands, goalposts, holds, repairs, shared_checks, tasks
 from baton.rules.faults import LISTED
 from baton.rules.gates import GATES
 from baton.rules.gates.finding import CommandResults, TestChanges, TrialMerge, Verdicts
@@ -90,7 +90,7 @@ def begin_again(state: State, task: Task) -> None:
 def resume_all(state: State) -> None:
     """Start again with the tasks whose gates had to wait for the base's check."""
     for task in [state.tasks[key] for key in state.in_phase["gating"]]:
-        if task.attempt.effect is None and not sharing.waits(state, task):
+        if task.attempt.effect is None and not shared_checks.waits(state, task):
             begin(state, task)
 
 
@@ -134,7 +134,7 @@ def _run_commands(state: State, task: Task) -> None:
         on_checked(state, task, check, CheckResult())
     elif result := commands.cached(state, check, trial.fingerprint):
         on_checked(state, task, check, result, cached=True)
-    elif sharing.may_share(state, task):
+    elif shared_checks.may_share(state, task):
         state.scope_of(task).queue.append(task.key)
         state.touch_scope(state.scope_of(task))
         state.touch(task)

@@ -20,7 +20,7 @@ from baton.rules import (
     goalposts,
     holds,
     inbox,
-    sharing,
+    shared_checks,
     syncing,
     tasks,
 )
@@ -54,7 +54,7 @@ def gathers_until(state: State, scope: Scope) -> float | None:
     head = state.tasks[scope.queue[0]]
     others = (state.tasks[key] for key in state.in_phase["gating"] if key not in scope.queue)
     if head.phase == "gating":
-        until = sharing.company_until(state, scope, head)
+        until = shared_checks.company_until(state, scope, head)
     elif any(task.scope == scope.key for task in others):
         until = head.updated_at + max(_GATHER_SECONDS, 2 * (head.updated_at - head.gating.began_at))
     else:
@@ -107,7 +107,7 @@ def _start_batch(state: State, scope: Scope) -> None:
 def _to_check_alone(state: State, batch: list[Task]) -> Task | None:
     """A task that waits to share a check, and has no company or may no longer share."""
     waiting = (task for task in batch if task.phase == "gating")
-    return next((t for t in waiting if not (batch[1:] and sharing.may_share(state, t))), None)
+    return next((t for t in waiting if not (batch[1:] and shared_checks.may_share(state, t))), None)
 
 
 def on_merged(state: State, scope: Scope, event: Merged) -> None:

@@ -10,7 +10,7 @@ from baton.model.effects import Check, Merge
 from baton.model.run import Line, Question
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import holds, inbox, limits, routing, sharing, waits
+from baton.rules import holds, inbox, limits, routing, shared_checks, waits
 from baton.rules.phrases import duration
 
 
@@ -57,7 +57,7 @@ def standing(state: State, task: Task) -> Standing:
             return _queued(state, task)
         case "gating" if not holds.base_is_known(state):
             return _before_the_base(state)
-        case "gating" if sharing.waits(state, task):
+        case "gating" if shared_checks.waits(state, task):
             return _shared_check(state, task)
         case "verifying":
             return _waits_for("waits for the verdict of", holds.outstanding(state, task))
@@ -95,10 +95,10 @@ def _queued(state: State, task: Task) -> Standing:
         return _in_inbox(question)
     if holds.waits_for_base(state, task):
         return _before_the_base(state)
-    if state.run.others.no_place:
-        return Standing("queued", "waits for another run to give up its place (max_runs)")
     if halted := holds.halted(state):
         return Standing("queued", f"waits: {halted}")
+    if state.run.others.no_place:
+        return Standing("queued", "waits for another run to give up its place (max_runs)")
     throttle = state.run.throttles.get(agent)
     if throttle and throttle.until > state.now:
         wait = throttle.until - state.now

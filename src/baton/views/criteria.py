@@ -5,8 +5,9 @@ words or its number. Baton's evidence is a command or a test that one of the two
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import islice
 
 from msgspec import Struct
 
@@ -64,10 +65,16 @@ class Sightings:
             # It may also be the name of a file or a class of tests.
             if self._tests and _TEST_NAME.fullmatch(cited) and cited not in self._all_names:
                 yield f"the check ran NO test named `{cited}`"
-            found.sort(key=lambda test: self._tests[test] == "passed")
-            for test in found[:_TESTS_NAMED]:
-                verb = {"passed": "passes", "failed": "FAILS"}.get(self._tests[test], "is skipped")
-                yield f"the test `{test}` {verb} on the result"
+            yield from islice(self._outcomes(found), _TESTS_NAMED)
+
+    def _outcomes(self, tests: list[str]) -> Iterator[str]:
+        """What did not pass comes first, case by case. The cases that pass are only counted."""
+        for test in (each for each in tests if self._tests[each] != "passed"):
+            verb = "FAILS" if self._tests[test] == "failed" else "is skipped"
+            yield f"the test `{test}` {verb} on the result"
+        passed = Counter(each.partition("[")[0] for each in tests if self._tests[each] == "passed")
+        for test, cases in passed.items():
+            yield f"the test `{test}` passes on the result" + f", in {cases} cases" * (cases > 1)
 
 
 def _last_name(test: str) -> str:
