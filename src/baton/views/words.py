@@ -9,6 +9,7 @@ from baton.rules.phrases import duration as duration
 from baton.views.report import LineReport, QuestionReport, Report, TaskReport
 
 _LISTED = 50
+_WAYS_LISTED = 5
 
 
 def moment(at: float) -> str:
@@ -108,7 +109,10 @@ def next_steps(report: Report) -> list[str]:
     if found.state == "deleted":
         steps.append(f"To get it back: git branch {report.branch} refs/baton/{slug}/tip")
     if report.status == "cancelled":
-        steps += [f"To go on: {way}" for way in _ways_on(report)[:1]]
+        ways = _ways_on(report)
+        steps += [f"{'And' if n else 'To go on'}: {w}" for n, w in enumerate(ways[:_WAYS_LISTED])]
+        if len(ways) > _WAYS_LISTED:
+            steps.append(f"And likewise for {len(ways) - _WAYS_LISTED:,} more")
         if found.state == "unfinished":
             steps.append(f"To take the unfinished work: git merge {shlex.quote(report.merge_ref)}")
     if report.status in ("done", "cancelled") and found.state in ("merged", "deleted"):
@@ -122,9 +126,15 @@ def _is_part(report: Report) -> bool:
 
 
 def _ways_on(report: Report) -> list[str]:
-    """The commands that would take a stopped run up again, the widest first."""
+    """The commands that together take a stopped run up again."""
     lines = (name for name, line in report.lines.items() if line.status != "done")
-    stopped = (t for t in report.tasks if t.phase == "cancelled" and _is_own_work(t))
+    cancelled = {t.key: t for t in report.tasks if t.phase == "cancelled"}
+    # The others come back with their planner, or with what they depend on.
+    stopped = (
+        task
+        for task in cancelled.values()
+        if _is_own_work(task) and cancelled.keys().isdisjoint([task.parent, *task.depends_on])
+    )
     return [
         *(f"baton respawn {report.slug} {shlex.quote(task.key)} --cascade" for task in stopped),
         *(f"baton line resume {report.slug} {shlex.quote(name)}" for name in lines),

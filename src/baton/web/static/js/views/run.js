@@ -67,7 +67,7 @@ function outcome({ group, text, steps, exceptions }) {
   const step = ({ text, command }) =>
     h(
       ".step",
-      { key: text },
+      { key: command ?? text },
       h("span", text),
       command && [h("code", command), parts.button("Copy", () => copy(command))],
     );
