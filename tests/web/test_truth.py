@@ -133,8 +133,8 @@ def test_a_line_has_its_own_page_and_its_controls_say_what_they_do(scratch, dash
     move("step2", "Round 2 ends now")
     expect(page.locator(".nudges")).to_be_hidden()
     tab(page, "Rounds")
-    rounds = [re.compile(each) for each in ("3 · step2", "2 · step20.*moved by you", "1 · step0")]
-    expect(page.locator(".round h2")).to_have_text(rounds)
+    rounds = "3 · step2", "2 · step20.*moved by you", "1 · step0.*ended by waiting"
+    expect(page.locator(".round h2")).to_have_text([re.compile(each) for each in rounds])
     expect(page.locator(".round .row")).to_have_count(3)
     expect(page.locator(".about div", has_text="Turns").locator("dd")).to_have_text("3")
 
@@ -153,7 +153,8 @@ def test_a_line_has_its_own_page_and_its_controls_say_what_they_do(scratch, dash
     expect(dialog).to_contain_text("questions are withdrawn")
     confirm(page, "Stop")
     expect(question).to_be_hidden()
-    expect(page.get_by_role("article", name="Result")).to_contain_text("baton line resume job")
+    ways_on = ["baton line resume job code", "baton line resume job manual"]
+    expect(page.get_by_role("article", name="Result").locator("code")).to_contain_text(ways_on)
 
 
 def test_a_command_that_would_mislead_is_refused_or_explained(scratch, dashboard, page):

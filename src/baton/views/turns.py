@@ -262,11 +262,16 @@ def rounds(
             turns=[each.id for each in own],
         )
 
-    found = [report(r.round, r.node, r.role, _round_word(r), r.then) for r in records]
+    found = [report(r.round, r.node, r.role, _round_word(r), _then(r)) for r in records]
     if line.round > (found[-1].number if found else 0):
         role = line.next_role or ""
         found.append(report(line.round, line.current_node, role, line.state, line.why))
     return found
+
+
+def _then(record: RoundRecord) -> str:
+    """The record was worded as the round ended, and the wait may be long over."""
+    return record.then.replace("waits for", "ended by waiting for", 1)
 
 
 def _round_word(record: RoundRecord) -> Word:

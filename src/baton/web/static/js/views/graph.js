@@ -7,7 +7,7 @@ import { runLink, taskLink } from "../route.js";
 import { reveal, useKeptScroll } from "../scrolling.js";
 import { state } from "../state.js";
 import { h, memo, useLayoutEffect, useMemo, useRef, useState } from "../view.js";
-import { empty, icon, searchField } from "./parts.js";
+import { empty, icon, searchField, worded } from "./parts.js";
 import { doing } from "./tasks.js";
 
 const ZOOM = { least: 0.1, most: 1.5, step: 1.25 };
@@ -200,6 +200,6 @@ const Node = memo(({ task, slug, x, y, mark, doing }) =>
     },
     icon(task.group),
     h("strong", task.line ? task.key : task.name),
-    h("small", doing),
+    h("small", task.turnStartedAt ? doing : worded(doing)),
   ),
 );

@@ -53,7 +53,7 @@ const runRow = (card) =>
     badge(card),
     h(".how-far", progress(card), h("small", doneOf(card))),
     h("span.time", elapsed(card)),
-    costCell(card),
+    costCell(card, card.turns > 0),
   );
 
 const unreadableRow = ([slug, why]) =>

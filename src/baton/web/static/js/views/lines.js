@@ -5,7 +5,7 @@ import { taskLink } from "../route.js";
 import { reveal } from "../scrolling.js";
 import { h, useLayoutEffect, useRef } from "../view.js";
 import { controls } from "./controls.js";
-import { badge, empty, waitingNudges } from "./parts.js";
+import { badge, empty, waitingNudges, worded } from "./parts.js";
 import { doing } from "./tasks.js";
 
 export function lines(run) {
@@ -38,8 +38,9 @@ function lineCard(run, name, line) {
 
 export function whereItIs(run, line) {
   const task = run.tasks.get(line.task);
-  const now = task?.turnStartedAt ? doing(task) : line.why;
-  return [h(Track, { line }), h("p.doing", joined(line.round && `Round ${line.round}`, now))];
+  const round = line.round && `Round ${line.round}`;
+  const now = task?.turnStartedAt ? joined(round, doing(task)) : worded(joined(round, line.why));
+  return [h(Track, { line }), h("p.doing", now)];
 }
 
 /** However long the line is, its present node stays in sight. */
