@@ -15,7 +15,21 @@ from baton.rules import boards, drafts, inbox, plans, tasks
 
 AGREEMENTS = ("approve", "approved")
 # These are surely not guidance for a new plan, and not clearly approval either.
-_UNCLEAR = ("", "y", "yes", "ok", "okay", "go", "lgtm", "accept", "retry", "n", "no", "drop")
+_UNCLEAR = (
+    "",
+    "approved",
+    "y",
+    "yes",
+    "ok",
+    "okay",
+    "go",
+    "lgtm",
+    "accept",
+    "retry",
+    "n",
+    "no",
+    "drop",
+)
 
 
 def is_needed(state: State, planner: Task) -> bool:

@@ -168,7 +168,10 @@ def tally(report: Report) -> str:
     board = report.shape == "board"
     kinds = Counter(each.state for each in (report.lines.values() if board else work(report)))
     total = count(kinds.total(), "line" if board else "task")
-    return f"{total}: {', '.join(f'{n} {kind}' for kind, n in kinds.items())}" if kinds else total
+    parts = (
+        f"{n} {kind if n == 1 else kind.replace('needs', 'need')}" for kind, n in kinds.items()
+    )
+    return f"{total}: {', '.join(parts)}" if kinds else total
 
 
 def work(report: Report) -> list[TaskReport]:
