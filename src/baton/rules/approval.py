@@ -3,6 +3,8 @@
 A draft makes no tasks and no lines, and its commands are not run, so there is nothing to hold back.
 """
 
+import re
+
 from msgspec.structs import replace
 
 from baton.errors import BatonError
@@ -13,23 +15,8 @@ from baton.model.state import State
 from baton.model.task import ROOT, Task
 from baton.rules import boards, drafts, inbox, plans, tasks
 
-AGREEMENTS = ("approve", "approved")
 # These are surely not guidance for a new plan, and not clearly approval either.
-_UNCLEAR = (
-    "",
-    "approved",
-    "y",
-    "yes",
-    "ok",
-    "okay",
-    "go",
-    "lgtm",
-    "accept",
-    "retry",
-    "n",
-    "no",
-    "drop",
-)
+_UNCLEAR = re.compile(r"|approved|y(es)?|no?|ok(ay)?|go|lgtm|accept|retry|drop")
 
 
 def is_needed(state: State, planner: Task) -> bool:
@@ -105,12 +92,12 @@ def settle(state: State, planner: Task) -> None:
 
 def answer(state: State, text: str) -> None:
     word, planner = text.lower().strip("`.! "), state.tasks[ROOT]
-    if word in _UNCLEAR:
+    if _UNCLEAR.fullmatch(word):
         raise BatonError(
             "Answer `approve` to start the work, or say what a new plan should do differently. "
             f"`baton kill {state.run.slug}` gives the run up."
         )
-    if word not in AGREEMENTS:
+    if word != "approve":
         tasks.steer(state, planner, Note("answer", text, about=drafts.HEADING))
         return
     if state.refused_edit:

@@ -4,7 +4,7 @@ from baton.model import events
 from baton.model.run import Line, Question
 from baton.model.state import State
 from baton.model.task import Task
-from baton.rules import approval, boards, controls, inbox, limits, waits
+from baton.rules import boards, controls, inbox, limits, waits
 from baton.rules.phrases import listed
 
 _KEPT = "What has landed stays, and so does each task's branch."
@@ -203,7 +203,7 @@ def _answer(state: State, question: Question, text: str) -> str:
         case "decision":
             guided = "" if word == "retry" else "It gets your words as guidance."
             return _joined(_retry(state.tasks[subject]), guided)
-        case "plan" if word in approval.AGREEMENTS:
+        case "plan" if word == "approve":
             return "The work begins as planned, and its agents start to spend."
         case "plan":
             return "The planner drafts a new plan with your words, and asks again."
