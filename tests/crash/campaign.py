@@ -248,6 +248,9 @@ def campaign(folder, wanted, seed, victims, shapes=("tree", "lines", "revisions"
             getattr(episode, shapes[tally["episodes"] % len(shapes)])()
         finally:
             scratch.close()
+        if any(faults(tally).values()):
+            print(f"A fault in {scratch.root}, which is kept. Turns: {sorted(scratch.turns())}")
+            return tally
         shutil.rmtree(scratch.root)
         tally["episodes"] += 1
     return tally
@@ -259,15 +262,16 @@ if __name__ == "__main__":
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory(prefix="baton-crash-") as root:
-        victims = ["engine", "supervisor", "agent"]
-        share = -(-options.kills // options.jobs)
-        with ProcessPoolExecutor(options.jobs) as pool:
-            parts = [
-                pool.submit(campaign, Path(root, str(n)), share, options.seed + n, victims)
-                for n in range(options.jobs)
-            ]
-        result = sum((part.result() for part in parts), Counter())
+    root, victims = tempfile.mkdtemp(prefix="baton-crash-"), ["engine", "supervisor", "agent"]
+    share = -(-options.kills // options.jobs)
+    with ProcessPoolExecutor(options.jobs) as pool:
+        parts = [
+            pool.submit(campaign, Path(root, str(n)), share, options.seed + n, victims)
+            for n in range(options.jobs)
+        ]
+    result = sum((part.result() for part in parts), Counter())
+    if not any(faults(result).values()):
+        shutil.rmtree(root)
     for name, number in sorted({**result, **faults(result), "kills": kills(result)}.items()):
         print(f"{name:18} {number}")
     sys.exit(any(faults(result).values()))

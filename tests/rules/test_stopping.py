@@ -5,6 +5,7 @@ import pytest
 from baton.model import events
 from baton.model.effects import Check, Move
 from baton.model.jobs import CommandRun
+from baton.model.plan import TaskSpec
 from tests.rules.test_lines import ONE, board, edit, say
 from tests.rules.world import World, planned
 
@@ -86,3 +87,9 @@ def test_a_stopped_run_does_not_merge_the_users_commits_in_until_it_is_taken_up(
     world.send(events.Respawn("a"))
     world.send(events.Moved(world.pending(Move)[0].id, published=False, foreign=theirs))
     assert "sync-1" in world.state.tasks
+
+
+def test_a_restart_does_not_make_a_subplanners_branch_before_its_first_turn_has_begun():
+    world = planned(TaskSpec("sub", "subplanner", "Goal"))
+    world.restart()
+    assert [each.scope for each in world.pending(Move)] in ([], [""])

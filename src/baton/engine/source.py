@@ -91,5 +91,7 @@ class Source:
         return self._written.read_text().split() if self._written.exists() else []
 
     def _remember(self, data: bytes) -> None:
-        digests = [*self._digests()[-1:], sha256(data).hexdigest()]
+        """What the file has now stays known too, for an engine that dies before it is replaced."""
+        present = sha256(read_bytes(self.path)).hexdigest() if self.path.is_file() else ""
+        digests = [*({present} & {*self._digests()}), sha256(data).hexdigest()]
         replace_file(self._written, "\n".join(digests).encode())
