@@ -4,7 +4,7 @@ UV := .tools/uv/bin/uv
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test test-real test-unprivileged crash lint bench lock
+.PHONY: demo test real-programs test-real test-unprivileged crash lint bench lock
 
 demo: $(READY)
 	$(BIN)/baton demo
@@ -12,8 +12,10 @@ demo: $(READY)
 test: $(READY)
 	$(BIN)/pytest -q -n auto --dist worksteal $(ARGS)
 
-test-real: $(READY)
+real-programs: $(READY)
 	$(BIN)/python tests/real/install.py
+
+test-real: real-programs
 	$(BIN)/pytest -q -n auto --dist worksteal -m real $(ARGS)
 
 # A sample of those tests again, as an ordinary user with a home outside /tmp.

@@ -14,7 +14,7 @@ settings.load_profile("baton")
 @pytest.hookimpl(optionalhook=True)
 def pytest_xdist_auto_num_workers():
     """A test spends half of its time waiting for the processes that it has started."""
-    return min(16, 2 * (os.cpu_count() or 1) + 1)
+    return min(16, 2 * (os.cpu_count() or 1))
 
 
 @pytest.fixture

@@ -1,6 +1,8 @@
 """Every driver against the contract, and what is particular to each, on the real programs."""
 
 import json
+import os
+import re
 import sys
 import time
 from functools import partial
@@ -149,6 +151,15 @@ class TestOpenClaw(Contract):
     counts_cost = True
     other_model = lists = "local/scripted-large"
     broken_call = call("read", "path")
+
+    @pytest.fixture(autouse=True)
+    def only_a_sample_unless_asked(self, request):
+        """Each of its starts costs as much as twenty other tests."""
+        is_sample = re.search(
+            "edits_replies|a_cancel|429|lists_its|out_of_memory", request.node.name
+        )
+        if not (is_sample or "openclaw" in os.environ.get("BATON_TEST_AGENTS", "")):
+            pytest.skip("add openclaw to BATON_TEST_AGENTS for the whole contract")
 
     @pytest.fixture(autouse=True)
     def no_retries(self, request, stage):

@@ -15,7 +15,7 @@ CANNOT_RUN = {
     "temporal server start-dev --ip 0.0.0.0": "listens beyond loopback",
     "printf 'abi ": "changes the system",
     "make test": "runs the test suite",
-    "BATON_TEST_AGENTS=gemini,qwen make test-real": "runs the test suite",
+    "BATON_TEST_AGENTS=gemini,qwen,openclaw make test-real": "runs the test suite",
     ".venv/bin/pytest ": "runs the test suite",
     ".venv/bin/python -m tests.web.screenshots": "runs the test suite's browser",
     ".venv/bin/python bench/": "runs a benchmark",

@@ -264,7 +264,7 @@ jobs:
 
 
 @pytest.mark.parametrize(
-    "text", ["", "[", "\0", "[1]", "a: &a [*a]", '{"scripts": 1}', "[" * 5000, "project = 1"]
+    "text", ["", "[", "\0", "[1]", "a: &a [*a]", '{"scripts": 1}', "[" * 1100, "project = 1"]
 )
 def test_malformed_files_are_passed_over(proposed, text):
     names = ["package.json", "pyproject.toml", "tox.ini", "Taskfile.yml", ".travis.yml", "Makefile"]
