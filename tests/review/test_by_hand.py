@@ -80,12 +80,14 @@ def test_a_change_to_the_result_lands_as_one_commit_and_a_conflict_is_settled_by
     scratch.baton("spawn", "job", "--name", "b", "--goal", "Do b", "--wait")
     assert "has your edits" in scratch.baton("open", "job").stderr
     assert "conflict with newer work in b.txt" in scratch.baton("recheck", "job", code=2).stderr
+    scratch.baton("spawn", "job", "--name", "c", "--goal", "Do c", "--wait")
+    assert "has your edits" in scratch.baton("open", "job").stderr
     assert "<<<<<<<" in (folder / "b.txt").read_text()
     (folder / "b.txt").write_text("both\n")
     scratch.baton("recheck", "job")
     scratch.run()
     assert (scratch.show("a.txt"), scratch.show("b.txt")) == ("better", "both")
-    assert scratch.turns() == ["a.1", "b.1"]
+    assert scratch.turns() == ["a.1", "b.1", "c.1"]
 
 
 def test_opening_again_finishes_a_set_up_and_leaves_out_what_was_dropped(scratch):

@@ -91,7 +91,10 @@ def test_the_judge_of_a_commit_that_has_been_replaced_cannot_be_respawned():
 
 def test_tasks_that_the_user_adds_before_the_first_draft_wait_for_approval_too():
     world = World(planner=True, approve=True)
-    mine = Plan(goal="Goal", root_slug="job", tasks=[TaskSpec("a", "worker", "Goal")])
+    mine = Plan(goal="Mine", root_slug="job", tasks=[TaskSpec("a", "worker", "Goal")])
     world.send(events.EditPlan(mine))
     assert list(world.state.tasks) == ["root"]
     assert [note.kind for note in world.state.tasks["root"].notes] == ["redraft"]
+    turn = world.turn_of("root")
+    world.send(world.ending(turn, plan=replace(mine, goal="Goal")))
+    assert world.state.root.draft_plan.goal == "Mine"

@@ -1,6 +1,7 @@
 """The plan or board in the workspace, which the user may edit during a run."""
 
 import os
+from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 
@@ -92,6 +93,8 @@ class Source:
 
     def _remember(self, data: bytes) -> None:
         """What the file has now stays known too, for an engine that dies before it is replaced."""
-        present = sha256(read_bytes(self.path)).hexdigest() if self.path.is_file() else ""
+        present = ""
+        with suppress(OSError):
+            present = sha256(read_bytes(self.path)).hexdigest()
         digests = [*({present} & {*self._digests()}), sha256(data).hexdigest()]
         replace_file(self._written, "\n".join(digests).encode())

@@ -6,6 +6,7 @@ from baton.git.merge import Ancestry
 from baton.git.repository import Repository
 from baton.model.records import TurnRecord
 from baton.model.state import State
+from baton.model.task import PatchPart
 from baton.store.archive import ArchiveNote
 from baton.store.database import Store
 from baton.store.home import Home
@@ -36,7 +37,11 @@ def sort_out(home: Home, repo: Repository, state: State, store: Store, note: Arc
     results = [at for name, at in heads.items() if name == root.branch]
     tasks = [at for name, at in heads.items() if name not in (root.branch, history)]
     theirs = _above_users_commits(git, results, [root.base], turns)
-    theirs |= _above_users_commits(git, tasks, [root.tip], turns)
+    parts = (each.part for each in state.tasks.values())
+    reverts = [
+        (p.earlier or [p.commit])[0] for p in parts if isinstance(p, PatchPart) and p.reverts
+    ]
+    theirs |= _above_users_commits(git, tasks, [root.tip, *reverts], turns)
     if (at := heads.get(history)) and git("rev-list", "--invert-grep", r"--grep=\[skip ci\]$", at):
         theirs.add(at)
     in_use = refs.in_use(git)

@@ -95,6 +95,7 @@ class Handiwork:
         wanted = [work] if task and task.spec.open_pr else [work, self._tip]
         dropped = (self._state.tasks[key] for key in self._state.in_phase["dropped"])
         given_up = {each.given for each in dropped} - {work}
+        taken = {each.given for each in self._state.tasks.values()}
         with self._checkout() as checkout:
             opened = OpenedCheckout(str(checkout.path), checkout.given or work)
             if given := checkout.given:
@@ -105,7 +106,8 @@ class Handiwork:
                     "its unfinished set-up has not been run again": not checkout.is_set_up,
                 }
                 left = [text for text, holds_true in flaws.items() if holds_true]
-                if not left or checkout.has_edits():
+                is_taken = given in taken or any(git.contains(each, given) for each in wanted)
+                if not left or checkout.has_edits() or (checkout.is_handed_in and not is_taken):
                     opened.notices += [f"It has your edits, so {text}." for text in left]
                     return opened
                 if is_new and given not in given_up:

@@ -231,6 +231,8 @@ class PatchPart(Stored, tag="patch"):
     reverts: str | None = None
     # For work by hand on a task that has landed: that task's key.
     amends: str | None = None
+    # What `commit` was before each of the user's mends.
+    earlier: list[str] = []
 
 
 class RevisionPart(Stored, tag="revision"):

@@ -72,11 +72,19 @@ def edit(state: State, draft: Plan | Board) -> None:
     if draft in (state.root.draft_plan, state.root.draft_board):
         return
     _keep(state, draft)
+    if isinstance(draft, Plan):
+        _take_own_fields(state, draft)
     planner = state.tasks[ROOT]
     if planner.phase == "running":
         tasks.steer(state, planner, Note("redraft", drafts.describe(state)))
     state.touch(planner)
     state.attention("the draft has your edit, and still waits to be approved")
+
+
+def _take_own_fields(state: State, draft: Plan) -> None:
+    """The goal and the other fields that are the user's outlast any draft."""
+    thread = state.root.plan.slack_kickoff_ref  # It may have been opened since the draft was made.
+    state.root.plan = replace(draft, tasks=[], questions=[], slack_kickoff_ref=thread)
 
 
 def settle(state: State, planner: Task) -> None:
@@ -110,7 +118,6 @@ def answer(state: State, text: str) -> None:
         boards.apply(state, board)
         tasks.move(state, planner, "sign off")
     elif plan:
-        thread = root.plan.slack_kickoff_ref  # It may have been opened since the draft was made.
-        root.plan = replace(plan, tasks=[], questions=[], slack_kickoff_ref=thread)
+        _take_own_fields(state, plan)
         plans.apply(state, root, plan, by_planner=True)
         state.touch(planner)

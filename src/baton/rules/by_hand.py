@@ -53,7 +53,10 @@ def recheck(state: State, command: Recheck) -> None:
         task.work.rejection, task.work.unlandable = work.rejection, work.unlandable
         task.gating.users_files = sorted({*task.gating.users_files, *command.users_files})
         if isinstance(task.part, PatchPart) and not task.turns:
-            task.part.commit = work.commit
+            task.part.earlier, task.part.commit = (
+                [*task.part.earlier, task.part.commit],
+                work.commit,
+            )
     state.attention("rechecked" + " with your changes" * bool(work), task)
     _gate(state, task)
 

@@ -15,7 +15,7 @@ from baton.model.plan import TaskSpec
 from baton.model.run import Notice, Scope
 from baton.model.state import State
 from baton.model.tallies import Bar, GuardReport
-from baton.model.task import Task, VerifierPart
+from baton.model.task import PatchPart, Task, VerifierPart
 from baton.rules import commands, faults, tasks
 from baton.rules.gates.finding import TestChanges
 
@@ -81,7 +81,10 @@ def changes(state: State, task: Task, old: tuple[Check, CheckResult] | None) -> 
     # Tests that come back with the old files were not lost through those that the plan names.
     then = commands.tests_of(old[1]) if old else None
     regained = then and then.tally and then.earlier and then.tally.total > then.earlier.total
-    (harmless if guarded.expected and not regained else contested).extend(lost)
+    is_expected = guarded.expected and not regained
+    if lost and is_expected and isinstance(task.part, PatchPart) and task.part.reverts:
+        lost = [f"tests are gone with the work of {task.part.reverts}, which it takes out"]
+    (harmless if is_expected else contested).extend(lost)
 
     edited = [path for path in guarded.edited if path not in guarded.settings]
     if fault:

@@ -61,7 +61,11 @@ def pull_grew(state: State, command: PullGrew) -> None:
 
 
 def bringing_in(state: State, commit: str) -> Task | None:
-    return next((task for task in state.members_of("") if task.given == commit), None)
+    def began_with_it(task: Task) -> bool:
+        mended = isinstance(task.part, PatchPart) and commit in task.part.earlier
+        return task.given == commit or mended
+
+    return next(filter(began_with_it, state.members_of("")), None)
 
 
 def ci_failed(state: State, command: CiFailed) -> None:

@@ -45,6 +45,11 @@ class HandCheckout:
         """The commit that the user's edits are on top of. None if there is no checkout."""
         return self._marks.read_text().split()[0] if self._exists() else None
 
+    @property
+    def is_handed_in(self) -> bool:
+        """Whether `given` has work of the user's, which `git status` then no longer shows."""
+        return len(set(self._marks.read_text().split())) > 1
+
     def _exists(self) -> bool:
         return self._marks.exists() and not self._checkout.is_destroyed()
 
@@ -111,7 +116,8 @@ class HandCheckout:
         self._checkout.find_repository()
         # Staging would take such a folder's files, and delete its history.
         new = self._checkout.git.fields("ls-files", "-z", "-o", "--exclude-standard")
-        if nested := [path for path in new if (self.path / path / ".git").is_dir()]:
+        own = (path for path in new if not self._checkout.is_private(path.rstrip("/")))
+        if nested := [path for path in own if (self.path / path / ".git").is_dir()]:
             raise BatonError(
                 f"{self.path / nested[0]} is a repository of its own. Move it out of the checkout, "
                 "or delete its .git to have its files land."
