@@ -59,6 +59,8 @@ def test_a_run_is_followed_stopped_and_answered_in_its_thread(scratch, web):
     scratch.baton("resume")
     eventually(lambda: said("*q1*"))
     web.chat_postMessage(**thread, text=":rotating_light: ANDON RAISED: wet paint")
+    # The stop does not wait for its reason if Slack's limits hold the next reading back.
+    eventually(lambda: "wet paint" in (scratch.repo / ".git/baton/job/slack.json").read_text())
     web.reactions_add(**siren)
     assert eventually(lambda: scratch.json("status", "job")["andon"]) == "wet paint"
     web.chat_postMessage(**thread, text="q1 use blue")

@@ -40,6 +40,7 @@ def test_a_double_click_acts_once_and_accept_and_drop_ask_first(scratch, dashboa
     expect(page.get_by_role("dialog")).to_contain_text("land")
     assert open_questions(dashboard) == {second, third, fourth}
     button(page.get_by_role("dialog"), f"Accept {third}").dblclick()
+    expect(page.get_by_role("dialog")).to_be_hidden()
     expect(page.locator(".question")).to_have_count(2)
     card(page, fourth).get_by_label("Answer").fill("Accept.")
     page.keyboard.press("Control+Enter")
