@@ -11,6 +11,7 @@ import pytest
 
 from baton import Project
 from bench.outcome.timing import TurnTimes, turn_times, wall_seconds
+from tests.harness import eventually
 
 LIBRARY = '''\
 def double(n):
@@ -107,6 +108,7 @@ def test_an_external_turn_counts_from_its_claim_to_its_report(scratch, bench):
     claim = scratch.json("claim", "outcome", "--wait", cwd=repo)
     claimed = time.time()
     assert "still going" in bench("score", repo.parent, code=1)
+    eventually(lambda: scratch.git("branch", "--list", "baton/outcome", cwd=repo))
     held = time.time() - claimed
     scratch.baton("report", "outcome", claim["id"], "--no-claim", cwd=repo, stdin=DONE, code=None)
     most = time.time() - before

@@ -36,10 +36,11 @@ function Log({ turn, entries, going, showAll }) {
   const { ref, onscroll } = useKeptScroll(turn);
   const [following, setFollowing] = chosen(`following ${turn}`, true);
   const top = useRef(0);
+  // Only for new entries: setting the scroll would cancel one that the reader has just begun.
   useLayoutEffect(() => {
     if (following) ref.current.scrollTop = ref.current.scrollHeight;
     top.current = ref.current.scrollTop;
-  }, [entries, going]);
+  }, [entries.length, entries.at(-1)?.key, going]);
   function note(event) {
     const { scrollTop, scrollHeight, clientHeight } = event.target;
     const follows =
