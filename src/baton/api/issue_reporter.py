@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable
+from math import inf
 
 from baton.api.run import Run
 from baton.errors import BatonError
+from baton.model.events import Answer
 from baton.store.pulls import ledger_of
 from baton.team.issues import questions, taking
 from baton.team.issues.thread import IssueAnswer, IssueThread
@@ -28,9 +30,12 @@ class IssueReporter:
         self._concluded.discard(run.slug)
         self._unpublished.pop(run.slug, None)
         with run.loaded() as (state, _):
-            asked = {q.id: questions.asking(run.home, state, q) for q in state.inbox.values()}
-        for name, text in asked.items():
-            if thread.say(f"ask:{labelled}:{name}", text):
+            asked = [(q, questions.asking(run.home, state, q)) for q in state.inbox.values()]
+        for question, text in asked:
+            name, wording = question.id, questions.wording(question)
+            posted = _wordings(thread, labelled, name)
+            if posted[-1:] != [wording]:
+                thread.say(f"ask:{labelled}:{name}:{len(posted)}:{wording}", text)
                 self._tell(f"#{thread.number} has the question {name}, from the run {run.slug}.")
         for answer in list(thread.answers(after=taking.opening(thread, labelled))):
             if (key := f"heard:{answer.post.id}") not in thread.said(key):
@@ -72,19 +77,27 @@ class IssueReporter:
         return any(time.time() - since <= _PATIENCE for since in self._unpublished.values())
 
 
+def _wordings(thread: IssueThread, labelled: str, name: str, before: float = inf) -> list[str]:
+    """Each wording that a question has been posted with, before the comment with that id."""
+    posts = thread.said(f"ask:{labelled}:{name}:")
+    return [key.rpartition(":")[2] for key, post in posts.items() if post.id < before]
+
+
 def _pass_on(thread: IssueThread, labelled: str, run: Run, answer: IssueAnswer) -> str:
     """Returns the reply. A question takes only one answer, so this can be repeated after a kill."""
-    key = f"ask:{labelled}:{answer.question}"
-    asked = thread.said(key).get(key)
-    if not (answer.text and asked and asked.id < answer.post.id):
+    posted = _wordings(thread, labelled, answer.question, before=answer.post.id)
+    if not (answer.text and posted):
         return _HOW_TO_ANSWER
-    question = next((each for each in run.inbox() if each.id == answer.question), None)
+    with run.loaded() as (state, _):
+        question = next((q for q in state.inbox.values() if q.id == answer.question), None)
     if question is None:
         return f"{answer.question} is no longer open: it has been answered or withdrawn."
-    if question.kind not in questions.ABOUT_THE_WORK:
+    if not questions.is_for_the_issue(question):
         return questions.FOR_THE_OPERATOR
+    if posted[-1] != questions.wording(question):
+        return f"{question.id} has changed since you answered it. Read it again."
     try:
-        run.answer(question.id, answer.text)
+        run.send(Answer(question.id, answer.text, read=question.text), resume=True)
     except BatonError as error:
         with run.loaded() as (state, _):
             if all(each.id != question.id for each in state.inbox.values()):

@@ -115,6 +115,8 @@ class EditBoard(Command):
 class Answer(Command):
     question: str
     text: str
+    # The question's text as the person read it. If it has changed since, the answer is refused.
+    read: str | None = None
 
 
 class Spawn(Command):

@@ -251,6 +251,8 @@ def answer(state: State, command: events.Answer) -> None:
     question = next((q for q in state.inbox.values() if q.id == command.question), None)
     if question is None:
         raise BatonError(f"There is no open question {command.question}. See `baton inbox`.")
+    if command.read not in (None, question.text):
+        raise BatonError(f"{question.id} has changed since it was shown. Read it again.")
     text, subject = command.text.strip(), question.subject
     if not text and question.kind in ("decision", "planner", "line", "red"):
         raise BatonError("The answer is empty. Say what should happen.")

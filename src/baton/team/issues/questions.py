@@ -1,6 +1,7 @@
 """A run's question, as it may be shown to whoever can read the issue."""
 
 import re
+from hashlib import sha256
 from pathlib import Path
 
 from baton.model.run import Question
@@ -13,14 +14,25 @@ from baton.store.home import Home
 from baton.views.page import code_block
 
 # The others are about the operator's machine, logins and money.
-ABOUT_THE_WORK = ("plan", "planner", "decision", "line", "red")
+_ABOUT_THE_WORK = ("plan", "planner", "decision", "line", "red")
 FOR_THE_OPERATOR = "The run needs whoever runs Baton, who will find the cause in `baton inbox`."
-# A plan should be read whole. This leaves room in one comment for Baton's own words.
+# This leaves room in one comment for Baton's own words.
 _LONGEST = 50_000
 
 
+def is_for_the_issue(question: Question) -> bool:
+    """Nobody can approve a plan there that is too long to be shown whole."""
+    is_cut = question.kind == "plan" and len(question.text) > _LONGEST
+    return question.kind in _ABOUT_THE_WORK and not is_cut
+
+
+def wording(question: Question) -> str:
+    """What tells one wording of a question from another. A plan's changes with each edit."""
+    return sha256(question.text.encode()).hexdigest()[:16]
+
+
 def asking(home: Home, state: State, question: Question) -> str:
-    if question.kind not in ABOUT_THE_WORK:
+    if not is_for_the_issue(question):
         return FOR_THE_OPERATOR
     if question.kind == "plan":
         return (
