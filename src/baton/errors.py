@@ -9,6 +9,16 @@ class BatonError(Exception):
     exit_code = 2
 
 
+class BranchConflictError(BatonError):
+    """The user's commits on a task's branch cannot be merged with the task's own commit."""
+
+    def __init__(self, branch: str, commit: str, files: Sequence[str]) -> None:
+        super().__init__(
+            f"The commits on {branch} conflict with its work in {', '.join(files)}. "
+            f"Merge {commit} into that branch, or retry the task."
+        )
+
+
 class InvalidFileError(BatonError):
     """A plan, board, state or configuration file, with everything that is wrong in it."""
 

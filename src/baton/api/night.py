@@ -10,7 +10,7 @@ from baton.git.repository import Repository
 from baton.rules.limits import DAY
 from baton.signals import is_locked
 from baton.store import shared
-from baton.store.database import Store
+from baton.store.database import stored_run
 from baton.store.goals import Goals
 from baton.store.home import Home
 from baton.store.pulls import ledger_of
@@ -76,7 +76,6 @@ def _up_to_date(home: Home, row: RosterRow | None) -> RosterRow:
     """The roster is sure only of a finished run. Any other's store is asked."""
     if row and row.status in FINISHED:
         return row
-    with closing(Store.open(home.database)) as store:
-        run = store.run()
+    run = stored_run(home)
     problem = row.problem if row else None
     return RosterRow(run.id, run.slug, run.status, run.finished_at, problem=problem)

@@ -11,7 +11,7 @@ from baton.api.run import Run
 from baton.errors import BatonError
 from baton.lifecycle.repositories import explained, find_repository
 from baton.model.goal import Goal
-from baton.store.database import Store
+from baton.store.database import Store, stored_run
 from baton.store.home import Home
 from baton.views.report import Report
 
@@ -110,10 +110,8 @@ class Project:
 
         sources = [path for name in ("plan.json", "board.toml") if (path := folder / name).exists()]
         for home in archive.homes(self.repo.git_dir):
-            if home.slug != name:
-                with closing(Store.open(home.database)) as store:
-                    if home.workspace(store.run()).resolve() != folder.resolve():
-                        continue
+            if home.slug != name and home.workspace(stored_run(home)).resolve() != folder.resolve():
+                continue
             at, stays = home.archive_note.stat().st_mtime_ns, archive.note_of(home).source_stays
             return home if all(stays and s.stat().st_mtime_ns <= at for s in sources) else None
         return None
@@ -236,8 +234,7 @@ def open_run(workspace: str | os.PathLike[str]) -> Run:
         homes = Home.all(source) if source else []
         if not (home := next((each for each in homes if each.slug == workspace), None)):
             raise
-    with closing(Store.open(home.database)) as store:
-        return Project(home.worktree(store.run())).open(workspace)
+    return Project(home.worktree(stored_run(home))).open(workspace)
 
 
 def _folder(path: Path) -> Path | None:

@@ -14,7 +14,7 @@ from baton.model.run import Options, RunStatus, Scope
 from baton.model.state import State
 from baton.model.task import IN_GATES, Task, task_key
 from baton.runners.folder import JobFolder
-from baton.store.database import Store
+from baton.store.database import Store, stored_run
 from baton.store.home import Home
 from baton.views import jobs, report, result
 from baton.views.report import QuestionReport, Report, TaskReport
@@ -89,8 +89,7 @@ class RunReader:
         """The run's status alone, which is quick at any size."""
         if not self.started:
             return "running"
-        with closing(Store.open(self.home.database)) as store:
-            return store.run().status
+        return stored_run(self.home).status
 
     def report(self, *, driven: bool = False) -> Report:
         """Where everything stands. `driven` says that it is about to have an engine."""

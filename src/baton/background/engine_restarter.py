@@ -87,7 +87,7 @@ def _give_up(git_dir: Path, slug: str, problem: str) -> None:
     import sqlite3
 
     from baton.store import shared
-    from baton.store.database import Store
+    from baton.store.database import stored_run
     from baton.store.home import Home
     from baton.store.roster import Roster
     from baton.team import notify_command
@@ -96,8 +96,7 @@ def _give_up(git_dir: Path, slug: str, problem: str) -> None:
     with suppress(OSError, sqlite3.Error, BatonError), closing(shared.connect(git_dir)) as db:
         if Roster(git_dir, db).note_problem(slug, problem):
             home = Home(git_dir, slug)
-            with closing(Store.open(home.database)) as store:
-                run = store.run()
+            run = stored_run(home)
             cause = f"{slug}: stopped: {problem}"
             notify_command.cannot_start(run.config.notify, home.worktree(run), slug, cause)
 

@@ -10,8 +10,9 @@ from baton.api.project import Project, open_run
 from baton.api.run import Run
 from baton.cli import arguments
 from baton.cli.output import say, show_json, table, tell
+from baton.model.plan import TaskStatus
 from baton.views import words
-from baton.views.report import TaskReport, TaskStatus
+from baton.views.report import TaskReport
 
 
 def _status(run: Run) -> str:

@@ -7,7 +7,7 @@ from itertools import count
 from baton.engine import changes
 from baton.engine.briefing import Briefing
 from baton.engine.fingerprint import fingerprint
-from baton.errors import BatonError
+from baton.errors import BatonError, BranchConflictError
 from baton.git import inspection, messages, refs
 from baton.git.landing import Addition, Change, Lander
 from baton.git.merge import Ancestry, MergeResult
@@ -142,10 +142,7 @@ class Merger:
                 event.findings = list(dict.fromkeys([*event.findings, *seen.findings]))
         # A binary or deleted file gets no markers, so no gate would notice.
         if unmarked := [path for path in clashes if path not in event.markers]:
-            raise BatonError(
-                f"The commits on {branch} conflict with its work in {', '.join(unmarked)}. "
-                f"Merge {turn} into that branch, or retry the task."
-            )
+            raise BranchConflictError(branch, turn, unmarked)
         if next(self._merges) % _PACK_EVERY == 0:
             git.call("pack-refs", "--all", ok=(0, 1, 128))
             git.call("maintenance", "run", "--task=loose-objects", "--quiet", ok=(0, 1, 128))

@@ -1,16 +1,13 @@
 """state.json, in the shape that Cursor's `orchestrate` plugin reads and writes."""
 
 from datetime import UTC, datetime
-from typing import Literal
 
 import msgspec
 from msgspec import Struct
 
 from baton.formats.decode import build, encode_json, parse_json
-from baton.model.plan import Name, TaskType
+from baton.model.plan import Name, TaskStatus, TaskType
 from baton.model.replies import Verification
-
-RowStatus = Literal["pending", "running", "handed-off", "error", "cancelled", "pruned"]
 
 
 class SlackRendered(Struct):
@@ -31,7 +28,7 @@ class TaskRow(Struct, rename="camel", kw_only=True):
     agent_id: str | None = None
     run_id: str | None = None
     parent_agent_id: str | None = None
-    status: RowStatus
+    status: TaskStatus
     result_status: str | None = None
     handoff_path: str | None = None
     started_at: str | None = None

@@ -25,7 +25,7 @@ from baton.lifecycle.cleaning import Cleaned, remove_checkouts
 from baton.model.state import State
 from baton.store import archive as archives
 from baton.store.archive import ArchiveNote
-from baton.store.database import Store
+from baton.store.database import Store, stored_run
 from baton.store.home import Home
 from baton.views import files, result
 
@@ -85,8 +85,7 @@ def _told(home: Home, note: ArchiveNote, also_left: list[str]) -> Archived:
 def _sole_writer(home: Home) -> Iterator[None]:
     if not home.database.exists():
         raise BatonError(f"{home.slug} has not been started, so there is nothing to archive.")
-    with closing(Store.open(home.database)) as store:
-        at_work = store.run().status == "running"
+    at_work = stored_run(home).status == "running"
     deadline = time.monotonic() + (_EXITING_SECONDS if at_work else _LISTENING_SECONDS)
     with home.wanting():
         while home.database.exists():

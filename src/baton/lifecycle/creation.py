@@ -34,7 +34,7 @@ from baton.model.state import State
 from baton.plugin_import import takeover
 from baton.rules import plans, runs, step
 from baton.store import origins, shared
-from baton.store.database import Store
+from baton.store.database import Store, stored_run
 from baton.store.goals import Goals
 from baton.store.home import Home
 from baton.store.mailbox import Mailbox
@@ -131,8 +131,7 @@ def home_for(repo: Repository, folder: Path) -> Home:
         repo.git_dir, source.plan.root_slug if isinstance(source, EditPlan) else _board_slug(folder)
     )
     if home.database.exists():
-        with closing(Store.open(home.database)) as store:
-            other = home.workspace(store.run())
+        other = home.workspace(stored_run(home))
         if other.resolve() != folder:
             raise BatonError(
                 f"The run {home.slug} has its workspace in {other}. Name this one differently."

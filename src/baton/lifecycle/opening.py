@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from baton.engine import changes
 from baton.engine.jobs import surroundings
-from baton.errors import BatonError
+from baton.errors import BatonError, BranchConflictError
 from baton.git import commits, messages, refs
 from baton.git.clone import remove
 from baton.git.merge import Ancestry, changed_files
@@ -75,10 +75,7 @@ class Handiwork:
             return refs.look(self._repo.git, task.branch).commit or self._tip
         found, conflicts = self._ancestry.as_amended(task.branch, commit, behind=False)
         if conflicts:
-            raise BatonError(
-                f"Your commits on {task.branch} conflict with its work in {', '.join(conflicts)}. "
-                f"Merge {commit} into that branch, or retry the task."
-            )
+            raise BranchConflictError(task.branch, commit, conflicts)
         return found if found == commit else without_workspaces(self._repo, found, self._tip)
 
     def is_committed_to(self) -> bool:

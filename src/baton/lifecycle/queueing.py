@@ -3,7 +3,7 @@
 import os
 import sqlite3
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from msgspec.structs import replace
 
@@ -13,7 +13,7 @@ from baton.lifecycle import creation, run_settings
 from baton.model.goal import Goal
 from baton.model.state import State
 from baton.rules.limits import DAY
-from baton.store.database import Store
+from baton.store.database import stored_run
 from baton.store.goals import Goals, QueuedGoal, Start
 from baton.store.home import Home, worktree_at
 from baton.store.roster import Roster, RosterRow
@@ -107,10 +107,9 @@ def _make_run(repo: Repository, db: sqlite3.Connection, entry: str, start: Start
     goals, roster = Goals(db), Roster(repo.git_dir, db)
     slug = start.slug
     if slug and (home := Home(repo.git_dir, slug)).database.exists():
-        with closing(Store.open(home.database)) as store:
-            if store.run().id == start.run_id:
-                goals.mark(entry, "started")
-                return
+        if stored_run(home).id == start.run_id:
+            goals.mark(entry, "started")
+            return
         slug = None
     repo = Repository(repo.git_dir, worktree_at(repo.git_dir, start.worktree))
     state, notices = creation.draft(repo, start.goal, slug=slug, queued_with=start.settings)

@@ -8,6 +8,8 @@ from msgspec import Meta, Struct, field
 Name = Annotated[str, Meta(pattern="^[a-z0-9-]+$")]
 Text = Annotated[str, Meta(min_length=1)]
 MAX_CANDIDATES = 8
+# How a task stands in state.json. A `Phase` is finer.
+TaskStatus = Literal["pending", "running", "handed-off", "error", "cancelled", "pruned"]
 TaskType = Literal["worker", "subplanner", "verifier"]
 
 

@@ -19,6 +19,7 @@ from baton.git.repository import Repository
 from baton.model.config import Config
 from baton.model.jobs import CheckJob, CheckResult, CommandRun, Crash, Site
 from baton.onboarding.finding import Finding
+from baton.rules.commands import ROOT_VARIABLES
 from baton.runners.local import LocalRunner
 from baton.runners.process import tail_of
 
@@ -46,7 +47,7 @@ def try_out(repo: Repository, config: Config, commit: str) -> list[Finding]:
         id=f"{folder.name}-setup",
         checkout="check",
         commit=commit,
-        variables={"BATON_ROLE": "planner", "BATON_TASK": "root", "BATON_TURN": "1"},
+        variables=ROOT_VARIABLES,
         setup=config.setup,
         **surroundings(config),
         check=config.check,

@@ -7,7 +7,7 @@ from baton.errors import BatonError
 from baton.model.events import Patch, Recheck
 from baton.model.state import State
 from baton.model.task import PatchPart, Task
-from baton.rules import attempts, gating, holds, inbox, tasks
+from baton.rules import attempts, gating, holds, inbox, repairs, tasks
 
 
 def check_recheck(state: State, task: Task) -> None:
@@ -46,7 +46,7 @@ def recheck(state: State, command: Recheck) -> None:
         task.remark = None
         tasks.move(state, task, "retry")
     attempts.forgive(task)
-    task.attempt.notes = [note for note in task.notes if note.kind not in ("repair", "claim")]
+    repairs.withdraw(task)
     if work and work.commit:
         gating.take_amended(state, task, work.commit)
         task.work.start = task.work.start or work.start

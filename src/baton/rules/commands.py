@@ -12,6 +12,8 @@ from baton.rules import faults
 
 _PASSES_KEPT = 200
 
+ROOT_VARIABLES = {"BATON_ROLE": "planner", "BATON_TASK": "root", "BATON_TURN": "1"}
+
 
 def of_project(state: State) -> list[str]:
     return list(dict.fromkeys(filter(None, (state.check, state.run.config.task_check))))
@@ -45,7 +47,7 @@ def variables(state: State, task: Task | None, command: str | None = None) -> di
     landing. It gets the root's variables, unless its text shows that it asks for the task's.
     """
     if task is None or (command and command == state.check and "BATON_" not in command):
-        return {"BATON_ROLE": "planner", "BATON_TASK": "root", "BATON_TURN": "1"}
+        return dict(ROOT_VARIABLES)
     found = {"BATON_ROLE": task.role, "BATON_TASK": task.spec.name, "BATON_TURN": str(task.turns)}
     if isinstance(part := task.part, CandidatePart):
         found |= {"BATON_TASK": state.tasks[part.of].spec.name, "BATON_CANDIDATE": str(part.number)}

@@ -9,7 +9,7 @@ from baton.model.effects import Note
 from baton.model.plan import TaskSpec
 from baton.model.state import State
 from baton.model.task import IN_GATES, Task
-from baton.rules import gating, holds, tasks
+from baton.rules import gating, holds, repairs, tasks
 from baton.rules.gates import GATES
 
 _UNDER_WAY = ("running", "asleep", "judged", *IN_GATES)
@@ -108,7 +108,7 @@ def _regate_paths_below(state: State, planner: Task) -> None:
 
 def _regate(state: State, task: Task) -> None:
     """The terms of the gate that holds it have changed, so the same commit may pass now."""
-    task.attempt.notes = [note for note in task.notes if note.kind not in ("repair", "claim")]
+    repairs.withdraw(task)
     gating.begin(state, task)
 
 

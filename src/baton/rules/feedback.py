@@ -12,7 +12,7 @@ from baton.model.effects import Note
 from baton.model.events import Revise
 from baton.model.feedback import Feedback
 from baton.model.state import State
-from baton.model.task import RevisionPart, Task, VerifierPart, Work
+from baton.model.task import RevisionPart, Task, VerifierPart
 from baton.rules import approval, holds, tasks
 
 # A turn waits this long for more comments.
@@ -61,12 +61,8 @@ def _only_task(state: State) -> str | None:
 
 
 def _holding_up(state: State, task: Task) -> Task | None:
-    """The task, or the subplanner above it, that keeps its work from being in the result."""
-    if task.line:
-        return None  # A line's rounds share one task, so feedback is about those that have landed.
-    if task.phase != "done":
-        return task
-    return _holding_up(state, state.tasks[task.scope]) if task.scope else None
+    # A line's rounds share one task, so feedback is about those that have landed.
+    return None if task.line else holds.first_unlanded(state, task)
 
 
 def advance(state: State) -> None:
@@ -179,9 +175,7 @@ def _add_worker(state: State, pulled: Task | None) -> Task:
     if pulled:
         landed = (state.tasks[key] for key in state.in_phase["done"])
         last = max((t for t in landed if t.branch == pulled.branch), key=lambda t: t.number)
-        worker.spec = replace(worker.spec, open_pr=True)
-        worker.branch, worker.pr_number = last.branch, last.pr_number
-        worker.attempt.work = Work(start=last.work.start, commit=last.commit)
+        tasks.continue_pull_request(worker, last)
     return worker
 
 

@@ -22,11 +22,15 @@ def unmet(state: State, task: Task) -> list[Task]:
     ]
 
 
+def first_unlanded(state: State, task: Task) -> Task | None:
+    """The task, or the subplanner above it, that keeps its work from being in the result."""
+    if task.phase != "done":
+        return task
+    return first_unlanded(state, state.tasks[task.scope]) if task.scope else None
+
+
 def reached_result(state: State, task: Task) -> bool:
-    """Whether the task has landed, and so has every subplanner above it."""
-    return task.phase == "done" and (
-        not task.scope or reached_result(state, state.tasks[task.scope])
-    )
+    return first_unlanded(state, task) is None
 
 
 def awaits_verdicts(task: Task) -> bool:

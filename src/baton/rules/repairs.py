@@ -50,3 +50,8 @@ def _give_turn(state: State, task: Task, note: Note) -> None:
     if task.plans:
         # It wakes with the evidence once its parent's tip has landed on its branch.
         syncing.bring_in_parent(state, task)
+
+
+def withdraw(task: Task) -> None:
+    """Take back a repair that has yet to begin, because the gates are about to look again."""
+    task.attempt.notes = [note for note in task.notes if note.kind not in ("repair", "claim")]

@@ -18,6 +18,7 @@ from baton.model.task import (
     Stuck,
     Task,
     VerifierPart,
+    Work,
     part_for,
     task_key,
 )
@@ -72,6 +73,13 @@ def add_ad_hoc(state: State, scope: Scope, stem: str, goal: str, part: Part) -> 
     task = add(state, scope, TaskSpec(f"{stem}-{number}", "worker", goal))
     task.ad_hoc, task.part = True, part
     return task
+
+
+def continue_pull_request(task: Task, earlier: Task) -> None:
+    """Have a new task add to the pull request of one that has landed."""
+    task.spec = replace(task.spec, open_pr=True)
+    task.branch, task.pr_number = earlier.branch, earlier.pr_number
+    task.attempt.work = Work(start=earlier.work.start, commit=earlier.commit)
 
 
 def add_verifier(state: State, target: Task, stem: str, like: TaskSpec, part: VerifierPart) -> Task:

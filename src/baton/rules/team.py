@@ -9,7 +9,7 @@ from baton.model.command import Command
 from baton.model.events import Patch
 from baton.model.records import Commented
 from baton.model.state import State
-from baton.model.task import PatchPart, Task, Work, WorkerPart
+from baton.model.task import PatchPart, Task, WorkerPart
 from baton.model.team import CiFailed, Comment, CommentElsewhere, Posted, PullGrew, PullOpened
 from baton.rules import by_hand, menders, syncing, tasks
 
@@ -91,8 +91,7 @@ def _for_task(state: State, command: CiFailed) -> Task | None:
         state, state.root, f"mend-{task.spec.name}", task.spec.scoped_goal, WorkerPart()
     )
     heir.spec = replace(task.spec, name=heir.spec.name, type="worker", depends_on=[])
-    heir.branch, heir.pr_number = task.branch, task.pr_number
-    heir.attempt.work = Work(start=task.work.start, commit=task.commit)
+    tasks.continue_pull_request(heir, task)
     heir.strikes.repairs = task.strikes.repairs
     return heir
 

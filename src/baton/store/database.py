@@ -21,6 +21,8 @@ from baton.model.records import Record, TurnRecord
 from baton.model.run import Line, Notice, Question, RunInfo, Scope
 from baton.model.state import State, Table
 from baton.model.task import Task
+from baton.store.home import Home
+from baton.store.version import checked_version
 
 R = TypeVar("R", bound=Record)
 
@@ -77,17 +79,8 @@ class Store:
         db = sqlite3.connect(
             f"{path.as_uri()}?mode={mode}", uri=True, isolation_level=None, timeout=30
         )
-        try:
-            version = db.execute("PRAGMA user_version").fetchone()[0]
-        except sqlite3.OperationalError:
-            raise
-        except sqlite3.DatabaseError as error:
-            db.close()
-            advice = f"Its branches are intact. Remove {path.parent} to forget the run."
-            raise BatonError(f"{path} is damaged ({error}). {advice}") from None
-        if version > len(MIGRATIONS):
-            db.close()
-            raise BatonError(f"{path} was written by a newer Baton. Upgrade Baton to open it.")
+        advice = f"Its branches are intact. Remove {path.parent} to forget the run."
+        version = checked_version(db, path, len(MIGRATIONS), if_damaged=advice)
         if write:
             db.execute("PRAGMA journal_mode = WAL")
             db.execute("PRAGMA synchronous = FULL")
@@ -247,3 +240,9 @@ class Store:
 
     def last_sequence(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()[0])
+
+
+def stored_run(home: Home) -> RunInfo:
+    """The run's own row, which is far cheaper to read than its whole state."""
+    with closing(Store.open(home.database)) as store:
+        return store.run()

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from baton.errors import BatonError
+from baton.store.version import checked_version
 
 _VERSION = 1
 _SCHEMA = f"""
@@ -59,18 +59,8 @@ def connect(git_dir: Path, *, write: bool = False) -> sqlite3.Connection:
         folder.make()
     place = folder.database if write or folder.database.exists() else ":memory:"
     db = sqlite3.connect(place, isolation_level=None, timeout=60)
-    try:
-        version = db.execute("PRAGMA user_version").fetchone()[0]
-    except sqlite3.OperationalError:
-        raise
-    except sqlite3.DatabaseError as error:
-        db.close()
-        advice = "Remove it to forget the queue and today's spend. Every run is intact."
-        raise BatonError(f"{folder.database} is damaged ({error}). {advice}") from None
-    if version > _VERSION:
-        db.close()
-        raise BatonError(f"{folder.database} was written by a newer Baton. Upgrade Baton.")
-    if version < _VERSION:
+    advice = "Remove it to forget the queue and today's spend. Every run is intact."
+    if checked_version(db, folder.database, _VERSION, if_damaged=advice) < _VERSION:
         db.executescript(_SCHEMA)
     return db
 

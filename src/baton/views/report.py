@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from baton.model.agent import Usage
 from baton.model.effects import Note
+from baton.model.plan import TaskStatus
 from baton.model.run import Line, Notice, QuestionKind, RunStatus, Scope
 from baton.model.state import State
 from baton.model.task import Phase, Task, VerifierPart
@@ -18,7 +19,6 @@ from baton.views.assurance import Source, Statement
 from baton.views.result import Result
 from baton.views.states import Word
 
-TaskStatus = Literal["pending", "running", "handed-off", "error", "cancelled", "pruned"]
 Place = Literal["passed", "current", "ahead"]
 LineStatus = Literal["active", "idle", "blocked", "need_user", "paused", "done"]
 

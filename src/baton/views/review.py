@@ -208,7 +208,7 @@ def _concerns(state: State, review: Review, lead: Testimony | None) -> Iterator[
     for criterion in review.criteria:
         if criterion.is_denied:
             yield Concern("unmet", criterion.text)
-    if later := _landed_since(state, report, lead):
+    if later := _landed_since(report, lead):
         more = f" and {len(later) - _NAMED:,} more" if len(later) > _NAMED else ""
         names = ", ".join(later[:_NAMED]) + more
         yield Concern("since handoff", f"{names}, which its notes and claims do not cover")
@@ -221,7 +221,7 @@ def _concerns(state: State, review: Review, lead: Testimony | None) -> Iterator[
         yield Concern("no evidence", f"{which} acceptance criteria")
 
 
-def _landed_since(state: State, report: Report, lead: Testimony | None) -> list[str]:
+def _landed_since(report: Report, lead: Testimony | None) -> list[str]:
     """The tasks that have changed the result since its planner gave its account of it."""
     if not (lead and lead.task.plans and lead.at):
         return []

@@ -1,13 +1,13 @@
 """Which runs the review listener listens for. This module is light."""
 
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from sqlite3 import Error as DatabaseError
 from typing import NamedTuple
 
 from baton.errors import BatonError
 from baton.git.repository import Repository
-from baton.store.database import Store
+from baton.store.database import stored_run
 from baton.store.home import Home
 from baton.store.pulls import Pulls, ledger_of
 
@@ -33,8 +33,7 @@ def listened(homes: list[Home]) -> list[ListenedRun]:
             if not book.needs_listener or home.is_archived():
                 continue
             is_taken = home.is_live() or home.is_wanted()
-            with closing(Store.open(home.database)) as store:
-                run = store.run()
+            run = stored_run(home)
             is_recent = time.time() < (run.finished_at or 0) + _LISTENS_FOR
             # One that was interrupted goes on only when its user says so.
             if is_taken or (run.status in ("done", "waiting") and is_recent):
