@@ -87,12 +87,6 @@ _SHAPES = (
         r"(?s)(?=.*[\w+/]{60}).*END[ A-Z]+-+",
     ),
 )
-# A key must begin a word, which in JSON may come straight after an escaped line break.
-_PATTERNS = {
-    shape: re.compile(rf"{start}(?:(?<![\w\\]{start})|(?<=\\[nrt]{start}))({shape.likely})")
-    for shape in _SHAPES
-    for start in [re.escape(shape.start)]
-}
 # What people write in place of a key. Random text has next to no chance of holding one of these.
 _PLACEHOLDER = re.compile(
     r"example|sample|dummy|placeholder|change.?(me|this)|your[_-]|xxxxx|000000|123456|abcdef",
@@ -127,10 +121,21 @@ _LABELLED = re.compile(
 )
 
 
+def _pattern(shape: _Shape) -> re.Pattern[str]:
+    """A key must begin a word, which in JSON may come straight after an escaped line break."""
+    start = re.escape(shape.start)
+    return re.compile(rf"{start}(?:(?<![\w\\]{start})|(?<=\\[nrt]{start}))({shape.likely})")
+
+
+def _shapes_in(text: str) -> Iterator[_Shape]:
+    """A plain search is many times faster than a pattern, and most text has no key."""
+    return (shape for shape in _SHAPES if shape.start in text)
+
+
 def keys_in(text: str) -> Iterator[Secret]:
     """The keys of well-known kinds. Examples, and text that only resembles a key, are left out."""
-    for shape, pattern in _PATTERNS.items():
-        for found in pattern.finditer(text):
+    for shape in _shapes_in(text):
+        for found in _pattern(shape).finditer(text):
             if _is_sure(shape, found):
                 yield Secret(shape.kind, found[0])
 
@@ -198,10 +203,8 @@ def mask(text: str, known: Iterable[Secret] = (), *, examples: bool = True) -> s
     # The longest goes first, since one value may hold another.
     for value in sorted(values, key=len, reverse=True):
         text = text.replace(value, MASK)
-    for shape, pattern in _PATTERNS.items():
-        # A plain search is many times faster than the pattern, and most text has no key.
-        if shape.start in text:
-            text = pattern.sub(MASK if examples else partial(_mask_if_sure, shape), text)
+    for shape in _shapes_in(text):
+        text = _pattern(shape).sub(MASK if examples else partial(_mask_if_sure, shape), text)
     return text
 
 

@@ -4,6 +4,7 @@ Started for no run, it runs the repository's review listener instead. Each start
 engine when it exits with a pull request open, and the listener when that has news.
 """
 
+import gc
 import os
 import sys
 import traceback
@@ -104,6 +105,9 @@ def _give_up(git_dir: Path, slug: str, problem: str) -> None:
 def _serve(git_dir: Path, slug: str, ready: int | None) -> int:
     """Run one engine. The pipe `ready` is closed after its first step, or gets its error."""
     # Importing after the fork keeps the parent small, and gives each engine the installed code.
+    from baton.runners import launcher
+
+    launcher.start_spare()
     from baton.lifecycle.driving import drive
     from baton.store.home import Home
 
@@ -128,6 +132,7 @@ def _serve(git_dir: Path, slug: str, ready: int | None) -> int:
 
 
 if __name__ == "__main__" and os.fork() == 0:
+    gc.set_threshold(50_000)  # Collecting during imports frees nothing.
     os.set_inheritable(int(sys.argv[3]), False)
     if sys.argv[2]:
         _run_engines(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]))

@@ -174,6 +174,10 @@ def run(
     found = open_run(ws)
     if root and found.scope:
         raise BatonError(f"{ws} is a subplanner's workspace. Its root is {found.slug}.")
+    if found.status() == "running" and not found.home.is_live():
+        from baton.runners import launcher
+
+        launcher.start_spare()
     found.prepare(
         pull_request=pull_request, slack_channel=slack_channel, reload_config=reload_config
     )

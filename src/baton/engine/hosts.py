@@ -13,7 +13,8 @@ from baton.store.home import Home
 from baton.store.mailbox import Mailbox
 
 
-def runner_for(home: Home, repo: Repository, run: RunInfo) -> Runner:
+def runner_for(home: Home, repo: Repository, run: RunInfo, *, warm: bool = False) -> Runner:
+    """A `warm` one gets ready for its first job at once."""
     site = Site(
         git_dir=str(repo.git_dir),
         worktree=str(repo.worktree),
@@ -28,7 +29,7 @@ def runner_for(home: Home, repo: Repository, run: RunInfo) -> Runner:
 
         return TemporalRunner(site, run, run.config.temporal)
     runner = LocalRunner(site)
-    if run.status == "running":
+    if warm and run.status == "running":
         runner.warm_up()
     return runner
 

@@ -25,7 +25,6 @@ from baton.git import refs
 from baton.git.command import Git
 from baton.git.repository import Repository
 from baton.lifecycle import run_settings
-from baton.lifecycle.preflight import preflight
 from baton.model.events import EditBoard, EditPlan, Tick
 from baton.model.goal import Goal
 from baton.model.plan import Dispatcher, Plan, TaskSpec
@@ -274,6 +273,8 @@ def draft(
     if solo:
         spec = TaskSpec(_SOLO_TASK, "worker", text, model=options.model, candidates=solo)
         step.apply(state, EditPlan(replace(plan, tasks=[spec])), state.now)
+    from baton.lifecycle.preflight import preflight  # `baton run` starts a launcher before this
+
     notices = preflight(repo, state, queued_with=queued_with)
     if issue and issue.left_out:
         notices.append(

@@ -21,7 +21,6 @@ def drive(
     """
     from baton import team
     from baton.engine import hosts, watchdog, writer
-    from baton.engine.loop import Engine
     from baton.lifecycle import run_settings
     from baton.lifecycle.preflight import configure
     from baton.rules import step
@@ -39,7 +38,10 @@ def drive(
             step.apply(state, Remark(notice), state.now)
         stack.enter_context(home.live())
         stack.enter_context(watchdog.kept_awake())
-        runner = stack.enter_context(closing(hosts.runner_for(home, repo, state.run)))
+        runner = stack.enter_context(closing(hosts.runner_for(home, repo, state.run, warm=True)))
+        # Loaded last, while the launcher reads the repository.
+        from baton.engine.loop import Engine
+
         followers = [stack.enter_context(closing(f)) for f in team.followers(home, repo, state)]
         Engine(home, repo, store, state, runner, followers).drive(until, started=started)
         if state.run.status == "done":

@@ -5,15 +5,37 @@ but is not given is an error.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import jinja2
 from jinja2 import meta
+from jinja2.bccache import Bucket
 
 from baton.errors import BatonError
 from baton.prompts.example import EXAMPLE
 
 _BUILT_IN = Path(__file__).with_name("templates")
+
+
+class _CompiledTemplates(jinja2.FileSystemBytecodeCache):
+    """Keeps the built-in templates compiled, which would otherwise take a tenth of a second.
+
+    They are code, so they lie with Python's own compiled files, where no agent can write.
+    """
+
+    def __init__(self) -> None:
+        folder = Path(__file__).with_name("__pycache__")
+        super().__init__(str(folder), f"%s.jinja-{jinja2.__version__}")
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        with suppress(OSError):
+            super().load_bytecode(bucket)
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        if bucket.code and Path(bucket.code.co_filename).parent == _BUILT_IN:
+            with suppress(OSError):
+                super().dump_bytecode(bucket)
 
 
 class Prompts:
@@ -26,6 +48,7 @@ class Prompts:
             lstrip_blocks=True,
             keep_trailing_newline=True,
             auto_reload=False,
+            bytecode_cache=_CompiledTemplates(),
         )
 
     def check(self) -> None:

@@ -11,16 +11,46 @@ import socket
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from baton.git import clone_remotes
 from baton.git.repository import Repository
-from baton.model.jobs import Site
+from baton.model.jobs import Job, Site
 
-# A request is a job's id, padded to this size, with the job's lock attached.
+# The first line sent is the site. After it, a request is a job's id, padded to this size, with the
+# job's lock attached.
 _REQUEST_SIZE = 128
+
+
+class _Process(NamedTuple):
+    popen: subprocess.Popen[bytes]
+    requests: socket.socket
+
+
+_spares: list[_Process] = []
+
+
+def _spawn() -> _Process:
+    ours, theirs = socket.socketpair()
+    with theirs:
+        popen = subprocess.Popen(
+            [sys.executable, "-P", "-m", __name__],
+            cwd="/",
+            stdin=theirs.fileno(),
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
+    return _Process(popen, ours)
+
+
+def start_spare() -> None:
+    """Start the process for the next `Launcher` now, so that it loads while the engine does."""
+    _spares.append(_spawn())
 
 
 class Launcher:
@@ -29,24 +59,16 @@ class Launcher:
     def __init__(self, site: Site) -> None:
         self._site = site
         self._mutex = threading.RLock()
-        self._process: subprocess.Popen[bytes] | None = None
-        self._socket: socket.socket | None = None
+        self._process: _Process | None = None
 
     def start(self) -> socket.socket:
         with self._mutex:
-            if self._socket is None:
-                self._socket, theirs = socket.socketpair()
-                with theirs:
-                    site = msgspec.json.encode(self._site).decode()
-                    self._process = subprocess.Popen(
-                        [sys.executable, "-P", "-m", __name__, site],
-                        cwd="/",
-                        stdin=theirs.fileno(),
-                        stdout=subprocess.DEVNULL,
-                        stderr=subprocess.DEVNULL,
-                        start_new_session=True,
-                    )
-            return self._socket
+            if self._process is None:
+                self._process = _spares.pop() if _spares else _spawn()
+                # If it has died already, `launch` finds that out.
+                with suppress(OSError):
+                    self._process.requests.sendall(msgspec.json.encode(self._site) + b"\n")
+            return self._process.requests
 
     def launch(self, job_id: str, lock: int) -> None:
         """Ask for a supervisor. The lock stays held in transit, so the job never looks idle."""
@@ -58,22 +80,28 @@ class Launcher:
 
     def close(self) -> None:
         with self._mutex:
-            if self._socket and self._process:
-                self._socket.close()
+            if self._process:
+                self._process.requests.close()
                 # It exits after its last request. Waiting for that would only slow the engine.
-                threading.Thread(target=self._process.wait, daemon=True).start()
-            self._socket = self._process = None
+                threading.Thread(target=self._process.popen.wait, daemon=True).start()
+            self._process = None
 
 
-def _serve(site: Site, requests: socket.socket) -> None:
+def _serve(requests: socket.socket) -> None:
     # The engine imports this module too, and has no use for these.
     from baton.runners import sandbox, supervisor
 
+    sandbox.bubblewrap()
+    with requests.makefile("rb", buffering=0) as first:
+        if not (line := first.readline()):
+            return
+    site = msgspec.json.decode(line, type=Site)
     repo = Repository(Path(site.git_dir), Path(site.worktree))
     # These are cached, so looking them up here saves every fork from doing it.
-    _ = repo.settings, repo.hooks, repo.hook_patterns, repo.tags, sandbox.bubblewrap()
+    _ = repo.settings, repo.hooks, repo.hook_patterns, repo.tags, msgspec.json.Decoder(Job)
     clone_remotes.users_settings(repo)
     gc.freeze()
+    gc.enable()
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     while True:
         request, locks, _, _ = socket.recv_fds(requests, _REQUEST_SIZE, 1)
@@ -92,6 +120,7 @@ def _serve(site: Site, requests: socket.socket) -> None:
 
 
 if __name__ == "__main__":
+    gc.disable()  # Collecting during imports frees nothing.
     channel = socket.socket(fileno=os.dup(0))
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    _serve(msgspec.json.decode(sys.argv[1], type=Site), channel)
+    _serve(channel)
