@@ -53,8 +53,9 @@ def test_a_lines_task_stands_for_the_line_whatever_its_last_round_did():
     assert shown() == ("working", ["Nudge", "Resume", "Move", "Close"])
     say(world, "x")
     assert (shown()[0], shown("y")[0]) == ("paused", "waiting")
-    places = [each.place for each in seen(world).report.lines["x"].track]
-    assert places == ["passed", "current", "ahead", "ahead"]
+    lines = seen(world).report.lines
+    assert [each.place for each in lines["x"].track] == ["passed", "current", "ahead", "ahead"]
+    assert [words.place(lines[name]) for name in "xy"] == ["n2, round 1", "m1"]
     assert "paused already" in refusal(world, events.SteerLine("x", "pause"))
 
     world.send(events.Nudge("x", "Hurry"), events.Nudge("x", "Hurry"))
@@ -103,7 +104,7 @@ def test_a_round_that_is_moved_keeps_its_node_and_the_rounds_add_up():
     ]
     assert (taken[1].name, taken[1].why, rounds[1].why) == (
         "Round 2 at n2",
-        *["moved by you to n4"] * 2,
+        *["moved by the operator to n4"] * 2,
     )
     assert (now.uncounted_turns, rounds[1].uncounted_turns) == (1, 1)
 

@@ -132,10 +132,12 @@ def test_a_request_that_is_sent_twice_acts_once(scratch, dashboard):
     with ThreadPoolExecutor() as clicks:
         replies = [*clicks.map(move, "mm"), move()]
     assert [each["said"] for each in replies] == [replies[0]["said"]] * 3
-    assert [each["message"] for each in dashboard.get("runs/job/log")] == ["x: moved by you to m"]
+    assert [each["message"] for each in dashboard.get("runs/job/log")] == [
+        "x: moved by the operator to m"
+    ]
     first = dashboard.get("runs/job/tasks/x")["turns"][0]
     said = dashboard.get("runs/job/handoff", turn=first["id"])["text"]
-    assert said == "This turn left no handoff: moved by you to m.\n"
+    assert said == "This turn left no handoff: moved by the operator to m.\n"
 
 
 def test_the_critical_path_follows_what_each_task_waited_for(scratch, dashboard):

@@ -133,7 +133,7 @@ def test_a_line_has_its_own_page_and_its_controls_say_what_they_do(scratch, dash
     move("step2", "Round 2 ends now")
     expect(page.locator(".nudges")).to_be_hidden()
     tab(page, "Rounds")
-    rounds = "3 · step2", "2 · step20.*moved by you", "1 · step0.*ended by waiting"
+    rounds = "3 · step2", "2 · step20.*moved by the operator", "1 · step0.*ended by waiting"
     expect(page.locator(".round h2")).to_have_text([re.compile(each) for each in rounds])
     expect(page.locator(".round .row")).to_have_count(3)
     expect(page.locator(".about div", has_text="Turns").locator("dd")).to_have_text("3")

@@ -55,7 +55,7 @@ def retry_goals(as_json: bool) -> None:
 
 @queue.command("run")
 @click.option("--forever", is_flag=True, help="Wait for more goals when the queue is empty.")
-@click.option("--max-runtime-sec", type=click.FloatRange(min=0), help="Exit 100 after this long.")
+@arguments.max_runtime
 def run_goals(forever: bool, max_runtime_sec: float | None) -> None:
     """Work through the queue in the foreground.
 

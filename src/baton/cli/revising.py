@@ -19,7 +19,7 @@ from baton.views import words
 @click.argument("text")
 @click.option("--task", shell_complete=completion.tasks, help="The task whose work it is about.")
 @click.option("--at", metavar="FILE:LINE", help="The place in the result that it is about.")
-@click.option("--wait", is_flag=True, help="Block until the run ends, and exit as `run` does.")
+@arguments.wait
 @arguments.as_json
 def revise(ws: str, text: str, task: str | None, at: str | None, wait: bool, as_json: bool) -> None:
     """Give feedback on a run, finished or not.

@@ -88,18 +88,18 @@ def _announce(added: Added, *, wait: bool, as_json: bool) -> None:
 @click.option("--attach", multiple=True, metavar="FILE", help="Give every agent this file.")
 @click.option("--repo", default=".", help="The repository: a path or a URL.")
 @click.option("--ref", help="The branch, tag or commit to start from.  [default: HEAD]")
-@click.option("--agent", help="The default agent, in place of baton.toml's.")
-@click.option("--model", help="The root planner's model, or with --solo the worker's.")
+@arguments.agent
+@arguments.model
 @click.option("--lines", is_flag=True, help="Draft a board of task lines instead of a tree.")
 @click.option("--solo", is_flag=True, help="Give the whole goal to one worker, with no planner.")
-@click.option("--best-of", type=int, metavar="N", help="As --solo, with N competing candidates.")
+@arguments.best_of
 @click.option("--approve", is_flag=True, help="Show the first plan in the inbox before any work.")
 @_slack_channel
 @click.option("--dispatcher-name", help="Your first name, for the planner and for Slack.")
 @_pull_request
 @click.option("--force", is_flag=True, help="Start a new run even if this goal has one going.")
 @click.option("--queue", is_flag=True, help="Start it when its turn comes. See `baton queue`.")
-@click.option("--wait", is_flag=True, help="Block until the run ends, and exit as `run` does.")
+@arguments.wait
 @arguments.as_json
 def kickoff(
     goal: str | None,
@@ -156,7 +156,7 @@ def kickoff(
 @click.option("--root", is_flag=True, help="Insist that WS is a root plan, not a subplanner's.")
 @_slack_channel
 @_pull_request
-@click.option("--max-runtime-sec", type=click.FloatRange(min=0), help="Exit 100 after this long.")
+@arguments.max_runtime
 @click.option("--exit-on-all-done", is_flag=True, help="Go on past a task that needs a decision.")
 @click.option("--reload-config", is_flag=True, help="Take baton.toml as it is now, edited or not.")
 @arguments.as_json

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from baton.api.project import Project
+from baton.cli import arguments
 from baton.cli.output import say
 
 
@@ -21,10 +22,10 @@ from baton.cli.output import say
     help="The time between passes.  [default: 60]",
 )
 @click.option("--ref", help="The base of each run.  [default: this branch, as the forge has it]")
-@click.option("--agent", help="The default agent, in place of baton.toml's.")
-@click.option("--model", help="The root planner's model, or with --solo the worker's.")
+@arguments.agent
+@arguments.model
 @click.option("--solo", is_flag=True, help="Give each issue to one worker, with no planner.")
-@click.option("--best-of", type=int, metavar="N", help="As --solo, with N competing candidates.")
+@arguments.best_of
 @click.option("--approve", is_flag=True, help="Have each plan approved on its issue first.")
 def watch(label: str, **options: Any) -> None:
     """Turn each open issue with a label into a pull request.

@@ -48,7 +48,7 @@ class TrialGuard:
     def _examine(self, onto: str, commit: str, files: list[str]) -> GuardReport:
         conflicts: list[str] = []
         if self._given:
-            # Its agent answers for all that it did beyond the merge and its conflicts.
+            # The user's own commits are not judged: only what the agent added to them is.
             onto, conflicts = self._ancestry.merge(onto, self._given, "The user's work alone")
         try:
             guarded, allowed = map(patterns.matcher, (self._guarded, self._allowed))

@@ -129,7 +129,7 @@ class Engine:
             yield bell
             self._show(force=True)
         except KeyboardInterrupt:
-            # It may have come in the middle of a step.
+            # Ctrl-C may have cut a step short, so the views are written from the store.
             self._workspace.refresh(self._store.load(), force=True)
             raise
         except (OSError, GitError, sqlite3.Error) as error:
@@ -148,7 +148,7 @@ class Engine:
 
     def _listen(self) -> bool:
         """Apply everything that has happened. Returns whether anything had."""
-        # Before anything is written, which would make the repository's old path again.
+        # This comes first, because any write would create the repository's old folder again.
         if self._repo.has_moved():
             raise RepositoryMovedError(self._home.slug, self._repo.worktree)
         state, now = self.state, time.time()

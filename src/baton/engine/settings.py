@@ -59,8 +59,7 @@ def configure(
     config.agent = options.agent or config.agent or _default_agent(config)
     cores = config.max_parallel if config.temporal else os.cpu_count() or 1
     config.max_parallel_checks = config.max_parallel_checks or cores
-    by_role = [name for role in config.roles.values() for name in (role.agent, *role.fallback)]
-    required = list(dict.fromkeys(filter(None, [config.agent, *by_role, *also])))
+    required = list(dict.fromkeys(filter(None, [config.agent, *config.role_agents, *also])))
     usable = {}
     for name in dict.fromkeys([*required, *config.agents]):
         agent = config.agents[name] = _anchored(registry.resolve(name, config.agents), worktree)

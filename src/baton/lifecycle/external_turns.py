@@ -43,8 +43,7 @@ def _is_external(state: State, name: str) -> bool:
 
 def external_agents(state: State) -> list[str]:
     config = state.run.config
-    named = [config.agent, state.run.options.agent, *config.agents]
-    named += [name for role in config.roles.values() for name in (role.agent, *role.fallback)]
+    named = [config.agent, state.run.options.agent, *config.agents, *config.role_agents]
     named += [name for task in state.tasks.values() for name in task.spec.agents]
     return sorted(name for name in set(named) if name and _is_external(state, name))
 

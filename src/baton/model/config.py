@@ -114,3 +114,8 @@ class Config(Toml):
     models: dict[str, str] = {}
     agents: dict[str, AgentConfig] = {}
     temporal: TemporalConfig | None = None
+
+    @property
+    def role_agents(self) -> list[str]:
+        """The agents that the roles name, fallbacks included."""
+        return [name for r in self.roles.values() for name in (r.agent, *r.fallback) if name]

@@ -78,7 +78,7 @@ def edit(state: State, draft: Plan | Board) -> None:
     if planner.phase == "running":
         tasks.steer(state, planner, Note("redraft", drafts.describe(state)))
     state.touch(planner)
-    state.attention("the draft has your edit, and still waits to be approved")
+    state.attention("the draft has been edited, and still waits to be approved")
 
 
 def _take_own_fields(state: State, draft: Plan) -> None:

@@ -114,6 +114,6 @@ def on_broken(state: State, text: str, *, from_plan: bool = False) -> None:
     else:
         inbox.ask(state, "setup", "", f"{text}\n\nMend the command or the machine, then run again.")
         if planner and planner.phase == "running" and planner.turns == 1:
-            # It began meanwhile, and the user should not have to wait for it to hear of this.
+            # The planner began early. Stop it, so that the run reports the broken set-up at once.
             tasks.interrupt(state, planner)
             tasks.move(state, planner, "again")

@@ -90,7 +90,7 @@ def enter(line: Line, node: str) -> None:
 
 
 def goto(state: State, line: Line, node: str) -> None:
-    abandon_round(state, line, f"moved by you to {node}")
+    abandon_round(state, line, f"moved by the operator to {node}")
     move_line(state, line, "goto")
     enter(line, node)
     line.stopped = line.removed = False
@@ -124,7 +124,7 @@ def steer(state: State, command: SteerLine) -> None:
     state.touch_line(line)
     done = {"pause": "paused", "resume": "resumed", "stop": "stopped", "goto": "moved"}
     where = f" to {command.node}" if command.action == "goto" else ""
-    state.attention(f"{line.name}: {done[command.action]} by you{where}")
+    state.attention(f"{line.name}: {done[command.action]} by the operator{where}")
 
 
 def refusal(state: State, line: Line, action: str) -> str | None:

@@ -57,7 +57,7 @@ def recheck(state: State, command: Recheck) -> None:
                 [*task.part.earlier, task.part.commit],
                 work.commit,
             )
-    state.attention("rechecked" + " with your changes" * bool(work), task)
+    state.attention("rechecked" + " with changes made by hand" * bool(work), task)
     _gate(state, task)
 
 
@@ -85,7 +85,7 @@ def patch(state: State, command: Patch) -> None:
     task = tasks.add_ad_hoc(state, state.root, stem, goal, part)
     task.work.start = task.work.commit = part.commit
     task.work.rejection, task.gating.by_hand = command.rejection, not part.reverts
-    state.attention(f"takes {part.reverts} out" if part.reverts else "has your changes", task)
+    state.attention(f"takes {part.reverts} out" if part.reverts else "is a change by hand", task)
     _gate(state, task)
 
 

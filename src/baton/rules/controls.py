@@ -221,8 +221,7 @@ def cancel(state: State, command: events.Cancel) -> None:
             state.attention("cancelled by the operator", task)
     if command.tasks is None:
         # At once, since an answer while the agents are stopping would take the run up again.
-        for question in list(state.inbox.values()):
-            inbox.close(state, question)
+        inbox.close_all(state)
 
 
 def nudge(state: State, command: events.Nudge) -> None:
@@ -248,7 +247,7 @@ def nudge(state: State, command: events.Nudge) -> None:
 
 
 def answer(state: State, command: events.Answer) -> None:
-    question = next((q for q in state.inbox.values() if q.id == command.question), None)
+    question = inbox.with_id(state, command.question)
     if question is None:
         raise BatonError(f"There is no open question {command.question}. See `baton inbox`.")
     if command.read not in (None, question.text):

@@ -52,7 +52,7 @@ def begin(state: State, task: Task) -> None:
         return
     if task.plans:
         task.work.commit = state.scopes[task.leads].tip
-        # Its planner has moved on without them, and they can no longer be respawned.
+        # A subplanner that hands off gives up its cancelled tasks, which cannot be respawned.
         for key in [key for key in state.in_phase["cancelled"] if key in state.members[task.leads]]:
             tasks.move(state, state.tasks[key], "drop")
     assert task.commit

@@ -78,7 +78,7 @@ def changes(state: State, task: Task, old: tuple[Check, CheckResult] | None) -> 
     ]
 
     lost = [f"{name} is skipped or gone" for name in (tests.lost if tests else [])]
-    # Tests that come back with the old files were not lost through those that the plan names.
+    # If putting the other old files back brings tests back, the plan does not explain their loss.
     then = commands.tests_of(old[1]) if old else None
     regained = then and then.tally and then.earlier and then.tally.total > then.earlier.total
     is_expected = guarded.expected and not regained

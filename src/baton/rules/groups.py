@@ -135,5 +135,5 @@ def _close(state: State, whole: Task, members: list[Task]) -> None:
             tasks.drop(state, member, f"stopped with {whole.key}")
         state.touch(member)
     if whole.phase == "cancelled":
-        # It is made again when its members have been respawned.
+        # The group gets a new task of this kind when its members are respawned.
         tasks.move(state, whole, "drop")

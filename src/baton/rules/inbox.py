@@ -36,6 +36,15 @@ def close(state: State, question: Question) -> None:
     state.inbox.remove(_key(question))
 
 
+def close_all(state: State) -> None:
+    for question in list(state.inbox.values()):
+        close(state, question)
+
+
+def with_id(state: State, question_id: str) -> Question | None:
+    return next((each for each in state.inbox.values() if each.id == question_id), None)
+
+
 def asked(state: State, kind: QuestionKind, subject: str) -> Question | None:
     return state.inbox.get(f"{kind}:{subject}")
 

@@ -38,7 +38,7 @@ def settle_landing(state: State, task: Task) -> None:
         goalposts.on_landed(state, task)
         tasks.move(state, task, "land")
     elif task.key not in scope.queue and not holds.ahead(state, task):
-        # It goes before those that have yet to be checked, unless they are being tried.
+        # A checked task overtakes unchecked ones, but not a batch or a search for blame.
         busy = max(len(scope.batch), scope.suspects)
         later = (
             n for n, key in enumerate(scope.queue) if n >= busy and key in state.in_phase["gating"]
@@ -86,7 +86,7 @@ def _start_batch(state: State, scope: Scope) -> None:
     trial = batch[0].gating.trial
     is_current = trial and trial.onto == scope.tip
     if is_current and batch[0].phase == "landing" and all(t.phase == "gating" for t in batch[1:]):
-        # Its own check serves for its landing, which the unchecked ones must not hold up.
+        # The first task has passed on this very tip, so it need not wait for the others' check.
         batch, scope.batch = batch[:1], scope.batch[:1]
     if lone := _to_check_alone(state, batch):
         gating.check_alone(state, lone)
@@ -156,7 +156,7 @@ def on_checked(state: State, scope: Scope, check: Check, result: CheckResult) ->
         gating.check_alone(state, lone)
         return
     sharers = [task for task in batch if task.phase == "gating"]
-    # The half that is to blame may pass its next check by luck.
+    # A flake is remembered, since the task that causes it may pass when the batch is halved.
     state.run.late_flakes |= bool(sharers and fault and fault.run.flaky)
     if not fault and not (tests and tests.lost):
         for task in sharers:

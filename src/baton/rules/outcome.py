@@ -15,8 +15,7 @@ def conclude(state: State) -> RunStatus:
     has_work = any(state.unfinished.values()) or any(line.phase != "done" for line in lines)
     cancelled = (state.tasks[key] for key in state.in_phase["cancelled"])
     if state.run.cancelled or (not has_work and any(_is_missed(state, t) for t in cancelled)):
-        for question in list(state.inbox.values()):
-            inbox.close(state, question)
+        inbox.close_all(state)
         return "cancelled"
     if inbox.asked(state, "setup", ""):
         return "failed"

@@ -1,4 +1,4 @@
-"""Gate 1: which changed files lie outside a task's paths."""
+"""Which changed files lie outside a task's paths."""
 
 from collections.abc import Sequence
 

@@ -221,7 +221,7 @@ def _chase_decisions(state: State, planner: Task, turn: Turn) -> None:
             planner.notes.append(Note("reminder", task.stuck.text, about=task.key))
     if not inbox.from_planner(state, planner.key):
         return
-    # It asked the user instead, so the decision comes up again with the answer.
+    # The planner asked the user, so it is shown its open decisions again with the answer.
     planner.attempt.notes += [
         replace(note, seen=True)
         for note in turn.notes

@@ -183,7 +183,8 @@ def _end(state: State, line: Line, task: Task) -> None:
     move_line(state, line, "end")
     if task.phase == "cancelled":
         line.paused = True
-        state.record(replace(record, then="cancelled by you; the line is paused", cut_short=True))
+        then = "cancelled by the operator; the line is paused"
+        state.record(replace(record, then=then, cut_short=True))
         return
     landed = task.phase == "done"
     # An edit to the board can take the meaning from a return that has already been accepted.

@@ -68,7 +68,7 @@ def slot_ends(turn: Turn) -> float:
 def short_of_hosts(state: State) -> set[str]:
     """The agents whose turns no host takes, so that more of them would only wait too."""
     overdue = (turn for turn in awaiting_hosts(state) if slot_ends(turn) <= state.now)
-    # One with a session waits for one host in particular, which says nothing of the others.
+    # A turn with a session waits for that session's host, and other hosts may still be free.
     return {turn.agent for turn in overdue if turn.session is None}
 
 

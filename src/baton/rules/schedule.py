@@ -164,7 +164,7 @@ def next_wake(state: State) -> float | None:
         times += [state.tasks[key].attempt.not_before for key in state.deferred]
         times += map(routing.slot_ends, routing.awaiting_hosts(state))
         times += [throttle.until for throttle in state.run.throttles.values()]
-        # What other runs hold comes back sooner, and the engine tells the rules when it does.
+        # Wake at midnight at the latest. If another run frees money sooner, an event says so.
         if limits.spent_for_today(state) or budget.is_with_others(state):
             times.append((limits.today(state) + 1) * limits.DAY)
     return min((time for time in times if time and time > state.now), default=None)

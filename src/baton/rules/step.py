@@ -215,7 +215,8 @@ def _on_finished(state: State, event: events.Finished) -> None:
     else:
         state.touch(state.tasks[effect.task or ""])
     if isinstance(event, events.Failed) and isinstance(effect, Check) and effect.bar.tests:
-        state.run.baseline.recheck = True  # The tip's results may be what it could not read.
+        # The tip's stored test results may be unreadable, and checking it again rewrites them.
+        state.run.baseline.recheck = True
     if isinstance(event, events.Checked) and isinstance(effect, Check):
         if event.result.lost and effect.losses < _MAX_LOSSES:
             owner.effect = state.emit(replace(effect, checkout=None, losses=effect.losses + 1))

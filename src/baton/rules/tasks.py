@@ -126,7 +126,7 @@ def _enter_phase(state: State, task: Task, phase: Phase) -> None:
         task.stuck = None
         inbox.withdraw(state, "decision", task.key)
     if task.ended and not task.line:
-        # Through this task, a verifier may again depend on its own target's landing.
+        # This task is coming back, and may make a verifier wait for its own target to land.
         state.agenda.update(state.in_phase["verifying"])
     del state.in_phase[task.phase][task.key]
     state.unfinished[task.scope].pop(task.key, None)

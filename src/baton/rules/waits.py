@@ -90,7 +90,7 @@ def admit(state: State, line: Line) -> bool:
         return True
     if not _is_due(state, line):
         return False
-    # Any other first lap begins with the run, or with a person at hand.
+    # Each new lap first takes the base's new commits. So does a first lap that waited for `at`.
     if line.node in line.lap or (line.spec.at and not line.lap):
         _look_at_base(state)
         state.base_waiters[line.name] = None

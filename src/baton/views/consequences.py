@@ -36,7 +36,7 @@ def of(state: State, command: events.Command) -> str:
         case events.SetAndon():
             return "Turns start again."
         case events.Answer():
-            question = next((q for q in state.inbox.values() if q.id == command.question), None)
+            question = inbox.with_id(state, command.question)
             return _answer(state, question, command.text) if question else ""
     return ""
 

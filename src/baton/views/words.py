@@ -159,9 +159,13 @@ def waiting_nudges(about: TaskReport | LineReport) -> str:
     return f"; {count(len(about.nudges), 'nudge')} to come" if about.nudges else ""
 
 
+def place(found: LineReport) -> str:
+    """A line's node, and its round once it has begun one."""
+    return f"{found.current_node}, round {found.round}" if found.round else found.current_node
+
+
 def line(name: str, found: LineReport) -> str:
-    place = f"{found.state} at {found.current_node}, round {found.round}"
-    return f"{name}: {place}; {found.why}{waiting_nudges(found)}"
+    return f"{name}: {found.state} at {place(found)}; {found.why}{waiting_nudges(found)}"
 
 
 def tally(report: Report) -> str:

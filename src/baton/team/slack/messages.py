@@ -11,7 +11,7 @@ from baton.model.task import Task
 from baton.rules.phrases import shortened
 from baton.secrets import redact
 from baton.store.database import Store
-from baton.views import assurance, report, review, states
+from baton.views import assurance, report, review, states, words
 from baton.views.summary import summary
 
 ANDON = "ANDON RAISED"
@@ -130,6 +130,6 @@ def _of_task(state: State, task: Task, link: str | None) -> Message:
 def _of_line(state: State, line: Line) -> Message:
     found = report.of_line(state, line)
     word = "working" if found.status == "active" else found.state
-    status = f"{word} at {found.current_node}, round {found.round}"
+    status = f"{word} at {words.place(found)}"
     text = f"{_LINE_EMOJI.get(found.status, '⚠️')} *{quoted(line.name, 500)}* {quoted(status, 1000)}"
     return _signed(state, state.tasks.get(line.task or ""), text)
