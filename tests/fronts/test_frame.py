@@ -12,7 +12,7 @@ from baton import Project, QuestionReport
 from baton.cli.feed import News
 from baton.cli.live.frame import Frame
 from baton.cli.live.rows import RowOutline
-from baton.cli.output import harmless
+from baton.views.terminal import harmless
 from tests.harness import Scratch, task
 
 WORDS = st.text(st.sampled_from("a []/\n\t\r\x1b\x9b\u202e字é\u0301🙂"), max_size=200)

@@ -95,16 +95,23 @@ class RunReader:
         """Where everything stands. `driven` says that it is about to have an engine."""
         return reports([self], driven=driven)[0]
 
-    def _stored_report(self, *, driven: bool) -> tuple[Report, result.StoredResult]:
+    @contextmanager
+    def _reported(self, *, driven: bool = False) -> Iterator[tuple[State, Store, Report]]:
+        """The state, and its report as far as the store knows it. `_place` adds what git knows."""
         # The lock is read before the state, so a departed engine's last step is seen.
         live = driven or self.home.is_live()
-        with self.loaded() as (state, _):
+        with self.loaded() as (state, store):
             folder = self.home.workspace(state.run, state.scopes[self.scope].slug)
             found = report.of_run(state, live=live, workspace=str(folder), scope=self.scope)
             jobs.correct(self.home, state, found, driven=live or not self.started)
-        if not self.started:
-            found.started, found.dropped = False, []
-        return found, result.stored(state)
+            if not self.started:
+                found.started, found.dropped = False, []
+            yield state, store, found
+
+    def _place(self, found: Report, place: result.Result) -> None:
+        found.result = place
+        if self.home.is_archived():
+            self._show_as_archived(found)
 
     def _show_as_archived(self, found: Report) -> None:
         from baton.store.archive import note_of
@@ -313,10 +320,11 @@ class RunReader:
 
 def reports(runs: Sequence[RunReader], *, driven: bool = False) -> list[Report]:
     """The reports of one repository's runs, for the git commands of one."""
-    read = [run._stored_report(driven=driven) for run in runs]
+    read = []
+    for run in runs:
+        with run._reported(driven=driven) as (state, _, found):
+            read.append((found, result.stored(state)))
     places = result.locate(runs[0].repo, [stored for _, stored in read]) if runs else []
     for run, (found, _), place in zip(runs, read, places, strict=True):
-        found.result = place
-        if run.home.is_archived():
-            run._show_as_archived(found)
+        run._place(found, place)
     return [found for found, _ in read]

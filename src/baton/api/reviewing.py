@@ -47,10 +47,10 @@ class RunReviser(RunReader, ABC):
 
         A `brief` one is quicker, and has no commits, tests, feedback or tasks' criteria.
         """
-        from baton.views import review
+        from baton.views import result, review
 
-        report = self.report()
-        with self.loaded() as (state, store):
+        with self._reported() as (state, store, report):
+            self._place(report, *result.locate(self.repo, [result.stored(state)]))
             if brief:
                 return review.brief(state, store, report)
             from baton.engine.full_review import full_review

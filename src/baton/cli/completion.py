@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from baton.cli.output import harmless
 from baton.errors import BatonError
+from baton.views.terminal import harmless
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

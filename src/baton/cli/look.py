@@ -7,36 +7,11 @@ from typing import get_args
 import click
 
 from baton.api.project import Project, open_run
-from baton.api.run import Run
 from baton.cli import arguments
 from baton.cli.output import say, show_json, table, tell
 from baton.model.plan import TaskStatus
 from baton.views import words
 from baton.views.report import TaskReport
-
-
-def _status(run: Run) -> str:
-    from baton.views.summary import warnings
-
-    review = run.review(brief=True)
-    report = review.report
-    lines = [words.line(name, line) for name, line in report.lines.items()]
-    return "\n".join(
-        [
-            f"{report.slug}: {words.headline(report)}",
-            *(f"  {each}" for each in (words.tally(report), words.vouched(report)) if each),
-            f"  {words.checked(report)}",
-            f"  {words.spent(report)}",
-            *([f"  {words.dates(report)}"] if report.started else []),
-            f"  result: {words.whereabouts(report)}",
-            *words.questions(report),
-            *warnings(review),
-            *words.section("Unfinished", words.unfinished(report)),
-            *words.section("Lines", lines),
-            *words.section("DROPPED, which is a bug in Baton; please report it", report.dropped),
-            *words.next_steps(report),
-        ]
-    )
 
 
 @click.command()
@@ -45,8 +20,13 @@ def _status(run: Run) -> str:
 def status(ws: str | None, as_json: bool) -> None:
     """Show where a run stands and why; with no WS, all runs and the queue."""
     if ws:
+        from baton.views.summary import standing
+
         run = open_run(ws)
-        tell(as_json, run.report() if as_json else None, "" if as_json else _status(run))
+        if as_json:
+            show_json(run.report())
+        else:
+            say(standing(run.review(brief=True)))
     elif as_json:
         show_json(Project().reports())
     else:

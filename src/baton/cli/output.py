@@ -1,18 +1,12 @@
-"""Printing. What a user or an agent wrote stays text: it cannot steer the terminal."""
+"""Printing, for a person or for a program."""
 
-import re
 import sys
 from collections.abc import Iterable, Sequence
 
 import click
 import msgspec
 
-_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def harmless(text: str) -> str:
-    """The text with each control character spelt out."""
-    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+from baton.views.terminal import harmless
 
 
 def say(text: str = "") -> None:

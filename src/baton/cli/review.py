@@ -6,7 +6,8 @@ import click
 
 from baton.api.project import open_run
 from baton.cli import arguments
-from baton.cli.output import harmless, say, show_json
+from baton.cli.output import say, show_json
+from baton.views.terminal import harmless
 
 _WIDEST = 100
 

@@ -7,11 +7,12 @@ import click
 
 from baton.api.project import Project, open_run
 from baton.cli import arguments
-from baton.cli.output import harmless, say, tell
+from baton.cli.output import say, tell
 from baton.errors import BatonError
 from baton.model import events
 from baton.views import words
 from baton.views.report import TaskReport
+from baton.views.terminal import harmless
 
 
 def confirm(question: str, yes: bool) -> None:

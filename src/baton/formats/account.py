@@ -90,14 +90,6 @@ def read_account(message: str) -> list[Passage]:
     return [each for each in passages if not says_nothing(each.said)]
 
 
-def may_flag_a_risk(message: str) -> bool:
-    """A quick look, which spares most handoffs from being read."""
-    lower = message.lower().replace("notes, concerns", "")  # The plugin's title for all notes.
-    return any(
-        word in lower for word in ("risk", "warning", "caution", "caveat", "concern", "⚠", "风险")
-    )
-
-
 def says_nothing(text: str) -> bool:
     return bool(_NOTHING.fullmatch(words(text)))
 

@@ -26,6 +26,9 @@ _BULLET = re.compile(r"\s*+(?:[-*+]\s|[•·–]|\d{1,3}(?:[.)]\s|、))\s*+(?:\[
 _SEPARATOR = re.compile(r"[:：=|—]|\s[-–]\s|(?<=\w\*\*)\s|$")
 # Some agents' programs join the final message to the sentence before it.
 _GLUED = re.compile(r"(?<=[.!:。！：]) ?(?=#{2,6} |\*{0,2}tag:)")
+_LINE_END = re.compile(r"\r\n?|\n")
+_NUMBER = re.compile(r"^[\d一二三四五六七]{1,2} ")
+_NO_WORD = re.compile(r"[\W_]+")
 _EMPHASIS = re.compile(r"`|\*\*|</?(?:b|strong|em|i|code|summary|details)>")
 
 
@@ -72,7 +75,7 @@ class Outline:
 
     def __init__(self, reply: str, title_of: Callable[[str], str | None]) -> None:
         self._title_of = title_of
-        self.lines = re.split(r"\r\n?|\n", _SAVED_HEADER.sub("", _INVISIBLE.sub("", reply)).strip())
+        self.lines = _LINE_END.split(_SAVED_HEADER.sub("", _INVISIBLE.sub("", reply)).strip())
         if all(line.startswith(">") for line in self.lines if line):
             self.lines = [line[1:].removeprefix(" ") for line in self.lines]
         self.marks: list[Mark] = []
@@ -141,7 +144,7 @@ class Outline:
         separator = _SEPARATOR.search(text, 0, _MAX_TITLE)
         assert separator
         head, rest = text[: separator.start()], text[separator.end() :].strip()
-        title = self._title_of(re.sub(r"^[\d一二三四五六七]{1,2} ", "", words(plain(head))))
+        title = self._title_of(_NUMBER.sub("", words(plain(head))))
         for emphasis in ("**", "__", "`", "*", "_"):
             # Emphasis that opens before the title closes after the colon, or after the value.
             if head.lstrip().startswith(emphasis) and head.count(emphasis) % 2:
@@ -201,4 +204,4 @@ def plain(text: str) -> str:
 
 def words(text: str) -> str:
     """Only the words, in lower case."""
-    return re.sub(r"[\W_]+", " ", text).strip().lower()
+    return _NO_WORD.sub(" ", text).strip().lower()

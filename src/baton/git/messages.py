@@ -23,6 +23,7 @@ _TYPES = {
     "refactor": r"extract|move|refactor|rename|simplify|split",
     "feat": r"add|allow|build|create|implement|introduce|let|support",
 }
+_MARKED_SUBJECT = re.compile(r"\A(`|\*\*)([^`*\n]+)\1(?=\n|\Z)")
 _SENTENCE_END = re.compile(r"(?<!e\.g)(?<!i\.e)[.!?](\s|$)|[。！？]")
 _CLAUSE_END = re.compile(r"[,;:] |[，；：、]| \(| [-–—] | (and|by|so|that|when|which|with) ")
 _DANGLING = re.compile(r"( (a|an|and|as|at|by|for|from|in|into|of|on|or|that|the|to|with))+$")
@@ -37,11 +38,7 @@ def as_written(text: str) -> str:
     # What follows a fenced message is talk to the reader of the reply.
     if fenced := _FENCED.match(text):
         text = textwrap.dedent(fenced[2]).strip()
-    return (
-        ""
-        if _NO_MESSAGE.fullmatch(text)
-        else re.sub(r"\A(`|\*\*)([^`*\n]+)\1(?=\n|\Z)", r"\2", text)
-    )
+    return "" if _NO_MESSAGE.fullmatch(text) else _MARKED_SUBJECT.sub(r"\2", text)
 
 
 def with_trailers(message: str, trailers: str) -> str:

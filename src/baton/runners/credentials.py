@@ -93,6 +93,8 @@ STORES = {
         )
     ),
 }
+# Compiled here, because every job is forked from a process that has loaded this module.
+_LOGINS = {store: re.compile(store.login) for store in STORES.values() if store.login}
 # A path in a list or in a socket's address. What follows just two slashes is a host.
 _PATH_IN_VALUE = re.compile(r"(?<![^:=])(?://)?(/[^/:,;][^:,;]*)")
 _SETTINGS_FILES = (
@@ -106,17 +108,21 @@ _SETTINGS_FILES = (
 _OWN_VARIABLES = {"claude": "CLAUDE_CODE_USE_", "gemini": "GOOGLE_GENAI_", "opencode": "OPENCODE_"}
 
 
-def paths_of(store: CredentialStore) -> Iterator[Path]:
-    """The real paths of those of its places that exist."""
+def _variables() -> dict[str, str]:
     home = Path.home()
     variables = {name: value for name, value in os.environ.items() if value}
-    variables |= {
+    return variables | {
         "HOME": str(home),
         "CONFIG": variables.get("XDG_CONFIG_HOME", f"{home}/.config"),
         "CACHE": variables.get("XDG_CACHE_HOME", f"{home}/.cache"),
         "DATA": variables.get("XDG_DATA_HOME", f"{home}/.local/share"),
         "RUNTIME": variables.get("XDG_RUNTIME_DIR", f"/run/user/{os.getuid()}"),
     }
+
+
+def paths_of(store: CredentialStore, variables: dict[str, str] | None = None) -> Iterator[Path]:
+    """The real paths of those of its places that exist."""
+    variables = variables or _variables()
     for place in store.places:
         text = Template(place).safe_substitute(variables)
         for path in [text] if "/" in place else _PATH_IN_VALUE.findall(text):
@@ -126,11 +132,11 @@ def paths_of(store: CredentialStore) -> Iterator[Path]:
 
 def hidden(opened: Sequence[Path]) -> dict[Path, CredentialStore]:
     """Every path to hide, but for those that are in `opened` or in one of its folders."""
-    kept = [path.resolve() for path in opened]
+    kept, variables = [path.resolve() for path in opened], _variables()
     return {
         path: store
         for store in STORES.values()
-        for path in paths_of(store)
+        for path in paths_of(store, variables)
         # A variable could name the whole of the home folder.
         if not (any(map(path.is_relative_to, kept)) or Path.home().resolve().is_relative_to(path))
     }
@@ -148,9 +154,5 @@ def logins(agent: AgentConfig, model: str | None, state: Sequence[str]) -> list[
     for file in (Path(folder, name) for folder in state for name in _SETTINGS_FILES):
         with suppress(OSError):
             clues += [file.read_text(errors="replace")] if file.is_file() else []
-    needed = (
-        store
-        for store in STORES.values()
-        if store.login and any(re.search(store.login, clue) for clue in clues)
-    )
+    needed = (store for store, login in _LOGINS.items() if any(map(login.search, clues)))
     return [*map(Path, state), *(path for store in needed for path in paths_of(store))]

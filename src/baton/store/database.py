@@ -61,6 +61,16 @@ _TABLES: dict[str, Any] = {
 _encode = msgspec.json.Encoder().encode
 
 
+class _Message(msgspec.Struct):
+    message: str = ""
+
+
+class _Replied(msgspec.Struct):
+    """The little of a `TurnRecord` that is read for every task."""
+
+    outcome: _Message
+
+
 @cache
 def _decoder(table: str) -> msgspec.json.Decoder[Any]:
     return msgspec.json.Decoder(_TABLES[table])
@@ -214,8 +224,8 @@ class Store:
 
     def reply(self, turn_id: str | None) -> str:
         """The final message of a turn, cut to what a prompt may hold."""
-        turn = self.turn(turn_id)
-        return turn.outcome.message if turn else ""
+        row = self._db.execute("SELECT data FROM records WHERE turn = ?", (turn_id,)).fetchone()
+        return msgspec.json.decode(row[0], type=_Replied).outcome.message if row else ""
 
     def _round_before(self, latest: int) -> int:
         """The sequence number of the newest round that is not among the latest, or else 0."""

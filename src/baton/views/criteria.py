@@ -8,13 +8,15 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
-from baton.formats.account import Passage
-from baton.formats.markup import words
 from baton.model.jobs import TestOutcome
 from baton.views.notes import AgentWords, Testimony
+
+if TYPE_CHECKING:
+    from baton.formats.account import Passage
 
 _CODE = re.compile(r"`([^`\n]+)`")
 # Outside backticks, only a name that cannot be a word of prose.
@@ -55,6 +57,8 @@ class Sightings:
             self._named[_last_name(test)].append(test)
 
     def of(self, text: str) -> Iterator[str]:
+        from baton.formats.markup import words
+
         spans = _CODE.findall(text)
         yield from (self._commands[each] for each in spans if each in self._commands)
         for cited in dict.fromkeys([*spans, *_IDENTIFIER.findall(_CODE.sub("", text))]):
@@ -83,11 +87,13 @@ def _last_name(test: str) -> str:
 
 def passages_about(
     text: str, number: int | None, who: Testimony | None
-) -> list[tuple[Testimony, Passage]]:
+) -> "list[tuple[Testimony, Passage]]":
     """`number` is its place in the list that the agent was asked to go through, if that holds."""
+    from baton.formats.markup import words
+
     opening = words(text)
 
-    def is_about(each: Passage) -> bool:
+    def is_about(each: "Passage") -> bool:
         quotes = opening and f"{words(each.said)} ".startswith(f"{opening} ")
         return bool(quotes or (number and each.criterion == number))
 
@@ -95,7 +101,7 @@ def passages_about(
 
 
 def of_criterion(
-    text: str, tasks: list[str], about: list[tuple[Testimony, Passage]], seen: Sightings | None
+    text: str, tasks: list[str], about: "list[tuple[Testimony, Passage]]", seen: Sightings | None
 ) -> CriterionReview:
     said = [who.says(passage.said) for who, passage in about]
     sources = [text, *(each.text for each in said)]

@@ -2,16 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from msgspec import Struct
 
-from baton.formats.account import Passage, may_flag_a_risk, read_account, says_nothing
-from baton.formats.markup import words
 from baton.model.records import RoundRecord, TurnRecord
 from baton.model.state import State
 from baton.model.task import Task
 from baton.store.database import Store
+
+if TYPE_CHECKING:
+    # The readers are loaded only when there is a handoff to read, which keeps `baton status` quick.
+    from baton.formats.account import Passage
 
 _RISKS_OF_A_LINE = 3
 
@@ -28,7 +30,7 @@ class Testimony(NamedTuple):
     """A task's handoff, as passages."""
 
     task: Task
-    passages: list[Passage]
+    passages: "list[Passage]"
     # When it handed off. None if it has not.
     at: float | None
 
@@ -52,7 +54,7 @@ class Testimony(NamedTuple):
         return joined(each for each in self.passages if each.is_risk)
 
 
-def joined(passages: Iterable[Passage]) -> str:
+def joined(passages: "Iterable[Passage]") -> str:
     lines, heading = [], ""
     for each in passages:
         if each.heading and each.heading != heading:
@@ -77,6 +79,7 @@ def on_work(
 
     A handoff that has the words of none of the texts in `quoting` is not read.
     """
+    from baton.formats.markup import words
 
     def may_quote(witness: Task) -> bool:
         message = store.reply(witness.reply.turn_id).lower()
@@ -98,7 +101,7 @@ def of_planner(store: Store, planner: Task) -> Testimony:
     passages = _passages(final)
     known = {each.said for each in passages}
     for turn in turns:
-        if turn not in final and may_flag_a_risk(turn.outcome.message):
+        if turn not in final and _may_flag_a_risk(turn.outcome.message):
             flagged = [
                 each for each in _passages([turn]) if each.is_risk and each.said not in known
             ]
@@ -113,21 +116,33 @@ def _with_restated(turns: list[TurnRecord]) -> list[TurnRecord]:
     return turns[-2:] if "restate" in turns[-1].causes else turns[-1:]
 
 
-def _passages(turns: list[TurnRecord]) -> list[Passage]:
+def _passages(turns: list[TurnRecord]) -> "list[Passage]":
+    from baton.formats.account import read_account
+
     return list(dict.fromkeys(p for turn in turns for p in read_account(turn.outcome.message)))
+
+
+def _may_flag_a_risk(message: str) -> bool:
+    """A quick look, which spares most handoffs from being read."""
+    lower = message.lower().replace("notes, concerns", "")  # The plugin's title for all notes.
+    return any(
+        word in lower for word in ("risk", "warning", "caution", "caveat", "concern", "⚠", "风险")
+    )
 
 
 def unread_risks(store: Store, tasks: Iterable[Task]) -> Iterator[AgentWords]:
     """The risks that these tasks flag. Most flag none, and are not read."""
-    flagging = (task for task in tasks if may_flag_a_risk(store.reply(task.reply.turn_id)))
+    flagging = (task for task in tasks if _may_flag_a_risk(store.reply(task.reply.turn_id)))
     found = (of_task(store, task) for task in flagging)
     return (each.says(risks) for each in found if (risks := each.risks()))
 
 
 def of_lines(state: State, store: Store) -> list[AgentWords]:
     """The last few risks that each line's rounds have reported."""
+    from baton.formats.account import says_nothing
+
     risks: defaultdict[str, dict[str, int]] = defaultdict(dict)
-    for _, each in store.records(RoundRecord) if state.lines else ():
+    for _, each in store.records(RoundRecord):
         if each.returned and (risk := each.returned.sections.get("risk")):
             risks[each.line].pop(risk, None)
             risks[each.line][risk] = each.round

@@ -246,7 +246,7 @@ def _nudges(notes: list[Note]) -> list[str]:
 
 
 def of_task(state: State, task: Task) -> TaskReport:
-    spec, vouched = task.spec, assurance.of_task(state, task)
+    spec, usage, vouched = task.spec, task.usage, assurance.of_task(state, task)
     said = vouched.decisive
     return TaskReport(
         key=task.key,
@@ -287,9 +287,9 @@ def of_task(state: State, task: Task) -> TaskReport:
         pr_number=task.pr_number,
         started_at=task.started_at,
         finished_at=task.finished_at,
-        tokens=_tokens(task.usage),
-        cost_usd=task.usage.cost_usd,
-        cost_estimated=task.usage.estimated,
+        tokens=_tokens(usage),
+        cost_usd=usage.cost_usd,
+        cost_estimated=usage.estimated,
         uncounted_turns=task.uncounted,
     )
 

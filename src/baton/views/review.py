@@ -5,11 +5,10 @@
 
 from collections.abc import Iterator
 from itertools import islice
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
-from baton.formats.account import Passage
 from baton.model.state import State
 from baton.model.task import PatchPart, Task
 from baton.rules import holds
@@ -19,6 +18,9 @@ from baton.views import criteria, notes, words
 from baton.views.criteria import CriterionReview, Sightings
 from baton.views.notes import AgentWords, Testimony
 from baton.views.report import Report
+
+if TYPE_CHECKING:
+    from baton.formats.account import Passage
 
 ConcernKind = Literal[
     "question",
@@ -142,10 +144,11 @@ def brief(state: State, store: Store, report: Report, seen: Sightings | None = N
     unread = (t for t in workers if t.plans or t.ad_hoc or not state.scope_of(t).planner)
     others = (t for t in unread if t.phase != "dropped" and not (lead and t is lead.task))
     said += islice(notes.unread_risks(store, others), None if seen else BRIEF_NOTES + 1)
-    said += notes.of_lines(state, store)
+    said += notes.of_lines(state, store) if state.lines else []
 
     found = Review(report=report, attention=[], notes=said, criteria=[])
-    texts, quoted = scope.plan.acceptance_criteria, set[Passage]()
+    texts = scope.plan.acceptance_criteria
+    quoted: set[Passage] = set()
     # Its numbers are those of the list as it was when it wrote them.
     is_numbered = bool(lead and lead.at and lead.task.plans and (scope.edited_at or 0) < lead.at)
     given = _given_criteria(planned)

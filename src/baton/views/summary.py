@@ -1,6 +1,5 @@
 """How a run has ended, in a few lines: for `run`, `status`, `notify` and Slack."""
 
-from baton.formats.account import RISK
 from baton.views import words
 from baton.views.notes import AgentWords
 from baton.views.report import TaskReport
@@ -45,11 +44,35 @@ def warnings(review: Review) -> list[str]:
             lines += words.section(title, rows)
     is_cut = len(review.notes) > BRIEF_NOTES
     for said in review.notes[:BRIEF_NOTES]:
+        from baton.formats.account import RISK
+
         every = said.text.split("\n")
         shown = every[:_LINES] + [*filter(RISK.search, every[_LINES:])][:_RISKS]
         lines += [f"Notes from {speaker(said)}:", *(f"  {line[:_WIDTH]}" for line in shown)]
         is_cut |= len(shown) < len(every) or max(map(len, shown)) > _WIDTH
     return lines + [f"  `baton review {review.report.slug}` has more notes."] * is_cut
+
+
+def standing(review: Review) -> str:
+    """What `baton status WS` shows."""
+    report = review.report
+    lines = [words.line(name, line) for name, line in report.lines.items()]
+    return "\n".join(
+        [
+            f"{report.slug}: {words.headline(report)}",
+            *(f"  {each}" for each in (words.tally(report), words.vouched(report)) if each),
+            f"  {words.checked(report)}",
+            f"  {words.spent(report)}",
+            *([f"  {words.dates(report)}"] if report.started else []),
+            f"  result: {words.whereabouts(report)}",
+            *words.questions(report),
+            *warnings(review),
+            *words.section("Unfinished", words.unfinished(report)),
+            *words.section("Lines", lines),
+            *words.section("DROPPED, which is a bug in Baton; please report it", report.dropped),
+            *words.next_steps(report),
+        ]
+    )
 
 
 def _landed(task: TaskReport) -> str:

@@ -12,10 +12,10 @@ from rich.text import Text
 
 from baton.cli.feed import News
 from baton.cli.live.rows import MOODS, Mood, Row, RowOutline
-from baton.cli.output import harmless
 from baton.rules.phrases import shortened
 from baton.views import words
 from baton.views.report import Report
+from baton.views.terminal import harmless
 
 # Pieces of text, each with the name of its style. No text is ever read as markup.
 StyledLine = tuple[tuple[str, str], ...]
