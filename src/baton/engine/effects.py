@@ -32,7 +32,7 @@ from baton.model.jobs import CheckJob, CheckResult, Crash, Job, TurnJob, TurnRes
 from baton.model.state import State
 from baton.model.tallies import Bar, Tally
 from baton.prompts import Prompts
-from baton.rules import goalposts
+from baton.rules import changed_tests
 from baton.runners.folder import JobFolder
 from baton.runners.runner import Runner
 from baton.store.database import Store
@@ -71,7 +71,7 @@ class Performer:
                 self._results.prune_now_and_then(state)
                 job, tests = jobs.for_check(state, task, effect), state.run.baseline.bar.tests
                 return partial(self._check, job, state.run.config, effect.held_to, tests)
-            case Merge() if task and goalposts.is_answerable(task):
+            case Merge() if task and changed_tests.is_answerable(task):
                 guard = TrialGuard(self._repo, self._home.private_refs, state, task)
                 return partial(guard.after, self._merger.prepare(state, effect), effect.onto)
             case Merge():

@@ -6,7 +6,7 @@ from baton.model.jobs import CheckResult
 from baton.model.records import Evidence
 from baton.model.state import State
 from baton.model.task import IN_GATES, CandidatePart, Task, Trial, Waiver
-from baton.rules import commands, goalposts, holds, repairs, shared_checks, tasks
+from baton.rules import changed_tests, commands, holds, repairs, shared_checks, tasks
 from baton.rules.faults import LISTED
 from baton.rules.gates import GATES
 from baton.rules.gates.finding import CommandResults, TestChanges, TrialMerge, Verdicts
@@ -164,11 +164,11 @@ def on_checked(
         task.gating.tests = commands.tests_of(result)
         if not judge(state, task, CommandResults(check, result, cached)):
             return
-    if with_old_tests := goalposts.next_check(state, task, check, result):
+    if with_old_tests := changed_tests.next_check(state, task, check, result):
         task.attempt.effect = state.emit(with_old_tests)
     else:
         old = (check, result) if check.purpose == "old tests" else None
-        _judge_test_changes(state, task, goalposts.changes(state, task, old))
+        _judge_test_changes(state, task, changed_tests.changes(state, task, old))
 
 
 def _judge_test_changes(state: State, task: Task, changes: TestChanges) -> None:
@@ -180,7 +180,7 @@ def _judge_test_changes(state: State, task: Task, changes: TestChanges) -> None:
     elif judge(state, task, changes):
         tasks.move(state, task, "verify")
         if changes.contested and not task.gating.waives("tests"):
-            goalposts.refer(state, task)
+            changed_tests.refer(state, task)
 
 
 def settle_verifying(state: State, task: Task) -> None:

@@ -14,10 +14,10 @@ from baton.model.state import State
 from baton.model.task import SyncPart, Task
 from baton.rules import (
     baseline,
+    changed_tests,
     commands,
     faults,
     gating,
-    goalposts,
     holds,
     inbox,
     shared_checks,
@@ -35,7 +35,7 @@ def settle_landing(state: State, task: Task) -> None:
     if task.spec.group:
         return
     if trial and trial.commit == trial.onto:
-        goalposts.on_landed(state, task)
+        changed_tests.on_landed(state, task)
         tasks.move(state, task, "land")
     elif task.key not in scope.queue and not holds.ahead(state, task):
         # A checked task overtakes unchecked ones, but not a batch or a search for blame.
@@ -194,7 +194,7 @@ def confirm(state: State) -> None:
 
 
 def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
-    goalposts.before_move(state, scope)
+    changed_tests.before_move(state, scope)
     tests, scope.candidate_tests = scope.candidate_tests, None
     scope.tip, scope.tests = effect.new, tests or scope.tests
     if scope.candidate == scope.tip:
@@ -209,7 +209,7 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
         if isinstance(task.part, SyncPart) and task.part.base:
             scope.base = task.part.base
         gating.judge(state, task, LandingResult(scope.passed == scope.tip, tests))
-        goalposts.on_landed(state, task)
+        changed_tests.on_landed(state, task)
         tasks.move(state, task, "land")
     scope.queue = scope.queue[len(scope.batch) :]
     scope.suspects = max(0, scope.suspects - len(scope.batch))

@@ -18,17 +18,17 @@ from baton.model.task import Attempt, PatchPart, Task, WorkerPart
 from baton.rules import (
     admission,
     approval,
+    base_commits,
     baseline,
     boards,
     by_hand,
     candidates,
+    changed_tests,
     commands,
     contention,
     controls,
     feedback,
-    following,
     gating,
-    goalposts,
     groups,
     holds,
     inbox,
@@ -176,13 +176,13 @@ def _settle_task(state: State, task: Task) -> None:
     if task.key in state.scope_of(task).contenders:
         contention.settle(state, task)
     if task.syncs:
-        following.settle(state, task)
+        base_commits.settle(state, task)
     if task.competes_for:
         state.agenda[task.competes_for] = None
     if isinstance(task.part, WorkerPart) and (task.part.rivals or task.spec.candidates != 1):
         candidates.settle(state, task)
     if task.gating.referred_to:
-        goalposts.settle_referral(state, task)
+        changed_tests.settle_referral(state, task)
     if task.spec.verifies and not task.ended and task.phase != "running":
         verifiers.settle(state, task)
     match task.phase:
@@ -205,7 +205,7 @@ def _settle_task(state: State, task: Task) -> None:
 def _on_finished(state: State, event: events.Finished) -> None:
     effect = state.outbox.remove(event.effect)
     if isinstance(effect, Look):
-        following.on_looked(state, event)
+        base_commits.on_looked(state, event)
         return
     if effect is None or isinstance(effect, Stop) or not (owner := state.owner_of(effect)):
         return

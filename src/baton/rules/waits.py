@@ -67,7 +67,7 @@ def set_due(state: State, line: Line) -> None:
 
 
 def is_following_base(state: State) -> bool:
-    """Whether the base's new commits are on their way in. See following.py."""
+    """Whether the base's new commits are on their way in. See base_commits.py."""
     run = state.run
     sync = state.tasks.get(run.base_sync or "")
     return run.base_look is not None or bool(sync and not (sync.ended or sync.stuck))

@@ -8,8 +8,8 @@ from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from baton.team.forges import alike
-from baton.team.forges.alike import AlikeForge, if_allowed, login, moment, reads
+from baton.team.forges import common
+from baton.team.forges.common_api import CommonForge, if_allowed, login, moment, reads
 from baton.team.forges.hosting import Hosting
 from baton.team.forges.protocol import (
     CiCheck,
@@ -26,7 +26,7 @@ from baton.team.forges.session import ForgeSession
 _SUBMITTED = ("APPROVED", "COMMENT", "REQUEST_CHANGES")
 
 
-class Gitea(AlikeForge):
+class Gitea(CommonForge):
     latest_first = {"sort": "recentupdate", "limit": 10}
 
     def __init__(self, hosting: Hosting) -> None:
@@ -108,19 +108,19 @@ class Gitea(AlikeForge):
 
     @reads
     def comments(self, number: int) -> list[Post]:
-        return [Post(**alike.post_fields(c)) for c in self._whole(f"/issues/{number}/comments")]
+        return [Post(**common.post_fields(c)) for c in self._whole(f"/issues/{number}/comments")]
 
     @reads
     def pulls_of(self, ends: PullEnds) -> list[PullRequest]:
         route = f"{quote(ends.base, safe='')}/{quote(self.head(ends), safe='/:')}"
         try:
-            first = alike.pull_request(self.session.get(f"/pulls/{route}").json())
+            first = common.pull_request(self.session.get(f"/pulls/{route}").json())
         except ForgeError as error:
             if error.status != 404:
                 raise
             return []
         later = [
-            alike.pull_request(each)
+            common.pull_request(each)
             for each in (self.pages("/pulls", state="open") if first.state != "open" else ())
             if each["head"]["ref"] == ends.branch
             and login((each["head"]["repo"] or {}).get("owner")).lower() == ends.owner.lower()
@@ -132,7 +132,7 @@ class Gitea(AlikeForge):
         route = {"head": self.head(ends), "base": ends.base}
         # Its title is what makes a pull request a draft here.
         made = self.session.write("POST", "/pulls", title=f"WIP: {title}", body=body, **route)
-        return alike.pull_request(made.json())
+        return common.pull_request(made.json())
 
     @reads
     def reviews(self, number: int) -> list[PullReview]:
@@ -145,7 +145,7 @@ class Gitea(AlikeForge):
             for each in sorted(found, key=lambda each: each["id"]):
                 place = each["path"], each["position"], each["original_position"]
                 yield LinePost(
-                    **alike.post_fields(each),
+                    **common.post_fields(each),
                     path=each["path"],
                     # A line's number is not moved along when later commits change the file.
                     line=None if review["stale"] else each["position"] or None,
@@ -157,8 +157,8 @@ class Gitea(AlikeForge):
             PullReview(
                 id=each["id"],
                 url=each["html_url"],
-                author=alike.author(each),
-                text=alike.body(each),
+                author=common.author(each),
+                text=common.body(each),
                 approves=each["state"] == "APPROVED",
                 comments=tuple(comments(each)),
             )
@@ -173,7 +173,7 @@ class Gitea(AlikeForge):
     @reads
     def checks(self, commit: str) -> list[CiCheck]:
         statuses = list(self.pages(f"/commits/{commit}/status", "statuses"))
-        checks = [alike.commit_status(each, each["status"]) for each in statuses]
+        checks = [common.commit_status(each, each["status"]) for each in statuses]
         if all(check.result != "failed" for check in checks):
             return checks
         jobs = dict(if_allowed(self._jobs(commit)) or [])

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from baton.team.forges import alike
-from baton.team.forges.alike import AlikeForge, if_allowed, login, moment, reads
+from baton.team.forges import common
+from baton.team.forges.common_api import CommonForge, if_allowed, login, moment, reads
 from baton.team.forges.hosting import Hosting
 from baton.team.forges.protocol import (
     CiCheck,
@@ -35,7 +35,7 @@ _LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
 }"""
 
 
-class GitHub(AlikeForge):
+class GitHub(CommonForge):
     latest_first = {"sort": "updated", "direction": "desc", "per_page": 30}
 
     def __init__(self, hosting: Hosting) -> None:
@@ -91,18 +91,18 @@ class GitHub(AlikeForge):
 
     @reads
     def comments(self, number: int) -> list[Post]:
-        return [Post(**alike.post_fields(c)) for c in self.pages(f"/issues/{number}/comments")]
+        return [Post(**common.post_fields(c)) for c in self.pages(f"/issues/{number}/comments")]
 
     @reads
     def pulls_of(self, ends: PullEnds) -> list[PullRequest]:
         head = f"{ends.owner}:{ends.branch}"
-        return list(map(alike.pull_request, self.pages("/pulls", head=head, state="all")))
+        return list(map(common.pull_request, self.pages("/pulls", head=head, state="all")))
 
     @reads
     def open_draft(self, ends: PullEnds, title: str, body: str) -> PullRequest:
         route = {"head": self.head(ends), "base": ends.base}
         made = self.session.write("POST", "/pulls", title=title, body=body, draft=True, **route)
-        return alike.pull_request(made.json())
+        return common.pull_request(made.json())
 
     @reads
     def reviews(self, number: int) -> list[PullReview]:
@@ -115,8 +115,8 @@ class GitHub(AlikeForge):
             PullReview(
                 id=each["id"],
                 url=each["html_url"],
-                author=alike.author(each),
-                text=alike.body(each),
+                author=common.author(each),
+                text=common.body(each),
                 approves=each["state"] == "APPROVED",
                 comments=tuple(comments[each["id"]]),
             )
@@ -130,7 +130,7 @@ class GitHub(AlikeForge):
         if self.own([*map(_line_post, self.pages(path)), *self.comments(number)], key):
             return
         try:
-            self.session.write("POST", f"{path}/{to.thread}/replies", body=alike.keyed(text, key))
+            self.session.write("POST", f"{path}/{to.thread}/replies", body=common.keyed(text, key))
         except ForgeError as error:
             # It takes no reply in a thread while the token's user has a review in the making.
             if error.status != 422:
@@ -141,7 +141,7 @@ class GitHub(AlikeForge):
     def checks(self, commit: str) -> list[CiCheck]:
         runs = self.pages(f"/commits/{commit}/check-runs", "check_runs")
         listed = self.pages(f"/commits/{commit}/status", "statuses")
-        statuses = (alike.commit_status(each, each["state"]) for each in listed)
+        statuses = (common.commit_status(each, each["state"]) for each in listed)
         checks = if_allowed(map(_check_run, runs))
         workflows = if_allowed(self._workflows(commit, with_jobs=checks is None))
         if checks is None and workflows is None:
@@ -171,7 +171,7 @@ class GitHub(AlikeForge):
 def _line_post(item: Any) -> LinePost:
     is_on_a_line = item.get("side") != "LEFT" and item.get("subject_type") != "file"
     return LinePost(
-        **alike.post_fields(item),
+        **common.post_fields(item),
         path=item["path"],
         line=item.get("line") if is_on_a_line else None,
         hunk=item["diff_hunk"],

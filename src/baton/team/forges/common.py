@@ -38,7 +38,7 @@ def reads(call: Callable[P, T]) -> Callable[P, T]:
     return checked
 
 
-class AlikeForge(ABC):
+class CommonForge(ABC):
     #: How to ask for the most recently updated pull requests first.
     latest_first: dict[str, str | int]
 
