@@ -9,7 +9,7 @@ from urllib.parse import quote
 from msgspec.structs import replace
 
 from baton.team.forges import common
-from baton.team.forges.common_api import CommonForge, if_allowed, login, moment, reads
+from baton.team.forges.common import CommonForge, if_allowed, login, moment, reads
 from baton.team.forges.hosting import Hosting
 from baton.team.forges.protocol import (
     CiCheck,
