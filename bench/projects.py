@@ -6,9 +6,9 @@ import re
 import statistics
 import subprocess
 import sys
-import time
-from itertools import product
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import NamedTuple
 
 from baton.runners.environment import command_environment
 from bench.engine import SUCCEED, chain
@@ -30,6 +30,18 @@ dev = ["mypy", "pre-commit", "pyright", "pytest", "ruff", "tox"]
 [build-system]
 requires = ["flit_core"]
 build-backend = "flit_core.buildapi"
+"""
+# It adopts the command's orphans (PR_SET_CHILD_SUBREAPER), so that they count as its children.
+_REAPER = """\
+import contextlib, ctypes, os, resource, subprocess, sys, time
+ctypes.CDLL(None).prctl(36, 1)
+began = time.time()
+subprocess.run(sys.argv[1:], stdout=sys.stderr, check=True)
+ended = time.time()
+with contextlib.suppress(ChildProcessError):
+    while os.wait(): pass
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print([ended - began, used.ru_utime + used.ru_stime, used.ru_oublock * 512 / 1e6, ended])
 """
 _PACKAGE = {
     "private": True,
@@ -65,10 +77,25 @@ def _project(scratch, programs, files, lock):
     timed(scratch, "sh", "-c", f"{lock} && git add . ':!baton.toml' && git commit -qm Packages")
 
 
-def _four_tasks(scratch, slug):
-    eventually(lambda: not any(scratch.root.glob("home/.cache/baton/checkouts/.trash/*")))
+class Cost(NamedTuple):
+    seconds: float
+    cpu: float
+    megabytes: float
+    ended: float
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s, {self.cpu:.1f} s CPU, {self.megabytes:.0f} MB written"
+
+
+def cost_of_four_tasks(scratch, slug):
+    """Of all the run's processes, with those that delete its checkouts after it has ended."""
     scratch.plan(*independent(4), slug=slug)
-    return timed(scratch, BATON, "run", slug)
+    command = [sys.executable, "-c", _REAPER, BATON, "run", slug]
+    done = subprocess.run(
+        command, cwd=scratch.repo, env=scratch.env, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-2000:]
+    return Cost(*json.loads(done.stdout))
 
 
 def uv_project():
@@ -81,39 +108,74 @@ def uv_project():
     }
     with rig() as scratch:
         _project(scratch, {"uv": TOOLS / "uv/bin/uv", "python3": sys.executable}, files, "uv sync")
-        times = {"auto": [], "off": []}
-        for number, sandbox in product(range(3), times):
-            scratch.configure(sandbox=sandbox, **settings)
-            times[sandbox].append(_four_tasks(scratch, f"{sandbox}-{number}"))
-    inside, outside = map(statistics.median, times.values())
-    figure = f"{inside:.2f} s; no sandbox {outside:.2f} s; {inside / outside:.2f}x"
-    yield row("4 tasks with uv, in the sandbox", figure, "at most 1.2x", inside <= outside * 1.2)
+        yield from compare_with_uv(scratch, settings)
 
 
-def _megabytes(folder):
-    listing = subprocess.run(["du", "-sk", folder], capture_output=True, text=True).stdout
-    return int(listing.split()[0]) / 1000
+def compare_with_uv(scratch, settings, times=3):
+    """Without the sandbox each checkout has a copy, so that run is easy to beat. The run to match
+    is one that has only hard links, into an environment where Baton does not look for them.
+    """
+    linked = "export UV_LINK_MODE=hardlink UV_PROJECT_ENVIRONMENT=$PWD/../venv; "
+    ways = {
+        "in the sandbox": settings,
+        "with no sandbox": settings | {"sandbox": "off"},
+        "with unsafe hard links": settings
+        | {"sandbox": "off", **{key: linked + settings[key] for key in ("setup", "check")}},
+    }
+    costs = {way: [] for way in ways}
+    for number, way in enumerate([*ways] * times):
+        scratch.configure(**ways[way])
+        costs[way].append(cost_of_four_tasks(scratch, f"run-{number}"))
+    inside, *others = (Cost(*map(statistics.median, zip(*c, strict=True))) for c in costs.values())
+    one = _megabytes(scratch.repo / ".venv")
+    holds = inside.megabytes < one
+    yield row("4 tasks with uv, in the sandbox", str(inside), f"under .venv's {one:.0f} MB", holds)
+    for way, other in zip([*ways][1:], others, strict=True):
+        ratios = inside.seconds / other.seconds, inside.cpu / other.cpu
+        figure = "{}; {:.2f}x, {:.2f}x".format(other, *ratios)
+        yield row(f"The same {way}", figure, "at most 1.2x each", max(ratios) <= 1.2)
+
+
+def _megabytes(*folders):
+    """What the last folder takes beyond the others. A file with several names counts once."""
+    listing = subprocess.run(["du", "-sk", *folders], capture_output=True, text=True).stdout
+    return int(listing.splitlines()[-1].split()[0]) * 1024 / 1e6
 
 
 def pnpm_project():
-    """The tools of a TypeScript library. The disk is measured while all four agents are at work."""
-    waits = 'until [ -e "$NOTES/signal.go" ]; do sleep 0.1; done'
-    agent = f'#!/bin/sh\necho $BATON_TASK >> "$NOTES/turns"; {waits}; {SUCCEED}'
+    """The tools of a TypeScript library, with pnpm's store warm."""
     files = {"package.json": json.dumps(_PACKAGE), ".gitignore": "node_modules\n"}
-    check = 'pnpm exec tsc --version && touch "$NOTES/checked"'
-    with rig(agent=agent, setup="pnpm install --frozen-lockfile", check=check) as scratch:
+    with rig() as scratch:
         programs = {name: TOOLS / "bin" / name for name in ("node", "pnpm")}
         _project(scratch, programs, files, "pnpm install")
-        scratch.plan(*independent(4))
-        engine = scratch.start()
-        eventually(lambda: len(scratch.turns()) == 4, seconds=600)
-        used = _megabytes(scratch.root / "home/.cache/baton/checkouts")
-        one = _megabytes(scratch.repo / "node_modules")
+        yield from measure_with_pnpm(scratch, "pnpm exec tsc --version")
+
+
+def measure_with_pnpm(scratch, check):
+    """The disk is fullest in the last proof, whose check waits while it is measured."""
+    home, one = scratch.root / "home", _megabytes(scratch.repo / "node_modules")
+    waits = "touch $NOTES/signal.proof; until [ -e $NOTES/signal.go ]; do sleep 0.1; done"
+    is_proof = f'[ "$(git rev-parse HEAD)" = "$(git -C {scratch.repo} rev-parse baton/job)" ]'
+    has_all = "[ $(git rev-list --count main..HEAD) = 4 ]"
+    scratch.configure(
+        setup="pnpm install --frozen-lockfile",
+        setup_inputs=["**/package.json", "pnpm-lock.yaml"],
+        check=f"{check} && if {has_all} && {is_proof}; then {waits}; fi",
+    )
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(cost_of_four_tasks, scratch, "job")
+        eventually(
+            lambda: (scratch.notes / "signal.proof").exists() or running.done(), seconds=3600
+        )
+        used = _megabytes(home / ".local/share/pnpm", home / ".cache/baton")
         scratch.signal("go")
-        assert engine.wait() == 0
-        ending = time.time() - (scratch.notes / "checked").stat().st_mtime
+        cost = running.result()
+    ending = cost.ended - (scratch.notes / "signal.go").stat().st_mtime
     figure = f"{used:.0f} MB; node_modules {one:.0f} MB; {used / one:.2f}x"
-    yield row("4 tasks with pnpm: their checkouts", figure, "at most 1.2x", used <= one * 1.2)
+    yield row(
+        "4 tasks with pnpm: the disk at its fullest", figure, "at most 1.2x", used <= one * 1.2
+    )
+    yield row("The whole run", str(cost), "written: at most 1.5x", cost.megabytes <= one * 1.5)
     yield row("From its last check to its exit", f"{ending:.2f} s", "under 1 s", ending < 1)
 
 

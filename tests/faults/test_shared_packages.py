@@ -16,7 +16,10 @@ INSTALLER = """\
 if [ ! -f .venv/lib/package ]; then
   echo "$PWD" >> "$NOTES/installs"
   mkdir -p .venv/lib/__pycache__ .venv/bin src/built
-  : > .venv/pyvenv.cfg; echo sound > .venv/lib/package; echo more > .venv/lib/other
+  : > .venv/pyvenv.cfg; echo more > .venv/lib/other
+  mkdir -p ~/.cache/uv; test -e ~/.cache/uv/package || echo sound > ~/.cache/uv/package
+  if [ $UV_LINK_MODE = copy ]; then cp ~/.cache/uv/package .venv/lib
+  else ln ~/.cache/uv/package .venv/lib; fi
   echo spare > .venv/lib/spare
   echo "$PWD" > .venv/bin/path; ln -s "$PWD/src" .venv/lib/src; echo "$PWD" > src/built/path
   printf '%s\\0' "$PWD" > .venv/lib/__pycache__/cached
@@ -43,7 +46,7 @@ def project(scratch, tmp_path):
 
 
 def installs(scratch):
-    return re.findall(r"(\w+)-\d+/work", (scratch.notes / "installs").read_text())
+    return re.findall(r"/(agent|check|baton)-[^/]+/work", (scratch.notes / "installs").read_text())
 
 
 def test_packages_are_installed_for_the_base_and_the_last_proof_and_edits_stay_put(project):
@@ -51,6 +54,7 @@ def test_packages_are_installed_for_the_base_and_the_last_proof_and_edits_stay_p
         sh sound || exit 1
         case $BATON_TASK in
           edits)
+            test ../layer/.venv/lib/package -ef ~/.cache/uv/package || exit 1
             echo broken > .venv/lib/package
             for layer in ../layer ../../packages/*/; do echo broken > $layer/.venv/lib/other; done
             signal edited; await end;;
@@ -78,7 +82,41 @@ def test_a_program_that_was_built_for_one_path_is_not_shared(project):
     project.commit({"compiles": ""})
     project.plan(task("a"))
     project.run()
-    assert {*installs(project)} == {"agent", "check"} and len(installs(project)) > 2
+    assert {*installs(project)} == {"baton", "agent", "check"} and len(installs(project)) > 3
+    assert not list(project.root.glob("home/.cache/baton-*"))
+
+
+@pytest.mark.parametrize(("changed", "installed"), [("code", []), ("uv.lock", ["check"])])
+def test_the_last_proof_of_uv_sync_installs_again_only_for_other_inputs(
+    project, changed, installed
+):
+    (uv := project.root / "bin/uv").write_text(f"#!/bin/sh\n{INSTALLER}rm -rf src/built")
+    uv.chmod(0o755)
+    project.configure(setup="uv sync --locked", check="grep -q sound .venv/lib/package")
+    project.agent(f"echo broken > .venv/lib/package; echo new > src/{changed}; work")
+    project.plan(task("a"))
+    project.run()
+    assert installs(project) == ["baton", *installed]
+
+
+def test_without_the_sandbox_no_package_is_a_hard_link_to_a_store(scratch):
+    (scratch.notes / "store").write_text("sound\n")
+    # Set-up installs as bun does, which has no variable for it, and the agent as uv or pnpm does.
+    setup = (
+        'mkdir -p deps; ln -f "$NOTES/store" deps/one; : > deps/built; ln -f deps/built deps/too'
+    )
+    scratch.commit({".gitignore": "deps\n", "pnpm-lock.yaml": ""})
+    check = "grep -q sound deps/one && test deps/built -ef deps/too"
+    scratch.configure(sandbox="off", setup=setup, check=check)
+    scratch.env["UV_LINK_MODE"] = "symlink"
+    scratch.agent("""
+        test "$UV_LINK_MODE $npm_config_package_import_method" = "copy clone-or-copy" ||
+            ln "$NOTES/store" deps/two
+        echo broken | tee deps/one > deps/two; work
+    """)
+    scratch.plan(task("a"))
+    scratch.run()
+    assert (scratch.notes / "store").read_text() == "sound\n"
 
 
 @contextmanager

@@ -2,7 +2,8 @@
 
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from baton.git import clone_remotes
 from baton.git.checkout import Checkout
 from baton.git.repository import Repository
 from baton.model.jobs import CheckJob, CommandRun, Job, Site
-from baton.runners import credentials, ports, refusals, sandbox, toolchains
+from baton.runners import credentials, hard_links, ports, refusals, sandbox, toolchains
 from baton.runners.environment import command_environment, git_variables
 from baton.runners.excerpt import excerpt
 from baton.runners.folder import JobFolder
@@ -33,6 +34,7 @@ class JobContext:
         self.checkout = Checkout(repo, slot, slot / f"work-{job.id}" if job.own_path else None)
         self.confined = job.sandbox and sandbox.bubblewrap() is not None
         self._logs = 0
+        self._linking: dict[str, str] = {}
         self._last_readable: list[Path] = []
 
     @property
@@ -40,13 +42,29 @@ class JobContext:
         return self.job.variables | self._own_variables
 
     @cached_property
-    def _own_variables(self) -> dict[str, str]:
+    def _port(self) -> int:
         port, self._port_lock = ports.reserve()
+        return port
+
+    @property
+    def _own_variables(self) -> dict[str, str]:
         # Some test runners wait for edits unless CI is set.
         unattended = {"CI": "true"} if isinstance(self.job, CheckJob) else {}
-        own = {"BATON_PORT": str(port), "BATON_ATTEMPT": self.job.id}
+        own = {"BATON_PORT": str(self._port), "BATON_ATTEMPT": self.job.id}
         git = git_variables(self._git_settings)
-        return own | unattended | git | toolchains.trusting(self.checkout.work)
+        links = self._linking or hard_links.forbidding(self.checkout.work)
+        return own | unattended | git | links | toolchains.trusting(self.checkout.work)
+
+    @contextmanager
+    def working_in(self, checkout: Checkout, linking: dict[str, str]) -> Iterator[None]:
+        """Run commands in another checkout. With `linking`, the variables that ask for hard links,
+        it must lie in a package store, and gets no mount of its own for them to cross.
+        """
+        own, self.checkout, self._linking = self.checkout, checkout, linking
+        try:
+            yield
+        finally:
+            self.checkout, self._linking = own, {}
 
     @property
     def _git_settings(self) -> dict[str, str]:
@@ -84,10 +102,11 @@ class JobContext:
         if not self.confined:
             return list(argv)
         self._last_readable = [*self._readable, *logins]
+        own = [] if self._linking else [self.checkout.work]
         return sandbox.confine(
             argv,
             cwd=self.checkout.work,
-            writable=[self.checkout.work, *self.writable, *map(Path, extra)],
+            writable=[*own, *self.writable, *map(Path, extra)],
             protected=self._protected,
             readable=self._last_readable,
             private=self.checkout.folder / "tools",

@@ -5,6 +5,7 @@ from contextlib import suppress
 from baton.git import clone
 from baton.git.checkout import WORKSPACES
 from baton.model.jobs import CommandRun
+from baton.runners import hard_links
 from baton.runners.job_context import JobContext, StoppedError
 from baton.runners.setup_stamp import SetupStamp
 from baton.runners.shared_packages import SharedPackages
@@ -27,12 +28,14 @@ def prepare(context: JobContext, branch: str) -> CommandRun | None:
     if not is_set_up:
         stamp.forget()
     output, copied = checkout.setup_output, [*job.copy, *repo.hook_patterns]
-    with packages.around_setup(runs=not is_set_up) as to_share:
-        output.copy_in(repo.worktree, copied)
-        setup = context.shell(job.setup) if job.setup and not is_set_up else None
-        if setup or copied or (output.made and not is_set_up):
-            checkout.note_made()
-        to_share += output.made if setup and not setup.code else ()
+    if not is_set_up and not output.is_kept:
+        packages.provide()
+    output.copy_in(repo.worktree, copied)
+    setup = context.shell(job.setup) if job.setup and not is_set_up else None
+    if setup and not context.confined:
+        hard_links.sever(checkout.work, checkout.untracked())
+    if setup or copied or (output.made and not is_set_up):
+        checkout.note_made()
     if setup and not setup.code:
         stamp.note()
     clone.ignore(checkout.dot_git, [WORKSPACES, *output.made])

@@ -1,8 +1,8 @@
 """One copy of the packages that uv or pnpm installs, for all of a run's checkouts.
 
-Both would hard-link from their store, which cannot cross the sandbox's mounts, and which would let
-an agent's edit reach every checkout. So what set-up first installs on the base becomes a layer,
-which the sandbox lays under each checkout. A write goes to the checkout, and never to the layer.
+Set-up runs once on the base, in a checkout beside the installer's store, from which it can make
+hard links. What it installs becomes a layer, which the sandbox lays under each checkout. A write
+goes to the checkout, and never to the layer, and so never to the store.
 """
 
 import mmap
@@ -11,22 +11,26 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from stat import S_ISDIR, S_ISLNK, S_ISREG
+from stat import S_ISLNK, S_ISREG
 
 import msgspec
+from platformdirs import user_cache_path
 
 from baton.files import replace_file
+from baton.git.checkout import Checkout
 from baton.git.clone import remove
 from baton.model.jobs import CheckJob
-from baton.runners import sandbox
+from baton.runners import hard_links, sandbox, toolchains
 from baton.runners.job_context import JobContext, StoppedError
 from baton.signals import try_lock
 
 # These keep the packages that they find, where `npm ci` would delete them all first.
 _INSTALLERS = re.compile(r"\b(uv|pnpm)\b")
 _SIGNS = ("pyvenv.cfg", ".modules.yaml")
+# This installs what `_UV_INPUTS` name, runs no script of theirs, and builds the project again.
+_ONLY_UV_SYNC = re.compile(r"uv sync( --(locked|frozen|dev|all-\w+|(extra|group)[ =][\w-]+))*")
+_UV_INPUTS = ("*uv.lock", "*uv.toml", "*pyproject.toml", "*.python-version")
 
 
 class _Contents(msgspec.Struct):
@@ -38,7 +42,7 @@ class _Contents(msgspec.Struct):
     packages: list[str] = []
     # The rest is copied, since one part of set-up's output may tell it to skip another.
     rest: list[str] = []
-    # The end of the first checkout's path, and the files and links that have it in them.
+    # The path at which it was made, and the files and links that have it in them.
     place: str = ""
     placed: list[str] = []
 
@@ -49,11 +53,9 @@ class SharedPackages:
         self._work = self._checkout.work
         self._folder = self._checkout.folder.with_name("packages")
         self._listing = self._folder / "contents.json"
-        self._place = "/".join(self._work.parts[-3:])
         self._applies = (
             context.confined and not job.own_path and _INSTALLERS.search(job.setup or "")
         )
-        self._is_unused = not self._work.exists()
 
     def leave_if_unfit(self) -> None:
         """After a reset: have set-up start from nothing, unless all of its output is in reach."""
@@ -65,67 +67,74 @@ class SharedPackages:
             output.note([])
             link.unlink()
 
-    @contextmanager
-    def around_setup(self, *, runs: bool) -> Iterator[list[str]]:
-        """Give an empty checkout the layer, or make the layer of the paths put in the list."""
-        job, made = self._context.job, list[str]()
-        if runs and self._applies and not self._checkout.setup_output.is_kept:
-            self._folder.mkdir(exist_ok=True)
-            with (self._folder / "first.lock").open("ab") as lock:
-                while not try_lock(lock):
-                    if self._context.folder.stopped:
-                        raise StoppedError
-                    time.sleep(0.02)
-                # No agent has had a hand in the base, or in a checkout that has not been used.
-                may_be_first = self._is_unused and job.commit == job.base
-                if may_be_first and not self._listing.exists() and sandbox.layers_in(self._folder):
-                    yield made
-                    self._take(self._give(made))
-                    return
-            if self._listing.exists():
-                contents = msgspec.json.decode(self._listing.read_bytes(), type=_Contents)
-                if job.commit == contents.commit or not (isinstance(job, CheckJob) and job.fresh):
-                    self._take(contents)
-        yield made
+    def provide(self) -> None:
+        """Give an empty checkout the layer, which the first job on the base makes."""
+        job = self._context.job
+        if not self._applies:
+            return
+        self._folder.mkdir(exist_ok=True)
+        with (self._folder / "first.lock").open("ab") as lock:
+            while not try_lock(lock):
+                if self._context.folder.stopped:
+                    raise StoppedError
+                time.sleep(0.02)
+            # No agent has had a hand in the base.
+            if job.commit == job.base and not self._listing.exists():
+                made = self._install() if sandbox.layers_in(self._folder) else _Contents()
+                replace_file(self._listing, msgspec.json.encode(made))
+        if self._listing.exists():
+            contents = msgspec.json.decode(self._listing.read_bytes(), type=_Contents)
+            if not (isinstance(job, CheckJob) and job.fresh) or self._is_as_fresh(contents):
+                self._take(contents)
 
-    def _give(self, made: list[str]) -> _Contents:
+    def _is_as_fresh(self, contents: _Contents) -> bool:
+        """Whether set-up ends on top of the layer just as it would in an empty checkout.
+
+        That is never sure with pnpm, whose packages have scripts that may read the project.
+        """
+        job, git = self._context.job, self._checkout.repo.git
+        if job.commit == contents.commit:
+            return True
+        if contents.rest or not (contents.packages and _ONLY_UV_SYNC.fullmatch(job.setup or "")):
+            return False
+        query = ("diff-tree", "-r", "--quiet", contents.commit, job.commit, "--", *_UV_INPUTS)
+        return not git.call(*query, ok=(0, 1, 128))[0]
+
+    def _install(self) -> _Contents:
+        job, repo = self._context.job, self._checkout.repo
+        store, linking = self._find_store()
+        first = Checkout(repo, store / f"baton-{self._folder.parent.name}")
+        remove(first.folder)  # what a kill has left
+        first.folder.mkdir(mode=0o700, parents=True)
+        began = first.folder.stat().st_mtime
         try:
-            contents = self._survey(made)
-        except PermissionError:
-            contents = _Contents()
-        if contents.packages:
-            self._checkout.setup_output.note([])  # so that a kill leaves nothing half-kept
+            first.reset(job.commit)
+            first.attach("setup", job.commit, job.branches)
+            first.setup_output.copy_in(repo.worktree, [*job.copy, *repo.hook_patterns])
+            with self._context.working_in(first, linking):
+                failed = self._context.shell(job.setup or "").code
+            contents = _Contents() if failed else _survey(first, job.commit, began)
             for top in (*contents.packages, *contents.rest):
                 target = self._source(contents, top)
                 target.parent.mkdir(parents=True, exist_ok=True)
-                (self._work / top).rename(target)
-        replace_file(self._listing, msgspec.json.encode(contents))
-        return contents
-
-    def _survey(self, made: list[str]) -> _Contents:
-        # Only at the top, since an overlay cannot rename a folder that has a layer inside.
-        folders = (top for top in made if "/" not in top and not (self._work / top).is_symlink())
-        packages = [t for t in folders if any((self._work / t / s).is_file() for s in _SIGNS)]
-        if not packages:
+                shutil.move(first.work / top, target)
+            return contents
+        except PermissionError:
             return _Contents()
-        rest = [top for top in made if top not in packages and Path(top).name != "__pycache__"]
-        placed = []
-        for path in _mentioning(self._work, [*packages, *rest], os.fsencode(self._place)):
-            file = self._work / path
-            if file.parent.name == "__pycache__":
-                file.unlink()
-            elif file.is_symlink() or (file.is_file() and b"\0" not in file.read_bytes()):
-                placed.append(path)
-            else:
-                return _Contents()  # A program that was built for this path works nowhere else.
-        # Baton and git see no layer, and know an environment by this file.
-        placed += [
-            path for top in packages if (self._work / (path := f"{top}/pyvenv.cfg")).exists()
-        ]
-        if re.search("[\ud800-\udfff]", "".join([*packages, *rest, *placed])):
-            return _Contents()  # JSON cannot hold a name that is not UTF-8.
-        commit, layer = self._context.job.commit, os.urandom(8).hex()
-        return _Contents(commit, layer, packages, rest, self._place, placed)
+        finally:
+            remove(first.folder)
+
+    def _find_store(self) -> tuple[Path, dict[str, str]]:
+        """A folder in the same mount of the sandbox as the store, and the variables for linking."""
+        setup, linking = self._context.job.setup or "", {"UV_LINK_MODE": "hardlink"}
+        if "pnpm" not in setup and not (self._work / "pnpm-lock.yaml").exists():
+            return user_cache_path().resolve(), linking
+        answer = self._context.folder.path / "store"
+        self._context.shell("pnpm store path", stdout=answer)
+        store = Path(os.fsdecode(answer.read_bytes().strip())).parent
+        if store.resolve() in toolchains.shared_writable():
+            return store.resolve(), linking | hard_links.for_pnpm(store_dir=str(store))
+        return self._folder, {}
 
     def _take(self, contents: _Contents) -> None:
         targets = [self._work.resolve() / top for top in (*contents.packages, *contents.rest)]
@@ -141,8 +150,11 @@ class SharedPackages:
                 shutil.copytree(source, self._work / top, symlinks=True)
             else:
                 shutil.copy2(source, self._work / top, follow_symlinks=False)
+        # Only the ends that differ, since a file may have the home folder's name in another form.
+        places = [Path(contents.place), self._work]
+        old, new = (str(each.relative_to(os.path.commonpath(places))) for each in places)
         for path in contents.placed:
-            _relocate(self._source(contents, path), self._work / path, contents.place, self._place)
+            _relocate(self._source(contents, path), self._work / path, old, new)
         self._checkout.note_made()
 
     def _source(self, contents: _Contents, path: str) -> Path:
@@ -159,26 +171,47 @@ def _is_free(target: Path) -> bool:
     return folder.is_dir() and folder.resolve() == folder and not os.path.lexists(target)
 
 
-def _mentioning(work: Path, tops: list[str], text: bytes) -> Iterator[str]:
-    """The files and links that have this text in them, and whatever is neither, such as a pipe."""
-    todo = list(tops)
-    while todo:
-        path = todo.pop()
-        full = f"{work}/{path}"
-        status = os.lstat(full)
-        if S_ISDIR(status.st_mode):
-            todo += [f"{path}/{name}" for name in os.listdir(full)]  # noqa: PTH208
-        elif S_ISLNK(status.st_mode):
-            if text in os.readlink(os.fsencode(full)):  # noqa: PTH115
+def _survey(first: Checkout, commit: str, began: float) -> _Contents:
+    work, made = first.work, first.untracked()
+    # Only at the top, since an overlay cannot rename a folder that has a layer inside.
+    folders = (top for top in made if "/" not in top and not (work / top).is_symlink())
+    packages = [top for top in folders if any((work / top / s).is_file() for s in _SIGNS)]
+    if not packages:
+        return _Contents()
+    rest = [top for top in made if top not in packages and Path(top).name != "__pycache__"]
+    placed = []
+    for path in _mentioning(first, [*packages, *rest], began):
+        file = work / path
+        if file.parent.name == "__pycache__":
+            file.unlink()
+        elif file.is_symlink() or (file.is_file() and b"\0" not in file.read_bytes()):
+            placed.append(path)
+        else:
+            return _Contents()  # A program that was built for this path works nowhere else.
+    # Baton and git see no layer, and know an environment by this file.
+    placed += [path for top in packages if (work / (path := f"{top}/pyvenv.cfg")).exists()]
+    if re.search("[\ud800-\udfff]", "".join([*packages, *rest, *placed, str(work)])):
+        return _Contents()  # JSON cannot hold a name that is not UTF-8.
+    return _Contents(commit, os.urandom(8).hex(), packages, rest, str(work), placed)
+
+
+def _mentioning(first: Checkout, tops: list[str], began: float) -> Iterator[str]:
+    """The files and links that name the checkout, and whatever is neither, such as a pipe."""
+    name = os.fsencode(first.folder.name)
+    for path, status in hard_links.files_under(first.work, tops):
+        full = f"{first.work}/{path}"
+        was_in_store = status.st_nlink > 1 and status.st_mtime < began
+        if S_ISLNK(status.st_mode):
+            if name in os.readlink(os.fsencode(full)):  # noqa: PTH115
                 yield path
         elif not S_ISREG(status.st_mode):
             yield path
-        elif status.st_size:
+        elif status.st_size and not was_in_store:
             with (
                 open(full, "rb", buffering=0) as file,  # noqa: PTH123
                 mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as content,
             ):
-                if content.find(text) >= 0:
+                if content.find(name) >= 0:
                     yield path
 
 
