@@ -56,7 +56,7 @@ class Engine:
         self._sharing = Sharing(home, state)
         self._sources: dict[str, Source] = {}
         self._workspace = Workspace(home, store)
-        self._retention = Retention(home, store)
+        self._retention = Retention(home, repo, store, self._workspace)
         self._watchdog = Watchdog(home)
         self._threads: dict[str, threading.Thread] = {}
         self._results: deque[events.Finished | BaseException] = deque()
@@ -266,11 +266,11 @@ class Engine:
 
     def _show(self, *, force: bool) -> None:
         if not self._repo.has_moved() and self._workspace.refresh(self.state, force=force):
-            self._retention.prune_if_due(self.state)
             for key, source in list(self._sources.items()):
                 source.show()
                 if key and self.state.tasks[key].ended:
                     del self._sources[key]
+            self._retention.prune_if_due(self.state)
 
 
 class RepositoryMovedError(BatonError):

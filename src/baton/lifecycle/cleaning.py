@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from baton.git import refs
+from baton.git import pruning, refs
 from baton.git.merge import Ancestry
 from baton.git.repository import Repository
 from baton.model.run import RunInfo
@@ -71,16 +71,6 @@ def _clean(home: Home, repo: Repository, cleaned: Cleaned) -> None:
     remove_checkouts(home.checkouts(state.run), busy, cleaned)
     if state.run.status != "done":
         return
-    git, branches = (
-        Ancestry(repo, home.private_refs).git,
-        {f"refs/heads/{t.branch}" for t in state.tasks.values() if t.scope is not None},
-    )
-    columns = "--format=%(refname) %(objectname) %(worktreepath)"
-    landed = git("for-each-ref", columns, f"--merged={state.root.tip}", "refs/heads/orch")
-    rows = (row.split(" ", 2) for row in landed.splitlines())
-    removable = {
-        name: commit for name, commit, worktree in rows if name in branches and not worktree
-    }
-    if removable:
-        refs.update(git, *(f"delete {name} {commit}" for name, commit in removable.items()))
-    cleaned.branches = [name.removeprefix("refs/heads/") for name in removable]
+    branches = {task.branch for task in state.tasks.values() if task.scope is not None}
+    ancestry = Ancestry(repo, home.private_refs)
+    cleaned.branches = pruning.delete_landed_branches(ancestry, state.root.tip, branches)

@@ -118,6 +118,17 @@ class State:
             for name in task.spec.needs:
                 self.dependents[task.sibling(name)][task.key] = None
 
+    def remove(self, task: Task) -> None:
+        """Take out a task that has ended, with the scope that it led. Its siblings must go too."""
+        self.tasks.remove(task.key)
+        self.scopes.remove(task.key)
+        for keys in (self.in_phase[task.phase], self.members[""], self.untold[""], self.agenda):
+            keys.pop(task.key, None)
+        for index in (self.members, self.unfinished, self.untold, self.dependents):
+            index.pop(task.key, None)
+        self.scope_agenda.pop(task.key, None)
+        self.groups.pop((task.scope, task.group or ""), None)
+
     def touch(self, task: Task) -> None:
         """Have the task saved, and looked at again."""
         task.updated_at = self.now

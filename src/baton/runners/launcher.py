@@ -87,6 +87,13 @@ class Launcher:
             self._process = None
 
 
+def _reap(*_: object) -> None:
+    """Ignoring SIGCHLD would do too, but then nothing could count what the jobs have cost."""
+    with suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+
+
 def _serve(requests: socket.socket) -> None:
     # The engine imports this module too, and has no use for these.
     from baton.runners import sandbox, supervisor
@@ -102,7 +109,7 @@ def _serve(requests: socket.socket) -> None:
     clone_remotes.users_settings(repo)
     gc.freeze()
     gc.enable()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, _reap)
     while True:
         request, locks, _, _ = socket.recv_fds(requests, _REQUEST_SIZE, 1)
         if not locks:

@@ -8,6 +8,7 @@ import sqlite3
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -58,6 +59,8 @@ _TABLES: dict[str, Any] = {
     "notices": Notice,
     "feedback": Feedback,
 }
+# A receipt is read within a minute of its command.
+_RECEIPTS_KEPT = 10_000
 _encode = msgspec.json.Encoder().encode
 
 
@@ -239,6 +242,14 @@ class Store:
         row = self._db.execute(f"{query} LIMIT 1", (self._round_before(latest),)).fetchone()
         return str(row[0]) if row else None
 
+    def records_before_rounds(self, latest: int) -> dict[int, Record]:
+        """What `forget_rounds` would delete, by sequence number."""
+        before = self._round_before(latest)
+        return dict(takewhile(lambda each: each[0] <= before, self.log()))
+
+    def has_records(self, task: str) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM records WHERE task = ?", (task,)).fetchone())
+
     def forget_rounds(self, latest: int, wanted: Collection[str]) -> None:
         """Delete the records from before the latest rounds, but for the turns that are wanted."""
         if before := self._round_before(latest):
@@ -247,6 +258,8 @@ class Store:
                 "coalesce(turn, '') NOT IN (SELECT value FROM json_each(?))",
                 (before, _encode(list(wanted)).decode()),
             )
+            newest = "SELECT max(rowid) FROM receipts"
+            self._db.execute(f"DELETE FROM receipts WHERE rowid < ({newest}) - {_RECEIPTS_KEPT}")
 
     def last_sequence(self) -> int:
         return int(self._db.execute("SELECT coalesce(max(seq), 0) FROM records").fetchone()[0])

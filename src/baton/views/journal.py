@@ -1,11 +1,12 @@
 """A board's records: its live view, the daily memory, the standing memory and the errors.
 
-These files may hold the user's text too, so Baton only appends, or rewrites its own marked block.
+These files may hold the user's text too, so Baton only appends, rewrites its own marked block, or
+removes an old entry that is still as it wrote it.
 """
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,24 +41,37 @@ class Journal:
                 seq = int(self._bookmark.read_text())
         written: dict[Path, bytes] = {}
         for seq, record in self._store.log(seq):  # noqa: B020
-            if isinstance(record, RoundRecord):
-                day = time.strftime("%Y-%m-%d", time.localtime(record.at))
-                path, entry = folder / "memory" / f"{day}.md", _round(record)
-                _remember(folder / "MEMORY.md", record)
-            elif isinstance(record, LineFault):
-                path, entry = folder / ".learnings" / "ERRORS.md", _fault(record)
-            else:
+            if not isinstance(record, RoundRecord | LineFault):
                 continue
-            mark = f"<!-- baton {state.run.id}-{seq} -->"
+            if isinstance(record, RoundRecord):
+                _remember(folder / "MEMORY.md", record)
+            path, mark, entry = self._entry(state, seq, record)
             # The last engine may have died between an entry and its bookmark.
             if resuming and path not in written:
                 written[path] = _read(path)
             if mark.encode() not in written.get(path, b""):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("a", encoding="utf-8") as file:
-                    file.write(f"\n{mark}\n{entry}\n")
+                    file.write(entry)
         self._seq = seq
         self._bookmark.write_text(str(seq))
+
+    def entries(self, state: State, records: Mapping[int, Record]) -> Iterator[tuple[Path, str]]:
+        """What has been written for these records, and where."""
+        for seq, record in records.items():
+            if isinstance(record, RoundRecord | LineFault):
+                path, _, entry = self._entry(state, seq, record)
+                yield path, entry
+
+    def _entry(
+        self, state: State, seq: int, record: RoundRecord | LineFault
+    ) -> tuple[Path, str, str]:
+        """Its file, its mark, and its whole text."""
+        folder, mark = self._home.records(state.run), f"<!-- baton {state.run.id}-{seq} -->"
+        if isinstance(record, LineFault):
+            return folder / ".learnings" / "ERRORS.md", mark, f"\n{mark}\n{_fault(record)}\n"
+        day = time.strftime("%Y-%m-%d", time.localtime(record.at))
+        return folder / "memory" / f"{day}.md", mark, f"\n{mark}\n{_round(record)}\n"
 
     def write_board(self, state: State) -> None:
         parts = [f"# Task board: {state.run.slug}", _text(state.root.plan.goal)]

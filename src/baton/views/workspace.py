@@ -5,12 +5,15 @@ Everything here can be written again from the store, so a crash or a `git clean`
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 
 from baton.files import replace_file
 from baton.formats.state import AttentionEntry, timestamp, write_state
+from baton.git.clone import remove
 from baton.model.records import Attention, Record, TurnRecord
+from baton.model.run import Scope
 from baton.model.state import State
 from baton.runners.folder import JobFolder
 from baton.store.database import Store
@@ -65,7 +68,8 @@ class Workspace:
         self._write_attention(state)
         for scope in live:
             folder = self._home.workspace(state.run, scope.slug)
-            entries = self._attention[scope.key][-_ATTENTION_IN_STATE:]
+            entries = self._attention[scope.key]
+            del entries[:-_ATTENTION_IN_STATE]
             replace_file(
                 folder / "state.json", write_state(state_file.of_scope(state, scope, entries))
             )
@@ -76,6 +80,32 @@ class Workspace:
         self._stale = False
         self._due = began + max(1.0, (time.monotonic() - began) / _SHARE)
         return True
+
+    def forget_records(self, state: State, records: Mapping[int, Record]) -> None:
+        """Take what was written for these out of the logs. Whatever a person has changed stays."""
+        log = self._home.workspace(state.run) / "attention.log"
+        written: dict[Path, list[str]] = defaultdict(list)
+        written[log] = [_line(_entry(r)) for r in records.values() if isinstance(r, Attention)]
+        for path, entry in self._journal.entries(state, records):
+            written[path].append(entry)
+        for path in filter(Path.is_file, written):
+            left = whole = path.read_bytes()
+            for entry in written[path]:
+                left = left.replace(entry.encode(errors="replace"), b"", 1)
+            if not left and path != log:
+                path.unlink()
+            elif left != whole:
+                replace_file(path.resolve(), left)
+
+    def forget_scope(self, state: State, scope: Scope) -> None:
+        """Remove what Baton wrote for a subplanner, and its folder if nothing else is in it."""
+        self._attention.pop(scope.key, None)
+        self._settled.discard(scope.key)
+        folder = self._home.workspace(state.run, scope.slug)
+        for name in ("plan.json", "state.json", "attention.log", "handoffs"):
+            remove(folder / name)
+        if all(each.name == ".gitignore" for each in folder.glob("*")):
+            remove(folder)
 
     def _write_handoffs(self, state: State) -> None:
         written = last = 0
@@ -95,11 +125,11 @@ class Workspace:
         lines: dict[str, list[str]] = {"": []}
         for seq, record in self._store.records(Attention, after=self._attention_seq):
             self._attention_seq = seq
-            entry = AttentionEntry(timestamp(record.at), one_line(record.message))
+            entry = _entry(record)
             task = state.tasks.get(record.task or "")
             for key in {"", (task and task.scope) or ""}:
                 self._attention[key].append(entry)
-                lines.setdefault(key, []).append(f"[{entry.at}] {entry.message}\n")
+                lines.setdefault(key, []).append(_line(entry))
         for key, new in lines.items():
             log = self._home.workspace(state.run, state.scopes[key].slug) / "attention.log"
             log.parent.mkdir(parents=True, exist_ok=True)
@@ -108,6 +138,14 @@ class Workspace:
                 # An earlier engine has written some of these already.
                 present = set(file) if first else set()
                 file.writelines(line for line in new if line not in present)
+
+
+def _entry(record: Attention) -> AttentionEntry:
+    return AttentionEntry(timestamp(record.at), one_line(record.message))
+
+
+def _line(entry: AttentionEntry) -> str:
+    return f"[{entry.at}] {entry.message}\n"
 
 
 def one_line(text: str) -> str:
