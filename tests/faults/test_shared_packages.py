@@ -41,7 +41,9 @@ def project(scratch, tmp_path):
         (pytest.fail if os.environ.get("CI") else pytest.skip)("bubblewrap has no overlays here")
     files = {"uv": INSTALLER, "sound": IS_SOUND, "src/code": "", ".gitignore": ".venv\nbuilt\n"}
     scratch.commit(files)
-    scratch.configure(setup="sh uv", setup_inputs=["uv"], check="sh sound")
+    (uv := scratch.root / "bin/uv").write_text("#!/bin/sh\nexec sh ./uv")
+    uv.chmod(0o755)
+    scratch.configure(setup="uv sync", setup_inputs=["uv"], check="sh sound")
     return scratch
 
 
@@ -90,13 +92,23 @@ def test_a_program_that_was_built_for_one_path_is_not_shared(project):
 def test_the_last_proof_of_uv_sync_installs_again_only_for_other_inputs(
     project, changed, installed
 ):
-    (uv := project.root / "bin/uv").write_text(f"#!/bin/sh\n{INSTALLER}rm -rf src/built")
-    uv.chmod(0o755)
+    project.commit({"uv": f"{INSTALLER}rm -rf src/built"})
     project.configure(setup="uv sync --locked", check="grep -q sound .venv/lib/package")
     project.agent(f"echo broken > .venv/lib/package; echo new > src/{changed}; work")
     project.plan(task("a"))
     project.run()
     assert installs(project) == ["baton", *installed]
+
+
+def test_a_set_up_that_edits_a_package_reaches_neither_the_store_nor_the_next_set_up(project):
+    edit, check = "echo edited > .venv/lib/package", "grep -q sound .venv/lib/package"
+    project.plan(task("a"))
+    for setup in (f"uv sync && {edit} && false", f"uv sync; {edit}"):
+        project.configure(setup=setup, check=f"{check} || exit 127")
+        project.run(code=2)
+    assert (project.root / "home/.cache/uv/package").read_text() == "sound\n"
+    project.configure(setup="uv sync", check=check)
+    project.run()
 
 
 def test_without_the_sandbox_no_package_is_a_hard_link_to_a_store(scratch):

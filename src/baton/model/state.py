@@ -128,6 +128,7 @@ class State:
             index.pop(task.key, None)
         self.scope_agenda.pop(task.key, None)
         self.groups.pop((task.scope, task.group or ""), None)
+        self.ready = None  # Its heaps may still name the task.
 
     def touch(self, task: Task) -> None:
         """Have the task saved, and looked at again."""

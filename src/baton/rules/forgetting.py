@@ -19,6 +19,8 @@ def past_trees(state: State, has_history: Callable[[str], bool]) -> list[Task]:
     """The past trees, with all their tasks, that nothing in the state or the history names."""
     past = (task for task in state.members_of("") if is_past_tree(state, task))
     trees = [list(_whole(state, task)) for task in past if not has_history(task.key)]
+    # People may yet comment on a task's pull request.
+    trees = [tree for tree in trees if not any(t.spec.open_pr for t in tree)]
     trees = [tree for tree in trees if all(t.ended and not has_history(t.key) for t in tree)]
     if not trees:
         return []

@@ -1,8 +1,8 @@
 """One copy of the packages that uv or pnpm installs, for all of a run's checkouts.
 
-Set-up runs once on the base, in a checkout beside the installer's store, from which it can make
-hard links. What it installs becomes a layer, which the sandbox lays under each checkout. A write
-goes to the checkout, and never to the layer, and so never to the store.
+The installer runs once on the base, in a checkout beside its store, from which it can make hard
+links. What it installs becomes a layer, which the sandbox lays under each checkout. A write goes to
+the checkout, and never to the layer, and so never to the store.
 """
 
 import mmap
@@ -11,6 +11,8 @@ import re
 import shutil
 import time
 from collections.abc import Iterator
+from hashlib import sha256
+from itertools import takewhile
 from pathlib import Path
 from stat import S_ISLNK, S_ISREG
 
@@ -27,6 +29,7 @@ from baton.signals import try_lock
 
 # These keep the packages that they find, where `npm ci` would delete them all first.
 _INSTALLERS = re.compile(r"\b(uv|pnpm)\b")
+_INSTALL = re.compile(r" *(uv (sync|venv|pip (install|sync))|pnpm (install|i))( [-\w=./, ]*)?")
 _SIGNS = ("pyvenv.cfg", ".modules.yaml")
 # This installs what `_UV_INPUTS` name, runs no script of theirs, and builds the project again.
 _ONLY_UV_SYNC = re.compile(r"uv sync( --(locked|frozen|dev|all-\w+|(extra|group)[ =][\w-]+))*")
@@ -52,7 +55,9 @@ class SharedPackages:
         job, self._context, self._checkout = context.job, context, context.checkout
         self._work = self._checkout.work
         self._folder = self._checkout.folder.with_name("packages")
-        self._listing = self._folder / "contents.json"
+        # What an earlier set-up installed must not stand in for what this one leaves out.
+        given = sha256(repr((job.setup, job.copy)).encode()).hexdigest()
+        self._listing = self._folder / f"{given}.json"
         self._applies = (
             context.confined and not job.own_path and _INSTALLERS.search(job.setup or "")
         )
@@ -102,7 +107,9 @@ class SharedPackages:
 
     def _install(self) -> _Contents:
         job, repo = self._context.job, self._checkout.repo
-        store, linking = self._find_store()
+        # Any other command might edit a package, and so the store and the user's own packages.
+        installs = "&&".join(takewhile(_INSTALL.fullmatch, (job.setup or "").split("&&"))).strip()
+        store, linking = self._find_store(installs) if installs else (self._folder, {})
         first = Checkout(repo, store / f"baton-{self._folder.parent.name}")
         remove(first.folder)  # what a kill has left
         first.folder.mkdir(mode=0o700, parents=True)
@@ -112,7 +119,7 @@ class SharedPackages:
             first.attach("setup", job.commit, job.branches)
             first.setup_output.copy_in(repo.worktree, [*job.copy, *repo.hook_patterns])
             with self._context.working_in(first, linking):
-                failed = self._context.shell(job.setup or "").code
+                failed = self._context.shell(installs or job.setup or "").code
             contents = _Contents() if failed else _survey(first, job.commit, began)
             for top in (*contents.packages, *contents.rest):
                 target = self._source(contents, top)
@@ -124,15 +131,15 @@ class SharedPackages:
         finally:
             remove(first.folder)
 
-    def _find_store(self) -> tuple[Path, dict[str, str]]:
+    def _find_store(self, installs: str) -> tuple[Path, dict[str, str]]:
         """A folder in the same mount of the sandbox as the store, and the variables for linking."""
-        setup, linking = self._context.job.setup or "", {"UV_LINK_MODE": "hardlink"}
-        if "pnpm" not in setup and not (self._work / "pnpm-lock.yaml").exists():
+        linking = {"UV_LINK_MODE": "hardlink"}
+        if "pnpm" not in installs:
             return user_cache_path().resolve(), linking
         answer = self._context.folder.path / "store"
         self._context.shell("pnpm store path", stdout=answer)
         store = Path(os.fsdecode(answer.read_bytes().strip())).parent
-        if store.resolve() in toolchains.shared_writable():
+        if store.is_absolute() and store.resolve() in toolchains.shared_writable():
             return store.resolve(), linking | hard_links.for_pnpm(store_dir=str(store))
         return self._folder, {}
 
