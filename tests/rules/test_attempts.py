@@ -1,6 +1,7 @@
 """A task's attempts, each with its own checkout, session, commit and usage."""
 
 from baton.model import events
+from baton.model.agent import Session
 from baton.model.effects import Turn
 from baton.model.replies import Handoff
 from baton.rules import attempts, turns
@@ -46,4 +47,28 @@ def test_two_attempts_can_have_turns_at_once_and_each_result_finds_its_own():
     world.settle()
     assert [each.work.commit for each in task.attempts] == [each.result.commit for each in ends]
     assert [each.usage.cost_usd for each in task.attempts] == [1, 1]
-    assert (world.state.root.tip, world.state.checkouts) == (ends[1].result.commit, set())
+    assert (world.state.root.tip, world.state.checkouts) == (ends[1].result.commit, {})
+
+
+def test_tasks_that_wait_for_a_check_hold_at_most_two_checkouts_for_each_slot():
+    world = planned(*"abcdefgh", max_parallel=2, check="test")
+    used = set()
+    while world.pending(Turn):
+        turn = world.pending(Turn)[0]
+        used.add(turn.checkout)
+        ended = world.ending(turn, "bad", handoff=Handoff("success"))
+        ended.result.outcome.session = Session(turn.task)
+        world.send(ended)
+        world.restart()
+    assert used == {1, 2, 3, 4}
+    kept = {key for key, task in world.state.tasks.items() if task.attempt.session}
+    assert len(kept) == 4
+
+    # Each is repaired from its own work, in its own session or in a new one.
+    commits = {key: task.commit for key, task in world.state.tasks.items()}
+    while world.state.unfinished[""]:
+        world.settle()
+        for turn in world.pending(Turn):
+            assert turn.checkout in used and turn.start == commits[turn.task]
+            assert turn.session in (None, Session(turn.task))
+            world.succeed(turn.task)

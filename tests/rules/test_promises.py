@@ -17,7 +17,8 @@ STEPS = 150
 
 
 def what_is_saved_is_what_is_so(world, state):
-    assert encoded(world.store.load()) == encoded(state)
+    saved = world.store.load()
+    assert (encoded(saved), saved.checkouts) == (encoded(state), state.checkouts)
 
 
 def nothing_waits_to_be_looked_at(world, state):

@@ -68,7 +68,8 @@ class State:
         # One unmet need of each pending task. Until that one moves, the others do not matter.
         self.watching: dict[str, str] = {}
         self.open_feedback: Keys = {}
-        self.checkouts: set[int] = set()
+        # The task that holds each checkout.
+        self.checkouts: dict[int, str] = {}
         # Queued tasks, as one heap for each list of agents that may take them.
         self.ready: dict[tuple[str, ...], list[Priority]] | None = None
         self.deferred: Keys = {}
@@ -113,7 +114,7 @@ class State:
             self.groups[task.scope, task.group][task.key] = None
         if not task.told:
             self.untold[task.scope][task.key] = None
-        self.checkouts.update(each.checkout for each in task.attempts if each.checkout is not None)
+        self.checkouts |= {each.checkout: task.key for each in task.attempts if each.checkout}
         if task.spec.depends_on or task.spec.verifies:
             for name in task.spec.needs:
                 self.dependents[task.sibling(name)][task.key] = None

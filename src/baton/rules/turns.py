@@ -1,7 +1,6 @@
 """A turn: where it starts from, and at its end, keeping its work and reading its reply."""
 
 from copy import copy
-from itertools import count
 
 from baton.model.agent import Failure
 from baton.model.effects import Effect, Merge, Note, Turn
@@ -42,9 +41,7 @@ def start(state: State, task: Task, attempt: Attempt, agent: str) -> None:
     task.started_at = task.started_at or state.now
     if task.line:
         rounds.on_turn_started(state, task)
-    if attempt.checkout is None:
-        attempt.checkout = next(n for n in count(1) if n not in state.checkouts)
-        state.checkouts.add(attempt.checkout)
+    attempt.checkout = attempt.checkout or attempts.take_checkout(state, task)
     attempt.session = attempt.session if attempt.agent == agent else None
     attempt.agent, attempt.model = agent, routing.model(state, task, agent)
     attempt.number = attempt.number or 1
