@@ -45,6 +45,10 @@ def done_means_landed_and_checked(world, state):
             continue
         landed = world.commits[state.scope_of(task).tip]
         assert world.commits[task.commit] <= landed
+        if task.integrates and task.commit != task.part.combined and not task.overruled:
+            for repeat in (state.tasks[key] for key in task.part.repeated.values()):
+                is_excused = repeat.phase == "dropped" or repeat.overruled
+                assert is_excused or repeat.as_verifier.subject == task.commit
         if task.plans:
             assert not state.unfinished[task.leads]
             assert world.commits[state.scopes[task.leads].tip] <= landed

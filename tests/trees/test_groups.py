@@ -143,11 +143,20 @@ def test_leave_to_change_tests_is_only_for_the_member_that_has_it(scratch, edito
     assert log(scratch) == ([] if code else ["a", "b"])
 
 
-def test_a_verdict_from_before_the_integrating_turn_says_so(scratch):
-    scratch.configure(check="[ ! -e a.txt ]")
-    scratch.agent(
-        "case $T in group-*) rm a.txt; ok ;; v) verdict unit-test-verified ;; *) work ;; esac"
-    )
-    scratch.plan(member("a"), member("b"), verifier("v", "a"))
+def test_work_that_the_integrating_turn_undoes_is_verified_again(scratch):
+    scratch.configure(check="[ ! -e a.txt ] || [ -e glue ]")
+    scratch.agent("""case $T.$N in
+      group-g-1.1) rm a.txt; ok ;;
+      group-g-1.2) echo a > a.txt; : > glue; ok ;;
+      v.1) verdict type-check-only ;;
+      v-*) [ -e a.txt ] && verdict unit-test-verified || verdict verifier-failed 'It is gone.' ;;
+      *) work ;;
+    esac""")
+    scratch.plan(member("a", acceptance=["Has a.txt"]), member("b"), verifier("v", "a"))
     scratch.run()
-    assert "unit-test-verified on earlier work" in scratch.baton("evidence", "job", "a").stdout
+    assert scratch.turns()[3:] == ["group-g-1.1", "v-again-1.1", "group-g-1.2", "v-again-1.2"]
+    assert all(each in scratch.prompt("v-again-1.1") for each in ("Do a", "Has a.txt", "Do v"))
+    assert "It is gone." in scratch.prompt("group-g-1.2")
+    found = scratch.tasks()["a"]
+    assert (found["verification"], scratch.show("a.txt")) == ("unit-test-verified", "a")
+    assert "earlier work" not in found["assurance"]

@@ -16,7 +16,15 @@ from baton.model.effects import Note
 from baton.model.records import Evidence
 from baton.model.run import Scope
 from baton.model.state import State
-from baton.model.task import CandidatePart, ChooserPart, PatchPart, RevisionPart, Task, VerifierPart
+from baton.model.task import (
+    CandidatePart,
+    ChooserPart,
+    GroupPart,
+    PatchPart,
+    RevisionPart,
+    Task,
+    VerifierPart,
+)
 from baton.prompts import Prompts
 from baton.rules import approval, commands, inbox, limits, plans, tasks
 from baton.store import origins
@@ -98,7 +106,7 @@ def brief(state: State, store: Store, home: Home, task: Task, notes: list[Note])
         "reference": [],
         "continues": task.commit not in (None, task.work.contains, task.work.start),
         "dependencies": [_upstream(state, store, each) for each in needs if each is not target],
-        "target": _target(state, store, target) if target else None,
+        "target": _target(state, store, task, target) if target else None,
         "last_look": last_look(store, task, target) if target else None,
         "tasks": _roster(state, task) if task.plans else [],
         "agents": state.run.agents,
@@ -200,13 +208,21 @@ def _upstream(state: State, store: Store, task: Task) -> dict[str, object]:
     }
 
 
-def _target(state: State, store: Store, target: Task) -> dict[str, object]:
+def _target(state: State, store: Store, verifier: Task, target: Task) -> dict[str, object]:
     trial = target.gating.trial
     changes = f"{trial.onto[:12]}...{trial.commit[:12]}" if trial else ""
     evidence = (each for _, each in store.records(Evidence, task=target.key))
     referred = [each.output for each in evidence if each.result == "referred"]
     more = {"task": target.spec, "range": changes, "test_changes": referred[-1] if referred else ""}
-    return _upstream(state, store, target) | more
+    seen = _upstream(state, store, target) | more | {"integration": ""}
+    if first := state.tasks.get(verifier.as_verifier.repeats or ""):
+        # The checkout has the group's work, and the question is the member's.
+        member = state.target(first)
+        assert isinstance(target.part, GroupPart)
+        integration = f"{(target.part.combined or '')[:12]} {(target.commit or '')[:12]}"
+        seen |= _upstream(state, store, member) | {"passed": seen["passed"]}
+        seen |= {"task": member.spec, "integration": integration}
+    return seen
 
 
 def _group(state: State, task: Task) -> dict[str, object] | None:

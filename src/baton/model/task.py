@@ -205,6 +205,8 @@ class VerifierPart(Stored, tag="verifier"):
     excused: str | None = None
     # Set if Baton added it only to judge a task's changes to tests: that task's key.
     judges_tests_of: str | None = None
+    # Set if it asks again, of a group's integrated work, what a member's verifier asked: its key.
+    repeats: str | None = None
 
 
 class SyncPart(Stored, tag="sync"):
@@ -268,6 +270,8 @@ class GroupPart(Stored, tag="group"):
     combined: str | None = None
     # The members that `combined` lacks, with the files in which they conflict with it.
     conflicts: dict[str, list[str]] = {}
+    # The members' verifiers that are repeated on integrated work, each with the task that does so.
+    repeated: dict[str, str] = {}
     # Its members have been given its ending.
     closed: bool = False
 
@@ -449,7 +453,8 @@ class Task(Stored, kw_only=True):
     @property
     def is_auxiliary(self) -> bool:
         """Whether Baton added it only to bring other tasks' work to landing."""
-        judges = isinstance(self.part, VerifierPart) and self.part.judges_tests_of
+        part = self.part
+        judges = isinstance(part, VerifierPart) and (part.judges_tests_of or part.repeats)
         return bool(judges or self.competes_for or self.integrates)
 
     @property

@@ -3,7 +3,8 @@
 A member goes through its gates without the project's check, which it cannot pass alone, and waits
 in `landing`. Baton adds one task for the group. When every member waits, that task puts their
 commits together and takes them through the gates as one. Its repair is the integrating turn.
-However it ends, its members end the same way.
+That turn can undo what a member's verifier passed, so each such verifier is repeated on its work.
+However the group's task ends, its members end the same way.
 """
 
 from msgspec.structs import replace
@@ -13,7 +14,7 @@ from baton.model.events import Merged
 from baton.model.plan import TaskSpec
 from baton.model.replies import Handoff
 from baton.model.state import State
-from baton.model.task import Attempt, GroupPart, Reply, Task, Work
+from baton.model.task import Attempt, GroupPart, Reply, Task, VerifierPart, Work
 from baton.patterns import matcher, problems
 from baton.rules import attempts, gating, holds, tasks
 from baton.rules.gates.finding import LandingResult
@@ -53,6 +54,7 @@ def _follow(state: State, whole: Task, members: list[Task]) -> None:
         tasks.move(state, whole, "retry")
     if spec != whole.spec:
         tasks.respecify(state, whole, spec)
+    _repeat_verifiers(state, whole, members)
     if whole.phase != "pending" or whole.effect or len(ready) < len(members):
         return
     if ready != part.members or part.combined is None:
@@ -61,6 +63,29 @@ def _follow(state: State, whole: Task, members: list[Task]) -> None:
         tasks.move(state, whole, "unblock")
     else:
         gating.begin(state, whole)
+
+
+def _repeat_verifiers(state: State, whole: Task, members: list[Task]) -> None:
+    """Keep one verifier of the group's for each of its members', while it has integrated work."""
+    part = _part(whole)
+    integrated = not whole.ended and whole.phase != "pending" and whole.commit != part.combined
+    wanted = {
+        verifier.key: verifier
+        for member in (members if integrated else ())
+        for verifier in state.verifiers(member)
+        if verifier.phase == "judged"
+        and not (verifier.overruled or member.gating.waives("verifier"))
+    }
+    for key, repeat in [(key, state.tasks[each]) for key, each in part.repeated.items()]:
+        if key not in wanted or wanted[key].specified_at > repeat.specified_at:
+            tasks.drop(state, repeat, "the work that it was to verify has changed")
+            del part.repeated[key]
+            state.touch(whole)
+    for key, verifier in wanted.items() if whole.phase == "verifying" else ():
+        if key not in part.repeated and not whole.gating.waives("verifier"):
+            stem, again = f"{verifier.spec.name}-again", VerifierPart(repeats=key)
+            part.repeated[key] = tasks.add_verifier(state, whole, stem, verifier.spec, again).key
+            state.touch(whole)
 
 
 def _entry(spec: TaskSpec, members: list[Task]) -> TaskSpec:
@@ -124,6 +149,8 @@ def _close(state: State, whole: Task, members: list[Task]) -> None:
     part, scope = _part(whole), state.scope_of(whole)
     part.closed = True
     state.touch(whole)
+    if whole.phase != "done":
+        _repeat_verifiers(state, whole, [])
     for member in members:
         if whole.phase == "done" and member.key in part.members:
             gating.judge(state, member, LandingResult(scope.passed == scope.tip, scope.tests))

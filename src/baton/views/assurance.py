@@ -123,13 +123,21 @@ def _verdict(state: State, verifier: Task, target: Task | None) -> list[Statemen
     overruled = bool(verifier.overruled) or (excused and part.verdict in BAD_NEWS)
     if _is_imported(verifier):
         return [Statement("imported", verifier.spec.name, part.verdict, overruled)]
-    outdated = target is not None and (part.subject != target.commit or _reworked(state, target))
+    integrations = _integrations(state, target) if target else []
+    for repeat in filter(None, (each.repeated.get(verifier.key) for each in integrations)):
+        if said := of_task(state, state.tasks[repeat]).statements:
+            return said
+    outdated = target is not None and (part.subject != target.commit or bool(integrations))
     return [Statement("verifier", verifier.spec.name, part.verdict, overruled, outdated)]
 
 
-def _reworked(state: State, member: Task) -> bool:
-    """Whether an integrating turn has had its hands on the work since."""
-    return any(
-        isinstance(each.part, GroupPart) and each.turns and member.key in each.part.members
-        for each in state.group_of(member)
-    )
+def _integrations(state: State, member: Task) -> list[GroupPart]:
+    """The tasks of its group that have changed its work since it passed its own gates."""
+    wholes = ((each, each.part) for each in state.group_of(member) if each.phase != "dropped")
+    return [
+        part
+        for whole, part in wholes
+        if isinstance(part, GroupPart)
+        and member.key in part.members
+        and whole.commit != part.combined
+    ]
