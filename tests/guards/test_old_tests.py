@@ -40,9 +40,9 @@ def test_a_move_counts_only_if_the_test_would_still_run(project, destination, is
     assert found.removed == ([] if is_move else ["tests/test_sum.py"])
 
 
-def test_added_lines_are_not_listed_but_are_taken_back(project):
+def test_added_assertions_are_not_listed_but_are_taken_back(project):
     before = {"test_a.py": TEST, "test_b.py": TEST, "code.py": "old"}
-    edits = {"test_a.py": (":\n", ":\n    add = max\n"), "test_b.py": ("2", "3"), "code.py": "new"}
+    edits = {"test_a.py": (":\n", ":\n    assert add\n"), "test_b.py": ("2", "3"), "code.py": "new"}
     found = project.examine(before, edits)
     assert found.edited == ["test_b.py"]
     assert project.files(found.as_they_were) == before | {"code.py": "new"}

@@ -1,6 +1,6 @@
 """Finds what a change does to the project's tests, and to the way that it is checked.
 
-There are two ideas. Tests are never interpreted: `restore` puts the old ones back, so that the
+There are two ideas. Tests are hardly read: `restore` puts the old ones back, so that the
 check itself can say whether they still pass. Every other file that defines the check is boiled
 down to the part that does so, and that part may only grow. `reach` finds the scripts and targets
 that the commands run, `steps` and `build_files` read them, and `settings` reads the rest.

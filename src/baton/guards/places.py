@@ -40,6 +40,12 @@ def is_named_as_test(path: str) -> bool:
     return bool(_TEST_NAME.search(path))
 
 
+def is_data(path: str) -> bool:
+    """Whether a file among the tests is only read by them, as a fixture or a snapshot is."""
+    suffix = PurePosixPath(path).suffix
+    return bool(suffix) and not re.fullmatch(rf"\.({_CODE}|bats|t|h|hpp)", suffix)
+
+
 def stem(path: str) -> str:
     return PurePosixPath(path).name.partition(".")[0]
 

@@ -10,7 +10,15 @@ from baton.git.file_changes import ABSENT, FileChange, Version, file_changes
 from baton.git.repository import Repository
 from baton.guards import inline_tests, restore, settings, test_code
 from baton.guards.build_files import cmake_steps
-from baton.guards.places import BUILD_FILE, SAMPLE, is_named_as_test, is_test, nicknames, stem
+from baton.guards.places import (
+    BUILD_FILE,
+    SAMPLE,
+    is_data,
+    is_named_as_test,
+    is_test,
+    nicknames,
+    stem,
+)
 from baton.guards.reach import Reach
 from baton.guards.steps import only_adds
 
@@ -26,7 +34,7 @@ class GuardedChanges:
     settings: list[str] = field(default_factory=list)
     # Tests that were deleted.
     removed: list[str] = field(default_factory=list)
-    # Tests in which lines were changed or removed, or that gained a way to be skipped.
+    # Tests that changed by more than new tests, and new files that act on the old ones.
     edited: list[str] = field(default_factory=list)
     # Files that would be in one of those lists, had the plan not allowed their change.
     allowed: list[str] = field(default_factory=list)
@@ -52,6 +60,10 @@ def examine(
         work = _Examination(changes, blobs, reach)
         free = {change.path for change in changes if exempt(printable(change.path))}
         holders = sorted(work.tests + work.with_inline_tests)
+        shared = [test for test in holders if test.added and work.is_shared(test)]
+        shared = shared if shared and _has_tests(repo, onto) else []
+        # The changes that can reach a test that was there before.
+        acting = [test for test in holders if not test.added or test in shared]
         found = {
             "settings": [
                 change.path
@@ -60,12 +72,9 @@ def examine(
                 or work.alters_check(change)
             ],
             "removed": [t.path for t in holders if t.deleted and t.path not in work.moves],
-            "edited": [test.path for test in holders if work.may_weaken(test)],
+            "edited": [test.path for test in acting if work.may_weaken(test)],
         }
-        unfree = [test for test in holders if test.path not in free]
-        differs = any(not test.added for test in unfree) or (
-            any(map(work.is_shared, unfree)) and _has_tests(repo, onto)
-        )
+        differs = any(test.path not in free for test in acting)
         old_files = work.old_tests(repo, free) if differs else None
     return GuardedChanges(
         **{name: [printable(p) for p in paths if p not in free] for name, paths in found.items()},
@@ -134,14 +143,14 @@ class _Examination:
         return test_code.is_shared(test.path, (self._texts(test) or ("", ""))[1])
 
     def may_weaken(self, test: FileChange) -> bool:
-        if test.added or test.deleted:
+        if test.deleted:
             return False
         texts = self._texts(test)
         if not texts or test.disabled or not any(texts):
             return test.disabled or test.old.blob != test.new.blob
         if test in self.with_inline_tests:
             return test_code.may_weaken(*("\n".join(inline_tests.modules(each)) for each in texts))
-        return test_code.may_weaken(*texts)
+        return (test_code.loses_lines if is_data(test.path) else test_code.may_weaken)(*texts)
 
     def old_tests(self, repo: Repository, free: set[str]) -> dict[str, Version]:
         """The files to put back. New tests are left out, as they may need what old ones gained."""
