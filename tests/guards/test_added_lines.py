@@ -42,6 +42,8 @@ WEAKEN = [
 LEAVE_ALONE = [
     "import os\n+import re\n+from app import g\ndef test_a():\n    assert f(os)",
     "from app import (\n    f,\n+    g,\n)",
+    "+from app import (  # noqa\n+    g,  # as f, but new\n+)\ndef test_a():\n    f(new)",
+    "+import './polyfill'; // Why.\nit('a', f);",
     "def test_a():\n+    # Why.\n    assert f()\n+    other = g()\n+    assert other",
     "+@pytest.mark.skipif(WINDOWS)\n+def test_b():\n+    return\n@mark\ndef test_a():\n    f()",
     "def test_a():\n    f()\n+LIMIT = 3\n+def test_b():\n+    f('''\n+at the margin\n+''')",

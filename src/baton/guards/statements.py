@@ -43,6 +43,10 @@ def without_strings(text: str) -> str:
     return _QUOTED.sub(lambda found: "" if found.lastgroup else '""', text).rstrip()
 
 
+def without_remarks(text: str) -> str:
+    return _QUOTED.sub(lambda found: "" if found.lastgroup else found[0], text)
+
+
 def _continues(line: str) -> bool:
     return bool(_DECORATES.match(line) or _CLOSES.match(line))
 

@@ -9,7 +9,7 @@ import operator
 import re
 from collections.abc import Sequence
 
-from baton.guards.statements import Statement, parse, without_strings
+from baton.guards.statements import Statement, parse, without_remarks, without_strings
 
 _SHARED_FILE = re.compile(r"(^|/)(conftest\.py\Z|__mocks__/)")
 _SHARED_LINE = re.compile(
@@ -88,7 +88,7 @@ def _is_like(was: Statement, now: Statement) -> bool:
 
 def _imported(statement: Statement) -> set[str]:
     """An import's source, and each thing that it takes from there."""
-    parts = re.split(r"[,(){};\n]|\bimport\b", statement.text)
+    parts = re.split(r"[,(){};\n]|\bimport\b", without_remarks(statement.text))
     return {part.strip() for part in parts} - {""}
 
 
@@ -99,9 +99,8 @@ def _is_harmless(new: Statement, taken: set[str]) -> bool:
         return False
     if _IMPORT.match(head):
         parts = (each for each in _imported(new) if not each.startswith("from "))
-        return taken.isdisjoint(
-            without_strings(each).split()[-1] for each in parts if not each.endswith("::")
-        )
+        words = (without_strings(each).split() for each in parts if not each.endswith("::"))
+        return taken.isdisjoint(each[-1] for each in words if each)
     if _CONTROLS.match(head):
         return bool(new.body) and all(_is_harmless(each, taken) for each in new.body)
     if without_strings(new.lines[-1]).endswith(","):
