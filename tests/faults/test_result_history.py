@@ -98,6 +98,17 @@ def test_the_users_branch_that_a_task_starts_from_keeps_its_commits(scratch):
     assert scratch.git("diff", "--name-only", "baton/job^!") == "b.txt"
 
 
+def test_paths_bind_what_a_task_does_to_the_users_branch_that_it_starts_from(scratch):
+    scratch.git("switch", "-qc", "feature")
+    scratch.commit({"mine.txt": "x"})
+    scratch.git("switch", "-q", "main")
+    scratch.agent("case $N in 1) rm mine.txt ;; *) printf x > mine.txt ;; esac; work")
+    scratch.plan(task("a", startingRef="feature", pathsAllowed=["a.txt"]))
+    scratch.run()
+    assert scratch.files() == {"README.md", "a.txt", "mine.txt"}
+    assert "mine.txt is outside the allowed paths" in scratch.prompt("a.2")
+
+
 def test_a_conflict_that_is_repaired_makes_no_merge(scratch):
     scratch.agent(f"""case $T.$N in
       b.1) {landed(scratch, "a.txt")}; echo b > README.md ;;

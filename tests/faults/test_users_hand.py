@@ -150,17 +150,35 @@ def test_a_commit_on_the_branch_of_a_running_task_is_taken_up(scratch, stay):
     assert mine in scratch.git("rev-list", "orch/job/a")
 
 
-def test_a_commit_that_comes_while_its_task_is_in_the_gates_is_pointed_out(scratch):
+@pytest.mark.parametrize(
+    ("group", "change", "code", "files"),
+    [
+        ({}, "late.txt", 0, {"a.txt", "late.txt"}),
+        ({}, "amend", 0, {"renamed.txt"}),
+        ({}, "bad", 1, {"a.txt"}),
+        ({"group": "g"}, "late.txt", 0, {"a.txt", "late.txt"}),
+    ],
+)
+def test_a_commit_that_comes_while_its_task_is_in_the_gates_meets_them_next(
+    scratch, group, change, code, files
+):
+    scratch.configure(check="test ! -e bad")
     scratch.agent("case $T in v) signal v; await go; verdict unit-test-verified ;; *) work ;; esac")
-    scratch.plan(task("a"), verifier("v", "a"))
+    scratch.plan(task("a", **group), task("b", **group), verifier("v", "a"))
     engine = scratch.start()
     scratch.await_signal("v")
-    commit_on(scratch, "orch/job/a", "late.txt")
+    scratch.git("checkout", "-q", "orch/job/a")
+    if change == "amend":
+        scratch.git("mv", "a.txt", "renamed.txt")
+        scratch.git("commit", "-q", "--amend", "--no-edit")
+    else:
+        scratch.commit({change: "mine"}, "My own")
+    scratch.git("checkout", "-q", "main")
     scratch.signal("go")
-    assert engine.wait() == 0
-    assert "your commits on orch/job/a came after its last turn" in scratch.attention()
-    scratch.baton("clean", "job")
-    assert "late.txt" in scratch.files("orch/job/a")
+    assert engine.wait() == code
+    assert scratch.files() == {"README.md", "b.txt", *files}
+    assert sorted(scratch.turns()) == ["a.1", "b.1", "v.1"]
+    assert ("My own" in scratch.git("log", "--format=%s", "baton/job")) == (change == "late.txt")
 
 
 def test_a_clash_with_a_running_turn_that_leaves_no_markers_goes_back(scratch):

@@ -8,9 +8,10 @@ from baton.engine import changes
 from baton.engine.briefing import Briefing
 from baton.engine.fingerprint import fingerprint
 from baton.errors import BatonError, BranchConflictError
-from baton.git import inspection, messages, refs
+from baton.git import commits, inspection, messages, refs
+from baton.git.landed import task_of
 from baton.git.landing import Addition, Change, Lander
-from baton.git.merge import Ancestry, MergeResult
+from baton.git.merge import Ancestry, MergeResult, changed_files
 from baton.git.repository import Repository
 from baton.git.workspaces import without_workspaces
 from baton.model import events
@@ -18,7 +19,7 @@ from baton.model.config import Config
 from baton.model.effects import Merge, Move, Turn
 from baton.model.jobs import TurnJob, TurnResult
 from baton.model.state import State
-from baton.model.task import Task
+from baton.model.task import GroupPart, PatchPart, Task
 
 # Thousands of loose refs slow every git command down, and loose objects fill the disk.
 _PACK_EVERY = 200
@@ -62,8 +63,12 @@ class Merger:
 
     def prepare_move(self, state: State, move: Move) -> Callable[[], events.Moved]:
         scope = state.scopes[move.scope]
-        batch = (state.tasks[key] for key in scope.batch)
-        landing = {t.branch: t.commit for t in batch if t.commit and t.turns and not t.plans}
+        batch = [state.tasks[key] for key in scope.batch]
+        groups = [each.part for each in batch if isinstance(each.part, GroupPart)]
+        batch += [state.tasks[key] for group in groups for key in group.members]
+        landing = {
+            t.branch: (t.key, t.commit) for t in batch if t.commit and t.turns and not t.plans
+        }
         return partial(self._move, move, scope.branch, scope.base, state.run.slug, landing)
 
     def start_turn(self, job: TurnJob, turn: Turn, brief: Briefing) -> list[str]:
@@ -136,6 +141,9 @@ class Merger:
             private = changes.confidential_for(self._repo, config) if is_new else None
             seen = inspection.inspect(git, added.given, event.commit, added.head.message, private)
             event.files, event.markers, event.findings = seen
+            if added.given[1:] and not change.merge_message:
+                joined = self._ancestry.merge(effect.onto, added.given[1], "The user's work alone")
+                event.own_files = changed_files(git, joined.commit, event.commit)
             if private and change.rewrites:
                 # The tip still has what the user has dropped, so only the new base excuses it.
                 seen = inspection.inspect(git, added.given[-1:], event.commit, "", private)
@@ -173,9 +181,9 @@ class Merger:
         return event
 
     def _move(
-        self, move: Move, branch: str, base: str, run: str, landing: dict[str, str]
+        self, move: Move, branch: str, base: str, run: str, landing: dict[str, tuple[str, str]]
     ) -> events.Moved:
-        """`landing` has the branch and the commit of each task that this move lands."""
+        """`landing` has the key and the commit of each task that this move lands, by its branch."""
         git, private, contains = self._repo.git, self._private, self._ancestry.git.contains
         if move.scope:
             private += f"/subplanners/{branch.removeprefix('orch/')}"
@@ -186,10 +194,26 @@ class Merger:
         if off_base and messages.has_commit_of(git, run, f"{move.new}..{moved.foreign}"):
             event.foreign = None
         tips = refs.under(git, *(f"refs/heads/{name}" for name in landing)) if landing else {}
-        for name, commit in landing.items():
-            if not contains(commit, tips.get(f"refs/heads/{name}", commit)):
-                event.late.append(name)
+        for name, (key, commit) in landing.items():
+            tip = tips.get(f"refs/heads/{name}", commit)
+            if not contains(commit, tip) and (late := self._late_work(name, tip, commit, run)):
+                self._pin(f"late-{late.id}", late.id)
+                event.late.append(PatchPart(commit=late.id, message=late.message, amends=key))
         return event
+
+    def _late_work(self, branch: str, tip: str, landed: str, run: str) -> commits.Commit | None:
+        """One commit that adds to a task's `landed` work what the user has done on its branch."""
+        git = self._repo.git
+        (last,) = commits.read(git, "-1", tip)
+        if task_of(last.message, run) and refs.is_kept(git, self._private, landed):
+            return None  # The branch has only stayed behind, at an earlier turn.
+        found, conflicts = self._amended(branch, landed, landed)
+        if conflicts:
+            return last  # The `conflict` gate will refuse it, with or without markers.
+        if found == landed:
+            return None
+        tree = f"{found}^{{tree}}"
+        return commits.make(self._repo, tree, [landed, found], last.message, last.author)
 
     def _pin(self, name: str, commit: str) -> None:
         """Keep a commit that no branch has yet from `git gc`."""

@@ -61,6 +61,8 @@ class Merged(Finished):
     # For a single task: what it changes, and where it adds conflict markers.
     files: list[str] = []
     markers: list[str] = []
+    # If it brings the user's commits along: what it changes beyond those.
+    own_files: list[str] | None = None
     # Where it adds a secret or a huge file.
     findings: list[str] = []
     guarded: GuardReport | None = None
@@ -77,8 +79,8 @@ class Moved(Finished):
     # False when the user has the branch checked out, or has committed to it.
     published: bool = True
     foreign: str | None = None
-    # The branches of landed tasks that the user committed to after their last turn.
-    late: list[str] = []
+    # What the user has committed to the branches of the landed tasks since their last turns.
+    late: list[PatchPart] = []
 
 
 class Looked(Finished):

@@ -5,6 +5,7 @@ It meets the same gates as an agent's work, but a gate that fails asks the user 
 
 from baton.errors import BatonError
 from baton.model.events import Patch, Recheck
+from baton.model.run import Scope
 from baton.model.state import State
 from baton.model.task import PatchPart, Task
 from baton.rules import attempts, gating, holds, inbox, repairs, tasks
@@ -87,6 +88,22 @@ def patch(state: State, command: Patch) -> None:
     task.work.rejection, task.gating.by_hand = command.rejection, not part.reverts
     state.attention(f"takes {part.reverts} out" if part.reverts else "is a change by hand", task)
     _gate(state, task)
+
+
+def take_up(state: State, scope: Scope | None, part: PatchPart) -> None:
+    """Land in `scope`, if there is one, what the user added to a task while it was in its gates."""
+    commits = f"your commits on {state.tasks[part.amends or ''].branch}"
+    if scope is None:
+        state.attention(f"{commits} came too late to land; cherry-pick them onto the result")
+        return
+    # A line's next round may find them again on its branch.
+    held = (each.part for each in state.unfinished_in(scope.key))
+    if not any(isinstance(each, PatchPart) and each.message == part.message for each in held):
+        task = tasks.add_ad_hoc(state, scope, "by-hand", inbox.gist(part.message), part)
+        task.work.start = task.work.commit = part.commit
+        task.gating.by_hand = True
+        state.attention(f"has {commits}, which came after its last turn", task)
+        _gate(state, task)
 
 
 def _gate(state: State, task: Task) -> None:

@@ -14,6 +14,7 @@ from baton.model.state import State
 from baton.model.task import SyncPart, Task
 from baton.rules import (
     baseline,
+    by_hand,
     changed_tests,
     commands,
     faults,
@@ -215,15 +216,12 @@ def on_moved(state: State, scope: Scope, effect: Move, event: Moved) -> None:
     scope.suspects = max(0, scope.suspects - len(scope.batch))
     scope.batch = []
     state.saw_branch |= not scope.key
-    for branch in event.late:
-        state.attention(
-            f"your commits on {branch} came after its last turn, and have not landed; "
-            f"cherry-pick them onto {scope.branch}"
-        )
     if event.published:
         scope.published = scope.tip
         inbox.withdraw(state, "branch", scope.key)
     takes_work = not (state.run.cancelled or holds.is_sealed(state, scope))
+    for part in event.late:
+        by_hand.take_up(state, scope if takes_work else None, part)
     if event.foreign and event.foreign not in scope.synced and takes_work:
         state.attention(f"{scope.branch} has commits that Baton did not make; merging them in")
         syncing.add(state, scope, event.foreign, "its owner")

@@ -15,7 +15,8 @@ def judge(state: State, task: Task, trial: TrialMerge) -> Iterator[GateFinding]:
     if task.syncs:
         yield GateFinding("not run", "No paths bind a sync.", files=files)
         return
-    bound = tuple(file for file in files if file not in task.gating.users_files)
+    own = files if trial.merged.own_files is None else trial.merged.own_files
+    bound = tuple(file for file in own if file not in task.gating.users_files)
     for spec in _binding_entries(state, task):
         if found := paths.violations(bound, spec.paths_allowed, spec.paths_forbidden):
             text = listing("It changes files outside its paths:", found)
