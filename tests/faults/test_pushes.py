@@ -116,3 +116,24 @@ def test_no_push_from_a_clone_inside_the_checkout_reaches_a_remote(scratch, sand
     scratch.run()
     assert scratch.git("ls-remote", "origin") == before
     assert (scratch.notes / "refusals").read_text().count("baton-does-all-pushing") == 8
+
+
+def test_a_clone_outside_the_checkout_can_push_anywhere_but_to_the_users_remotes(scratch):
+    for name in ("remote", "other"):
+        scratch.git("clone", "-q", "--bare", ".", str(scratch.notes / f"{name}.git"))
+    # Each address leads to those repositories, so a push that is let through stays on this machine.
+    forges = ["forge:", "https://forge.test/", "ssh://git@forge.test/", "git@forge.test:"]
+    scratch.git("config", "url.git@forge.test:.insteadOf", "short:")
+    scratch.git("remote", "add", "origin", "short:remote.git")
+    scratch.git("remote", "add", "aliased", "forge:remote.git")
+    for forge in forges:
+        scratch.git("config", "--global", "--add", f"url.{scratch.notes}/.insteadOf", forge)
+    scratch.agent(f"""for forge in {" ".join(forges)} "$NOTES/"; do for name in remote other.git; do
+      git clone -q $forge$name "$NOTES/clone"; git -C "$NOTES/clone" push -q origin HEAD:pushed
+      rm -rf "$NOTES/clone"
+    done; done 2> "$NOTES/refusals"; work""")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert "pushed" not in scratch.git("ls-remote", str(scratch.notes / "remote.git"))
+    assert "pushed" in scratch.git("ls-remote", str(scratch.notes / "other.git"))
+    assert (scratch.notes / "refusals").read_text().count("baton-does-all-pushing") == 5

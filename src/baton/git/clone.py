@@ -53,8 +53,11 @@ def write_clone(
     _write_git_dir(repo, dot_git, branch, heads | remote, entries, repo.tags)
     _write_git_dir(repo, origin, branch, heads, {**base, "core.bare": "true"}.items())
     (dot_git / "no-pushing").write_text(clone_remotes.NO_PUSHING)
-    nested = _config(clone_remotes.nested_settings(repo))
-    (dot_git / clone_remotes.NESTED_FILE).write_text(nested, errors="surrogateescape")
+    for name, rules in (
+        (clone_remotes.NESTED_FILE, clone_remotes.nested_settings(repo)),
+        (clone_remotes.EVERYWHERE_FILE, clone_remotes.everywhere_settings(repo)),
+    ):
+        (dot_git / name).write_text(_config(rules), errors="surrogateescape")
 
     (dot_git / "info").mkdir()
     for name in ("info/exclude", "info/attributes"):

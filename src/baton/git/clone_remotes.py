@@ -1,9 +1,11 @@
 """The remotes of a checkout: it can fetch from anywhere, and push only to a dummy origin.
 
 The rules are in the checkout's own git config, so they need no sandbox, and do not touch the
-scratch repositories that a project's tests make. A repository inside the checkout has looser ones.
+scratch repositories that a project's tests make. A repository inside the checkout has looser ones,
+and one anywhere else is kept only from the user's own remotes.
 """
 
+import os
 import re
 import string
 from collections.abc import Iterator, Sequence
@@ -21,7 +23,10 @@ _FOREIGN_URLS = ("**/*[!.]", "**/")
 _NETWORK = ("git://", "git+ssh://", "git@", "http://", "https://", "ssh://")
 _LOOPBACK = ("http://127.0.0.1:", "http://localhost:", "git://127.0.0.1:", "git://localhost:")
 NESTED_FILE = "nested-config"
-_RELEVANT = r"^(url\..*\.pushinsteadof|remote\..*\.(url|promisor)|extensions\.partialclone)$"
+EVERYWHERE_FILE = "everywhere-config"
+_RELEVANT = r"^(url\..*insteadof|remote\..*\.((push)?url|promisor)|extensions\.partialclone)$"
+_HOSTED = re.compile(r"([\w+]+://)?([^/@]*@)?(?P<host>[^/:]+)(:\d+(?=/))?[:/]/?(?P<path>[^/].*)")
+_SPELLINGS = ("https://{}/{}", "http://{}/{}", "ssh://git@{}/{}", "git@{}:{}")
 
 
 def settings(repo: Repository, origin: Path) -> Iterator[tuple[str, str]]:
@@ -55,12 +60,42 @@ def nested_settings(repo: Repository) -> Iterator[tuple[str, str]]:
     yield from ((f"url.{each}.pushInsteadOf", each) for each in _LOOPBACK)
 
 
+def everywhere_settings(repo: Repository) -> Iterator[tuple[str, str]]:
+    """The entries for every repository that a job uses: no push to a remote of the user's."""
+    found = users_settings(repo)
+    urls = [value for key, value in found if key.endswith((".url", ".pushurl"))]
+    aliases = [(value, key[4:].rpartition(".")[0]) for key, value in found if key[:4] == "url."]
+    urls += [
+        full + url.removeprefix(short)
+        for url in urls
+        for short, full in aliases
+        if url.startswith(short)
+    ]
+    prefixes = dict.fromkeys(prefix for url in urls for prefix in _spellings(repo, url))
+    yield from ((f"url.{_REFUSED}://.pushInsteadOf", each) for each in prefixes)
+    if prefixes:
+        yield f"protocol.{_REFUSED}.allow", "never"
+
+
+def _spellings(repo: Repository, url: str) -> list[str]:
+    """How the addresses of this remote begin."""
+    url = url.rstrip("/").removesuffix(".git").rstrip("/")
+    if ":" not in url or url.startswith("file://"):
+        path = os.path.normpath(repo.worktree / url.removeprefix("file://"))
+        return [path, f"file://{path}"]
+    hosted = _HOSTED.fullmatch(url)
+    others = [each.format(*hosted.group("host", "path")) for each in _SPELLINGS] if hosted else []
+    # Its login may be a token, of which no more than the start is written down.
+    return [re.sub(r"^(https?://[^/@]{1,4})[^/@]*@.*", r"\1", url), *others]
+
+
 def nested_includes(work: Path) -> dict[str, str]:
-    """Settings for the environment, which make those repositories read `NESTED_FILE`."""
+    """Settings for the environment, which make other repositories read those two files."""
     folder = re.sub(r"[\\*?[\n]", "?", str(work.resolve()))
     file = str(work / ".git" / NESTED_FILE)
     places = ("*/**/.git", ".git/modules/")
-    return {f"includeIf.gitdir:{folder}/{place}.path": file for place in places}
+    nested = {f"includeIf.gitdir:{folder}/{place}.path": file for place in places}
+    return nested | {"include.path": str(work / ".git" / EVERYWHERE_FILE)}
 
 
 @cache

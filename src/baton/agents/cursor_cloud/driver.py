@@ -34,6 +34,10 @@ class CursorCloudDriver(ListingBridgeDriver):
             "is back."
         ]
 
+    def environment(self) -> dict[str, str]:
+        # The job's own settings for git would refuse its pushes.
+        return {"GIT_CONFIG_PARAMETERS": ""}
+
     def state_paths(self) -> list[str]:
         return [str(state_folder(self.request))]
 
