@@ -91,3 +91,35 @@ def test_a_value_with_no_quotes_goes_on_to_the_end_of_its_line(project, value):
     project.agent("case $N in 1) grep DB_ .env > leak ;; *) rm leak ;; esac; work")
     project.run()
     assert "leak holds DB_PASSWORD from .env" in project.prompt("a.2")
+
+
+def test_no_number_or_size_of_copied_files_leaves_one_unprotected(scratch):
+    scratch.commit({".gitignore": "local\n"})
+    scratch.write({f"local/a/{number}": f"File number {number}" for number in range(1001)})
+    scratch.write({"local/z/.env": f"DB_PASSWORD={VALUE}\n", "local/z/dump": "row\n" * 70_000})
+    scratch.configure(copy=["local"])
+    scratch.agent("""case $N in
+      1) cp local/a/999 last; cp local/z/dump big; cut -d= -f2 local/z/.env > value ;;
+      *) rm last big value ;;
+    esac; work""")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.files() == {".gitignore", "README.md", "a.txt"}
+    findings = ("last is a copy of local/a/999", "big is a copy of", "value holds DB_PASSWORD")
+    assert all(each in scratch.prompt("a.2") for each in findings)
+
+
+def test_a_secret_in_a_tests_name_or_in_a_log_is_kept_nowhere(project):
+    project.commit({
+        "check.sh": """. ./.env; echo $DB_PASSWORD; [ -e bad ] &&
+          failure="<failure message='$(printf %590s | tr ' ' x)$DB_PASSWORD'/>"
+          echo "<testsuite><testcase name='login[$DB_PASSWORD]'>$failure</testcase>
+            <testcase name='$(printf %281s | tr ' ' x)$DB_PASSWORD, and a long tail'/>
+            <testcase name='login[$PAY]'/></testsuite>" > r.xml"""
+    })  # fmt: skip
+    project.configure(copy=[".env"], check="sh check.sh", test_report="r.xml")
+    project.agent("cat .env >&2; case $N in 1) touch bad ;; *) rm bad ;; esac; work")
+    project.run()
+    assert "login[[redacted]]" in project.prompt("a.2")
+    kept = [*(project.repo / ".git/baton").rglob("*"), *project.workspace().rglob("*")]
+    assert [f for f in kept if f.is_file() and VALUE[:9].encode() in f.read_bytes()] == []

@@ -6,6 +6,7 @@ from pathlib import Path
 from xml.parsers import expat
 
 from baton.model.jobs import TestOutcome, TestReport
+from baton.secrets import mask
 
 MAX_BYTES = 50 << 20
 _MAX_TESTS, _MAX_DEPTH, _MAX_ID = 500_000, 50, 300
@@ -99,9 +100,10 @@ class JUnitReader:
             self._explaining = None
 
     def _explain(self, text: str) -> None:
-        if self._explaining is not None:
-            whole = self.report.messages[self._explaining] + self._relative(text)
-            self.report.messages[self._explaining] = whole[:_MAX_MESSAGE]
+        messages, test = self.report.messages, self._explaining
+        if test is not None and len(messages[test]) < _MAX_MESSAGE:
+            # A secret that has been cut short would not be recognised later.
+            messages[test] = mask(messages[test] + self._relative(text))[:_MAX_MESSAGE]
 
     def _record(self, test: str, outcome: TestOutcome) -> None:
         outcomes = self.report.outcomes
@@ -116,7 +118,7 @@ class JUnitReader:
         whole = "::".join(filter(None, parts))
         if len(whole) <= _MAX_ID:
             return whole
-        return f"{whole[: _MAX_ID - 9]}…{sha1(whole.encode()).hexdigest()[:8]}"
+        return f"{mask(whole)[: _MAX_ID - 9]}…{sha1(whole.encode()).hexdigest()[:8]}"
 
     def _relative(self, text: str) -> str:
         for root in self._roots:

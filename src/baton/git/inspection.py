@@ -3,6 +3,8 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,8 +16,15 @@ from baton.secrets import Secret, file_secrets, keys_in, mask
 LARGEST_MB = 50
 _LARGEST = LARGEST_MB << 20
 # A smaller file, such as `{}`, may equal another by chance.
-_SETTINGS_SIZES = range(8, 256 << 10)
-_MOST_COPIES = 1000
+_SMALLEST = 8
+_LARGEST_SETTINGS = 256 << 10
+# Every job reads these files for their values, so only so many that are not named as settings.
+_MOST_OTHERS = 1000
+_SETTINGS_NAME = re.compile(
+    r"env|secret|credential|token|passw|key|auth|config|settings|^\.\w+rc$|^id_"
+    r"|\.(cfg|conf|ini|pem|properties|tfvars|toml|ya?ml)$",
+    re.IGNORECASE,
+)
 _MARKER = r"^(<{7}|>{7}) "
 
 
@@ -32,32 +41,39 @@ class Confidential(NamedTuple):
     """What the user has on this machine, and no commit should."""
 
     values: list[Secret]
-    # The name of each file that `copy` brings, by its content.
-    copies: dict[str, str]
+    # The files that `copy` brings, by their size and then their name.
+    copies: dict[int, dict[str, Path]]
+
+    def original_of(self, content: bytes) -> str | None:
+        for name, file in self.copies.get(len(content), {}).items():
+            with suppress(OSError):
+                if file.read_bytes() == content:
+                    return name
+        return None
 
 
 def confidential(worktree: Path, copy: Sequence[str], variables: list[Secret]) -> Confidential:
-    found = Confidential(list(variables), {})
-    for file in _settings_files([each for pattern in copy for each in worktree.glob(pattern)]):
-        name, text = printable(str(file.relative_to(worktree))), os.fsdecode(file.read_bytes())
-        found.values.extend(
-            Secret(f"{each.name} from {name}", each.value) for each in file_secrets(text)
-        )
-        found.copies[text] = name
-        if len(found.copies) == _MOST_COPIES:
-            break
+    found, others = Confidential(list(variables), {}), count()
+    for file in _files([each for pattern in copy for each in worktree.glob(pattern)]):
+        name, size = printable(str(file.relative_to(worktree))), file.stat().st_size
+        found.copies.setdefault(size, {})[name] = file
+        if size < _LARGEST_SETTINGS and (
+            _SETTINGS_NAME.search(file.name) or name in copy or next(others) < _MOST_OTHERS
+        ):
+            values = file_secrets(os.fsdecode(file.read_bytes()))
+            found.values.extend(Secret(f"{each.name} from {name}", each.value) for each in values)
     return found
 
 
-def _settings_files(paths: list[Path]) -> Iterator[Path]:
-    """The small files here. Installed packages are nobody's secret."""
+def _files(paths: list[Path]) -> Iterator[Path]:
+    """The files here. Installed packages are nobody's secret."""
     for path in paths:
         if not os.access(path, os.R_OK):
             continue
-        if path.is_file() and path.stat().st_size in _SETTINGS_SIZES:
+        if path.is_file() and path.stat().st_size >= _SMALLEST:
             yield path
         elif path.is_dir() and not path.is_symlink() and not _has_packages(path):
-            yield from _settings_files(sorted(path.iterdir()))
+            yield from _files(sorted(path.iterdir()))
 
 
 def _has_packages(folder: Path) -> bool:
@@ -85,8 +101,8 @@ def inspect(
             text = os.fsdecode(content)
             secrets += [(path, each) for each in _secrets_in(text, private)]
             has_markers |= "<<<<<<< " in text or ">>>>>>> " in text
-            if text in private.copies:
-                whole[path] = f"is a copy of {private.copies[text]}, which is not the project's"
+            if original := private.original_of(content):
+                whole[path] = f"is a copy of {original}, which is not the project's"
 
     if whole:
         rows = [row.split(None, 4) for each in given for row in git.fields("ls-tree", "-rlz", each)]

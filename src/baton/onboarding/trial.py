@@ -81,7 +81,8 @@ def _try(runner: LocalRunner, job: CheckJob, repo: Repository, folder: Path) -> 
     job = replace(job, id=f"{folder.name}-check", commands=[job.check])
     run = _carry_out(runner, job).runs[0]
     yield _check_finding(run)
-    log = max((folder / "jobs" / job.id).glob("command-*.log"), key=lambda p: p.stat().st_mtime_ns)
+    logs = (folder / "jobs" / job.id).glob("command-*.log")
+    log = max(logs, key=lambda each: int(each.stem.removeprefix("command-")))
     yield _tests_finding(run, tail_of(log, 8 << 20))
     if run.rewritten:
         message = f"A check must leave tracked files alone. It rewrites {_some(run.rewritten)}."

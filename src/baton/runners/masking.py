@@ -1,6 +1,6 @@
 """Taking keys out of what a job hands back, before it is stored, shown or put in a prompt.
 
-Commits are left as they are, and so are the raw logs in the job's folder.
+Commits are left as they are.
 """
 
 import json
@@ -15,7 +15,7 @@ from msgspec.structs import replace
 from baton.files import replacing
 from baton.git.inspection import confidential
 from baton.model.config import AgentConfig
-from baton.model.jobs import Job
+from baton.model.jobs import Job, TestReport
 from baton.secrets import exempt, mask, remember, variable_secrets
 
 T = TypeVar("T")
@@ -53,10 +53,23 @@ def _masked(value: Any) -> Any:
             return [_masked(each) for each in value]
         case dict():
             return {key: _masked(each) for key, each in value.items()}
+        case TestReport():
+            return _masked_report(value)
         case Struct():
             names = (name for name in value.__struct_fields__ if name not in _EXACT)
             return replace(value, **{name: _masked(getattr(value, name)) for name in names})
     return value
+
+
+def _masked_report(report: TestReport) -> TestReport:
+    """A test's name may hold its arguments. The names are masked at one go, as they are many."""
+    names = dict(zip(report.outcomes, mask("\0".join(report.outcomes)).split("\0"), strict=True))
+    # Tests that come to share a name get their worst outcome, which is entered last.
+    outcomes = {names[test]: outcome for test, outcome in report.outcomes.items()}
+    for bad in ("skipped", "failed"):
+        outcomes |= {names[test]: each for test, each in report.outcomes.items() if each == bad}
+    messages = {mask(test): mask(text) for test, text in report.messages.items()}
+    return TestReport(outcomes, messages, _masked(report.problem))
 
 
 def mask_file(path: Path) -> None:

@@ -21,7 +21,8 @@ def supervise(site: Site, repo: Repository, job_id: str) -> None:
     folder = JobFolder(os.curdir, "")
     try:
         result = _carry_out(site, repo, folder)
-        masking.mask_file(folder.reply)
+        for printed in (folder.reply, *folder.path.glob("*.log")):
+            masking.mask_file(printed)
         folder.write("result", masking.masked(result))
     except Exception:
         # When there is no result, this engine or the next has the job salvaged.
