@@ -68,7 +68,8 @@ EXAMPLE: dict[str, object] = {
     "continues": True,
     "conflicts": ["src/report.py"],
     "dependencies": [_UPSTREAM],
-    "target": _UPSTREAM | {"task": _TASK, "range": "a...b", "test_changes": "It deletes a test."},
+    "target": _UPSTREAM
+    | {"task": _TASK, "range": "a...b", "test_changes": "It deletes a test.", "integration": "b c"},
     "tasks": [{"name": "export", "type": "worker", "standing": "landed"}],
     "agents": {"claude": ["a-model"]},
     "may_nest": True,
