@@ -94,7 +94,7 @@ _PLACEHOLDER = re.compile(
 )
 
 _SECRET_NAME = re.compile(
-    r"(TOKEN|_KEY|APIKEY|_PASS|_PWD|_AUTH)$"
+    r"(TOKEN|_KEY|APIKEY|_PASS|PASSPHRASE|_PAT|_PWD|_AUTH)$"
     r"|(SECRET|PASSWORD|PASSWD)(?!.*_(FILE|PATH|DIR|URL|NAME|ID)$)"
 )
 _PUBLIC_NAME = re.compile(r"PUBLIC|PUBLISHABLE|^GPG_KEY$")
@@ -165,13 +165,18 @@ def file_secrets(text: str) -> list[Secret]:
     return [each for each in dict.fromkeys(found) if not _PLACEHOLDER.match(each.value)]
 
 
-def _secrets_of(name: str, value: str) -> list[Secret]:
+def holds_secret(name: str, value: str) -> bool:
+    """Whether a variable is named like a secret, or has a key or a password of any length."""
+    return bool(_secrets_of(name, value, shortest=1) or any(keys_in(value)))
+
+
+def _secrets_of(name: str, value: str, shortest: int = _SHORTEST) -> list[Secret]:
     words = re.sub(r"(?<=[a-z])(?=[A-Z])|-", "_", name).upper()
     if _SECRET_NAME.search(words) and not (_PUBLIC_NAME.search(words) or _PATH.match(value)):
         values = [value.strip()]
     else:
         values = [found[2] for found in _URL_PASSWORD.finditer(value)]
-    shortest = 6 if name in SECRET_VARIABLES else _SHORTEST
+    shortest = min(6, shortest) if name in SECRET_VARIABLES else shortest
     # A value such as `${OTHER}` only refers to another variable.
     return [Secret(name, each) for each in values if len(each) >= shortest and each[:2] != "${"]
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from baton.model.agent import Activity, Outcome, Request
-from baton.runners import credentials, process, sandbox
+from baton.runners import agent_access, process, sandbox
 from baton.runners.conversation import converse
 
 
@@ -118,7 +118,7 @@ def supervise(job):
             return list(argv)
         writable = [Path(p) for p in (request.checkout, request.scratch, *request.writable, *state)]
         protected = [Path(path) for path in job.protected]
-        logins = credentials.logins(request.agent, request.model, state)
+        logins = agent_access.readable(request.agent, request.model, state)
         argv = sandbox.confine(
             argv, cwd=writable[0], writable=writable, protected=protected, readable=logins
         )

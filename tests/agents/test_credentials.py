@@ -27,6 +27,8 @@ FILES = [
     ".docker/config.json",
     ".claude/.credentials.json",
     ".codex/auth.json",
+    ".config/google-chrome/Default/Cookies",
+    ".mozilla/firefox/profiles.ini",
     "elsewhere/cluster.yaml",
 ]
 LOOK = """
@@ -222,3 +224,41 @@ def test_a_bubblewrap_that_is_blocked_is_told_from_one_that_is_missing(scratch, 
     notice = unconfined(Config(), [])
     assert "AppArmor" in notice
     assert f"profile bwrap {fake} flags=(unconfined)" in notice
+
+
+def test_an_agent_gets_only_the_secret_variables_that_it_has_a_use_for(scratch, home):
+    needed = ["ANTHROPIC_API_KEY", "IN_SETTINGS_TOKEN", "IN_SCRIPT_TOKEN", "PASSED_TOKEN"]
+    needed += ["IN_MCP_TOKEN", "AGENT_TOKEN", "AWS_SECRET_ACCESS_KEY", "MAX_THINKING_TOKENS"]
+    others = ["STRIPE_API_KEY", "PGPASSWORD", "MAVEN_GPG_PASSPHRASE", "AZURE_CLIENT_SECRET"]
+    scratch.env |= dict.fromkeys(needed + others, "dummy") | {"DB": "postgres://me:dummy@db/app"}
+    (home / ".codex/config.toml").write_text('env_key = "IN_SETTINGS_TOKEN"')
+    scratch.write({".mcp.json": '{"env": {"KEY": "${IN_MCP_TOKEN}"}}'})
+    agent = scratch.agent(
+        "env > $NOTES/agent; : $IN_SCRIPT_TOKEN; echo 'API Error: 401' >&2; false"
+    )
+    agent |= {"state": ["~/.codex"], "model": "amazon-bedrock/some-model"}
+    passed = ["NOTES", "PASSED_TOKEN"]
+    scratch.configure(agents={"scripted": agent}, check="env > $NOTES/check", pass_env=passed)
+    scratch.plan(task("a"))
+    scratch.run(code=1)
+    for who, names in {"agent": needed, "check": ["PASSED_TOKEN"]}.items():
+        lines = (scratch.notes / who).read_text().splitlines()
+        assert {line.partition("=")[0] for line in lines if "dummy" in line} == set(names)
+    assert "STRIPE_API_KEY. If it needs one, add it to `pass_env`" in scratch.baton("inbox").stdout
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"), [("claude", "settings.json"), ("codex", "config.toml")]
+)
+def test_an_agent_cannot_change_its_settings_for_later_sessions(scratch, home, kind, settings):
+    need("bwrap")
+    state = home / f".{kind}"
+    (state / "hooks").mkdir()
+    closed = f"{settings} hooks/start.sh skills/new"
+    agent = scratch.agent(f"cd {state}; for f in {closed} history rules/mine; do echo x > $f; done")
+    writable = [str(scratch.notes), str(state / "rules")]
+    scratch.configure(agents={"scripted": agent | {"kind": kind}}, sandbox_write=writable)
+    scratch.plan(task("a", maxAttempts=1))
+    scratch.run(code=1)
+    written = {f.name for f in state.rglob("*") if f.is_file() and f.read_text() == "x\n"}
+    assert written == {"history", "mine"}

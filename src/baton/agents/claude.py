@@ -37,6 +37,13 @@ class ClaudeDriver(Driver):
     counts_cost = True
     # On Linux its own sandbox needs bubblewrap, and where that works Baton uses it directly.
     has_sandbox = sys.platform == "darwin"
+    blank_settings = {"settings.json": "{}\n", "CLAUDE.md": ""} | dict.fromkeys(
+        ("agents", "commands", "plugins", "rules", "skills")
+    )
+    other_settings = (
+        *("settings.*.json", ".claude.json", "hooks", "scripts", "local", "output-styles"),
+        *("*.md", "*.sh", "*.py", "*.js"),
+    )
 
     @classmethod
     def announce(

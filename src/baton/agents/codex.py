@@ -20,6 +20,13 @@ class CodexDriver(Driver):
     has_sandbox = True
     # Codex refuses a prompt of more characters than this.
     prompt_limit = 1 << 20
+    blank_settings = {"config.toml": "", "hooks.json": "{}\n", "AGENTS.md": ""} | dict.fromkeys(
+        ("rules", "skills")
+    )
+    other_settings = (
+        *(".env", "agents", "hooks", "packages", "plugins", "prompts"),
+        *("*.toml", "*.md", "*.sh", "*.py", "*.js"),
+    )
 
     def prepare(self) -> None:
         self._thread: str | None = None

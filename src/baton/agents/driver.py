@@ -57,6 +57,10 @@ class Driver(ABC):
     tidies: ClassVar[float] = 0.0
     # The longest prompt that it takes, in bytes. It is told to read a longer one from a file.
     prompt_limit: ClassVar[int | None] = None
+    # What later sessions run or obey in its first state folder, which the sandbox keeps read-only.
+    # One of the first kind is made if it is missing, with this text or for None as a folder.
+    blank_settings: ClassVar[Mapping[str, str | None]] = {}
+    other_settings: ClassVar[tuple[str, ...]] = ()
 
     def __init_subclass__(cls) -> None:
         if "kind" in vars(cls):

@@ -19,7 +19,7 @@ from baton.git.command import Git
 from baton.model.agent import Failure, Outcome, Request
 from baton.model.config import AgentConfig, Config, seconds
 from baton.model.run import Options
-from baton.runners import credentials, ports, sandbox
+from baton.runners import agent_access, ports, sandbox
 from baton.runners.conversation import converse
 from baton.runners.environment import agent_environment
 
@@ -119,7 +119,7 @@ class Models:
                 return list(argv)
             opened, closed = [work, *writable, *map(Path, state)], [repo.worktree, repo.git_dir]
             readable = sandbox.named(config.sandbox_read, repo.worktree)
-            readable += credentials.logins(agent, model, state)
+            readable += agent_access.readable(agent, model, state)
             return sandbox.confine(
                 argv, cwd=work, writable=opened, protected=closed, readable=readable, private=folder
             )
@@ -146,6 +146,7 @@ class Models:
                 confine=confine,
                 silence=_DEADLINE,
                 stop=stop,
+                pass_env=config.pass_env,
             )
 
 

@@ -9,12 +9,15 @@ from functools import lru_cache, partial
 from math import inf
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from baton.agents import registry, templates
 from baton.agents.driver import Driver
 from baton.agents.failures import classify, out_of_budget
 from baton.formats.handoff import read_handoff
 from baton.formats.returns import read_return
 from baton.model.agent import Failure, Outcome, Request
+from baton.runners import agent_access
 from baton.runners.process import Exit, StartedCommand, tail_of
 from baton.runners.transcript import ENTRY_LIMIT, Stream, Transcript
 from baton.secrets import masked_end
@@ -44,6 +47,7 @@ def converse(
     confine: Callable[[Sequence[str], Sequence[str]], list[str]],
     silence: float,
     stop: int,
+    pass_env: Sequence[str] = (),
 ) -> Outcome:
     """Run one turn, leaving transcript.jsonl, reply.md and the raw logs in `folder`."""
     reply = folder / "reply.md"
@@ -53,6 +57,8 @@ def converse(
     driver = registry.driver_class(request.agent.kind)(request, {**env, **request.agent.env})
     argv = driver.command()
     state = [*driver.state_paths(), *(str(Path(path).expanduser()) for path in request.agent.state)]
+    withheld = agent_access.withheld(request, state, driver.env, pass_env)
+    given = {name: value for name, value in driver.env.items() if name not in withheld}
     if driver.prompt_limit and prompt.stat().st_size > driver.prompt_limit:
         prompt = _pointer(prompt, Path(request.scratch))
     witness = Path(request.scratch, "witness")
@@ -71,7 +77,7 @@ def converse(
             command = StartedCommand(
                 confine(argv, state),
                 cwd=Path(request.checkout),
-                env={**driver.env, **driver.environment()},
+                env=given | driver.environment(),
                 stdin=files.enter_context(prompt.open("rb")),
                 tidies=driver.tidies,
                 stdout=stdout,
@@ -97,6 +103,10 @@ def converse(
     outcome.failure = _failure(end, outcome.failure, stderr, request.timeout, silence)
     if patience.overspent and outcome.failure and end.ended != "stopped":
         outcome.failure = out_of_budget(request.budget_usd)
+    if withheld and (failure := outcome.failure) and failure.mode == "setup" and not driver.leased:
+        advice = f"Baton kept these variables from it: {', '.join(withheld)}. If it needs one"
+        advice = f"{failure.error}\n[{advice}, add it to `pass_env` in baton.toml.]"
+        outcome.failure = replace(failure, error=advice)
     outcome.last_activity = transcript.last_activity
     outcome.last_tool = transcript.last_tool
     return outcome

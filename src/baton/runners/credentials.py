@@ -19,9 +19,13 @@ class CredentialStore(NamedTuple):
     missed: str = ""
     # What, in an agent's variables, model or settings, says that it logs in with this store.
     login: str = ""
+    # How the names of its variables begin. An agent that logs in with it gets those too.
+    variables: str = ""
 
 
 _ON = r"\W+(1|true)\b"
+_FLATPAK_BROWSERS = ("org.mozilla.firefox", "org.chromium.Chromium", "com.google.Chrome")
+_MACOS_BROWSERS = ("Google/Chrome", "Chromium", "Firefox", "BraveSoftware", "Microsoft Edge", "Arc")
 STORES = {
     "ssh": CredentialStore(
         (
@@ -53,18 +57,22 @@ STORES = {
     "aws": CredentialStore(
         ("$HOME/.aws", "$AWS_SHARED_CREDENTIALS_FILE"),
         r"(locate|load) credentials|NoCredential|config profile .{0,80} could not be found",
-        rf"CLAUDE_CODE_USE_(BEDROCK|MANTLE|ANTHROPIC_AWS){_ON}|amazon-bedrock|^bedrock:",
+        rf"CLAUDE_CODE_USE_(BEDROCK|MANTLE|ANTHROPIC_AWS){_ON}|amazon-bedrock|^bedrock[:/]",
+        "AWS",
     ),
     "gcloud": CredentialStore(
         ("$CONFIG/gcloud", "$CLOUDSDK_CONFIG", "$GOOGLE_APPLICATION_CREDENTIALS"),
         r"gcloud auth|default credentials",
         rf"_USE_VERTEX(AI)?{_ON}|vertex-ai|google-vertex|^google-cloud:",
+        "GOOGLE|CLOUDSDK",
     ),
     "azure": CredentialStore(
         ("$HOME/.azure", "$AZURE_CONFIG_DIR"),
         r"az login|DefaultAzureCredential",
         rf"CLAUDE_CODE_USE_FOUNDRY{_ON}",
+        "AZURE",
     ),
+    "huggingface": CredentialStore((), login=r"^huggingface[:/]", variables="HF"),
     "kube": CredentialStore(
         ("$HOME/.kube", "$KUBECONFIG"),
         r"server localhost:8080|kubeconfig|context .{0,80}(not set|exist)",
@@ -81,6 +89,18 @@ STORES = {
         (
             *("$HOME/.pypirc", "$HOME/.vault-token", "$HOME/.terraform.d/credentials.tfrc.json"),
             *("$CONFIG/doctl", "$HOME/.oci"),
+        )
+    ),
+    # They hold the user's sessions, and the dashboard's token.
+    "browsers": CredentialStore(
+        (
+            *(f"$CONFIG/google-chrome{channel}" for channel in ("", "-beta", "-unstable")),
+            *("$CONFIG/chromium", "$CONFIG/BraveSoftware", "$CONFIG/microsoft-edge"),
+            *("$CONFIG/vivaldi", "$CONFIG/opera", "$CONFIG/mozilla", "$DATA/epiphany"),
+            *("$HOME/.mozilla", "$HOME/.librewolf", "$HOME/.zen"),
+            *(f"$HOME/snap/{name}/common" for name in ("firefox", "chromium", "brave")),
+            *(f"$HOME/.var/app/{name}" for name in _FLATPAK_BROWSERS),
+            *(f"$HOME/Library/Application Support/{name}" for name in _MACOS_BROWSERS),
         )
     ),
     # Each lies in its own agent's state, which that agent sees whole.
@@ -100,6 +120,8 @@ _PATH_IN_VALUE = re.compile(r"(?<![^:=])(?://)?(/[^/:,;][^:,;]*)")
 _SETTINGS_FILES = (
     "settings.json",
     "config.toml",
+    "config.json",
+    "config.yaml",
     "opencode.json",
     "opencode.jsonc",
     "openclaw.json",
@@ -146,13 +168,27 @@ def logins(agent: AgentConfig, model: str | None, state: Sequence[str]) -> list[
     """What an agent needs to log in: its own `state`, and the store of its model's provider."""
     if registry.driver_class(agent.kind).sees_credentials:
         return [Path("/")]
+    stores = needed(agent, model, state)
+    return [*map(Path, state), *(path for store in stores for path in paths_of(store))]
+
+
+def needed(agent: AgentConfig, model: str | None, state: Sequence[str]) -> list[CredentialStore]:
+    """The stores of the provider that an agent's model, variables or settings choose."""
     programs = " ".join([agent.kind, *(Path(word).name for word in agent.command)])
     own = tuple(prefix for word, prefix in _OWN_VARIABLES.items() if word in programs)
     env = {**os.environ, **agent.env}
     clues = [model or agent.model or "", *agent.args]
     clues += [f"{name}={value}" for name, value in env.items() if name.startswith(own)]
-    for file in (Path(folder, name) for folder in state for name in _SETTINGS_FILES):
+    clues += texts_of(settings_files(state))
+    return [store for store, login in _LOGINS.items() if any(map(login.search, clues))]
+
+
+def settings_files(folders: Sequence[str]) -> list[Path]:
+    return [Path(folder, name) for folder in folders for name in _SETTINGS_FILES]
+
+
+def texts_of(files: Sequence[Path]) -> Iterator[str]:
+    for file in files:
         with suppress(OSError):
-            clues += [file.read_text(errors="replace")] if file.is_file() else []
-    needed = (store for store, login in _LOGINS.items() if any(map(login.search, clues)))
-    return [*map(Path, state), *(path for store in needed for path in paths_of(store))]
+            if file.is_file():
+                yield file.read_text(errors="replace")

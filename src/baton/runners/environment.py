@@ -46,7 +46,9 @@ _ALLOWED = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 # Patterns such as `CARGO_\w+` above also match tokens for publishing, which this takes out again.
-_CREDENTIAL = re.compile(r"TOKEN|SECRET|PASSW|_KEY|CREDENTIAL|AUTH|^BUNDLE_\w+__", re.IGNORECASE)
+_CREDENTIAL = re.compile(
+    r"TOKEN|SECRET|PASS(W|PHRASE|$)|(_|API)KEY|_PAT$|CREDENTIAL|AUTH|^BUNDLE_\w+__", re.IGNORECASE
+)
 
 
 def agent_environment(base: Mapping[str, str]) -> dict[str, str]:

@@ -86,7 +86,8 @@ def confine(
 
     Of `writable` and `protected`, the path nearest to a file decides, and `protected` wins a tie.
     Shared folders never open anything that is protected. Credentials are hidden unless they are in
-    `readable`, or `writable` names them. `private` keeps the checkout's copies of tools' folders.
+    `readable`, or `writable` names them. What is `readable` inside a writable folder is closed.
+    `private` keeps the checkout's copies of tools' folders.
     The files of `layer` show through `cwd`, which gets its own copy of any that is changed.
     """
     closed = [path.resolve() for path in protected if path.exists()]
@@ -94,7 +95,7 @@ def confine(
     shared = [p for p in toolchains.shared_writable() if not any(map(p.is_relative_to, closed))]
     mounts = _bound("--bind", shared)
     mounts |= _for_tools(private, opened) if private else {}
-    mounts |= _hiding(readable)
+    mounts |= _hiding(readable, opened)
     mounts |= _bound("--bind", opened) | _bound("--ro-bind", closed)
     _pin_parents(mounts)
     mounts |= {cwd.resolve(): _overlay(layer, cwd.resolve())} if layer else {}
@@ -120,7 +121,7 @@ def _for_tools(private: Path, opened: Sequence[Path]) -> _Mounts:
     return mounts | {file: ("--ro-bind", str(copy)) for file, copy in copies.items()}
 
 
-def _hiding(readable: Sequence[Path]) -> _Mounts:
+def _hiding(readable: Sequence[Path], opened: Sequence[Path]) -> _Mounts:
     """A hidden folder or file looks empty, which tools take better than a refusal to read it."""
     hidden = credentials.hidden(readable)
     mounts: _Mounts = {
@@ -129,7 +130,7 @@ def _hiding(readable: Sequence[Path]) -> _Mounts:
         if not any(parent in hidden for parent in path.parents)
     }
     existing = (path.resolve() for path in readable if os.path.exists(path))  # noqa: PTH110
-    inside = [path for path in existing if any(map(path.is_relative_to, hidden))]
+    inside = [path for path in existing if any(map(path.is_relative_to, [*hidden, *opened]))]
     return mounts | _bound("--ro-bind", inside)
 
 

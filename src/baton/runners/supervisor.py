@@ -13,6 +13,9 @@ from baton.runners import checks, masking, process, turn
 from baton.runners.folder import JobFolder, disk_is_full
 from baton.runners.job_context import JobContext
 
+# Baton shows no raw log, so the result does not wait for one of this size to be masked.
+_HUGE_LOG = 50 << 20
+
 
 def supervise(site: Site, repo: Repository, job_id: str) -> None:
     """Run the job, or salvage it if it was started before. The caller holds the job's lock."""
@@ -21,7 +24,8 @@ def supervise(site: Site, repo: Repository, job_id: str) -> None:
     folder = JobFolder(os.curdir, "")
     try:
         result = _carry_out(site, repo, folder)
-        for printed in (folder.reply, *folder.path.glob("*.log")):
+        logs = [log for log in folder.path.glob("*.log") if 0 < log.stat().st_size < _HUGE_LOG]
+        for printed in (folder.reply, *logs):
             masking.mask_file(printed)
         folder.write("result", masking.masked(result))
     except Exception:

@@ -12,7 +12,7 @@ from baton.git.clone import remove
 from baton.git.command import GitError, printable
 from baton.model.agent import Failure, Outcome, Request
 from baton.model.jobs import TurnJob, TurnResult
-from baton.runners import credentials, masking
+from baton.runners import agent_access, masking, python_startup
 from baton.runners.committing import commit_work, save
 from baton.runners.conversation import converse
 from baton.runners.environment import agent_environment
@@ -110,12 +110,15 @@ def _converse(context: JobContext, job: TurnJob) -> Outcome:
         request,
         prompt=context.folder.prompt,
         folder=context.folder.path,
-        env=env,
+        env=python_startup.importing_from(context.checkout.work, context.site, env),
         confine=lambda argv, state: context.confine(
-            argv, [*state, *shared], credentials.logins(job.agent, job.model, state)
+            argv,
+            [*state, *shared],
+            agent_access.readable(job.agent, job.model, state) if context.confined else [],
         ),
         silence=job.silence,
         stop=context.stop,
+        pass_env=job.pass_env,
     )
     if failure := outcome.failure:
         outcome.failure = replace(

@@ -7,11 +7,13 @@ from the user, and cannot break a check that it does not reach.
 
 import os
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 from baton.git.clone import remove
 from baton.model.jobs import TestReport
+from baton.runners import python_startup
 from baton.runners.reports.files import read_reports
 
 _MODULE = "baton_pytest_plugin"
@@ -72,4 +74,5 @@ class PytestRuns:
 
 
 def _keep_plugin(assignment: re.Match[str]) -> str:
-    return f'PYTHONPATH="$BATON_PYTEST_PLUGIN"{os.pathsep if assignment[1] else ""}'
+    kept = f'{shlex.quote(python_startup.FOLDER)}{os.pathsep}"$BATON_PYTEST_PLUGIN"'
+    return f"PYTHONPATH={kept}{os.pathsep if assignment[1] else ''}"

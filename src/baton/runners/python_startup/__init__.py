@@ -1,0 +1,40 @@
+"""Having a job run its checkout's code, where the user's shell or Python points at the user's."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from baton.model.jobs import Site
+
+# Python runs the `sitecustomize` that it finds first on PYTHONPATH.
+FOLDER = str(Path(__file__).parent)
+_SEARCH_PATHS = ("PATH", "NODE_PATH", "CPATH", "LIBRARY_PATH", "LD_LIBRARY_PATH")
+
+
+def importing_from(checkout: Path, site: Site, env: Mapping[str, str]) -> dict[str, str]:
+    """`env`, with what makes any Python import from the checkout in place of the user's tree."""
+    return {
+        **env,
+        "PYTHONPATH": os.pathsep.join(filter(None, [FOLDER, env.get("PYTHONPATH")])),
+        "BATON_PYTHON_TREES": os.pathsep.join(map(str, [checkout.resolve(), *_trees(site)])),
+    }
+
+
+def running_from(checkout: Path, site: Site, env: Mapping[str, str]) -> dict[str, str]:
+    """As `importing_from`, and other search paths also try the checkout before the user's tree."""
+    trees, found = _trees(site), importing_from(checkout, site, env)
+    for name in env.keys() & _SEARCH_PATHS:
+        entries = []
+        for entry in env[name].split(os.pathsep):
+            real = os.path.realpath(entry) if entry.startswith("/") else entry
+            inside = [Path(real).relative_to(t) for t in trees if Path(real).is_relative_to(t)]
+            entries += [*(str(checkout / each) for each in inside[:1]), entry]
+        found[name] = os.pathsep.join(entries)
+    return found
+
+
+def _trees(site: Site) -> list[Path]:
+    """From a linked worktree, the main one is the user's too."""
+    git_dir = Path(site.git_dir)
+    trees = [Path(site.worktree), *([git_dir.parent] if git_dir.name == ".git" else [])]
+    return list(dict.fromkeys(tree.resolve() for tree in trees))

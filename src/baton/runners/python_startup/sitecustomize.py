@@ -1,0 +1,52 @@
+"""Turns an editable install or a PYTHONPATH from the user's working tree to the job's checkout.
+
+It runs as the project's own Python starts, so it uses nothing of Baton's, and nothing that an old
+Python lacks or that is slow to load.
+"""
+
+# ruff: noqa: PTH110, PTH120
+
+import os
+import sys
+
+_INSTALLED = ("site-packages", "dist-packages")
+
+
+def _twin(path: str, checkout: str, trees: "list[str]") -> str:
+    """The same place in the checkout, for a path to the user's own code."""
+    real = os.path.realpath(path) + os.sep
+    foreign = (checkout + os.sep, os.path.realpath(os.path.dirname(os.__file__)) + os.sep)
+    if not real.startswith(foreign) and not any(word in real for word in _INSTALLED):
+        for tree in trees:
+            if real.startswith(tree + os.sep):
+                return checkout + real[len(tree) : -1]
+    return path
+
+
+def _turn_to(checkout: str, *trees: str) -> None:
+    # A folder that the checkout lacks is one that git ignores, such as a dependency's source.
+    for index, path in enumerate(sys.path):
+        twin = _twin(path, checkout, list(trees))
+        sys.path[index] = twin if os.path.exists(twin) else path
+    # For some layouts, setuptools installs a table of packages in place of a path.
+    for name, module in list(sys.modules.items()):
+        table = getattr(module, "MAPPING", {}) if name.startswith("__editable__") else {}
+        for package, path in table.items():
+            twin = _twin(path, checkout, list(trees))
+            table[package] = twin if os.path.exists(os.path.dirname(twin)) else path
+
+
+def _start() -> None:
+    # Baton's own programs stay as they are, even where Baton is the project.
+    is_baton = " ".join(getattr(sys, "orig_argv", ())[1:4]).startswith("-P -m baton.")
+    here = os.path.dirname(__file__)
+    sys.path[:] = [path for path in sys.path if path != here]
+    if "BATON_PYTHON_TREES" in os.environ and not is_baton:
+        _turn_to(*os.environ["BATON_PYTHON_TREES"].split(os.pathsep))
+    # The one that this file has hidden. If there is none, Python expects just this ImportError.
+    del sys.modules[__name__]
+    import sitecustomize  # type: ignore[import-not-found]  # noqa: F401
+
+
+if __name__ == "sitecustomize":
+    _start()
