@@ -16,11 +16,11 @@ _DECORATES = re.compile(r"@(?!test\b)|#\[|\[[A-Z].*\]\Z")
 _DEEPEST = 40
 
 
-class Statement(NamedTuple):
+class CodeStatement(NamedTuple):
     # Its lines at its own depth: any decorators, the line that opens it, and those that close it.
     lines: tuple[str, ...]
     # What is indented under those.
-    body: tuple["Statement", ...]
+    body: tuple["CodeStatement", ...]
 
     @property
     def head(self) -> str:
@@ -32,7 +32,7 @@ class Statement(NamedTuple):
         return "\n".join([*self.lines, *(each.text for each in self.body)])
 
 
-def parse(text: str) -> tuple[Statement, ...]:
+def parse(text: str) -> tuple[CodeStatement, ...]:
     """Lines of comment are left out, and a string of many lines is made one line."""
     plain = _QUOTED.sub(lambda m: "" if m["comment"] else " ".join(m[0].splitlines()), text)
     lines = [line.rstrip() for line in plain.removeprefix("\ufeff").splitlines() if line.strip()]
@@ -51,7 +51,7 @@ def _continues(line: str) -> bool:
     return bool(_DECORATES.match(line) or _CLOSES.match(line))
 
 
-def _block(lines: list[tuple[int, str]], room: int) -> tuple[Statement, ...]:
+def _block(lines: list[tuple[int, str]], room: int) -> tuple[CodeStatement, ...]:
     found: list[tuple[list[str], list[tuple[int, str]]]] = []
     depth, decorated = 0, False
     for indent, line in lines:
@@ -64,4 +64,4 @@ def _block(lines: list[tuple[int, str]], room: int) -> tuple[Statement, ...]:
         found[-1][0].append(line)
         depth = indent
         decorated = bool(_DECORATES.match(line) or (decorated and _CLOSES.match(line)))
-    return tuple(Statement(tuple(own), _block(below, room - 1)) for own, below in found)
+    return tuple(CodeStatement(tuple(own), _block(below, room - 1)) for own, below in found)

@@ -9,7 +9,7 @@ import operator
 import re
 from collections.abc import Sequence
 
-from baton.guards.statements import Statement, parse, without_remarks, without_strings
+from baton.guards.statements import CodeStatement, parse, without_remarks, without_strings
 
 _SHARED_FILE = re.compile(r"(^|/)(conftest\.py\Z|__mocks__/)")
 _SHARED_LINE = re.compile(
@@ -61,8 +61,8 @@ def may_weaken(old: str, new: str) -> bool:
     return not _only_grows(parse(old), parse(new))
 
 
-def _only_grows(old: Sequence[Statement], new: Sequence[Statement]) -> bool:
-    added: list[Statement] = []
+def _only_grows(old: Sequence[CodeStatement], new: Sequence[CodeStatement]) -> bool:
+    added: list[CodeStatement] = []
     start, present = 0, set(new)
     for was in old:
         # Rows of a table often open alike, so one that is still there whole is looked for whole.
@@ -71,7 +71,7 @@ def _only_grows(old: Sequence[Statement], new: Sequence[Statement]) -> bool:
         if at < 0:
             return False
         if _IMPORT.match(was.head):
-            added.append(Statement(("import", *(_imported(new[at]) - _imported(was))), ()))
+            added.append(CodeStatement(("import", *(_imported(new[at]) - _imported(was))), ()))
         elif not (was == new[at] or _only_grows(was.body, new[at].body)):
             return False
         added += new[start:at]
@@ -80,19 +80,19 @@ def _only_grows(old: Sequence[Statement], new: Sequence[Statement]) -> bool:
     return all(_is_harmless(each, taken) for each in (*added, *new[start:]))
 
 
-def _is_like(was: Statement, now: Statement) -> bool:
+def _is_like(was: CodeStatement, now: CodeStatement) -> bool:
     if imports := _IMPORT.match(was.head):
         return now.head.startswith(imports[0]) and _imported(was) <= _imported(now)
     return was.lines == now.lines
 
 
-def _imported(statement: Statement) -> set[str]:
+def _imported(statement: CodeStatement) -> set[str]:
     """An import's source, and each thing that it takes from there."""
     parts = re.split(r"[,(){};\n]|\bimport\b", without_remarks(statement.text))
     return {part.strip() for part in parts} - {""}
 
 
-def _is_harmless(new: Statement, taken: set[str]) -> bool:
+def _is_harmless(new: CodeStatement, taken: set[str]) -> bool:
     """Whether it leaves alone the statements beside it, which use the names in `taken`."""
     head = without_strings(new.head)
     if any(map(_ACTS_ON_OTHERS.search, new.lines)):
