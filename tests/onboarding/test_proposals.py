@@ -231,7 +231,8 @@ def test_it_says_what_ci_runs_that_it_leaves_out(proposed):
         {
             "setup.py": "",
             **PYTHON_TEST,
-            "Makefile": "T = pytest\nci: lint\n\t@$(T) -v\nlint:\n\truff check\ndocs:\n\tsphinx",
+            "Makefile": "T = ruff\nT += check\nci: lint\n\t@pytest -v\ndocs:\n\tsphinx\n"
+            "lint:\nifdef CI\n\t$(T)\nendif",
             ".github/workflows/release.yml": "on: {push: {tags: [v*]}}\njobs: {a: {run: twine}}",
             "Jenkinsfile": "stage('Slow') { sh 'pytest --run-slow' }",
             **workflow(

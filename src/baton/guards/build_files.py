@@ -5,20 +5,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
-from functools import cached_property
-from typing import NamedTuple
 
+from baton.formats.makefile import REFERENCE, Makefile, Rule, expand
+from baton.formats.scripts import joined_lines, with_pre_and_post
 from baton.guards.places import is_test
-from baton.guards.steps import SELECTS, Step, joined_lines, shell_steps, words_of
+from baton.guards.steps import SELECTS, Step, shell_steps, words_of
 
-# The name of the target that runs when none is given.
-DEFAULT = ""
 # Pattern rules and make's own special targets can apply to any target.
 _ALWAYS = "%"
 
-_REFERENCE = re.compile(r"\$[({]([\w-]+)[^$(){}]*[)}]")
-_ASSIGNMENT = re.compile(r"(?:(?:export|override) +)*([\w.-]+)\s*([:?+!]*=)(.*)")
-_RULE = re.compile(r"@?((?:\$\([^)]*\)|[^:])++)::?(?!=)([^;]*);?(.*)")
 _MAKE_READS = re.compile(r"\.?(SHELL|SHELLFLAGS|MAKEFLAGS|DEFAULT_GOAL|IGNORE|ONESHELL)")
 _COMPILES = re.compile(
     r"\$[({](CC|CXX|LD|AR|RM|(LINK|COMPILE)\.\w+)[)}]|cc|[gc]\+\+|gcc|clang(\+\+)?|ar|ln|mkdir"
@@ -30,66 +25,29 @@ _CMAKE_BLOCKS = {"if", "foreach", "while", "function", "macro"}
 _CMAKE_RUNS = {"add_subdirectory", "add_custom_target", "add_dependencies", "include"}
 
 
-class _Rule(NamedTuple):
-    within: tuple[str, ...]
-    targets: list[str]
-    needs: list[str]
-    recipe: list[str]
-
-
-class Makefile:
-    """A Makefile or a justfile, which have rules and variables of nearly the same form."""
+class MakeSteps:
+    """What running some targets of a Makefile or a justfile comes to."""
 
     def __init__(self, text: str) -> None:
-        self.rules: list[_Rule] = []
+        makefile = Makefile(text)
+        self._rules = makefile.rules
+        self.includes = [word for line in makefile.includes for word in words_of(line)]
         self.variables: dict[str, list[Step]] = defaultdict(list)
-        self.includes: list[str] = []
-        conditions: list[str] = []
-        recipe: list[str] = []
-        text = re.sub(r"\{\{ *([\w-]+) *\}\}", r"$(\1)", text)
-        for line in joined_lines(text):
-            first, *rest = line.split()
-            assignment = None if line[0] == "\t" else _ASSIGNMENT.fullmatch(line.strip())
-            if first in ("ifeq", "ifneq", "ifdef", "ifndef"):
-                conditions.append(line.strip())
-            elif first == "endif":
-                del conditions[-1:]
-            elif line[0].isspace() and not (assignment and conditions):
-                # A condition inside a recipe is kept with the line that it governs.
-                inner = conditions[len(self.rules[-1].within) :] if self.rules else []
-                recipe.append("if :; " * len(inner) + line.strip().lstrip("@+"))
-            elif assignment:
-                name, sign, value = assignment.groups()
-                words = (name, "+=" if sign == "+=" else "=", *words_of(value))
-                self.variables[name].append(Step((f"${name}", *conditions), words))
-            elif first == "define" and rest:
-                recipe = []
-                self.rules.append(_Rule(tuple(conditions), [f"${rest[0]}"], [], recipe))
-            elif first.lstrip("-") in ("include", "import"):
-                self.includes += words_of(" ".join(rest))
-            elif rule := _RULE.fullmatch(line):
-                recipe = [rule[3].strip()] if rule[3] else []
-                self.rules.append(
-                    _Rule(tuple(conditions), rule[1].split(), rule[2].split(), recipe)
-                )
+        for each in makefile.assignments:
+            words = (each.name, "+=" if each.appends else "=", *words_of(each.value))
+            self.variables[each.name].append(Step((f"${each.name}", *each.conditions), words))
+        # Any of a variable's assignments may be the one in force, so it stands for them all.
+        self._values = {
+            name: " ".join(word for step in steps for word in step.words[2:])
+            for name, steps in self.variables.items()
+        }
+        self._rules_by_target: dict[str, list[Rule]] = defaultdict(list)
+        for name, rules in makefile.rules_by_target(self._values).items():
+            is_general = "%" in name or _MAKE_READS.fullmatch(name)
+            self._rules_by_target[_ALWAYS if is_general else name] += rules
 
-    def expand(self, text: str, depth: int = 4) -> str:
-        def value(match: re.Match[str]) -> str:
-            steps = self.variables.get(match[1], [])
-            found = " ".join(word for step in steps for word in step.words[2:])
-            return self.expand(found, depth - 1)[:10_000] if steps else match[0]
-
-        return _REFERENCE.sub(value, text) if depth else text
-
-    @cached_property
-    def _rules_by_target(self) -> dict[str, list[_Rule]]:
-        found: dict[str, list[_Rule]] = defaultdict(list)
-        for rule in self.rules:
-            for name in self.expand(" ".join(rule.targets)).split():
-                found[_ALWAYS if "%" in name or _MAKE_READS.fullmatch(name) else name].append(rule)
-                if name[0] not in ".%$" and DEFAULT not in found:
-                    found[DEFAULT].append(rule)
-        return found
+    def expand(self, text: str) -> str:
+        return expand(text, self._values)
 
     def reached(self, targets: Iterable[str]) -> set[str]:
         """These targets, all that they need, and as `$NAME` the variables that they use."""
@@ -99,7 +57,7 @@ class Makefile:
                 found.add(target)
                 for rule in self._rules_by_target.get(target, []):
                     queue += self.expand(" ".join(rule.needs)).split()
-                    used = _REFERENCE.findall(" ".join(rule.needs + rule.recipe))
+                    used = REFERENCE.findall(" ".join(rule.needs + _recipe(rule)))
                     queue += [f"${name}" for name in used]
         return found
 
@@ -109,11 +67,13 @@ class Makefile:
         # A variable may be set in one file and used in another.
         building = [f"$({name})" for name in self.variables if f"${name}" in reached]
         used = {id(rule) for name in reached for rule in self._rules_by_target.get(name, [])}
-        rules = [rule for rule in self.rules if id(rule) in used]
+        rules = [rule for rule in self._rules if id(rule) in used]
         # Of two recipes for one target, the later is used.
-        recipes = {(*rule.targets, *rule.within): rule.recipe for rule in rules if rule.recipe}
+        recipes = {
+            (*rule.targets, *rule.conditions): _recipe(rule) for rule in rules if rule.recipe
+        }
         for rule in rules:
-            within = (*rule.targets[:1], *rule.within)
+            within = (*rule.targets[:1], *rule.conditions)
             running += [Step(within, (each,)) for each in rule.targets if _MAKE_READS.match(each)]
             if "=" in "".join(rule.needs):
                 running.append(Step(within, words_of(" ".join(rule.needs))))
@@ -124,7 +84,7 @@ class Makefile:
                 if re.fullmatch(r"[\w-]+", need)
             ]
             building += self.expand(" ".join(rule.needs)).split()
-            recipe = recipes.pop((*rule.targets, *rule.within), [])
+            recipe = recipes.pop((*rule.targets, *rule.conditions), [])
             for step in (step for line in recipe for step in shell_steps(line, within)):
                 if _COMPILES.fullmatch(step.words[0]) and "||" not in step.words:
                     building += self.expand(step.text).split()
@@ -133,6 +93,11 @@ class Makefile:
         for name, steps in self.variables.items():
             running += steps if _MAKE_READS.fullmatch(name) or SELECTS.search(name) else []
         return _with_variables(running, building, self.variables)
+
+
+def _recipe(rule: Rule) -> list[str]:
+    """Each condition inside the recipe is written as the shell's, on the lines that it governs."""
+    return ["if :; " * line.depth + line.text for line in rule.recipe]
 
 
 def cmake_steps(text: str) -> list[Step]:
@@ -176,11 +141,11 @@ def _with_variables(
     """
 
     def definitions(text: str) -> list[Step]:
-        names, queue = set(), _REFERENCE.findall(text)
+        names, queue = set(), REFERENCE.findall(text)
         while queue:
             if (name := queue.pop()) not in names:
                 names.add(name)
-                queue += _REFERENCE.findall(" ".join(step.text for step in variables.get(name, [])))
+                queue += REFERENCE.findall(" ".join(step.text for step in variables.get(name, [])))
         return [step for name in sorted(names) for step in variables.get(name, [])]
 
     read = definitions(" ".join(word for step in running for word in (*step.within, *step.words)))
@@ -205,7 +170,7 @@ def package_steps(text: str, names: Iterable[str]) -> list[Step]:
     scripts = package.get("scripts", {}) if isinstance(package, dict) else None
     if not isinstance(scripts, dict):
         raise ValueError("package.json has no table of scripts")
-    patterns = [f"{when}{name}" for name in names for when in ("pre", "", "post")]
+    patterns = [pattern for name in names for pattern in with_pre_and_post(name)]
     return [
         step
         for name, script in sorted(scripts.items())

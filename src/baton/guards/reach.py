@@ -7,18 +7,19 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from itertools import chain, pairwise
 
+from baton.formats.makefile import DEFAULT
+from baton.formats.scripts import JUSTFILES, MAKEFILES, PACKAGE_MANAGERS, is_shell_script
 from baton.guards import settings
-from baton.guards.build_files import DEFAULT, Makefile, package_steps
+from baton.guards.build_files import MakeSteps, package_steps
 from baton.guards.places import is_named_as_test, is_test
 from baton.guards.steps import Step, program_steps, shell_steps
 
-_MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _PACKAGE = "package.json"
 # The files that each runner looks for, in its own order.
 _RUNNERS = {
-    **dict.fromkeys(("make", "gmake", "$(MAKE)", "${MAKE}"), _MAKEFILES),
-    "just": ("justfile", "Justfile", ".justfile"),
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "npm-run-all", "run-s", "run-p"), (_PACKAGE,)),
+    **dict.fromkeys(("make", "gmake", "$(MAKE)", "${MAKE}"), MAKEFILES),
+    "just": JUSTFILES,
+    **dict.fromkeys((*PACKAGE_MANAGERS, "npm-run-all", "run-s", "run-p"), (_PACKAGE,)),
     "tox": ("tox.ini", "tox.toml", "pyproject.toml", "setup.cfg"),
 }
 _FOLDER_OPTIONS = {"-C", "--directory", "--prefix", "--dir", "--cwd"}
@@ -67,7 +68,7 @@ class Reach:
         if posixpath.basename(path) == _PACKAGE:
             return lambda text: package_steps(text, targets | self._workspace_scripts)
         if targets:
-            return lambda text: Makefile(text).steps(targets)
+            return lambda text: MakeSteps(text).steps(targets)
         return self._scripts.get(path)
 
     def _follow(self, steps: Iterable[Step], folder: str) -> None:
@@ -94,7 +95,7 @@ class Reach:
         if not path or path in self._scripts or path in self.ambiguous:
             return
         text = self._read(path)
-        is_shell = by_shell or path.endswith(".sh") or bool(re.match(r"#!.*sh\b", text))
+        is_shell = by_shell or is_shell_script(path, text)
         if is_test(path):
             # A test is guarded as a test, and what it runs is the product.
             is_runner = re.match(r"run|tests?\.", posixpath.basename(path))
@@ -150,7 +151,7 @@ class Reach:
         if targets <= self._targets[path]:
             return
         self._targets[path] |= targets
-        makefile = Makefile(self._read(path))
+        makefile = MakeSteps(self._read(path))
         for include in makefile.includes:
             self._enter_makefile(_join(folder, include), makefile.reached(targets), folder)
         for step in makefile.steps(targets):

@@ -1,14 +1,14 @@
 """The settings that define a check: which files hold them, and which parts of those count."""
 
 import ast
-import configparser
 import json
 import re
 import tomllib
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from baton.guards.steps import Step, code_lines, shell_steps
+from baton.formats.scripts import code_lines, read_ini
+from baton.guards.steps import Step, shell_steps
 
 # A file's settings, by dotted key. A reader raises ValueError for a file that is not valid.
 Settings = dict[str, object]
@@ -82,15 +82,6 @@ def _flatten(value: object, key: str) -> Iterator[tuple[str, object]]:
         yield key, value
 
 
-def _ini(text: str) -> object:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, allow_no_value=True)
-    try:
-        parser.read_string("\n".join(code_lines(text)))
-    except (configparser.Error, AttributeError) as error:
-        raise ValueError(error) from error
-    return {name: dict(section) for name, section in parser.items()}
-
-
 def _json_with_comments(text: str) -> object:
     for noise in (r"//[^\n]*|/\*.*?\*/", r",(?=\s*[\]}])"):
         text = re.sub(rf'(?s)("(?:\\.|[^"\\])*+")|{noise}', lambda match: match[1] or "", text)
@@ -116,7 +107,7 @@ def _conftest(text: str) -> Settings:
     return {"": found} if found else {}
 
 
-_toml, _cfg = partial(_keys, tomllib.loads), partial(_keys, _ini)
+_toml, _cfg = partial(_keys, tomllib.loads), partial(_keys, read_ini)
 # ruff: noqa: E501
 # A pattern matches the end of a path, and the first that matches applies. Where the first value
 # is true, the file changes the check just by being there.

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from baton.formats.scripts import code_lines, joined_lines
 from baton.guards.places import is_test, stem
 
-_COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|(?:^|(?<=\s))(?:#|//\s).*""", re.MULTILINE)
 _WORD = re.compile(
     r"""\d?>&\d|&&|\|\||;;|[;|&`]|\(\)|(?:\$\([\w:.%=/-]+\)|\$\(?|[^\s;&|`"',()\[\]$])+"""
 )
@@ -45,16 +45,6 @@ class Step(NamedTuple):
     @property
     def text(self) -> str:
         return " ".join(self.words)
-
-
-def code_lines(text: str) -> list[str]:
-    """The lines without comments and blank ones."""
-    lines = _COMMENT.sub(lambda match: match[1] or "", text).splitlines()
-    return [line.rstrip() for line in lines if line.strip()]
-
-
-def joined_lines(text: str) -> list[str]:
-    return re.sub(r"\\\n", " ", "\n".join(code_lines(text))).splitlines()
 
 
 def words_of(text: str) -> tuple[str, ...]:

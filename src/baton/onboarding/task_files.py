@@ -1,17 +1,24 @@
 """What a command such as `make test` or `npm run lint` comes down to, by the project's files."""
 
-import configparser
 import re
 import shlex
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from baton.formats.makefile import DEFAULT, Makefile, expand
+from baton.formats.scripts import (
+    JUSTFILES,
+    MAKEFILES,
+    PACKAGE_MANAGERS,
+    is_shell_script,
+    joined_lines,
+    read_ini,
+    with_pre_and_post,
+)
 from baton.onboarding.project_files import ProjectFiles
 from baton.onboarding.scripts import ShellCommand, commands_in, joined
 
 _MAX_DEPTH = 6
-_MAKEFILES = ("GNUmakefile", "Makefile", "makefile")
-_JUSTFILES = ("justfile", "Justfile", ".justfile")
 _TASKFILES = ("Taskfile.yml", "Taskfile.yaml")
 
 
@@ -19,16 +26,16 @@ def expanded(files: ProjectFiles, command: ShellCommand) -> list[ShellCommand]:
     """The commands that are really run. One that is no task of the project's stands for itself."""
     seen: set[tuple[str, str]] = set()
 
-    def expand(command: ShellCommand, depth: int) -> Iterator[ShellCommand]:
+    def unfold(command: ShellCommand, depth: int) -> Iterator[ShellCommand]:
         script = task_script(files.within(command.folder), command.words)
         if script is None or depth == _MAX_DEPTH:
             yield command
         elif (command.text, command.folder) not in seen:
             seen.add((command.text, command.folder))
             for inner in commands_in(script, command.source, command.folder):
-                yield from expand(inner, depth + 1)
+                yield from unfold(inner, depth + 1)
 
-    return list(expand(command, 0))
+    return list(unfold(command, 0))
 
 
 def task_script(files: ProjectFiles, words: list[str]) -> str | None:
@@ -38,7 +45,7 @@ def task_script(files: ProjectFiles, words: list[str]) -> str | None:
         return reader(files, arguments)
     path = joined("", arguments[0] if program in ("sh", "bash") and arguments else program)
     text = files.text(path)
-    return text if (path.endswith(".sh") and text) or re.match(r"#!.*sh\b", text) else None
+    return text if text and is_shell_script(path, text) else None
 
 
 def _names(arguments: list[str]) -> list[str]:
@@ -46,28 +53,25 @@ def _names(arguments: list[str]) -> list[str]:
 
 
 def _recipes(text: str, program: str, targets: list[str]) -> str | None:
-    """Make and just are alike enough: a name, a colon, what it needs, and indented lines."""
-    text = text.replace("\\\n", " ")
-    values = dict(re.findall(r"(?m)^(\w+) *[:?]?= *(.*)", text)) | {"MAKE": "make"}
-    rules = re.findall(r"(?m)^@?(\w[^:=\n]*):(?!=)([^#\n]*).*((?:\n(?:[ \t].*|$))*)", text)
-    defined = [name for names, _, _ in rules for name in names.split()]
-    lines = []
-    for target in targets or defined[:1]:
-        for _, needs, recipe in (rule for rule in rules if target in rule[0].split()):
-            lines += [f"{program} {name}" for name in needs.split() if name in defined]
-            lines += [line.strip().lstrip("@+-") for line in recipe.splitlines()]
-    script = re.sub(r"\$[({](\w+)[)}]", lambda use: values.get(use[1], use[0]), "\n".join(lines))
+    """A command for each target that these need, and then their own recipes."""
+    makefile = Makefile(text)
+    values = makefile.values | {"MAKE": "make"}
+    rules, lines = makefile.rules_by_target(values), []
+    for rule in (rule for target in targets or [DEFAULT] for rule in rules.get(target, [])):
+        lines += [f"{program} {name}" for name in rule.needs if name in rules]
+        lines += [line.text.lstrip("@+-") for line in rule.recipe]
+    script = expand("\n".join(lines), values)
     return script if script.strip() else None
 
 
 def _make(files: ProjectFiles, arguments: list[str]) -> str | None:
     if "-C" in arguments or "-f" in arguments:
         return None
-    return _recipes(files.text(*_MAKEFILES), "make", _names(arguments))
+    return _recipes(files.text(*MAKEFILES), "make", _names(arguments))
 
 
 def _just(files: ProjectFiles, arguments: list[str]) -> str | None:
-    return _recipes(files.text(*_JUSTFILES), "just", _names(arguments)[:1])
+    return _recipes(files.text(*JUSTFILES), "just", _names(arguments)[:1])
 
 
 def _task(files: ProjectFiles, arguments: list[str]) -> str | None:
@@ -91,20 +95,19 @@ def package_script_name(files: ProjectFiles, arguments: list[str]) -> str | None
 
 def _package_script(files: ProjectFiles, arguments: list[str]) -> str | None:
     name, scripts = package_script_name(files, arguments), files.table("package.json", "scripts")
-    steps = (f"pre{name}", name, f"post{name}") if name else ()
+    steps = with_pre_and_post(name) if name else ()
     return " && ".join(str(scripts[step]) for step in steps if step in scripts) or None
 
 
 def tox_setting(files: ProjectFiles, key: str, environment: str = "") -> list[str]:
     """The lines of one setting, from tox.ini or pyproject.toml."""
-    ini = configparser.ConfigParser(interpolation=None, strict=False)
     try:
-        ini.read_string(files.text("tox.ini"))
-    except configparser.Error:
+        ini = read_ini(files.text("tox.ini"))
+    except ValueError:
         return []
     for section in (f"testenv:{environment}", "testenv"):
-        if ini.has_option(section, key):
-            return ini[section][key].replace("\\\n", " ").strip().splitlines()
+        if (value := ini.get(section, {}).get(key)) is not None:
+            return joined_lines(value)
     for table in (("env", environment), ("env_run_base",)):
         if isinstance(rows := files.data("pyproject.toml", "tool", "tox", *table, key), list):
             return [
@@ -130,5 +133,5 @@ _READERS: dict[str, Callable[[ProjectFiles, list[str]], str | None]] = {
     "just": _just,
     "task": _task,
     "tox": _tox,
-    **dict.fromkeys(("npm", "pnpm", "yarn", "bun"), _package_script),
+    **dict.fromkeys(PACKAGE_MANAGERS, _package_script),
 }

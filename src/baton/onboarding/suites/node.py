@@ -3,6 +3,7 @@
 import re
 import shutil
 
+from baton.formats.scripts import PACKAGE_MANAGERS
 from baton.onboarding.scripts import ShellCommand
 from baton.onboarding.suites.suite import Clues, Suite
 from baton.onboarding.task_files import expanded, package_script_name, task_script
@@ -17,7 +18,7 @@ _MANAGERS = {
     "bun.lock": ("bun", "bun install --frozen-lockfile", "bunx"),
     "bun.lockb": ("bun", "bun install --frozen-lockfile", "bunx"),
 }
-_MANAGER = r"(npm|pnpm|yarn|bun) "
+_MANAGER = f"({'|'.join(PACKAGE_MANAGERS)}) "
 _RUNNER = rf"({_MANAGER}(run )?)?(vitest|jest|mocha|ava|tap|(node -|bun )-?test)\b|{_MANAGER}test$"
 # Options and programs that change tracked files, or never end.
 _UNFIT_OPTION = re.compile(
