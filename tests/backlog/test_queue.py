@@ -114,6 +114,34 @@ def test_a_board_between_laps_and_a_run_with_no_engine_block_nothing(scratch):
     assert scratch.turns().count("work.1") == 1
 
 
+def test_the_queues_limits_follow_edits_and_not_the_branch_that_is_checked_out(scratch):
+    def limits():
+        now = Project(scratch.repo).status()
+        return now.max_runs, now.budget_usd_per_day
+
+    scratch.agent(HELD)
+    for branch, settings in [("old", {"max_runs": 5}), ("new", {"budget_usd_per_day": 9})]:
+        scratch.git("switch", "-qc", branch)
+        scratch.configure(**{"max_runs": 1, **settings})
+        scratch.commit({"baton.toml": (scratch.repo / "baton.toml").read_text()})
+    scratch.baton("kickoff", "--queue", "--solo", "first: Go")
+    scratch.git("switch", "-q", "old")
+    assert "The queue keeps" in scratch.baton("kickoff", "--queue", "--solo", "second: Go").stderr
+    scratch.baton("kickoff", "--solo", "direct: Go")
+    scratch.await_signal("direct.1")
+    scratch.await_signal("first.1")
+    assert limits() == (1, 9)
+
+    for process in scratch.processes(lambda words: "queue_runner" in " ".join(words)):
+        process.kill()
+    eventually(lambda: not Project(scratch.repo).status().queue_is_live)
+    assert "Needs you:\n  queue  Nothing is working" in scratch.baton("status").stdout
+    scratch.configure(max_runs=3)
+    scratch.baton("resume")
+    scratch.await_signal("second.1")
+    assert limits() == (3, None)
+
+
 def test_a_key_is_queued_once_and_entries_keep_any_order(scratch, monkeypatch):
     monkeypatch.setattr("os.environ", scratch.env)
     queue, rng = Project(scratch.repo).queue, random.Random(1)

@@ -178,7 +178,8 @@ def test_a_killed_runs_issue_can_be_labelled_again_and_a_refused_push_is_told(
 
 
 def test_an_issue_is_taken_once_as_it_was_labelled_whatever_the_forge_does(scratch, github):
-    scratch.configure(max_runs=1)
+    scratch.configure(max_runs=1, check="true")
+    scratch.commit({"baton.toml": (scratch.repo / "baton.toml").read_text()})
     scratch.agent("await go; work")
     first, second = labelled(github, "First"), labelled(github, "Second")
     edited, strangers = labelled(github, "Third"), labelled(github, "Fourth", by="sam")
@@ -190,6 +191,8 @@ def test_an_issue_is_taken_once_as_it_was_labelled_whatever_the_forge_does(scrat
     github.down, github.lose_answer = (503, {"message": "Asleep"}), True
     watcher = scratch.start(*WATCH, "--interval=0.05")
     eventually(lambda: len(github.calls) > 5)
+    # The issues get the settings of the branch that the watch began on.
+    scratch.git("switch", "-q", "--detach", "HEAD~")
     github.down, calls = (504, {"message": "Asleep still"}), len(github.calls)
     eventually(lambda: len(github.calls) > calls + 1)
     github.down = None
@@ -204,6 +207,8 @@ def test_an_issue_is_taken_once_as_it_was_labelled_whatever_the_forge_does(scrat
     eventually(lambda: spoken(github, second)[-1] == "void")
     watcher.kill()
     watcher.wait()
+    assert eventually(Project(scratch.repo).runs)[0].report().check == "true"
+    scratch.git("switch", "-q", "main")
     assert scratch.baton(*WATCH, "--once", cwd=other_clone).stdout.count("passed over") == 3
     assert Project(other_clone).queue.keyed() == []
 

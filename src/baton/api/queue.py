@@ -116,9 +116,9 @@ class Queue:
         """Work through the queue in the background. False if that is going on, or is not needed."""
         from baton.background import queue_runner
 
-        with self._reading() as (goals, roster):
-            needed = goals.count("waiting") or any(row.queued for row in roster.contenders())
-        return bool(needed) and queue_runner.start(self._repo.git_dir, self._repo.worktree)
+        with self._reading() as (_, roster):
+            needed = roster.queue_is_at_work()
+        return needed and queue_runner.start(self._repo.git_dir, self._repo.worktree)
 
     def work(self, *, max_seconds: float | None = None, forever: bool = False) -> int:
         """Work through the queue in this thread, or stand by while another process does.

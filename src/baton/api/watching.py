@@ -18,7 +18,8 @@ from baton.files import replace_file
 from baton.git import refs, remotes
 from baton.git.command import GitError
 from baton.git.repository import Repository
-from baton.lifecycle import creation, requesting
+from baton.lifecycle import creation, queueing, requesting, run_settings
+from baton.lifecycle.repositories import explained
 from baton.model.goal import Goal
 from baton.model.origin import Origin
 from baton.secrets import redact
@@ -60,6 +61,8 @@ class IssueWatch:
         self._sample = requesting.requested(repo, repo.worktree, sample, {})
         for notice in creation.draft(repo, self._sample)[1]:
             tell(notice.replace("baton/issue", "each issue's run"))
+        # Issues are queued with this branch's settings, whichever is checked out by then.
+        self._branch, self._settings = repo.head_name(), run_settings.snapshot(repo)
         self._forge = forges.connect(self._hosting)
         self._reporter = IssueReporter(self._tell)
         self._passed_over: set[str] = set()
@@ -95,6 +98,8 @@ class IssueWatch:
     def _pass(self) -> bool:
         """Returns whether nothing went wrong. Trouble that lasts is told only when it begins."""
         self._found = {}
+        if self._repo.head_name() == self._branch:
+            self._settings = run_settings.with_edits(self._repo.git_dir, self._settings)
         self._may_write, self._fetch = cache(self._forge.may_write), cache(self._fetch_base)
         with self._alone() as clone, self._reporting(None):
             try:
@@ -228,7 +233,8 @@ class IssueWatch:
         goal = replace(self._sample, text=requesting.text_for(text), origin=origin)
         self._fetch()
         key = f"{self._prefix}{issue.number}:{labelled}:{self._label.casefold()}"
-        entry, known, _ = self._queue.add(goal, key=key, start=False)
+        with explained(), closing(shared.connect(self._repo.git_dir, write=True)) as db:
+            entry, known, _ = queueing.add(self._repo, db, goal, key, self._settings)
         if not known:
             self._tell(f"#{issue.number} is queued as {entry.id}: {text.title}")
 

@@ -6,18 +6,15 @@ import select
 import subprocess
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from typing import BinaryIO
 
 from baton.background import engine_restarter
-from baton.engine import settings
 from baton.errors import BatonError
 from baton.git.repository import Repository
-from baton.lifecycle import queueing
-from baton.model.config import Config
+from baton.lifecycle import queue_limits, queueing
 from baton.signals import listen, try_lock
 from baton.store import shared
-from baton.store.goals import Goals
 from baton.store.home import Home
 from baton.store.roster import Roster
 
@@ -31,9 +28,7 @@ class QueueLoop:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
         self._db = shared.connect(repo.git_dir, write=True)
-        self._goals, self._roster = Goals(self._db), Roster(repo.git_dir, self._db)
-        self._settings: list[bytes] = []
-        self._config: Config | None = None
+        self._roster = Roster(repo.git_dir, self._db)
 
     def work(self, lock: BinaryIO, until: Callable[[bool], bool]) -> None:
         """Go on until `until`, which is told whether the queue has nothing left to run."""
@@ -54,26 +49,15 @@ class QueueLoop:
                     os.read(bell, 4096)
 
     def _is_idle(self) -> bool:
-        at_work = any(row.queued for row in self._roster.contenders())
-        return not (at_work or self._goals.count("waiting"))
+        return not self._roster.queue_is_at_work()
 
     def _advance(self) -> bool:
-        self._read_limits()
+        queue_limits.follow(self._repo.git_dir, self._roster)
         moved = queueing.start_next(self._repo, self._db)
         for row in self._roster.contenders():
             if row.queued and row.slug and not self._roster.is_live(row):
                 self._give_engine(Home(self._repo.git_dir, row.slug), row.id)
         return moved
-
-    def _read_limits(self) -> None:
-        """An edit to baton.toml counts at once. A file that is missing or broken does not."""
-        worktree = self._repo.worktree
-        with suppress(BatonError, OSError):
-            files = [path.read_bytes() for path in settings.config_files(worktree)]
-            if files != self._settings and (worktree / "baton.toml").exists():
-                self._settings, self._config = files, settings.read(worktree)
-        if self._config:
-            self._roster.note_limits(self._config)
 
     def _give_engine(self, home: Home, run_id: str) -> None:
         if not home.database.exists():

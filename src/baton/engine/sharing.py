@@ -30,11 +30,12 @@ class Sharing:
         self._db.close()
 
     def note_limits(self) -> None:
-        """Pass on the limits in the run's settings, if those have just been read."""
+        """Pass on the limits in settings that have just been read. A working queue has its own."""
         config = self._state.run.config
         if self._limits != (limits := SharedLimits.of(config)):
             self._limits = limits
-            self._roster.note_limits(config)
+            if not self._roster.queue_is_at_work():
+                self._roster.note_limits(config)
 
     def dispatch(self, *, start: bool) -> None:
         """Have the rules start what they can, on what the others have and hold at this moment."""

@@ -9,38 +9,52 @@ from msgspec.structs import replace
 
 from baton.errors import BatonError
 from baton.git.repository import Repository
-from baton.lifecycle import creation, run_settings
+from baton.lifecycle import creation, queue_limits, run_settings
 from baton.model.goal import Goal
 from baton.model.state import State
 from baton.rules.limits import DAY
 from baton.store.database import stored_run
 from baton.store.goals import Goals, QueuedGoal, Start
 from baton.store.home import Home, worktree_at
-from baton.store.roster import Roster, RosterRow
+from baton.store.roster import Roster, RosterRow, SharedLimits
 from baton.store.shared import transaction
 from baton.team import notify_command
 from baton.views import night
 
+_OTHER_LIMITS = (
+    "The queue keeps the `max_runs` and `budget_usd_per_day` that it was set going with, which "
+    "are not those of this baton.toml. `baton status` shows them."
+)
+
 
 def add(
-    repo: Repository, db: sqlite3.Connection, goal: Goal, key: str | None
+    repo: Repository,
+    db: sqlite3.Connection,
+    goal: Goal,
+    key: str | None,
+    settings: bytes | None = None,
 ) -> tuple[QueuedGoal, bool, list[str]]:
     """The goal's entry, whether it was there already, and what its user should know.
 
-    A goal that could not start now is refused, while someone is there to mend it.
+    A goal that could not start now is refused, while someone is there to mend it. `settings` are
+    from `run_settings.snapshot`, and by default are the files as they are.
     """
-    goals = Goals(db)
+    goals, roster = Goals(db), Roster(repo.git_dir, db)
     if known := _known(goals, goal, key):
         return known, True, []
     goal = replace(goal, ref=_lasting_ref(repo, goal.ref))
-    settings = run_settings.snapshot(repo)
-    state, notices = creation.draft(repo, goal)
+    state, notices = creation.draft(repo, goal, queued_with=settings)
+    settings = settings or run_settings.snapshot(repo)
     worktree = os.path.relpath(repo.worktree, repo.git_dir)
     with creation.alone(repo), transaction(db):
         if known := _known(goals, goal, key):
             return known, True, []
         going = None if key is not None or goal.force else creation.going(repo, goal)
-        Roster(repo.git_dir, db).note_limits(state.run.config)
+        if not roster.queue_is_at_work():
+            queue_limits.take(repo.git_dir, roster, settings)
+        queue_limits.follow(repo.git_dir, roster)
+        if roster.limits() != SharedLimits.of(state.run.config):
+            notices.append(_OTHER_LIMITS)
         entry = goals.add(goal, key, worktree, settings)
         if going:
             goals.mark(entry.id, "started", slug=going.slug)
@@ -93,7 +107,7 @@ def start_next(repo: Repository, db: sqlite3.Connection) -> bool:
 def _notify(repo: Repository, entry: QueuedGoal, start: Start) -> None:
     """The command is as the goal was queued with, since the file on disk may be what is wrong."""
     with suppress(BatonError, OSError):
-        command = run_settings.of_snapshot(repo.worktree, start.settings).notify
+        command = run_settings.of_snapshot(repo.git_dir, start.settings).notify
         cause = f"{entry.id}: {night.queued(entry)}"
         notify_command.cannot_start(command, repo.worktree, None, cause)
 

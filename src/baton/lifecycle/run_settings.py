@@ -21,7 +21,7 @@ from baton.git.repository import Repository
 from baton.model.config import Config
 from baton.model.run import RunInfo
 from baton.model.state import State
-from baton.store.home import Home
+from baton.store.home import Home, worktree_at
 
 _NAME = "baton.toml"
 
@@ -73,8 +73,24 @@ def snapshot(repo: Repository) -> bytes:
     return msgspec.json.encode(_Remembered(now, now, _content(settings.user_file())))
 
 
-def of_snapshot(worktree: Path, queued_with: bytes) -> Config:
+def with_edits(git_dir: Path, earlier: bytes) -> bytes:
+    """A snapshot, with the user's edits since. While the files are as they were, it runs no git."""
+    before = msgspec.json.decode(earlier, type=_Remembered)
+    repo = Repository(git_dir, worktree_at(git_dir, before.in_force.git.worktree))
+    user_file = _content(settings.user_file())
+    user_file = before.user_file if user_file is None else user_file
+    if (_content(repo.worktree / _NAME), user_file) == (before.latest.content, before.user_file):
+        return earlier
+    # In the middle of a switch, the other branch's file looks like an edit.
+    if (repo.worktree / _ask(repo.user_git, "rev-parse", "--git-path", "index.lock")).exists():
+        return earlier
+    now = _read(repo)
+    return msgspec.json.encode(_Remembered(_choose(repo, None, before, now)[0], now, user_file))
+
+
+def of_snapshot(git_dir: Path, queued_with: bytes) -> Config:
     then = msgspec.json.decode(queued_with, type=_Remembered)
+    worktree = worktree_at(git_dir, then.in_force.git.worktree)
     files = {settings.user_file(): then.user_file, worktree / _NAME: then.in_force.content}
     return settings.parse(files)
 
@@ -103,11 +119,8 @@ def in_force(
         ):
             return InForce(state.run.config, [_notice(home, f"{_NAME} {cause}")])
     elif before and not reload:
-        if now.content == before.in_force.content:
-            # The file goes on belonging to its own branch, even where another has the same one.
-            taken = now if now.git.branch == before.in_force.git.branch else before.in_force
-        elif cause := _accident(repo, state, before.in_force, before.latest, now):
-            taken = before.in_force
+        taken, cause = _choose(repo, state, before, now)
+        if cause:
             notices.append(_notice(home, f"{_NAME} {cause}"))
         if user_file is None and before.user_file is not None:
             user_file = before.user_file
@@ -119,13 +132,25 @@ def in_force(
     return InForce(config, notices)
 
 
+def _choose(
+    repo: Repository, state: State | None, before: _Remembered, now: _Reading
+) -> tuple[_Reading, str | None]:
+    """The reading that is in force from now on, and why if it is not the file on disk."""
+    kept = before.in_force
+    if now.content == kept.content:
+        # The file goes on belonging to its own branch, even where another has the same one.
+        return now if now.git.branch == kept.git.branch else kept, None
+    cause = _accident(repo, state, kept, before.latest, now)
+    return kept if cause else now, cause
+
+
 def _accident(
-    repo: Repository, state: State, kept: _Reading, latest: _Reading, now: _Reading
+    repo: Repository, state: State | None, kept: _Reading, latest: _Reading, now: _Reading
 ) -> str | None:
     """Why the file differs from the one in force, unless it is because the user edited it."""
     if now.content is None:
         return "is missing"
-    if now.blob in _agents_versions(repo, state):
+    if state and now.blob in _agents_versions(repo, state):
         return "is as one of this run's agents left it"
     same_worktree = now.git.worktree == latest.git.worktree
     changed = same_worktree and now.content != latest.content

@@ -18,6 +18,7 @@ from msgspec import Struct
 from baton.model.config import Config
 from baton.model.run import RunInfo, RunStatus
 from baton.signals import ring
+from baton.store.goals import Goals
 from baton.store.home import Home
 from baton.store.shared import SharedFolder, connect, transaction
 
@@ -127,6 +128,10 @@ class Roster:
     def note_limits(self, config: Config) -> None:
         if (limits := SharedLimits.of(config)) != self.limits():
             self._db.execute("REPLACE INTO limits VALUES (1, ?, ?)", limits)
+
+    def queue_is_at_work(self) -> bool:
+        at_work = any(row.queued for row in self.contenders())
+        return at_work or bool(Goals(self._db).count("waiting"))
 
     def is_live(self, row: RosterRow) -> bool:
         return row.slug is not None and Home(self._git_dir, row.slug).is_live()

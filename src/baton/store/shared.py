@@ -42,6 +42,8 @@ class SharedFolder:
         self.lock = self.path / "queue.lock"
         self.bell = self.path / "bell"
         self.log = self.path / "queue.log"
+        # The baton.toml that the queue's limits are from.
+        self.settings = self.path / "settings.json"
         # Those of the process that listens for reviews.
         self.listener_lock = self.path / "listener.lock"
         self.listener_log = self.path / "listener.log"

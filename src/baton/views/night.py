@@ -12,6 +12,7 @@ from baton.views import words
 from baton.views.report import Report
 
 T = TypeVar("T")
+NO_QUEUE_RUNNER = "Nothing is working through the queue."
 
 
 class Some(Struct, Generic[T]):
@@ -99,6 +100,8 @@ def _needs_you(night: Night) -> str:
             rows.append((report.slug, ": ".join([words.headline(report), _doing(report)])))
     rows += [(slug, f"stopped: {_line(why, 400)}") for slug, why in night.problems.items()]
     rows += [(each.id, queued(each)) for each in night.cannot_start.first]
+    if night.queued.total and not night.queue_is_live:
+        rows.append(("queue", f"{NO_QUEUE_RUNNER} `baton resume` restarts it."))
     more = sum(some.total - len(some.first) for some in (night.needs_you, night.cannot_start))
     advice = [
         "`baton inbox` has the questions. Reply with `baton answer WS ID TEXT`." * asking,
@@ -128,12 +131,10 @@ def _running(night: Night) -> str:
 
 
 def _queued(night: Night) -> str:
-    stopped = "Nothing is working through the queue. `baton resume` restarts it."
     return _section(
         "Queued",
         [(each.id, queued(each)) for each in night.queued.first],
         night.queued.total - len(night.queued.first),
-        "" if night.queue_is_live else stopped,
     )
 
 

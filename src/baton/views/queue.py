@@ -38,7 +38,7 @@ def listing(entries: list[QueuedGoal], now: night.Night) -> QueueListing:
     if failed := now.cannot_start.total:
         stalled = f"{words.count(failed, 'goal')} could not start. Mend the cause, and try again."
     elif entries and not now.queue_is_live:
-        stalled = "Nothing is working through the queue."
+        stalled = night.NO_QUEUE_RUNNER
     places = f"{now.places_taken} of {words.count(now.max_runs, 'place')} taken"
     return QueueListing(
         entries=[_row(position, each) for position, each in enumerate(entries, 1)],
@@ -48,18 +48,19 @@ def listing(entries: list[QueuedGoal], now: night.Night) -> QueueListing:
 
 
 class HeldGoal(Struct):
-    """A queued goal that cannot start until the user has mended the cause."""
+    """A queued goal that cannot start until the user has mended the cause, or restarted the queue."""
 
     id: str
     title: str
     problem: str
 
 
-def held(entries: list[QueuedGoal]) -> list[HeldGoal]:
+def held(entries: list[QueuedGoal], now: night.Night) -> list[HeldGoal]:
+    failed = [each for each in entries if each.state == "failed"]
+    stranded = [] if now.queue_is_live else now.queued.first[:1]
     return [
-        HeldGoal(each.id, shortened(each.goal.text, _TITLE), each.problem or "")
-        for each in entries
-        if each.state == "failed"
+        HeldGoal(each.id, shortened(each.goal.text, _TITLE), each.problem or night.NO_QUEUE_RUNNER)
+        for each in (*failed, *stranded)
     ]
 
 

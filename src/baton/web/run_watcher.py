@@ -7,6 +7,7 @@ from contextlib import suppress
 import msgspec
 from msgspec import Struct
 
+from baton.api.night import read_queue
 from baton.api.project import Project
 from baton.api.reading import RunReader
 from baton.errors import BatonError
@@ -71,7 +72,9 @@ class RunWatcher:
             self._queue_read_at = time.monotonic()
             # A queue that cannot be read says why on its own page, and hides no run.
             with suppress(BatonError, sqlite3.Error):
-                self._held = queue.held(self._project.queue.entries())
+                self._held = queue.held(
+                    self._project.queue.entries(), read_queue(self._project.repo)
+                )
         return self._held
 
     def _locate_results(self, seen: ProjectView) -> None:
