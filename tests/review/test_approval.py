@@ -26,15 +26,21 @@ def test_a_plan_is_shown_redrafted_edited_and_only_then_run(scratch):
     assert "- It parses" in shown
     assert "Check: echo ran" in shown
 
+    file = scratch.workspace() / "plan.json"
+    first = file.read_text()
     assert "Answer `approve`" in scratch.baton("answer", "job", "q1", "yes", code=2).stderr
     scratch.baton("answer", "job", "q1", "Leave the extra out.")
-    scratch.run(code=1)
+    eventually(lambda: scratch.turns()[1:] and not scratch.processes())
     assert "<guidance>\nLeave the extra out." in scratch.prompt("root.2")
     (question,) = scratch.json("inbox", "job")
     assert (question["id"], "extra" in question["question"]) == ("q2", False)
 
-    file = scratch.workspace() / "plan.json"
-    plan = json.loads(file.read_text())
+    # An editor's undo brings the first draft back, and that is an edit like any other.
+    second = file.read_text()
+    file.write_text(first)
+    scratch.run(code=1)
+    assert "extra" in scratch.json("inbox", "job")[0]["question"]
+    plan = json.loads(second)
     file.write_text("{ half an edit")
     assert "Mend your edit" in scratch.baton("answer", "job", "q2", "approve", code=2).stderr
     plan["tasks"][1]["scopedGoal"] = "Write the manual"

@@ -31,12 +31,16 @@ def test_a_mend_in_the_opened_checkout_meets_every_gate_and_no_agent(scratch):
     (folder / "mine.md").write_text("Outside its paths\n")
     assert "grep -q bad" in scratch.baton("recheck", "job", "a", code=1).stdout
     (folder / "a.txt").write_text("good\n")
+    scratch.git("commit", "-qam", "Make it good", cwd=folder)
     assert "a: landed" in scratch.baton("recheck", "job", "a").stdout
 
     assert "Overruled" not in scratch.run().stdout
     assert sorted(scratch.turns()) == ["a.1", "b.1"]
     assert scratch.files() == {".gitignore", "README.md", "a.txt", "b.txt", "mine.md"}
     assert scratch.git("rev-list", "--count", "main..baton/job") == "2"
+    assert scratch.git("log", "-1", "--format=%B", "baton/job").startswith(
+        "Do a\n\nMake it good\n\nBaton-Run: job"
+    )
 
 
 def test_run_and_accept_take_up_a_commit_on_a_held_branch_and_overrule_nothing(scratch):
@@ -103,6 +107,37 @@ def test_opening_again_finishes_a_set_up_and_leaves_out_what_was_dropped(scratch
     assert "grep -q bad" in scratch.baton("recheck", "job", "a", code=1).stdout
     assert "orch/job/by-hand-1" not in scratch.baton("answer", "job", "q1", "drop").stdout
     assert (opened(scratch, "a") / "b.txt").read_text() == "b\n"
+
+
+def test_a_side_branchs_message_lands_and_ignored_files_outlast_the_archive(scratch):
+    scratch.commit({".gitignore": "*.local\nout/\n__pycache__/\n"})
+    scratch.configure(setup="mkdir -p out; echo made > out/made; test -e a.local || : > a.local")
+    scratch.plan(task("a"))
+    scratch.run()
+    folder = opened(scratch)
+    mine = {"a.local": "Edited", "out/deep/result.csv": "1,2", "notes.local": "Mine"}
+    for name, text in {**mine, "__pycache__/a.pyc": ""}.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    scratch.baton("spawn", "job", "--name", "b", "--goal", "Do b", "--wait")
+    assert (opened(scratch) / "b.txt").exists()
+
+    scratch.git("switch", "-qc", "side", cwd=folder)
+    (folder / "a.txt").write_text("Later\n")
+    scratch.git("commit", "-qam", "Reword a\n\nIt reads better.", cwd=folder)
+    scratch.git("switch", "-q", "baton/job", cwd=folder)
+    scratch.baton("recheck", "job", code=2)
+    scratch.git("merge", "-q", "side", cwd=folder)
+    scratch.baton("recheck", "job")
+    message = scratch.git("log", "-1", "--format=%B", "baton/job")
+    assert message.startswith("Reword a\n\nIt reads better.\n\nBaton-Run")
+
+    scratch.run()
+    archived = scratch.json("archive", "job")
+    kept = Path(archived["ignoredFiles"]) / "root"
+    files = (each for each in kept.rglob("*") if each.is_file())
+    assert {str(each.relative_to(kept)): each.read_text() for each in files} == mine
+    assert not folder.exists()
 
 
 def test_a_revert_names_dependents_and_never_leaves_the_result_red(scratch):

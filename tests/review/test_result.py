@@ -87,6 +87,13 @@ def test_a_squash_with_a_conflict_is_known_by_the_messages_that_it_quotes(scratc
     assert run.now() == Result("merged", "main")
 
 
+def test_a_quotation_is_no_merge_without_the_files(scratch, run):
+    quoted = "Squash\n\n" + scratch.git("log", "--format=%B", "main..baton/job")
+    scratch.git("commit", "--allow-empty", "-m", quoted)
+    scratch.commit({"b.txt": "Only a part of b\n"}, quoted)
+    assert run.now() == Result("ready", take="git merge baton/job")
+
+
 def test_one_copy_does_not_stand_for_two_rounds_with_the_same_message(scratch):
     run = Landed(scratch).land("x/n", {"1.txt": "1\n"}).land("x/n", {"2.txt": "2\n"})
     scratch.commit({"other.txt": "The base moves on.\n"})

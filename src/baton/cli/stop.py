@@ -147,6 +147,8 @@ def archive(ws: str | None, merged: bool, as_json: bool) -> None:
         lines.append(f"Archived {each.run}{into}, and removed {removed}.")
         lines += words.section("Work that was not merged is kept on", each.kept)
         lines += words.section("Left in place", each.left)
+        if each.ignored_files:
+            lines.append(f"Your ignored files from `baton open` are in {each.ignored_files}.")
     if ws:
         lines.append(f"Its workspace's files are in {results[0].folder}/workspace.")
     tell(as_json, results[0] if ws else results, "\n".join(lines) or "No run has been merged.")

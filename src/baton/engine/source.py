@@ -86,6 +86,8 @@ class Source:
             if data != self._shown or not os.path.lexists(self.path):
                 self._remember(data)
                 replace_file(self.path, data)
+                # From now on an earlier version is an edit, such as an editor's undo.
+                self._remember(data)
                 self._shown = data
 
     def _digests(self) -> list[str]:
@@ -96,5 +98,6 @@ class Source:
         present = ""
         with suppress(OSError):
             present = sha256(read_bytes(self.path)).hexdigest()
-        digests = [*({present} & {*self._digests()}), sha256(data).hexdigest()]
-        replace_file(self._written, "\n".join(digests).encode())
+        known = {*self._digests()}
+        if (digests := {present} & known | {sha256(data).hexdigest()}) != known:
+            replace_file(self._written, "\n".join(digests).encode())

@@ -46,9 +46,22 @@ def with_trailers(message: str, trailers: str) -> str:
     if not trailers or f"{trailers}\n" in f"{message}\n":
         return message.strip()
     message = _OUR_TRAILER.sub("", message).strip()
+    return f"{message}\n{trailers}" if _split(message)[1] else f"{message}\n\n{trailers}"
+
+
+def with_postscript(message: str, postscript: str) -> str:
+    """The postscript goes above any trailers, which have to stay last."""
+    if not postscript:
+        return message
+    text, trailers = _split(message.strip())
+    return f"{text}\n\n{postscript}\n\n{trailers}".strip()
+
+
+def _split(message: str) -> tuple[str, str]:
+    """A message's text, and its trailers."""
     before, _, last = message.rpartition("\n\n")
     has_trailers = before and all(map(_TRAILER.fullmatch, last.split("\n")))
-    return f"{message}\n{trailers}" if has_trailers else f"{message}\n\n{trailers}"
+    return (before, last) if has_trailers else (message, "")
 
 
 def latest(git: Git, commit: str, since: str, trailers: str) -> str:

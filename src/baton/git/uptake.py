@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
+from zlib import crc32
 
 import msgspec
 
@@ -51,8 +52,10 @@ class _Seen(msgspec.Struct):
     at: str
     # By run: the tip that was asked about, and the answer.
     runs: dict[str, tuple[str, Uptake]] = {}
-    # Each commit's change, as `_changes` gives it.
+    # Each commit's change, as `_note_changes` gives it.
     changes: dict[str, int] = {}
+    # The files that each of those commits changes, by a hash of their names.
+    files: dict[str, set[int]] = {}
 
 
 class Uptakes:
@@ -92,8 +95,8 @@ class Uptakes:
         theirs = [each for _, each in self._log([seen.at], "--no-merges", since)]
         if theirs:
             wanted = (each.id for each in (*lacking.values(), *theirs) if len(each.parents) == 1)
-            seen.changes |= self._changes([each for each in wanted if each not in seen.changes])
-        copies = _Copies(theirs, seen.changes)
+            self._note_changes(seen, [each for each in wanted if each not in seen.files])
+        copies = _Copies(theirs, seen)
         place = {name: number for number, name in enumerate(lacking)}
         for span in spans:
             reached = _reachable(span.tip, lacking)
@@ -122,7 +125,7 @@ class Uptakes:
             found.append((mark, _Commit(name, parents, int(at), lines)))
         return found
 
-    def _changes(self, commits: list[str]) -> dict[str, int]:
+    def _note_changes(self, seen: _Seen, commits: list[str]) -> None:
         """Each commit's change as a number: the hashes of what it adds, less those that it removes.
 
         Unlike a patch id, these add up. A squash has the sum of its commits' numbers, whatever
@@ -130,18 +133,20 @@ class Uptakes:
         """
         from hashlib import blake2b  # slow to load, and most answers are remembered
 
-        changes = dict.fromkeys(commits, 0)
         if not commits:
-            return changes
+            return
+        changes = dict.fromkeys(commits, 0)
+        seen.files |= {each: set() for each in commits}
         shape = ("-r", "-p", "-U0", "--full-index", "--no-renames", "--stdin")
         patches = self._git("diff-tree", *shape, stdin="\n".join(commits) + "\n")
-        for commit, sign, what in _edits(patches, changes):
-            digest = blake2b(os.fsencode(what), digest_size=8).digest()
+        for commit, sign, file, what in _edits(patches, changes):
+            seen.files[commit].add(crc32(os.fsencode(file)))
+            digest = blake2b(os.fsencode(file + what), digest_size=8).digest()
             changes[commit] = (changes[commit] + sign * int.from_bytes(digest, "big")) % _MODULUS
-        return changes
+        seen.changes |= changes
 
 
-def _edits(patches: str, commits: Collection[str]) -> Iterator[tuple[str, int, str]]:
+def _edits(patches: str, commits: Collection[str]) -> Iterator[tuple[str, int, str, str]]:
     """Each line, mode or binary file that a commit adds (+1) or removes (-1)."""
     commit = file = blobs = ""
     in_hunks = False
@@ -153,14 +158,14 @@ def _edits(patches: str, commits: Collection[str]) -> Iterator[tuple[str, int, s
         elif in_hunks or line.startswith("@@"):
             in_hunks = True
             if line.startswith(("+", "-")):
-                yield commit, 1 if line[0] == "+" else -1, f"{file}\n{line[1:]}"
+                yield commit, 1 if line[0] == "+" else -1, file, f"\n{line[1:]}"
         elif line.startswith(("new ", "old ", "deleted ")):
-            yield commit, 1 if line[0] == "n" else -1, f"{file} {line.split()[-1]}"
+            yield commit, 1 if line[0] == "n" else -1, file, f" {line.split()[-1]}"
         elif line.startswith("index "):
             blobs = line.split()[1]
         elif line.startswith("Binary files "):
             for sign, blob in zip((-1, 1), blobs.split(".."), strict=True):
-                yield commit, sign * bool(blob.strip("0")), f"{file} {blob}"
+                yield commit, sign * bool(blob.strip("0")), file, f" {blob}"
 
 
 def _reachable(start: str, commits: dict[str, _Commit]) -> set[str]:
@@ -176,15 +181,15 @@ def _reachable(start: str, commits: dict[str, _Commit]) -> set[str]:
 class _Copies:
     """A branch's recent commits, by what they say and by what they change."""
 
-    def __init__(self, theirs: list[_Commit], changes: dict[str, int]) -> None:
-        self._changes = changes
-        self._saying: defaultdict[str, list[tuple[int, set[str]]]] = defaultdict(list)
+    def __init__(self, theirs: list[_Commit], seen: _Seen) -> None:
+        self._changes, self._files = seen.changes, seen.files
+        self._saying: defaultdict[str, list[tuple[_Commit, set[str]]]] = defaultdict(list)
         self._made_at: dict[int, int] = {}
         for each in reversed(theirs):
             lines = set(each.lines)
             for line in each.lines:
-                self._saying[line].append((each.at, lines))
-            if change := changes.get(each.id):
+                self._saying[line].append((each, lines))
+            if change := seen.changes.get(each.id):
                 self._made_at[change] = each.at
 
     def of(self, commits: list[_Commit], first_own: int) -> set[str]:
@@ -206,6 +211,11 @@ class _Copies:
         return taken
 
     def _quotations(self, commit: _Commit) -> int:
-        """This finds a copy whose conflicts were settled by hand."""
-        quoting = self._saying.get(commit.lines[0], [])
-        return sum(at >= commit.at and lines.issuperset(commit.lines) for at, lines in quoting)
+        """This finds a copy whose conflicts were settled by hand. It changes the same files."""
+        files = self._files.get(commit.id, set())
+        return sum(
+            each.at >= commit.at
+            and lines.issuperset(commit.lines)
+            and files <= self._files.get(each.id, set())
+            for each, lines in self._saying.get(commit.lines[0], [])
+        )

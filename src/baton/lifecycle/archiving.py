@@ -47,6 +47,8 @@ class Archived(Struct, rename="camel"):
     left: list[str]
     # Where the run's store and its workspace's files are now.
     folder: str
+    # Where the files are that git ignored in its opened checkouts, if the user had any there.
+    ignored_files: str | None = None
 
 
 def archive(home: Home, repo: Repository) -> Archived:
@@ -78,7 +80,10 @@ def _told(home: Home, note: ArchiveNote, also_left: list[str]) -> Archived:
     heads = (ref.split("/", 2)[2] for ref in note.remove if ref.startswith("refs/heads/"))
     branches = [name for name in heads if name not in note.left]
     left = [*(f"{name}, because {why}" for name, why in note.left.items()), *also_left]
-    return Archived(home.slug, note.merged_into, branches, note.unmerged, left, str(home.path))
+    told = Archived(home.slug, note.merged_into, branches, note.unmerged, left, str(home.path))
+    if (ignored := home.path / opening.IGNORED_FILES).exists():
+        told.ignored_files = str(ignored)
+    return told
 
 
 @contextmanager

@@ -2,7 +2,6 @@
 
 import os
 from contextlib import AbstractContextManager
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -21,8 +20,11 @@ from baton.model.state import State
 from baton.model.task import ROOT, PatchPart, Task, Work
 from baton.rules import by_hand, commands, holds
 from baton.rules.faults import describe
-from baton.runners.hand_checkout import LEFT_BY_HAND, HandCheckout, hand_checkout
+from baton.runners.hand_checkout import LEFT_BY_HAND, HandCheckout, hand_checkout, users_messages
 from baton.store.home import Home
+
+# In a run's home, once it is archived.
+IGNORED_FILES = "opened"
 
 
 class OpenedCheckout(Struct, rename="camel"):
@@ -150,7 +152,7 @@ class Handiwork:
                     checkout.remove()
                 return Recheck(held.key)
             since = git.merge_base(self._tip, work) or self._tip
-            shown = checkout.show_to_hooks(work, since, self._message(work))
+            shown = checkout.show_to_hooks(work, since, *self._message(work))
             if not was_open:
                 checkout.remove()
         assert shown.commit
@@ -173,16 +175,15 @@ class Handiwork:
             private = self._home.private_refs
             refs.save_work(git, task.branch, commit, private=private, parent=commit, was_at=at)
 
-    def _message(self, work: str) -> str:
-        """For work that has no message yet: what the user wrote in their own commits."""
+    def _message(self, work: str) -> tuple[str, str]:
+        """The message for work that has none yet, and what the user's commits add to any."""
         git, own = self._ancestry.git, self._own_commit()
-        if self._held:
-            subjects = messages.recent_subjects(git, self._state.root.base)
-            return changes.change_of(self._state, self._held, work, subjects).fallback
         known = filter(None, [self._tip, own])
-        made = commits.read(git, "--reverse", "--no-merges", work, "--not", *known)
-        written = dict.fromkeys(each.message.strip() for each in made)
-        return "\n\n".join(each for each in written if each != LEFT_BY_HAND) or LEFT_BY_HAND
+        if not self._held:
+            return users_messages(git, work, *known) or LEFT_BY_HAND, ""
+        subjects = messages.recent_subjects(git, self._state.root.base)
+        fallback = changes.change_of(self._state, self._held, work, subjects).fallback
+        return fallback, users_messages(git, work, *known, self._state.run.base_ref)
 
 
 def _checkout(
@@ -210,19 +211,15 @@ def _checkout(
     return hand_checkout(site, repo, job)
 
 
-def put_away(home: Home, repo: Repository, state: State) -> list[str]:
-    """Remove the opened checkouts. Returns the commits that keep what had not landed."""
-    kept, git = [], Ancestry(repo, home.private_refs).git
-    folder: Path = home.opened(state.run)
+def put_away(home: Home, repo: Repository, state: State) -> None:
+    """Remove the opened checkouts. Refs keep their edits, and the run's home any ignored files."""
+    folder = home.opened(state.run)
     for each in sorted(folder.glob("*/commits")):
         with _checkout(home, repo, state, each.parent.name, None) as checkout:
-            if left := checkout.left():
-                if left.unlandable:
-                    raise BatonError(
-                        f"{checkout.path} has work that no ref can hold. {left.unlandable}"
-                    )
-                found = filter(None, [left.commit, *left.strays])
-                kept += [commit for commit in found if not git.contains(state.root.tip, commit)]
+            if (left := checkout.left()) and left.unlandable:
+                raise BatonError(
+                    f"{checkout.path} has work that no ref can hold. {left.unlandable}"
+                )
+            checkout.move_ignored(home.path / IGNORED_FILES / each.parent.name)
             checkout.remove()
     remove(folder)
-    return kept

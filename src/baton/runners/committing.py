@@ -13,8 +13,13 @@ from baton.runners.hooks import CommitHooks
 from baton.runners.job_context import JobContext, StoppedError
 
 
-def commit_work(context: JobContext, job: TurnJob, fallback: str, result: TurnResult) -> None:
-    """Fill in the result's commit. The work is committed even where it cannot land."""
+def commit_work(
+    context: JobContext, job: TurnJob, fallback: str, result: TurnResult, postscript: str = ""
+) -> None:
+    """Fill in the result's commit. The work is committed even where it cannot land.
+
+    A `postscript` is added to the message that the work has.
+    """
     checkout, private = context.checkout, context.site.private_refs
     git, failed = checkout.repo.git, result.outcome.failure is not None
     own = agent_commits.collect(checkout, [job.commit, *job.branches.values()], private=private)
@@ -30,7 +35,8 @@ def commit_work(context: JobContext, job: TurnJob, fallback: str, result: TurnRe
     earlier = messages.latest(git, job.commit, since, job.trailers) if since else ""
     written = "" if failed else messages.as_written(commit_message(result.outcome.message))
     # A message with trailers is one that the hooks have been shown, so a dead turn adds none.
-    message = messages.with_trailers(written or earlier or fallback, "" if failed else job.trailers)
+    message = messages.with_postscript(written or earlier or fallback, postscript)
+    message = messages.with_trailers(message, "" if failed else job.trailers)
 
     def commit(tree: str | None, message: str) -> None:
         parents = [job.commit, *filter(None, [own.head])]

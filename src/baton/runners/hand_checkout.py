@@ -3,8 +3,10 @@
 import fcntl
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -23,6 +25,26 @@ from baton.runners.job_context import JobContext
 from baton.runners.preparation import prepare
 
 LEFT_BY_HAND = "Apply changes made by hand"
+# Tools make these again. The tag and pyvenv.cfg are how others mark such a folder.
+_CACHES = ("node_modules", "__pycache__")
+_CACHE_MARKS = ("CACHEDIR.TAG", "pyvenv.cfg")
+
+
+def users_messages(git: Git, head: str, *without: str) -> str:
+    """What the user wrote in the commits up to `head`, oldest first."""
+    span = ("--ignore-missing", head, "--not", *without)
+    made = commits.read(git, "--reverse", "--no-merges", *span)
+    written = dict.fromkeys(each.message.strip() for each in made)
+    return "\n\n".join(each for each in written if each != LEFT_BY_HAND)
+
+
+def _outside_caches(path: Path) -> Iterator[Path]:
+    if path.is_symlink() or path.is_file():
+        yield path
+    elif path.is_dir() and path.name not in _CACHES:
+        inside = list(path.iterdir())
+        for each in () if any(each.name in _CACHE_MARKS for each in inside) else inside:
+            yield from _outside_caches(each)
 
 
 class HandCheckout:
@@ -33,6 +55,8 @@ class HandCheckout:
         self._marks = context.checkout.folder / "commits"
         # The git commands that bring back what the user has put aside.
         self._aside = context.checkout.folder / "aside.json"
+        # The user's files that git ignores, which the next set-up would take for its own.
+        self._ignored = context.checkout.folder / "ignored.json"
         # It is there from the start of a set-up until one passes.
         self._unready = context.checkout.folder / "unready"
 
@@ -69,6 +93,7 @@ class HandCheckout:
         self._unready.touch()
         if self._exists():
             # Unlike a job's, it keeps the files that git ignores.
+            replace_file(self._ignored, json.dumps(self._ignored_files()).encode())
             checkout.git("read-tree", "--reset", "-u", commit)
             self._attach(commit, is_users=is_users)
             setup = self._context.shell(self._job.setup) if self._job.setup else None
@@ -82,6 +107,20 @@ class HandCheckout:
             return setup
         self._unready.unlink()
         return None
+
+    def _ignored_files(self) -> list[str]:
+        """Those that set-up did not make, or that have changed since. Caches are left out."""
+        found = set(json.loads(self._ignored.read_bytes()) if self._ignored.exists() else ())
+        for top in self._checkout.untracked():
+            files = (str(each.relative_to(self.path)) for each in _outside_caches(self.path / top))
+            found.update(each for each in files if not self._checkout.setup_output.holds(each))
+        return sorted(each for each in found if os.path.lexists(self.path / each))
+
+    def move_ignored(self, folder: Path) -> None:
+        """Move out the user's files that git ignores. Call `left` first, which stages the rest."""
+        for name in self._ignored_files() if self._exists() else ():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.move(self.path / name, folder / name)
 
     def _attach(self, commit: str, *, is_users: bool) -> None:
         """Set-up and hooks run agents' code, so the user's .git is written after them."""
@@ -124,6 +163,7 @@ class HandCheckout:
             )
         result = self._commit(replace(self._job, commit=given, trailers=""), LEFT_BY_HAND)
         assert result.commit
+        result.commit = self._with_messages(result.commit)
         self._note_aside(result.strays)
         if result.commit == untouched and not (result.strays or result.unlandable):
             return None
@@ -132,13 +172,20 @@ class HandCheckout:
         )
         return result
 
+    def _with_messages(self, commit: str) -> str:
+        """Keep the words of any commits of the user's that could not be made its ancestors."""
+        git = self._checkout.repo.git
+        head = agent_commits.tips(git, self._checkout.dot_git, "HEAD").get("HEAD", commit)
+        words = users_messages(git, head, commit, *self._job.branches.values())
+        return git.commit(f"{commit}^{{tree}}", [commit], words, sign=False) if words else commit
+
     def catch_up(self, commit: str) -> CommandRun | None:
         """Like `bring_to`, for a checkout with no edits, and so with nothing put aside."""
         self._aside.unlink(missing_ok=True)
         untouched = self._marks.read_text().split()[1] if self._exists() else commit
         return self.bring_to(commit, is_users=commit == self.given != untouched)
 
-    def show_to_hooks(self, commit: str, since: str, fallback: str) -> TurnResult:
+    def show_to_hooks(self, commit: str, since: str, fallback: str, postscript: str) -> TurnResult:
         """Bring it to the commit, and run the commit hooks on all that is new since `since`."""
         git = self._checkout.repo.git
         if (
@@ -148,14 +195,14 @@ class HandCheckout:
             self._attach(commit, is_users=True)
         else:
             self.bring_to(commit, is_users=True)
-        result = self._commit(replace(self._job, commit=commit, since=since), fallback)
+        result = self._commit(replace(self._job, commit=commit, since=since), fallback, postscript)
         self._attach(result.commit or commit, is_users=True)
         return result
 
-    def _commit(self, job: TurnJob, fallback: str) -> TurnResult:
+    def _commit(self, job: TurnJob, fallback: str, postscript: str = "") -> TurnResult:
         result = TurnResult(outcome=Outcome())
         self._checkout.unstage(job.commit)
-        commit_work(self._context, job, fallback, result)
+        commit_work(self._context, job, fallback, result, postscript)
         return masking.masked(result)
 
     def remove(self) -> None:

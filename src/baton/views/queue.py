@@ -48,7 +48,7 @@ def listing(entries: list[QueuedGoal], now: night.Night) -> QueueListing:
 
 
 class HeldGoal(Struct):
-    """A queued goal that cannot start until the user has mended the cause, or restarted the queue."""
+    """A queued goal that cannot start until the user mends the cause, or restarts the queue."""
 
     id: str
     title: str
