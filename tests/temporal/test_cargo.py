@@ -1,5 +1,7 @@
 """What travels between the engine and its hosts, and what stays where it is."""
 
+import random
+
 import msgspec
 import pytest
 
@@ -13,11 +15,12 @@ pytestmark = pytest.mark.real
 def test_keys_programs_hooks_and_copied_files_are_the_hosts_own(scratch, fleet):
     def configure(key, program):
         agent = {"kind": "command", "command": [program], "env": {"MODEL_KEY": key}}
-        fleet.configure(agents={"scripted": agent}, copy=[".env"])
+        fleet.configure(agents={"scripted": agent}, copy=[".env"], check="echo Logged in private.")
 
     scratch.agent("""
         echo "$MODEL_KEY $(cat .env) ${TEMPORAL_API_KEY:-none}" > "$NOTES/saw"
         [ $N = 1 ] && { echo aside > aside.txt; git stash -q -u; }
+        echo "Said in private." >&2
         work
     """)
     configure("host-key", str(scratch.root / "agent.sh"))
@@ -44,10 +47,14 @@ def test_keys_programs_hooks_and_copied_files_are_the_hosts_own(scratch, fleet):
     assert scratch.show("aside.txt", f"{stash}^3") == "aside"
     # The remote's refs have gone, but their objects are still there to look at.
     objects = scratch.git("cat-file", "--batch-all-objects", "--batch-check", cwd=fleet.remote)
-    blobs = [line.split()[0] for line in objects.splitlines() if " blob " in line]
-    sent = scratch.git("show", *blobs, cwd=fleet.remote)
-    assert "Do a" in sent
-    assert not any(word in sent for word in ("-key", "-file", "/only/on/the/hosts"))
+    blobs = {line.split()[0] for line in objects.splitlines() if " blob " in line}
+    code = scratch.git("rev-list", "--all", "--objects", "--no-object-names").split()
+    assert blobs <= set(code)
+    sent = scratch.git(
+        "show", "--no-patch", *(line.split()[0] for line in objects.splitlines()), cwd=fleet.remote
+    )
+    assert "formatted" in sent and fleet.transcripts("Said in private.")
+    assert not any(word in sent for word in ("private", "-key", "-file", "/only/on/the/hosts"))
     for folder in (scratch.repo, host.clone):
         for path in filter(lambda each: each.is_file(), folder.rglob("*")):
             assert b"server-key" not in path.read_bytes(), path
@@ -57,7 +64,7 @@ def test_long_text_large_files_and_conflicts_make_the_trip(scratch, fleet):
     scratch.agent("""
         case $T.$N in
           a.1) signal a; await b; echo a > same.txt; cat large.bin large.bin > larger.bin
-               ok; head -c 3000000 /dev/zero | tr '\\0' x; echo ;;
+               ok; cat .orchestrate/job/notes.md ;;
           b.1) signal b; await landed; echo b > same.txt; ok ;;
           b.2) grep -q '<<<<<<<' same.txt && echo both > same.txt && ok ;;
         esac
@@ -67,7 +74,9 @@ def test_long_text_large_files_and_conflicts_make_the_trip(scratch, fleet):
     host = fleet.host("one")
     scratch.git("lfs", "install", "--local", cwd=host.clone)
     host.start(slots=2)
-    scratch.write({".orchestrate/job/notes.md": "n" * 3_000_000})
+    # Even compressed, it is more than Temporal carries at once.
+    notes = random.Random(0).randbytes(2_200_000).hex()
+    scratch.write({".orchestrate/job/notes.md": notes})
     scratch.plan(task("a"), task("b"))
     engine = scratch.start()
     eventually(lambda: scratch.git("cat-file", "-t", "baton/job:same.txt", check=False))
@@ -75,7 +84,7 @@ def test_long_text_large_files_and_conflicts_make_the_trip(scratch, fleet):
 
     assert engine.wait() == 0
     assert scratch.show("same.txt") == "both"
-    assert "x" * 3_000_000 in scratch.baton("handoff", "job", "a").stdout
+    assert notes in scratch.baton("handoff", "job", "a").stdout
     assert scratch.show("larger.bin").startswith("version https://git-lfs")
     fleet.remote.rename(fleet.remote.with_name("gone"))
     assert scratch.git("cat-file", "--filters", "baton/job:larger.bin") == "large\nlarge"

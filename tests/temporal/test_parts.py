@@ -1,18 +1,28 @@
 """The pieces that must hold in any order of events."""
 
 import asyncio
+import random
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from temporalio.testing import ActivityEnvironment
 
 from baton.git.repository import Repository
-from baton.model.config import TemporalConfig
-from baton.runners.temporal.messages import Address, Excerpt, Receipt, Ticket
-from baton.runners.temporal.mirror import extend
+from baton.model.config import AgentConfig, TemporalConfig
+from baton.model.jobs import TurnJob
+from baton.runners.temporal.link import extend
+from baton.runners.temporal.messages import (
+    PIECE_BYTES,
+    Address,
+    Delivery,
+    Excerpt,
+    Follow,
+    Ticket,
+    pack,
+    unpack,
+)
 from baton.runners.temporal.remote import RefusedError, Remote
 from baton.temporal_host.checkouts import Checkouts
 from baton.temporal_host.host import Host
@@ -57,18 +67,46 @@ def test_a_ticket_cannot_name_a_path(name):
         msgspec.msgpack.decode(ticket, type=Ticket)
 
 
-def test_a_turn_that_comes_to_a_full_host_is_declined_for_good(scratch, monkeypatch):
+@pytest.mark.parametrize("size", [0, PIECE_BYTES, 3 * PIECE_BYTES])
+def test_a_message_of_any_size_goes_in_pieces_that_temporal_takes(size):
+    message = random.Random(size).randbytes(size)
+    pieces = pack(message)
+    assert max(map(len, pieces)) <= PIECE_BYTES and unpack(pieces, bytes) == message
+
+
+def test_a_host_gives_a_turn_back_for_good_unless_it_has_a_slot_and_a_fresh_permission(
+    scratch, monkeypatch
+):
     monkeypatch.setattr("os.environ", scratch.env)
-    address, config = Address("one", "id"), TemporalConfig(address="127.0.0.1:7233")
-    clone, folders = Repository.discover(scratch.repo), [scratch.root / "runs", scratch.root / "c"]
-    ticket = Ticket("turn", "run", "job", "agent/scripted", "0" * 40)
-    for free in (0, 1):
-        host = Host(Resources(address, config, clone, {}, free, free, *folders), pytest.fail)
-        assert asyncio.run(ActivityEnvironment().run(host.run, ticket)) == Receipt(declined=True)
+    scratch.git("remote", "add", "origin", ".")
+    head, clone = scratch.git("rev-parse", "HEAD"), Repository.discover(scratch.repo)
+    folders = [scratch.root / "runs", scratch.root / "checkouts"]
+    turn = {"checkout": "agent-1", "commit": head, "prompt": "", "branch": "b", "workspace": "w"}
+    (piece,) = pack(TurnJob(id="late", agent_name="x", agent=AgentConfig("command"), **turn))
+
+    async def is_given_back(job, slots, engine=None):
+        config = TemporalConfig(address="127.0.0.1:7233")
+        host = Host(Resources(Address("one", "id"), config, clone, {}, slots, 1, *folders), print)
+        ticket = Ticket(job, "run", "job", "agent/x", head, piece=piece)
+        receipt, *_ = await asyncio.gather(host.run(ticket), *([engine(host)] if engine else []))
         host.close()
+        return unpack([receipt.piece], Delivery).result.withdrawn
+
+    async def slow_engine(host):
+        while not (news := await host.follow(Follow("run", {}))).ready:
+            pass
+        # This one has waited in the queue of a server or a worker that was away.
+        late = Follow("run", {}, may_start={"late": True}, asked_at=news.at - 3)
+        assert (await host.follow(late)).ready == ["late"]
+        refusal = asyncio.create_task(host.follow(Follow("run", {}, may_start={"late": False})))
+        await host.until(lambda: not host.load)
+        refusal.cancel()
+
+    assert asyncio.run(is_given_back("full", 0)) and asyncio.run(is_given_back("full", 1))
+    assert asyncio.run(is_given_back("late", 1, slow_engine))
 
 
-def test_parcels_share_pushes_and_a_refused_one_fails_alone(scratch, monkeypatch):
+def test_commits_share_pushes_and_a_refused_one_fails_alone(scratch, monkeypatch):
     monkeypatch.setattr("os.environ", scratch.env)
     bare = scratch.root / "remote.git"
     scratch.git("init", "-q", "--bare", str(bare))
@@ -81,14 +119,13 @@ def test_parcels_share_pushes_and_a_refused_one_fails_alone(scratch, monkeypatch
 
     def send_all(names):
         with ThreadPoolExecutor(len(names)) as pool:
-            return {name: pool.submit(remote.send, name, "job", name, [head]) for name in names}
+            return {name: pool.submit(remote.send, {f"{name}/job": head}, list) for name in names}
 
     send_all([f"first-{number}" for number in range(30)])
     assert len((scratch.notes / "pushes").read_text().split()) < 30
     sent = send_all(["a", "b", "bad", "c", "d"])
     assert isinstance(sent.pop("bad").exception(), RefusedError)
-    for name, parcel in sent.items():
-        assert remote.receive(parcel.result(), msgspec.json.Decoder(str)) == name
+    assert not any(each.exception() for each in sent.values())
     remote.sweep(keep=lambda job: job == "a")
     left = scratch.git("for-each-ref", "--format=%(refname)", cwd=bare)
     assert left == "refs/baton-transit/run/a/job"

@@ -73,10 +73,6 @@ def test_a_restarted_worker_rejoins_its_agents_even_those_of_the_release(scratch
     # Then it is restarted under an engine that stays.
     host.kill()
     host.start(slots=2).says("rejoined")
-    # Lines that the heartbeats no longer carry are asked for again.
-    for each in fleet.transcripts("Early."):
-        if not each.with_name("result.json").exists():
-            each.unlink()
     eventually(lambda: len(fleet.transcripts("Early.")) == 3)
     for name in "abc":
         scratch.signal(f"go.{name}.1")
@@ -115,8 +111,8 @@ def test_a_killed_server_is_waited_for_whether_it_remembers_or_forgets(scratch):
         assert_done_once(scratch, fleet, "a", "b", "c")
 
 
-def test_a_lost_hosts_result_counts_only_if_it_had_reached_the_remote(scratch, fleet):
-    scratch.agent(WAITS)
+def test_a_lost_hosts_work_is_carried_on_only_if_it_had_reached_the_remote(scratch, fleet):
+    scratch.agent(f'[ -e "$T.txt" ] && {{ ok; exit; }}; {WAITS}')
     fleet.configure({"host_timeout": "4s"})
     hosts = {name: fleet.host(name).start() for name in ("one", "two")}
     scratch.plan(task("a"), task("b"))
@@ -125,7 +121,7 @@ def test_a_lost_hosts_result_counts_only_if_it_had_reached_the_remote(scratch, f
     scratch.await_signal("began.b.1")
     cut_off, dying = (hosts[fleet.tasks()[name].host] for name in "ab")
 
-    # One worker dies when the remote has taken its result, and before it can say so.
+    # One worker dies when the remote has taken its commit, and before it can say so.
     hook = fleet.remote / "hooks/post-receive"
     hook.write_text(f'#!/bin/sh\nrm "{hook}"\nkill -9 {dying.process.pid}\n')
     hook.chmod(0o755)
@@ -136,8 +132,8 @@ def test_a_lost_hosts_result_counts_only_if_it_had_reached_the_remote(scratch, f
     ends = [jobs / each.run_id / "result.json" for each in fleet.tasks().values()]
     eventually(lambda: all(each.exists() for each in ends))
 
-    # Back again, it has a result that it never saw leave, and must not leave that lying there.
-    dying.start().says("ended")
+    # Back again, it has a commit that it never saw leave, and must not leave that lying there.
+    dying.start().says("superseded")
     scratch.await_signal("began.a.2")
     scratch.signal("go.a.1")
     (late,) = eventually(
@@ -149,11 +145,12 @@ def test_a_lost_hosts_result_counts_only_if_it_had_reached_the_remote(scratch, f
     scratch.signal("go.a.2")
 
     assert engine.wait() == 0
-    assert sorted(scratch.turns()) == ["a.1", "a.2", "b.1"]
+    assert sorted(scratch.turns()) == ["a.1", "a.2", "b.1", "b.2"]
     lost, second = fleet.turns("a")
     assert (lost.host, lost.commit, lost.outcome.failure.mode) == (cut_off.name, None, "unknown")
     assert (second.host, second.ending) == (dying.name, "finished")
-    assert [turn.ending for turn in fleet.turns("b")] == ["finished"]
+    salvaged, last = fleet.turns("b")
+    assert (salvaged.ending, last.ending, last.start) == ("failed", "finished", salvaged.commit)
     assert scratch.show("a.txt") == scratch.show("b.txt") == dying.name
     assert f"From {dying.name}." in scratch.baton("handoff", "job", "a").stdout
     commit = json.loads(late.read_text())["commit"]
@@ -164,9 +161,24 @@ def test_a_lost_hosts_result_counts_only_if_it_had_reached_the_remote(scratch, f
 
 def test_a_remote_that_is_away_is_waited_for_and_a_refusal_loses_no_work(scratch, fleet):
     scratch.agent(WAITS)
-    host = fleet.host("one").start()
+    fleet.configure(PATIENT)
+    host, road = fleet.host("one"), scratch.root / "road.git"
+    host.git("remote", "set-url", "origin", str(road))
+    road.symlink_to(fleet.remote)
+    host.start().says("is listening")
+    road.unlink()
     scratch.plan(task("a"))
     engine = scratch.start()
+
+    # The turn has been let start, and then the Andon is raised before the host can begin it.
+    fleet.shows("sent to one, and waiting for the git remote origin")
+    host.kill()
+    scratch.baton("andon", "raise", "--workspace=job", "--reason", "Wait.")
+    road.symlink_to(fleet.remote)
+    host.start()
+    eventually(lambda: fleet.tasks()["a"].phase == "queued")
+    assert scratch.turns() == [] and scratch.json("status", "job")["turns"] == 0
+    scratch.baton("andon", "clear", "--workspace=job")
     scratch.await_signal("began.a.1")
 
     hook = fleet.remote / "hooks/update"

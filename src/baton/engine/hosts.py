@@ -48,7 +48,7 @@ def announce(repo: Repository, state: State) -> list[str]:
     return [
         f"Attempts and checks run on the hosts of the queue {config.queue} at {config.address}.",
         f"Pushing to {config.remote}, under {TRANSIT}/, for as long as each job lasts: the base "
-        "with its history, the agents' commits, and their prompts, replies and transcripts.",
+        "with its history, and the agents' commits. Prompts and transcripts go through Temporal.",
     ]
 
 

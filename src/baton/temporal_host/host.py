@@ -3,40 +3,41 @@
 import asyncio
 import threading
 import time
-from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
 from datetime import timedelta
 from typing import NamedTuple, TypeVar
 
-import msgspec
-from temporalio import activity
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
+from baton.model.jobs import Crash
+from baton.runners.folder import disk_is_full
 from baton.runners.temporal.messages import (
     CHECKS,
-    Heartbeat,
+    Delivery,
+    Follow,
+    News,
     Patience,
     Receipt,
     SlotOffer,
     SlotRequest,
-    StopRequest,
     Ticket,
+    never_started,
 )
 from baton.temporal_host import hosted_run
 from baton.temporal_host.hosted_run import HostedRun, Resources
 
 T = TypeVar("T")
-# How many heartbeats the host sends in a second, over all of its jobs.
-_BEATS = 10
-# How long a line of a transcript stays in the heartbeats, for the engine to read.
-_NEWS_SECONDS = 6.0
+# The least time between two answers that only bring transcripts.
+_NEWS_SECONDS = 0.5
+# A permission to start that took longer than this to come may have been overtaken by a pause.
+_FRESH_SECONDS = 2.0
 
 
 class _Accepted(NamedTuple):
     ticket: Ticket
-    task: "asyncio.Task[Receipt]"
+    task: "asyncio.Task[None]"
 
 
 class Host:
@@ -48,10 +49,15 @@ class Host:
     def __init__(self, resources: Resources, say: Callable[[str], None]) -> None:
         self.draining = False
         self._resources, self._say = resources, say
+        self._patience = Patience(resources.config).seconds
         self._runs: dict[str, HostedRun] = {}
         # The skill that each offer is for, and the timer that ends it if no job follows.
         self._offered: dict[str, tuple[str, asyncio.TimerHandle]] = {}
         self._accepted: dict[str, _Accepted] = {}
+        # The turns that wait for permission to start.
+        self._ready: dict[str, asyncio.Future[bool]] = {}
+        # The jobs that have ended, and whose results have not all been asked for.
+        self._uncollected: set[str] = set()
         self._changed = asyncio.Event()
         # The previous worker's agents have kept running.
         for ticket in hosted_run.unfinished(resources):
@@ -60,7 +66,11 @@ class Host:
 
     @property
     def load(self) -> int:
-        return len(self._offered) + len(self._accepted)
+        return len({*self._offered, *self._accepted, *self._uncollected})
+
+    def drain(self) -> None:
+        self.draining = True
+        self._announce()
 
     def has_room(self, skill: str) -> bool:
         return not self.draining and self._fits(skill, [each for each, _ in self._offered.values()])
@@ -82,55 +92,63 @@ class Host:
         """A job that continues a session waits for the next free slot."""
         job, skill = request.job, request.skill
         self._free(job)
-        while request.session and not self.has_room(skill) and self._can_continue(request):
-            activity.heartbeat()
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), 0.5)
-        if request.session and not self._can_continue(request):
-            raise refusal("it cannot continue the session", final=True)
+        if request.session:
+            await self.until(lambda: self.has_room(skill) or not self._can_continue(request))
+            if not self._can_continue(request):
+                raise refusal("it cannot continue the session", final=True)
         if not self.has_room(skill):
             raise refusal("another of its queues has filled the slot")
-        lasts = Patience(self._resources.config).heartbeat.total_seconds()
-        self._offered[job] = skill, asyncio.get_running_loop().call_later(lasts, self._free, job)
+        timer = asyncio.get_running_loop().call_later(self._patience, self._free, job)
+        self._offered[job] = skill, timer
         ended = hosted_run.lately_ended(self._resources, request.run)
         return SlotOffer(self._resources.address, ended, has_session=bool(request.session))
 
-    async def run(self, ticket: Ticket) -> Receipt:
-        """See the job to its end, and stop it if the activity is cancelled."""
-        hosted, info = self._open(ticket), activity.info()
-        if ticket.stopped:
-            hosted.folder(ticket.job).ask_to_stop()
-        task = (self._accepted.get(ticket.job) or self._accept(ticket)).task
-        offset = ticket.seen
-        for details in info.heartbeat_details:
-            offset = msgspec.msgpack.decode(details, type=Heartbeat).transcript.offset
-        sent: deque[tuple[float, int]] = deque()
-        longest = info.heartbeat_timeout.total_seconds() / 3 if info.heartbeat_timeout else 1
-        while not task.done():
-            now = time.monotonic()
-            while sent and sent[0][0] < now - _NEWS_SECONDS:
-                offset = sent.popleft()[1]
-            news = hosted.news(ticket.job, offset)
-            sent.append((now, offset + len(news.transcript.lines)))
-            activity.heartbeat(msgspec.msgpack.encode(news))
-            try:
-                await asyncio.wait([task], timeout=min(max(self.load / _BEATS, 0.5), longest))
-            except asyncio.CancelledError:
-                why = activity.cancellation_details()
-                if not (why and why.cancel_requested):
-                    raise
-                hosted.folder(ticket.job).ask_to_stop()
-        return task.result()
+    async def put(self, ticket: Ticket) -> bool:
+        self._open(ticket).put(ticket)
+        return True
 
-    async def stop(self, stop: StopRequest) -> None:
-        hosted, job = self._open(stop.ticket), stop.ticket.job
+    async def run(self, ticket: Ticket) -> Receipt:
+        """Wait for the job's end. A retry of this activity finds the job where it was."""
+        if ticket.job in self._accepted or not self._open(ticket).receipt(ticket.job, 0):
+            await asyncio.shield((self._accepted.get(ticket.job) or self._accept(ticket)).task)
+        return self._hand_over(ticket, 0)
+
+    async def get(self, ticket: Ticket) -> Receipt:
+        return self._hand_over(ticket, ticket.number)
+
+    async def follow(self, request: Follow) -> News:
+        """Do as the engine says, and answer when there is news, or after a while without."""
+        for job in request.stopped:
+            hosted_run.job_folder(self._resources, request.run, job).ask_to_stop()
+        is_fresh = 0 <= time.time() - request.asked_at < _FRESH_SECONDS
+        for job, may_start in request.may_start.items():
+            if job in self._ready and (is_fresh or not may_start):
+                self._ready.pop(job).set_result(may_start)
+
+        def ready() -> list[str]:
+            return [job for job in self._ready if self._accepted[job].ticket.run == request.run]
+
+        news = News()
+        for _ in range(int(self._patience / _NEWS_SECONDS)):
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self.until(lambda: bool(ready())), _NEWS_SECONDS)
+            if hosted := self._runs.get(request.run):
+                news = hosted.news(request)
+            is_drained = self.draining and not self.load
+            if is_drained or ready() or news != News(trouble=request.trouble):
+                break
+        news.ready, news.at = ready(), time.time()
+        return news
+
+    async def stop(self, ticket: Ticket) -> None:
+        """The engine gave this job up while the host was not answering."""
+        hosted, job = self._open(ticket), ticket.job
         hosted.give_up(job)
         await self.until(lambda: job not in self._accepted)
-        await _in_thread(lambda: hosted.recall(job))
-        if stop.reason == "superseded":
-            ref = await _in_thread(lambda: hosted.keep(job))
-            kept = f" Its work is kept as {ref}." if ref else ""
-            self._say(f"{stop.ticket.slug} {job}: superseded while this host was away.{kept}")
+        self._uncollected.discard(job)
+        ref = await _in_thread(lambda: hosted.recall(job))
+        kept = f" Its work is kept as {ref}." if ref else ""
+        self._say(f"{ticket.slug} {job}: superseded while this host was away.{kept}")
 
     async def tidy(self, run: str) -> None:
         """Remove the checkouts of a run that is done, and keep its logs."""
@@ -143,35 +161,63 @@ class Host:
     # Carrying jobs out.
 
     def _accept(self, ticket: Ticket) -> _Accepted:
-        hosted = self._open(ticket)
-        # A turn that waited here could start after the rules had come to forbid it.
-        if ticket.skill != CHECKS and not self._fits(ticket.skill, []):
-            hosted.decline(ticket.job)
-        task = asyncio.create_task(self._carry_out(hosted, ticket))
+        # The slot that was offered may have gone to another turn since.
+        fits = ticket.skill == CHECKS or self._fits(ticket.skill, [])
+        task = asyncio.create_task(self._carry_out(self._open(ticket), ticket, fits=fits))
         accepted = self._accepted[ticket.job] = _Accepted(ticket, task)
         self._free(ticket.job)
         return accepted
 
-    async def _carry_out(self, hosted: HostedRun, ticket: Ticket) -> Receipt:
-        job = ticket.job
+    async def _carry_out(self, hosted: HostedRun, ticket: Ticket, *, fits: bool) -> None:
+        name, skill = f"{ticket.slug} {ticket.job}", ticket.skill
         try:
-            if receipt := hosted.receipt(job):
-                return receipt
-            verb = "rejoined" if hosted.folder(job).started.exists() else "started"
-            self._say(f"{ticket.slug} {job}: {verb} ({ticket.skill.removeprefix('agent/')})")
-            receipt = await _in_thread(lambda: hosted.carry_out(ticket))
-            self._say(f"{ticket.slug} {job}: {receipt.error or 'ended'}")
-            return receipt
+            begun = hosted.has_begun(ticket.job)
+            job = await _in_thread(lambda: hosted.receive(ticket)) if begun or fits else None
+            if job and (begun or skill == CHECKS or await self._may_start(job.id)):
+                verb = "rejoined" if begun else "started"
+                self._say(f"{name}: {verb} ({skill.removeprefix('agent/')})")
+                await _in_thread(lambda: hosted.carry_out(job))
+                self._uncollected.add(job.id)
+                self._say(f"{name}: ended")
+            else:
+                hosted.settle(ticket.job, Delivery(never_started(skill)))
+                self._say(f"{name}: given back")
         except Exception as error:
-            return Receipt(error=str(error) or repr(error))
+            self._say(f"{name}: {error}")
+            if disk_is_full(error):
+                # With no result to hand over, `run` fails, and Temporal has it tried again.
+                hosted.trouble = "waiting for room on its disk"
+                await asyncio.sleep(self._patience)
+                hosted.trouble = None
+            else:
+                hosted.settle(ticket.job, Delivery(Crash(str(error) or repr(error))))
         finally:
             hosted.used_at = time.monotonic()
-            del self._accepted[job]
-            self._free(job)
+            del self._accepted[ticket.job]
+            self._free(ticket.job)
+
+    async def _may_start(self, job: str) -> bool:
+        """Ask the engine last of all, since any step before this may have waited for hours."""
+        answer = self._ready[job] = asyncio.get_running_loop().create_future()
+        self._announce()
+        await asyncio.wait([answer], timeout=self._patience + _FRESH_SECONDS)
+        self._ready.pop(job, None)
+        return answer.done() and answer.result()
+
+    def _hand_over(self, ticket: Ticket, number: int) -> Receipt:
+        receipt = self._open(ticket).receipt(ticket.job, number)
+        if receipt is None:
+            raise refusal("the job has no result here", final=number > 0)
+        if number + 1 == receipt.total:
+            self._uncollected.discard(ticket.job)
+        return receipt
 
     def _free(self, job: str) -> None:
         if offered := self._offered.pop(job, None):
             offered[1].cancel()
+        self._announce()
+
+    def _announce(self) -> None:
         self._changed.set()
         self._changed = asyncio.Event()
 

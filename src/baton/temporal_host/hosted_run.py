@@ -3,7 +3,6 @@
 import threading
 import time
 from collections.abc import Mapping
-from concurrent.futures import CancelledError
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +11,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from baton.errors import BatonError
+from baton.files import replace_file
 from baton.git import refs
 from baton.git.clone import remove, write_refs
 from baton.git.command import Git
@@ -19,31 +19,33 @@ from baton.git.remotes import FETCH
 from baton.git.repository import Repository
 from baton.model.config import AgentConfig, TemporalConfig
 from baton.model.jobs import Job, Result, Site, TurnJob, TurnResult
-from baton.runners.folder import JobFolder, disk_is_full
+from baton.runners.folder import JobFolder
 from baton.runners.local import LocalRunner
 from baton.runners.temporal.messages import (
-    CHECKS,
+    PIECE_BYTES,
     Address,
     Delivery,
     Excerpt,
-    Heartbeat,
+    Follow,
+    News,
     Receipt,
     Ticket,
+    pack,
+    unpack,
 )
 from baton.runners.temporal.remote import RefusedError, Remote
 from baton.runners.trash import Trash
+from baton.signals import is_locked
 from baton.temporal_host.checkouts import Checkouts
 
 # A workspace in a folder of this name is a mailbox, whose letters are passed on to the engine.
 RELAY = ".baton-relay"
-# Temporal warns of payloads over 256 KB, and git hosts refuse files over 100 MB.
-_NEWS_BYTES = 128 << 10
 _LETTER_BYTES = 64 << 10
-_PARCEL_TEXT_BYTES = 16 << 20
+# The most of a prompt, a reply or the letters that goes with a result.
+_TEXT_BYTES = 16 << 20
 
-_JOB: msgspec.json.Decoder[Job] = msgspec.json.Decoder(Job)
 _TICKET = msgspec.json.Decoder(Ticket)
-_RECEIPT = msgspec.json.Decoder(Receipt)
+_TOTAL = msgspec.json.Decoder(int)
 _ENDED = msgspec.json.Decoder(list[str])
 _CHECKOUTS = msgspec.json.Decoder(Checkouts)
 
@@ -63,11 +65,15 @@ class Resources(Struct, frozen=True):
 
 
 def unfinished(resources: Resources) -> list[Ticket]:
-    """The jobs that an earlier worker started, and whose results have not been sent."""
+    """The jobs that an earlier worker started, and that it did not see to their end."""
     marks = resources.runs.glob("*/jobs/*/started")
     folders = (JobFolder(mark.parents[1], mark.parent.name) for mark in marks)
-    waiting = (each for each in folders if not each.read("receipt", _RECEIPT))
+    waiting = (each for each in folders if not (each.path / "receipt.json").exists())
     return [ticket for each in waiting if (ticket := each.read("ticket", _TICKET))]
+
+
+def job_folder(resources: Resources, run: str, job: str) -> JobFolder:
+    return JobFolder(resources.runs / run / "jobs", job)
 
 
 def known_checkouts(resources: Resources, run: str) -> Checkouts:
@@ -107,9 +113,11 @@ class HostedRun:
         self._runner = LocalRunner(self._site)
         self._mutex = threading.Lock()
         self._checkouts = known_checkouts(resources, run)
-        self._busy: set[str] = set()
+        # By job: the checkout that it is using, and how much of its transcript the engine has.
+        self._busy: dict[str, str] = {}
+        self._seen: dict[str, int] = {}
         self.used_at = time.monotonic()
-        self._full_disk: str | None = None
+        self.trouble: str | None = None
 
     def folder(self, job: str) -> JobFolder:
         return JobFolder(self._site.jobs, job)
@@ -117,88 +125,91 @@ class HostedRun:
     def hold_checkout(self, job_id: str) -> None:
         """Keep other jobs out of the checkout that an earlier worker gave to this one."""
         if job := self.folder(job_id).job():
-            self._busy.add(job.checkout)
+            self._busy[job_id] = job.checkout
 
-    def receipt(self, job: str) -> Receipt | None:
-        return self.folder(job).read("receipt", _RECEIPT)
+    def has_begun(self, job: str) -> bool:
+        return is_locked(self.folder(job).lock) or self.folder(job).started.exists()
 
-    def decline(self, job: str) -> None:
-        """Refuse a job for good, unless it has been taken before."""
-        if not (folder := self.folder(job)).read("ticket", _TICKET) and not folder.started.exists():
-            folder.path.mkdir(parents=True, exist_ok=True)
-            folder.write("receipt", Receipt(declined=True))
+    def put(self, ticket: Ticket) -> None:
+        replace_file(self.folder(ticket.job).path / f"job.{ticket.number}", ticket.piece)
 
-    def carry_out(self, ticket: Ticket) -> Receipt:
-        """Fetch the job, run it, and push its result. Whichever of these is done is not redone."""
+    def receive(self, ticket: Ticket) -> Job | None:
+        """The job, once its commits are here. None if it is stopped first, or was not sent."""
         folder = self.folder(ticket.job)
+        if (job := folder.job()) or not ticket.piece:
+            return job
         folder.path.mkdir(parents=True, exist_ok=True)
-        folder.write("ticket", ticket)
+        folder.write("ticket", replace(ticket, piece=b""))
+        earlier = [(folder.path / f"job.{n}").read_bytes() for n in range(ticket.number)]
+        sent: Job = unpack([*earlier, ticket.piece], Job)
         try:
-            self.hold_checkout(ticket.job)
-            job = folder.job() or self._adopt(self._fetch(ticket), ticket)
-            receipt = Receipt(self._deliver(job, self._run(job), ticket.seen))
-        except CancelledError:
-            if not self._is_unwanted(ticket.job):
-                raise
-            receipt = Receipt()
-        except BatonError as error:
-            receipt = Receipt(error=str(error))
-        if ticket.skill != CHECKS:
-            with self._mutex:
-                ended = [*lately_ended(self._resources, ticket.run), ticket.job]
-                self._folder.write("ended", ended[-2 * self._resources.slots :])
-        folder.write("receipt", receipt)
-        return receipt
-
-    def give_up(self, job: str) -> None:
-        """End a job, and do not send its result."""
-        self.folder(job).ask_to_stop()
-        (self.folder(job).path / "unwanted").touch()
-
-    def recall(self, job: str) -> None:
-        """Remove a result that was pushed before it was known to be unwanted."""
-        self._remote.discard(job)
-
-    def keep(self, job: str) -> str | None:
-        """Save work that the engine will not get on a ref in the clone, and return the ref."""
-        result = self.folder(job).result()
-        if not (isinstance(result, TurnResult) and result.changed):
+            self._remote.receive(ticket.parcel, lambda: _give_up_if(folder.stopped))
+        except _GivenUpError:
             return None
-        ref = f"refs/baton/{self._slug}/unsent/{job}"
-        self._resources.clone.git(*FETCH, self._site.git_dir, f"+{result.commit}:{ref}")
-        return ref
-
-    def news(self, job: str, offset: int) -> Heartbeat:
-        excerpt = Excerpt(offset, _whole_lines(self.folder(job).transcript, offset, _NEWS_BYTES))
-        return Heartbeat(
-            excerpt, self._letters(_LETTER_BYTES), self._full_disk or self._remote.trouble
-        )
-
-    def close(self) -> None:
-        self._remote.close()
-        self._runner.close()
-
-    def _is_unwanted(self, job: str) -> bool:
-        return (self.folder(job).path / "unwanted").exists()
-
-    def _give_up_if_unwanted(self, job: str) -> None:
-        if self._is_unwanted(job):
-            raise CancelledError
-
-    def _fetch(self, ticket: Ticket) -> Job:
-        try:
-            job = self._remote.receive(ticket.parcel, _JOB)
         except RefusedError as error:
             raise BatonError(
                 "Its job is not on this host's remote. Hosts that share a `queue` must be clones "
                 f"of one repository, with one remote.\n{error}"
             ) from None
-        self._remote.fetch_large_files(job.commit)
         # With a ref on this commit, the next fetch need not bring its history again.
-        refs.update(self._repo.git, f"update refs/baton/fetched {job.commit}")
-        return job
+        refs.update(self._repo.git, f"update refs/baton/fetched {sent.commit}")
+        return sent
 
-    def _adopt(self, job: Job, ticket: Ticket) -> Job:
+    def carry_out(self, job: Job) -> None:
+        """Run the job and push its commit. An agent that has been started is not started again."""
+        result = self._run(self.folder(job.id).job() or self._adopt(job))
+        if not isinstance(job, TurnJob):
+            return self.settle(job.id, Delivery(result))
+        delivery = self._deliver(job.id, result)
+        with self._mutex:
+            ended = [*lately_ended(self._resources, self._folder.path.name), job.id]
+            self._folder.write("ended", ended[-2 * self._resources.slots :])
+        return self.settle(job.id, delivery)
+
+    def settle(self, job: str, delivery: Delivery) -> None:
+        """Store what the engine will get for this job, however often it asks."""
+        folder, pieces = self.folder(job), pack(delivery)
+        for number, piece in enumerate(pieces):
+            replace_file(folder.path / f"delivery.{number}", piece)
+        folder.write("receipt", len(pieces))
+        for name in delivery.letters:
+            (self._mailbox / name).unlink(missing_ok=True)
+
+    def receipt(self, job: str, number: int) -> Receipt | None:
+        folder = self.folder(job)
+        total = folder.read("receipt", _TOTAL)
+        return Receipt((folder.path / f"delivery.{number}").read_bytes(), total) if total else None
+
+    def give_up(self, job: str) -> None:
+        """End a job, and do not push its commit."""
+        self.folder(job).ask_to_stop()
+        (self.folder(job).path / "unwanted").touch()
+
+    def recall(self, job: str) -> str | None:
+        """Move work that the engine will not get from the remote to a ref in the clone."""
+        result, ref = self.folder(job).result(), None
+        if isinstance(result, TurnResult) and result.changed:
+            ref = f"refs/baton/{self._slug}/unsent/{job}"
+            self._resources.clone.git(*FETCH, self._site.git_dir, f"+{result.commit}:{ref}")
+        self._remote.discard(job)
+        return ref
+
+    def news(self, request: Follow) -> News:
+        for name in request.taken:
+            (self._mailbox / name).unlink(missing_ok=True)
+        self._seen, room, transcripts = request.offsets, PIECE_BYTES, {}
+        for job, offset in request.offsets.items():
+            if text := _read(self.folder(job).transcript, offset, room):
+                transcripts[job] = Excerpt(offset, text)
+                room -= len(text)
+        trouble = self.trouble or self._remote.trouble
+        return News(transcripts, self._letters(_LETTER_BYTES), trouble=trouble)
+
+    def close(self) -> None:
+        self._remote.close()
+        self._runner.close()
+
+    def _adopt(self, job: Job) -> Job:
         """Put this host's agent, checkout and paths in place of the engine's."""
         session = None
         if isinstance(job, TurnJob):
@@ -207,64 +218,48 @@ class HostedRun:
                 raise BatonError(f"This host no longer has the agent {job.agent_name}.")
             variables = job.variables | {"BATON_WORKSPACE": str(self._mailbox)}
             job = replace(job, agent=agent, model=job.model or agent.model, variables=variables)
-            job.budget_usd = ticket.budget_usd or job.budget_usd
             session = job.session.id if job.session else None
         with self._mutex:
-            if isinstance(job, TurnJob) and not self._checkouts.holding(session, self._busy):
+            busy = set(self._busy.values())
+            if isinstance(job, TurnJob) and not self._checkouts.holding(session, busy):
                 job.session = None
             kind, most = job.checkout.partition("-")[0], 2 * self._resources.slots
-            job.checkout = self._checkouts.take(kind, session, self._busy, most)
-            self._busy.add(job.checkout)
+            job.checkout = self._busy[job.id] = self._checkouts.take(kind, session, busy, most)
             self._folder.write("checkouts", self._checkouts)
         return job
 
     def _run(self, job: Job) -> Result:
-        while True:
-            try:
-                result = self._runner.run(job)
-                break
-            except OSError as error:
-                if not disk_is_full(error):
-                    raise
-                self._full_disk = "waiting for room on its disk"
-                time.sleep(5)
-        self._full_disk = None
+        result = self._runner.run(job)
         session = result.outcome.session if isinstance(result, TurnResult) else None
         with self._mutex:
-            self._busy.discard(job.checkout)
-            self._checkouts.give_back(job.checkout, session.id if session else None)
-            self._folder.write("checkouts", self._checkouts)
+            if checkout := self._busy.pop(job.id, None):
+                self._checkouts.give_back(checkout, session.id if session else None)
+                self._folder.write("checkouts", self._checkouts)
         return result
 
-    def _deliver(self, job: Job, result: Result, seen: int) -> str:
-        folder, kept, commits = self.folder(job.id), [], []
-        if isinstance(job, TurnJob):
-            kept = list(refs.under(self._repo.git, f"{self._site.private_refs}/kept").values())
-        if isinstance(result, TurnResult) and result.commit:
-            commits = [result.commit]
-        delivery = Delivery(
+    def _deliver(self, job: str, result: Result) -> Delivery:
+        folder, commits = self.folder(job), {}
+        if isinstance(result, TurnResult) and result.commit and result.changed:
+            commits[f"{job}/result"] = result.commit
+        if kept := list(refs.under(self._repo.git, f"{self._site.private_refs}/kept").values()):
+            commits[f"{job}/kept"] = self._remote.parcel(kept)
+        try:
+            if commits:
+                self._remote.send(commits, lambda: _give_up_if((folder.path / "unwanted").exists()))
+        except RefusedError as error:
+            ref = self.recall(job)
+            where = f" Its work is kept as {ref} in {self._repo.worktree}." if ref else ""
+            raise BatonError(f"Its result could not be sent.{where}\n{error}") from None
+        seen = self._seen.get(job, 0)
+        return Delivery(
             result,
             prompt=_read_if_small(folder.prompt),
             reply=_read_if_small(folder.reply),
-            transcript=_rest(folder.transcript, seen),
-            letters=self._letters(_PARCEL_TEXT_BYTES),
+            transcript=Excerpt(seen, _read(folder.transcript, seen)),
+            letters=self._letters(_TEXT_BYTES),
+            pushed=list(commits.values()),
             kept=kept,
         )
-        try:
-            parcel = self._remote.send(
-                job.id,
-                "result",
-                delivery,
-                [*commits, *kept],
-                glance=lambda: self._give_up_if_unwanted(job.id),
-            )
-        except RefusedError as error:
-            ref = self.keep(job.id)
-            where = f" Its work is kept as {ref} in {self._repo.worktree}." if ref else ""
-            raise BatonError(f"Its result could not be sent.{where}\n{error}") from None
-        for name in delivery.letters:
-            (self._mailbox / name).unlink(missing_ok=True)
-        return parcel
 
     def _letters(self, room: int) -> dict[str, bytes]:
         """Agents write here, so only plain files that are named as letters are read."""
@@ -297,26 +292,22 @@ def _borrow(clone: Repository, git_dir: Path) -> Repository:
     return Repository(git_dir, clone.worktree)
 
 
-def _whole_lines(path: Path, offset: int, most: int) -> bytes:
-    try:
-        with path.open("rb") as file:
-            file.seek(offset)
-            block = file.read(most)
-    except FileNotFoundError:
-        return b""
-    return block[: block.rfind(b"\n") + 1]
+class _GivenUpError(BatonError):
+    pass
 
 
-def _rest(transcript: Path, offset: int) -> Excerpt:
-    """The transcript from `offset` on, or as much of its end as a parcel should carry."""
-    start = max(
-        offset, transcript.stat().st_size - _PARCEL_TEXT_BYTES if transcript.exists() else 0
-    )
-    lines = _whole_lines(transcript, start, _PARCEL_TEXT_BYTES)
-    broken = lines.find(b"\n") + 1 if start > offset else 0
-    return Excerpt(start + broken, lines[broken:])
+def _give_up_if(unwanted: bool) -> None:
+    if unwanted:
+        raise _GivenUpError("the engine has given it up")
+
+
+def _read(path: Path, offset: int, most: int = -1) -> bytes:
+    with suppress(FileNotFoundError), path.open("rb") as file:
+        file.seek(offset)
+        return file.read(most)
+    return b""
 
 
 def _read_if_small(path: Path) -> bytes | None:
-    fits = path.exists() and path.stat().st_size <= _PARCEL_TEXT_BYTES
+    fits = path.exists() and path.stat().st_size <= _TEXT_BYTES
     return path.read_bytes() if fits else None

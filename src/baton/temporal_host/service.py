@@ -24,10 +24,11 @@ from temporalio.worker import (
 from baton.errors import BatonError
 from baton.runners.temporal.messages import (
     CHECKS,
+    Follow,
     Name,
+    Patience,
     Queues,
     SlotRequest,
-    StopRequest,
     Ticket,
     agent_skill,
 )
@@ -72,7 +73,7 @@ async def _serve(
     try:
         while (now := wish()) != "leave" and not (host.draining and not host.load):
             if now == "drain" and not host.draining:
-                host.draining = True
+                host.drain()
                 shutdowns = [asyncio.create_task(each.shutdown()) for each in shared]
                 say(f"Draining: taking nothing new, and waiting for {host.load} to end.")
             for task in polling:
@@ -81,7 +82,7 @@ async def _serve(
             host.close(idle_for=_IDLE_SECONDS)
             await asyncio.sleep(_TICK)
         if not host.load:
-            # Let the last receipts go out. If they cannot, engines find the results in git.
+            # Let the last results go out.
             await asyncio.wait(
                 [asyncio.create_task(own.shutdown()), *shutdowns], timeout=_FAREWELL_SECONDS
             )
@@ -94,6 +95,7 @@ def _workers(client: Client, resources: Resources, host: Host) -> tuple[Worker, 
     """The poller of the host's own queue, and those of the queues that it shares."""
 
     queues, skills = Queues(resources.config), [CHECKS, *map(agent_skill, resources.agents)]
+    beat = Patience(resources.config).timeout / 3
 
     def poll(
         queue: str, activities: list[Activity], gate: CustomSlotSupplier | None = None
@@ -110,29 +112,33 @@ def _workers(client: Client, resources: Resources, host: Host) -> tuple[Worker, 
                 nexus_supplier=_UNBOUNDED,
             ),
             activity_task_poller_behavior=PollerBehaviorSimpleMaximum(2),
-            max_heartbeat_throttle_interval=timedelta(seconds=0.5),
+            max_heartbeat_throttle_interval=beat,
             graceful_shutdown_timeout=timedelta(seconds=_FAREWELL_SECONDS),
         )
 
-    offer = _activity("offer", SlotRequest, host.offer)
+    offer = _activity(host.offer, SlotRequest, beat)
     own = [
         offer,
-        _activity("run", Ticket, host.run),
-        _activity("stop", StopRequest, host.stop),
-        _activity("tidy", Name, host.tidy),
+        *(_activity(each, Ticket, beat) for each in (host.put, host.run, host.get, host.stop)),
+        _activity(host.follow, Follow, beat),
+        _activity(host.tidy, Name, beat),
     ]
     shared = [poll(queues.offers(each), [offer], _WhileThereIsRoom(host, each)) for each in skills]
     return poll(queues.host(resources.address), own), [*shared, poll(queues.roll, [offer])]
 
 
-def _activity(name: str, takes: Any, answer: Callable[[Any], Awaitable[object]]) -> Activity:
-    """An activity that speaks msgpack."""
+def _activity(answer: Callable[[Any], Awaitable[object]], takes: Any, beat: timedelta) -> Activity:
+    """An activity that speaks msgpack, and sends heartbeats until it has its answer."""
 
-    @activity.defn(name=name)
+    @activity.defn(name=answer.__name__)
     async def call(message: bytes) -> bytes:
+        task = asyncio.ensure_future(answer(msgspec.msgpack.decode(message, type=takes)))
         try:
-            return msgspec.msgpack.encode(await answer(msgspec.msgpack.decode(message, type=takes)))
+            while not (await asyncio.wait([task], timeout=beat.total_seconds()))[0]:
+                activity.heartbeat()
+            return msgspec.msgpack.encode(task.result())
         except asyncio.CancelledError:
+            task.cancel()
             raise refusal("the host has let go of this request") from None
 
     return call

@@ -1,19 +1,25 @@
 """What an engine and a host say to each other, and where."""
 
+import zlib
 from datetime import timedelta
-from typing import Annotated, Literal
+from math import ceil
+from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta, Struct
 
+from baton.errors import BatonError
+from baton.model.agent import Outcome
 from baton.model.config import TemporalConfig, seconds
-from baton.model.jobs import Job, Result, TurnJob
+from baton.model.jobs import CheckResult, Job, Result, TurnJob, TurnResult
 
 # These become the names of files and refs on the other side.
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")]
 Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
-StopReason = Literal["superseded", "collected"]
 
 CHECKS = "checks"
+# Temporal warns of a payload over 512 KB, and refuses one over 2 MB.
+PIECE_BYTES = 400 << 10
 
 
 def skill_for(job: Job) -> str:
@@ -23,6 +29,27 @@ def skill_for(job: Job) -> str:
 
 def agent_skill(name: str) -> str:
     return f"agent/{name}"
+
+
+def never_started(skill: str) -> Result:
+    if skill == CHECKS:
+        return CheckResult(lost=True)
+    return TurnResult(outcome=Outcome(), withdrawn=True)
+
+
+def pack(message: object) -> list[bytes]:
+    """A message of any size, in pieces that Temporal will carry."""
+    whole = zlib.compress(msgspec.msgpack.encode(message))
+    return [whole[at : at + PIECE_BYTES] for at in range(0, len(whole), PIECE_BYTES)]
+
+
+def unpack(pieces: list[bytes], kind: Any) -> Any:
+    try:
+        return msgspec.msgpack.decode(zlib.decompress(b"".join(pieces)), type=kind)
+    except (msgspec.DecodeError, zlib.error) as error:
+        raise BatonError(
+            f"The engine and the host must run the same version of Baton: {error}"
+        ) from None
 
 
 class Queues:
@@ -40,14 +67,15 @@ class Queues:
 
 
 class Patience:
-    """Temporal's timeouts, as they follow from `host_timeout`."""
+    """What follows from `host_timeout`."""
 
     def __init__(self, config: TemporalConfig) -> None:
         whole = seconds(config.host_timeout)
-        # For silences that cost little: a host is asked again, or an offer or a session ends.
-        self.heartbeat = timedelta(seconds=min(max(whole / 8, 2.0), 30.0))
-        # A host is asked twice before it is given up, since the server may sleep through one wait.
-        self.pickup = timedelta(seconds=max(whole / 2, 1.0))
+        #: How long either side waits for a word from the other.
+        self.seconds = min(max(whole / 8, 2.0), 30.0)
+        self.timeout = timedelta(seconds=self.seconds)
+        #: A host is lost after this many waits in a row. The server may sleep through one.
+        self.waits = max(2, ceil(whole / self.seconds))
 
 
 class Address(Struct, frozen=True):
@@ -75,60 +103,67 @@ class SlotOffer(Struct):
 
 
 class Ticket(Struct):
-    """Which job to run. The job itself is in the parcel."""
+    """Which job a request is about."""
 
     job: Name
     run: Name
     slug: Name
     skill: str
     parcel: Commit
-    # A turn's share of the budget is not known yet when its parcel is sent.
-    budget_usd: float | None = None
-    stopped: bool = False
-    # How many bytes of the transcript the engine has.
-    seen: int = 0
+    # `run` has the last piece of the packed job, and `put` each earlier one. `get` has only the
+    # number of the piece that it wants.
+    number: int = 0
+    piece: bytes = b""
 
 
 class Receipt(Struct):
-    """A host's answer to `run`. It is empty if the engine had given the job up."""
+    """A piece of the packed `Delivery`. `run` answers with the first, and `get` with any other."""
 
-    parcel: Commit | None = None
-    error: str | None = None
-    # The slot that it offered has gone to another turn, so it will never start this one.
-    declined: bool = False
-
-
-class StopRequest(Struct):
-    """Tells a host that stopped answering that the engine no longer wants a job's result."""
-
-    ticket: Ticket
-    reason: StopReason
+    piece: bytes
+    total: int
 
 
 class Excerpt(Struct):
-    """Whole lines of a transcript, from a byte offset."""
+    """A transcript's bytes, from an offset."""
 
     offset: int = 0
-    lines: bytes = b""
+    text: bytes = b""
 
 
-class Heartbeat(Struct):
-    """The details of a heartbeat. Each replaces the last, so it repeats what is recent."""
+class Follow(Struct):
+    run: Name
+    # How much of each job's transcript the engine has.
+    offsets: dict[Name, int]
+    stopped: list[Name] = []
+    # The rest answers the last `News`: the letters that arrived, and which turns may start.
+    taken: list[Name] = []
+    may_start: dict[Name, bool] = {}
+    asked_at: float = 0.0
+    trouble: str | None = None
 
-    transcript: Excerpt
+
+class News(Struct):
+    """A host's answer to `follow`."""
+
+    transcripts: dict[Name, Excerpt] = {}
     # Comments and Andons from the run's agents, by file name.
-    letters: dict[Name, bytes]
+    letters: dict[Name, bytes] = {}
+    # The turns that wait for permission to start, and the time on the host's clock.
+    ready: list[Name] = []
+    at: float = 0.0
     # What holds the host up, such as a git remote that it cannot reach.
-    trouble: str | None
+    trouble: str | None = None
 
 
 class Delivery(Struct):
-    """What a result's parcel holds."""
+    """All that a job leaves for the engine."""
 
     result: Result
-    prompt: bytes | None
-    reply: bytes | None
-    transcript: Excerpt
-    letters: dict[Name, bytes]
+    prompt: bytes | None = None
+    reply: bytes | None = None
+    transcript: Excerpt = msgspec.field(default_factory=Excerpt)
+    letters: dict[Name, bytes] = {}
+    # What to fetch from the remote.
+    pushed: list[Commit] = []
     # Commits that no branch holds, such as the agent's stashes.
-    kept: list[Commit]
+    kept: list[Commit] = []

@@ -1,18 +1,11 @@
-"""Carrying jobs and results through the git remote.
+"""Carrying commits through the git remote. Nothing else goes there, since others can read it."""
 
-A parcel is a commit whose one file is the message, and whose parents are the commits that the
-message names. Pushing it moves both, and its id says that what arrived is what was sent.
-"""
-
-import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import Literal, TypeVar
-
-import msgspec
+from typing import TypeVar
 
 from baton.errors import BatonError
 from baton.git.command import GitError
@@ -23,7 +16,6 @@ T = TypeVar("T")
 # Called before each try at a transfer. It may raise, to give up.
 Glance = Callable[[], None]
 TRANSIT = "refs/baton-transit"
-_FILE = "parcel.json"
 _PUSH = (*PUSH, "--force", "--no-signed")
 # The remote was reached, and said no.
 _REFUSAL = re.compile(
@@ -35,12 +27,8 @@ _QUERY_SECONDS = 30
 _LONGEST_PAUSE = 15.0
 
 
-def _nothing() -> None:
-    pass
-
-
 class RefusedError(BatonError):
-    """The remote will not take a parcel, or does not have it."""
+    """The remote will not take a commit, or does not have it."""
 
 
 def require_remote(repo: Repository, name: str) -> None:
@@ -85,7 +73,7 @@ class _Batcher:
                     with suppress(GitError):
                         self._transfer(batch.items)
                         batch.succeeded = True
-            # One bad parcel fails its whole batch, so each then goes alone.
+            # One bad commit fails its whole batch, so each then goes alone.
             if not batch.succeeded:
                 self._transfer(items)
 
@@ -103,55 +91,33 @@ class Remote:
         self._fetch = _Batcher(self._fetch_now)
         self._closed = threading.Event()
 
-    def send(
-        self,
-        job: str,
-        kind: Literal["job", "result"],
-        message: object,
-        commits: Iterable[str],
-        *,
-        base: str | None = None,
-        glance: Glance = _nothing,
-    ) -> str:
-        """Push a parcel, and return its id.
-
-        `base` stays on the remote when the parcel has gone, so its history is not sent again.
-        """
-        text = os.fsdecode(msgspec.json.encode(message))
-        blob = self._git("hash-object", "-w", "--stdin", stdin=text)
-        tree = self._git("mktree", stdin=f"100644 blob {blob}\t{_FILE}\n")
+    def parcel(self, commits: Iterable[str]) -> str:
+        """A new commit with these as its parents, so that one ref carries them all."""
         parents = list(dict.fromkeys(commits))
-        parcel = self._repo.commit(tree, parents, f"Carry the {kind} of {job}", sign=False)
-        updates = {f"{self._prefix}/{job}/{kind}": parcel}
-        if base:
-            updates[f"{self._prefix}/base"] = base
-        if self._has_large_files(parents):
-            self._patiently(lambda: self._lfs("push", *parents), glance)
+        return self._repo.commit(f"{parents[0]}^{{tree}}", parents, "In transit", sign=False)
+
+    def send(self, commits: Mapping[str, str], glance: Glance) -> None:
+        """Push commits, each named as JOB/job, JOB/result, JOB/kept or base."""
+        if self._has_large_files(next(iter(commits.values()))):
+            self._patiently(lambda: self._lfs("push", *commits.values()), glance)
+        updates = {f"{self._prefix}/{name}": commit for name, commit in commits.items()}
         self._patiently(lambda: self._push(updates), glance)
-        return parcel
 
-    def receive(self, parcel: str, kind: "msgspec.json.Decoder[T]", glance: Glance = _nothing) -> T:
-        self._patiently(lambda: self._fetch({parcel: ""}), glance)
-        try:
-            return kind.decode(os.fsencode(self._git("cat-file", "blob", f"{parcel}:{_FILE}")))
-        except msgspec.DecodeError as error:
-            raise BatonError(
-                f"The engine and the host must run the same version of Baton: {error}"
-            ) from None
-
-    def fetch_large_files(self, commit: str) -> None:
-        if self._has_large_files([commit]):
-            self._patiently(lambda: self._lfs("fetch", commit))
+    def receive(self, commit: str, glance: Glance) -> None:
+        """Fetch a commit with its history, and its own large files."""
+        self._patiently(lambda: self._fetch({commit: ""}), glance)
+        if self._has_large_files(commit):
+            self._patiently(lambda: self._lfs("fetch", commit), glance)
 
     def result_of(self, job: str) -> str | None:
-        """The parcel that a host has left for this job, if any."""
-        listing = self._patiently(lambda: self._list(f"{self._prefix}/{job}/result"))
+        """The commit that a host has pushed for this job, if any."""
+        listing = self._patiently(lambda: self._list(f"{self._prefix}/{job}/result"), lambda: None)
         return next(iter(listing.values()), None)
 
     def discard(self, job: str) -> None:
-        """Remove a job's parcels. Any that a failure leaves behind go with `sweep`."""
+        """Remove a job's refs. Any that a failure leaves behind go with `sweep`."""
         with suppress(GitError):
-            self._push({f"{self._prefix}/{job}/{kind}": "" for kind in ("job", "result")})
+            self._push({f"{self._prefix}/{job}/{kind}": "" for kind in ("job", "result", "kept")})
 
     def sweep(self, *, keep: Callable[[str], bool]) -> None:
         """Remove every ref of the run's, except those of the jobs to keep."""
@@ -164,11 +130,11 @@ class Remote:
         """Whoever waits for the remote gets CancelledError."""
         self._closed.set()
 
-    def _has_large_files(self, commits: list[str]) -> bool:
+    def _has_large_files(self, commit: str) -> bool:
         """Whether Git LFS is in use. Baton runs no hooks, so it moves those files itself."""
-        if not commits or "filter.lfs.clean" not in self._repo.settings:
+        if "filter.lfs.clean" not in self._repo.settings:
             return False
-        query = ("grep", "--quiet", "filter=lfs", commits[0], "--", "*.gitattributes")
+        query = ("grep", "--quiet", "filter=lfs", commit, "--", "*.gitattributes")
         return self._git.call(*query, ok=(0, 1))[0] == 0
 
     def _lfs(self, command: str, *commits: str) -> None:
@@ -182,10 +148,10 @@ class Remote:
         refspecs = (f"{commit}:{name}" for name, commit in updates.items())
         self._git(*_PUSH, "--", self._name, *refspecs, timeout=_TRANSFER_SECONDS)
 
-    def _fetch_now(self, parcels: Mapping[str, str]) -> None:
-        self._git(*FETCH, "--", self._name, *parcels, timeout=_TRANSFER_SECONDS)
+    def _fetch_now(self, commits: Mapping[str, str]) -> None:
+        self._git(*FETCH, "--", self._name, *commits, timeout=_TRANSFER_SECONDS)
 
-    def _patiently(self, call: Callable[[], T], glance: Glance = _nothing) -> T:
+    def _patiently(self, call: Callable[[], T], glance: Glance) -> T:
         pause, refusals = 0.1, 0
         while not self._closed.is_set():
             glance()

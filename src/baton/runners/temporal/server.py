@@ -5,9 +5,10 @@ import os
 import threading
 import time
 from collections.abc import Awaitable, Callable, Coroutine
-from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from datetime import timedelta
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -15,26 +16,22 @@ import msgspec
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeNamespaceRequest, DescribeTaskQueueRequest
-from temporalio.client import ActivityHandle, Client
-from temporalio.common import ActivityIDConflictPolicy, RetryPolicy
+from temporalio.client import ActivityFailureError, ActivityHandle, Client
+from temporalio.common import ActivityIDConflictPolicy, ActivityIDReusePolicy, RetryPolicy
 from temporalio.exceptions import ActivityAlreadyStartedError
 from temporalio.runtime import LoggingConfig, Runtime, TelemetryConfig, TelemetryFilter
 from temporalio.service import RetryConfig, RPCError, RPCStatusCode, TLSConfig
 
 from baton.errors import BatonError
 from baton.model.config import TemporalConfig
-from baton.runners.temporal.messages import Heartbeat
+from baton.runners.temporal.messages import Address, Patience, Queues
 
 T = TypeVar("T")
 _CALL = timedelta(seconds=10)
 _GLANCE = 0.5
 # A worker renews its poll within this time. The server lists one that has gone for longer.
 _POLL_SECONDS = 90
-# A job's own deadline is kept by its supervisor.
-_DEFAULTS: dict[str, Any] = {
-    "start_to_close_timeout": timedelta(days=365),
-    "retry_policy": RetryPolicy(timedelta(seconds=0.1), maximum_interval=timedelta(seconds=1)),
-}
+_RETRIES = RetryPolicy(timedelta(seconds=0.1), maximum_interval=timedelta(seconds=1))
 _LONGEST_PAUSE = 5.0
 # The library would print every failed poll. It is `status` that says when the server is away.
 _QUIET = TelemetryConfig(logging=LoggingConfig(TelemetryFilter("OFF", "OFF")))
@@ -116,6 +113,9 @@ class Server:
         #: Why the last call failed, until one succeeds.
         self.trouble: str | None = None
         self._client = _run_apart(connect(config, worktree, lazy=True))
+        self._queues, self._timeout = Queues(config), Patience(config).timeout
+        # The jobs that wait in the same second share one look at the roll.
+        self._roll = lru_cache(1)(lambda _: self._submit(self._skills()))
         self._mutex = threading.Lock()
         self._loop = asyncio.new_event_loop()
         self._closed = False
@@ -124,66 +124,69 @@ class Server:
 
     def ask(
         self,
+        whom: Address | str,
         activity: str,
+        id: str,
         message: object,
         answer: type[T],
         *,
-        glance: Callable[[], None],
-        **options: Any,
-    ) -> T:
-        """Join an activity or start it, and call `glance` twice a second until it has a result.
+        unless: Callable[[], bool] | None = None,
+    ) -> T | None:
+        """Ask one host, or the first that has a skill. An activity with this id is joined.
 
-        `options` are Temporal's. Raises `ActivityFailureError` if it ends without one.
+        None if the host does not take it up in time, or if `unless`, which is called twice a
+        second, says to stop waiting.
         """
+        is_host = isinstance(whom, Address)
+        # A result that the server has kept is as good as new, but an offer goes stale.
+        reuse = ActivityIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
+        if activity == "offer":
+            reuse = ActivityIDReusePolicy.ALLOW_DUPLICATE
 
-        async def call() -> T:
-            handle = await self._start(activity, message, options)
-            return msgspec.msgpack.decode(await handle.result(), type=answer)
+        async def call() -> T | None:
+            handle = await self._start(
+                whom,
+                activity,
+                id,
+                message,
+                # A job's own deadline is kept by its supervisor.
+                start_to_close_timeout=timedelta(days=365),
+                schedule_to_start_timeout=self._timeout if is_host else None,
+                heartbeat_timeout=self._timeout,
+                id_reuse_policy=reuse,
+            )
+            with suppress(ActivityFailureError):
+                return msgspec.msgpack.decode(await handle.result(), type=answer)
+            return None
 
         asked = self._submit(self._patiently(call))
         try:
             while True:
                 with suppress(TimeoutError):
-                    return asked.result(_GLANCE)
-                glance()
+                    return asked.result(_GLANCE if unless else None)
+                if unless and unless():
+                    return None
         finally:
             asked.cancel()
 
-    def tell(self, activity: str, message: object, **options: Any) -> "Future[object]":
+    def tell(self, host: Address, activity: str, id: str, message: object) -> "Future[object]":
         """Leave a message for a host, however long it is away. Done once the server has it."""
-        options["schedule_to_close_timeout"] = timedelta(days=30)
-        options["start_to_close_timeout"] = timedelta(minutes=1)
-        return self._submit(self._patiently(lambda: self._start(activity, message, options)))
-
-    def news(self, id: str) -> Heartbeat | None:
-        """What the host said in the activity's last heartbeat."""
-
-        async def read() -> Heartbeat | None:
-            handle = self._client.get_activity_handle(id)
-            described = await handle.describe(include_heartbeat_details=True)
-            details = await described.heartbeat_details()
-            return msgspec.msgpack.decode(details[0], type=Heartbeat) if details else None
-
-        return self._briefly(read())
-
-    def cancel(self, id: str) -> None:
-        """The host hears of it in the answer to its next heartbeat."""
-        self._briefly(self._client.get_activity_handle(id).cancel())
+        timeouts = {
+            "schedule_to_close_timeout": timedelta(days=30),
+            "start_to_close_timeout": timedelta(minutes=1),
+        }
+        start = partial(self._start, host, activity, id, message, **timeouts)
+        return self._submit(self._patiently(start))
 
     def terminate(self, id: str) -> None:
-        self._briefly(self._client.get_activity_handle(id).terminate())
+        with suppress(RPCError, RuntimeError, TimeoutError):
+            self._submit(self._client.get_activity_handle(id).terminate()).result(2)
 
-    def pollers(self, queue: str) -> list[str]:
-        """The identities of the workers that are polling a queue."""
-        request = DescribeTaskQueueRequest(
-            namespace=self._client.namespace,
-            task_queue=TaskQueue(name=queue),
-            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
-        )
-        found = self._briefly(self._client.workflow_service.describe_task_queue(request))
-        since = time.time() - _POLL_SECONDS
-        pollers = found.pollers if found else ()
-        return [each.identity for each in pollers if each.last_access_time.seconds > since]
+    def is_offered(self, skill: str) -> bool:
+        """Whether any host has the skill, be it full or free."""
+        with suppress(RPCError, RuntimeError, TimeoutError):
+            return skill in self._roll(int(time.monotonic())).result(2)
+        return False
 
     def close(self) -> None:
         """Stop waiting. The activities carry on, and whoever waits for one gets CancelledError."""
@@ -210,25 +213,34 @@ class Server:
         cancelled.cancel()
         return cancelled
 
-    def _briefly(self, call: Coroutine[Any, Any, T]) -> T | None:
-        """One try, for what the next glance would try again."""
-        with suppress(RPCError, RuntimeError, TimeoutError, CancelledError):
-            return self._submit(call).result(2)
-        return None
+    async def _skills(self) -> set[str]:
+        request = DescribeTaskQueueRequest(
+            namespace=self._client.namespace,
+            task_queue=TaskQueue(name=self._queues.roll),
+            task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+        )
+        found = await self._client.workflow_service.describe_task_queue(request)
+        since = time.time() - _POLL_SECONDS
+        alive = (each for each in found.pollers if each.last_access_time.seconds > since)
+        return {skill for each in alive for skill in each.identity.split()[1:]}
 
     async def _start(
-        self, activity: str, message: object, options: dict[str, Any]
+        self, whom: Address | str, activity: str, id: str, message: object, **options: Any
     ) -> ActivityHandle[bytes]:
+        queues = self._queues
         try:
             handle = await self._client.start_activity(
                 activity,
                 msgspec.msgpack.encode(message),
+                id=id,
+                task_queue=queues.offers(whom) if isinstance(whom, str) else queues.host(whom),
                 id_conflict_policy=ActivityIDConflictPolicy.USE_EXISTING,
+                retry_policy=_RETRIES,
                 rpc_timeout=_CALL,
-                **_DEFAULTS | options,
+                **options,
             )
         except ActivityAlreadyStartedError:
-            handle = self._client.get_activity_handle(options["id"])
+            handle = self._client.get_activity_handle(id)
         self.trouble = None
         return handle
 
