@@ -1,7 +1,6 @@
 """The pieces that must hold in any order of events."""
 
 import asyncio
-import random
 from concurrent.futures import ThreadPoolExecutor
 
 import msgspec
@@ -9,20 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from baton.errors import BatonError
 from baton.git.repository import Repository
 from baton.model.config import AgentConfig, TemporalConfig
 from baton.model.jobs import TurnJob
-from baton.runners.temporal.link import extend
-from baton.runners.temporal.messages import (
-    PIECE_BYTES,
-    Address,
-    Delivery,
-    Excerpt,
-    Follow,
-    Ticket,
-    pack,
-    unpack,
-)
+from baton.runners.temporal.messages import Address, Excerpt, Follow, Receipt, Ticket
 from baton.runners.temporal.remote import RefusedError, Remote
 from baton.temporal_host.checkouts import Checkouts
 from baton.temporal_host.host import Host
@@ -55,7 +45,7 @@ def test_excerpts_that_repeat_or_overlap_leave_each_line_once(tmp_path_factory, 
     for back, count in [*spans, (3, 99)]:
         first = max(0, have - back)
         offset = len(b"".join(lines[:first]))
-        extend(transcript, Excerpt(offset, b"".join(lines[first : first + count])))
+        Excerpt(offset, b"".join(lines[first : first + count])).add_to(transcript)
         have = transcript.read_bytes().count(b"\n")
     assert transcript.read_bytes() == b"".join(lines)
 
@@ -67,30 +57,37 @@ def test_a_ticket_cannot_name_a_path(name):
         msgspec.msgpack.decode(ticket, type=Ticket)
 
 
-@pytest.mark.parametrize("size", [0, PIECE_BYTES, 3 * PIECE_BYTES])
-def test_a_message_of_any_size_goes_in_pieces_that_temporal_takes(size):
-    message = random.Random(size).randbytes(size)
-    pieces = pack(message)
-    assert max(map(len, pieces)) <= PIECE_BYTES and unpack(pieces, bytes) == message
-
-
-def test_a_host_gives_a_turn_back_for_good_unless_it_has_a_slot_and_a_fresh_permission(
-    scratch, monkeypatch
-):
+@pytest.fixture
+def remote(scratch, monkeypatch):
     monkeypatch.setattr("os.environ", scratch.env)
-    scratch.git("remote", "add", "origin", ".")
-    head, clone = scratch.git("rev-parse", "HEAD"), Repository.discover(scratch.repo)
-    folders = [scratch.root / "runs", scratch.root / "checkouts"]
-    turn = {"checkout": "agent-1", "commit": head, "prompt": "", "branch": "b", "workspace": "w"}
-    (piece,) = pack(TurnJob(id="late", agent_name="x", agent=AgentConfig("command"), **turn))
+    scratch.git("init", "-q", "--bare", "../remote.git")
+    scratch.git("remote", "add", "origin", "../remote.git")
+    return Remote(Repository.discover(scratch.repo), "origin", "run")
 
-    async def is_given_back(job, slots, engine=None):
-        config = TemporalConfig(address="127.0.0.1:7233")
+
+def test_a_message_is_believed_only_with_the_commit_that_was_pushed_for_it(scratch, remote):
+    head = scratch.git("rev-parse", "HEAD")
+    parcel, packed = remote.send("a/job", "One.", [head], list)
+    other, _ = remote.send("b/job", "Another.", [head], list)
+    assert remote.receive(parcel, packed, str, list) == "One."
+    for commit in (other, head):
+        with pytest.raises(BatonError, match="does not match"):
+            remote.receive(commit, packed, str, list)
+
+
+def test_a_host_starts_no_turn_without_a_slot_a_fresh_permission_and_a_folder(scratch, remote):
+    head, clone = scratch.git("rev-parse", "HEAD"), Repository.discover(scratch.repo)
+    turn = {"checkout": "agent-1", "commit": head, "prompt": "", "branch": "b", "workspace": "w"}
+    late = TurnJob(id="late", agent_name="x", agent=AgentConfig("command"), **turn)
+    parcel, packed = remote.send("late/job", late, [head], list)
+
+    async def answer(job, slots, engine=None, runs=scratch.root / "runs"):
+        config, folders = TemporalConfig(address="127.0.0.1:7233"), [runs, runs / "checkouts"]
         host = Host(Resources(Address("one", "id"), config, clone, {}, slots, 1, *folders), print)
-        ticket = Ticket(job, "run", "job", "agent/x", head, piece=piece)
+        ticket = Ticket(job, "run", "job", "agent/x", parcel, piece=Excerpt(0, packed))
         receipt, *_ = await asyncio.gather(host.run(ticket), *([engine(host)] if engine else []))
         host.close()
-        return unpack([receipt.piece], Delivery).result.withdrawn
+        return receipt
 
     async def slow_engine(host):
         while not (news := await host.follow(Follow("run", {}))).ready:
@@ -102,24 +99,22 @@ def test_a_host_gives_a_turn_back_for_good_unless_it_has_a_slot_and_a_fresh_perm
         await host.until(lambda: not host.load)
         refusal.cancel()
 
-    assert asyncio.run(is_given_back("full", 0)) and asyncio.run(is_given_back("full", 1))
-    assert asyncio.run(is_given_back("late", 1, slow_engine))
+    # One that has been given back stays so, even when there is room for it.
+    for case in (("full", 0), ("full", 1), ("late", 1, slow_engine)):
+        assert asyncio.run(answer(*case)) == Receipt(0)
+    assert "README.md" in asyncio.run(answer("late", 1, runs=scratch.repo / "README.md")).error
 
 
-def test_commits_share_pushes_and_a_refused_one_fails_alone(scratch, monkeypatch):
-    monkeypatch.setattr("os.environ", scratch.env)
+def test_commits_share_pushes_and_a_refused_one_fails_alone(scratch, remote):
     bare = scratch.root / "remote.git"
-    scratch.git("init", "-q", "--bare", str(bare))
-    scratch.git("remote", "add", "origin", "../remote.git")
     hook = bare / "hooks/pre-receive"
     hook.write_text('#!/bin/sh\necho push >> "$NOTES/pushes"\n! grep -q /bad/\n')
     hook.chmod(0o755)
-    remote = Remote(Repository.discover(scratch.repo), "origin", "run")
     head = scratch.git("rev-parse", "HEAD")
 
     def send_all(names):
         with ThreadPoolExecutor(len(names)) as pool:
-            return {name: pool.submit(remote.send, {f"{name}/job": head}, list) for name in names}
+            return {n: pool.submit(remote.send, f"{n}/job", n, [head], list) for n in names}
 
     send_all([f"first-{number}" for number in range(30)])
     assert len((scratch.notes / "pushes").read_text().split()) < 30

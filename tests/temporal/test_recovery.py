@@ -123,7 +123,8 @@ def test_a_lost_hosts_work_is_carried_on_only_if_it_had_reached_the_remote(scrat
 
     # One worker dies when the remote has taken its commit, and before it can say so.
     hook = fleet.remote / "hooks/post-receive"
-    hook.write_text(f'#!/bin/sh\nrm "{hook}"\nkill -9 {dying.process.pid}\n')
+    is_result = "grep /result | grep -q '^00000000'"
+    hook.write_text(f'#!/bin/sh\n{is_result} && rm "{hook}" && kill -9 {dying.process.pid}\n')
     hook.chmod(0o755)
     cut_off.process.send_signal(signal.SIGSTOP)
     scratch.signal("go.b.1")

@@ -11,11 +11,10 @@ from typing import NamedTuple, TypeVar
 
 from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
-from baton.model.jobs import Crash
+from baton.git.command import GitError
 from baton.runners.folder import disk_is_full
 from baton.runners.temporal.messages import (
     CHECKS,
-    Delivery,
     Follow,
     News,
     Patience,
@@ -23,7 +22,6 @@ from baton.runners.temporal.messages import (
     SlotOffer,
     SlotRequest,
     Ticket,
-    never_started,
 )
 from baton.temporal_host import hosted_run
 from baton.temporal_host.hosted_run import HostedRun, Resources
@@ -109,12 +107,17 @@ class Host:
 
     async def run(self, ticket: Ticket) -> Receipt:
         """Wait for the job's end. A retry of this activity finds the job where it was."""
-        if ticket.job in self._accepted or not self._open(ticket).receipt(ticket.job, 0):
+        try:
+            hosted = self._open(ticket)
+        except (GitError, OSError) as error:
+            return Receipt(0, error=str(error))
+        if ticket.job in self._accepted or not hosted.receipt(ticket):
             await asyncio.shield((self._accepted.get(ticket.job) or self._accept(ticket)).task)
-        return self._hand_over(ticket, 0)
-
-    async def get(self, ticket: Ticket) -> Receipt:
-        return self._hand_over(ticket, ticket.number)
+        if not (receipt := hosted.receipt(ticket)):
+            raise refusal("the job has no result yet")
+        if ticket.received + len(receipt.piece) >= receipt.size:
+            self._uncollected.discard(ticket.job)
+        return receipt
 
     async def follow(self, request: Follow) -> News:
         """Do as the engine says, and answer when there is news, or after a while without."""
@@ -180,7 +183,7 @@ class Host:
                 self._uncollected.add(job.id)
                 self._say(f"{name}: ended")
             else:
-                hosted.settle(ticket.job, Delivery(never_started(skill)))
+                hosted.settle(ticket.job, Receipt(0))
                 self._say(f"{name}: given back")
         except Exception as error:
             self._say(f"{name}: {error}")
@@ -190,7 +193,7 @@ class Host:
                 await asyncio.sleep(self._patience)
                 hosted.trouble = None
             else:
-                hosted.settle(ticket.job, Delivery(Crash(str(error) or repr(error))))
+                hosted.settle(ticket.job, Receipt(0, error=str(error) or repr(error)))
         finally:
             hosted.used_at = time.monotonic()
             del self._accepted[ticket.job]
@@ -203,14 +206,6 @@ class Host:
         await asyncio.wait([answer], timeout=self._patience + _FRESH_SECONDS)
         self._ready.pop(job, None)
         return answer.done() and answer.result()
-
-    def _hand_over(self, ticket: Ticket, number: int) -> Receipt:
-        receipt = self._open(ticket).receipt(ticket.job, number)
-        if receipt is None:
-            raise refusal("the job has no result here", final=number > 0)
-        if number + 1 == receipt.total:
-            self._uncollected.discard(ticket.job)
-        return receipt
 
     def _free(self, job: str) -> None:
         if offered := self._offered.pop(job, None):

@@ -30,8 +30,6 @@ from baton.runners.temporal.messages import (
     News,
     Receipt,
     Ticket,
-    pack,
-    unpack,
 )
 from baton.runners.temporal.remote import RefusedError, Remote
 from baton.runners.trash import Trash
@@ -45,7 +43,7 @@ _LETTER_BYTES = 64 << 10
 _TEXT_BYTES = 16 << 20
 
 _TICKET = msgspec.json.Decoder(Ticket)
-_TOTAL = msgspec.json.Decoder(int)
+_RECEIPT = msgspec.json.Decoder(Receipt)
 _ENDED = msgspec.json.Decoder(list[str])
 _CHECKOUTS = msgspec.json.Decoder(Checkouts)
 
@@ -116,6 +114,7 @@ class HostedRun:
         # By job: the checkout that it is using, and how much of its transcript the engine has.
         self._busy: dict[str, str] = {}
         self._seen: dict[str, int] = {}
+        self._fetched = ""
         self.used_at = time.monotonic()
         self.trouble: str | None = None
 
@@ -130,20 +129,24 @@ class HostedRun:
     def has_begun(self, job: str) -> bool:
         return is_locked(self.folder(job).lock) or self.folder(job).started.exists()
 
-    def put(self, ticket: Ticket) -> None:
-        replace_file(self.folder(ticket.job).path / f"job.{ticket.number}", ticket.piece)
+    def put(self, ticket: Ticket) -> Path:
+        """Add a piece to the packed job, and return its file."""
+        path = self.folder(ticket.job).path / "packed-job"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        ticket.piece.add_to(path)
+        return path
 
     def receive(self, ticket: Ticket) -> Job | None:
         """The job, once its commits are here. None if it is stopped first, or was not sent."""
         folder = self.folder(ticket.job)
-        if (job := folder.job()) or not ticket.piece:
+        if (job := folder.job()) or not ticket.piece.text:
             return job
-        folder.path.mkdir(parents=True, exist_ok=True)
-        folder.write("ticket", replace(ticket, piece=b""))
-        earlier = [(folder.path / f"job.{n}").read_bytes() for n in range(ticket.number)]
-        sent: Job = unpack([*earlier, ticket.piece], Job)
+        packed = self.put(ticket).read_bytes()
+        folder.write("ticket", replace(ticket, piece=Excerpt()))
         try:
-            self._remote.receive(ticket.parcel, lambda: _give_up_if(folder.stopped))
+            sent: Job = self._remote.receive(
+                ticket.parcel, packed, Job, lambda: _give_up_if(folder.stopped)
+            )
         except _GivenUpError:
             return None
         except RefusedError as error:
@@ -152,33 +155,47 @@ class HostedRun:
                 f"of one repository, with one remote.\n{error}"
             ) from None
         # With a ref on this commit, the next fetch need not bring its history again.
-        refs.update(self._repo.git, f"update refs/baton/fetched {sent.commit}")
-        return sent
+        if self._fetched != sent.commit:
+            self._fetched = sent.commit
+            refs.update(self._repo.git, f"update refs/baton/fetched {sent.commit}")
+        return replace(sent, budget_usd=ticket.budget_usd) if isinstance(sent, TurnJob) else sent
 
     def carry_out(self, job: Job) -> None:
-        """Run the job and push its commit. An agent that has been started is not started again."""
-        result = self._run(self.folder(job.id).job() or self._adopt(job))
-        if not isinstance(job, TurnJob):
-            return self.settle(job.id, Delivery(result))
-        delivery = self._deliver(job.id, result)
-        with self._mutex:
-            ended = [*lately_ended(self._resources, self._folder.path.name), job.id]
-            self._folder.write("ended", ended[-2 * self._resources.slots :])
-        return self.settle(job.id, delivery)
-
-    def settle(self, job: str, delivery: Delivery) -> None:
-        """Store what the engine will get for this job, however often it asks."""
-        folder, pieces = self.folder(job), pack(delivery)
-        for number, piece in enumerate(pieces):
-            replace_file(folder.path / f"delivery.{number}", piece)
-        folder.write("receipt", len(pieces))
+        """Run the job and push its result. An agent that has been started is not started again."""
+        folder = self.folder(job.id)
+        result = self._run(folder.job() or self._adopt(job))
+        delivery = self._gather(job.id, result) if isinstance(job, TurnJob) else Delivery(result)
+        work = result.commit if isinstance(result, TurnResult) else None
+        try:
+            parcel, packed = self._remote.send(
+                f"{job.id}/result",
+                delivery,
+                [work or job.commit, *delivery.kept],
+                lambda: _give_up_if((folder.path / "unwanted").exists()),
+            )
+        except RefusedError as error:
+            ref = self.recall(job.id)
+            where = f" Its work is kept as {ref} in {self._repo.worktree}." if ref else ""
+            raise BatonError(f"Its result could not be sent.{where}\n{error}") from None
+        if isinstance(job, TurnJob):
+            with self._mutex:
+                ended = [*lately_ended(self._resources, self._folder.path.name), job.id]
+                self._folder.write("ended", ended[-2 * self._resources.slots :])
+        replace_file(folder.path / "packed-delivery", packed)
+        self.settle(job.id, Receipt(len(packed), parcel=parcel))
         for name in delivery.letters:
             (self._mailbox / name).unlink(missing_ok=True)
 
-    def receipt(self, job: str, number: int) -> Receipt | None:
-        folder = self.folder(job)
-        total = folder.read("receipt", _TOTAL)
-        return Receipt((folder.path / f"delivery.{number}").read_bytes(), total) if total else None
+    def settle(self, job: str, receipt: Receipt) -> None:
+        """Store what the engine will get for this job, however often it asks."""
+        replace_file(self.folder(job).path / "receipt.json", msgspec.json.encode(receipt))
+
+    def receipt(self, ticket: Ticket) -> Receipt | None:
+        folder = self.folder(ticket.job)
+        if receipt := folder.read("receipt", _RECEIPT):
+            path = folder.path / "packed-delivery"
+            receipt.piece = Excerpt.of(path, ticket.received, PIECE_BYTES).text
+        return receipt
 
     def give_up(self, job: str) -> None:
         """End a job, and do not push its commit."""
@@ -199,9 +216,9 @@ class HostedRun:
             (self._mailbox / name).unlink(missing_ok=True)
         self._seen, room, transcripts = request.offsets, PIECE_BYTES, {}
         for job, offset in request.offsets.items():
-            if text := _read(self.folder(job).transcript, offset, room):
-                transcripts[job] = Excerpt(offset, text)
-                room -= len(text)
+            if (excerpt := Excerpt.of(self.folder(job).transcript, offset, room)).text:
+                transcripts[job] = excerpt
+                room -= len(excerpt.text)
         trouble = self.trouble or self._remote.trouble
         return News(transcripts, self._letters(_LETTER_BYTES), trouble=trouble)
 
@@ -237,28 +254,15 @@ class HostedRun:
                 self._folder.write("checkouts", self._checkouts)
         return result
 
-    def _deliver(self, job: str, result: Result) -> Delivery:
-        folder, commits = self.folder(job), {}
-        if isinstance(result, TurnResult) and result.commit and result.changed:
-            commits[f"{job}/result"] = result.commit
-        if kept := list(refs.under(self._repo.git, f"{self._site.private_refs}/kept").values()):
-            commits[f"{job}/kept"] = self._remote.parcel(kept)
-        try:
-            if commits:
-                self._remote.send(commits, lambda: _give_up_if((folder.path / "unwanted").exists()))
-        except RefusedError as error:
-            ref = self.recall(job)
-            where = f" Its work is kept as {ref} in {self._repo.worktree}." if ref else ""
-            raise BatonError(f"Its result could not be sent.{where}\n{error}") from None
-        seen = self._seen.get(job, 0)
+    def _gather(self, job: str, result: Result) -> Delivery:
+        folder = self.folder(job)
         return Delivery(
             result,
             prompt=_read_if_small(folder.prompt),
             reply=_read_if_small(folder.reply),
-            transcript=Excerpt(seen, _read(folder.transcript, seen)),
+            transcript=Excerpt.of(folder.transcript, self._seen.get(job, 0)),
             letters=self._letters(_TEXT_BYTES),
-            pushed=list(commits.values()),
-            kept=kept,
+            kept=list(refs.under(self._repo.git, f"{self._site.private_refs}/kept").values()),
         )
 
     def _letters(self, room: int) -> dict[str, bytes]:
@@ -299,13 +303,6 @@ class _GivenUpError(BatonError):
 def _give_up_if(unwanted: bool) -> None:
     if unwanted:
         raise _GivenUpError("the engine has given it up")
-
-
-def _read(path: Path, offset: int, most: int = -1) -> bytes:
-    with suppress(FileNotFoundError), path.open("rb") as file:
-        file.seek(offset)
-        return file.read(most)
-    return b""
 
 
 def _read_if_small(path: Path) -> bytes | None:

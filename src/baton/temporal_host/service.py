@@ -119,7 +119,7 @@ def _workers(client: Client, resources: Resources, host: Host) -> tuple[Worker, 
     offer = _activity(host.offer, SlotRequest, beat)
     own = [
         offer,
-        *(_activity(each, Ticket, beat) for each in (host.put, host.run, host.get, host.stop)),
+        *(_activity(each, Ticket, beat) for each in (host.put, host.run, host.stop)),
         _activity(host.follow, Follow, beat),
         _activity(host.tidy, Name, beat),
     ]

@@ -4,7 +4,7 @@
     push the job's commits
     `offer`, on the agent's queue     ->    a host with a free slot answers with its address
     ask the rules, note the address
-    `run`, on the host's own queue    ->    fetch, run the job as a local one, push its commit
+    `run`, on the host's own queue    ->    fetch, run the job as a local one, push
     fetch, note the result on disk    <-    the result
 
 Beside these, one `follow` at a time is open to each busy host. It brings transcripts and letters,

@@ -10,15 +10,8 @@ from uuid import uuid4
 
 from baton.files import replace_file
 from baton.runners.folder import JobFolder
-from baton.runners.temporal.messages import Address, Excerpt, Follow, News
+from baton.runners.temporal.messages import Address, Follow, News
 from baton.runners.temporal.server import Server
-
-
-def extend(transcript: Path, excerpt: Excerpt) -> None:
-    """Add whatever the transcript lacks of an excerpt."""
-    with transcript.open("ab") as file:
-        if (overlap := file.tell() - excerpt.offset) >= 0:
-            file.write(excerpt.text[overlap:])
 
 
 def post(mailbox: Path, letters: Mapping[str, bytes]) -> None:
@@ -113,7 +106,9 @@ class Link:
         with self._mutex:
             for mirror in self._jobs.values():
                 mirror.say_on(self._host.name, self._server.trouble or self.news.trouble)
-            return bool(self._jobs.keys() - request.offsets or self._stopped - {*request.stopped})
+            # A new turn ends the request from the host's side, when it asks for permission.
+            begun = {job for job, mirror in self._jobs.items() if not mirror.unstarted}
+            return bool(begun - {*request.offsets} or self._stopped - {*request.stopped})
 
     def _note(self, news: News) -> News:
         post(self._mailbox, news.letters)
@@ -121,6 +116,6 @@ class Link:
             for job, mirror in self._jobs.items():
                 mirror.say_on(self._host.name, news.trouble)
                 if excerpt := news.transcripts.get(job):
-                    extend(mirror.folder.transcript, excerpt)
+                    excerpt.add_to(mirror.folder.transcript)
         self.news = news
         return news

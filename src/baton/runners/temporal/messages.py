@@ -1,24 +1,22 @@
 """What an engine and a host say to each other, and where."""
 
-import zlib
+from contextlib import suppress
 from datetime import timedelta
 from math import ceil
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated
 
-import msgspec
 from msgspec import Meta, Struct
 
-from baton.errors import BatonError
-from baton.model.agent import Outcome
 from baton.model.config import TemporalConfig, seconds
-from baton.model.jobs import CheckResult, Job, Result, TurnJob, TurnResult
+from baton.model.jobs import Job, Result, TurnJob
 
 # These become the names of files and refs on the other side.
 Name = Annotated[str, Meta(pattern=r"^\w[\w.-]*\Z")]
 Commit = Annotated[str, Meta(pattern=r"^[0-9a-f]{40,64}\Z")]
 
 CHECKS = "checks"
-# Temporal warns of a payload over 512 KB, and refuses one over 2 MB.
+# Temporal refuses a payload over 2 MB.
 PIECE_BYTES = 400 << 10
 
 
@@ -29,27 +27,6 @@ def skill_for(job: Job) -> str:
 
 def agent_skill(name: str) -> str:
     return f"agent/{name}"
-
-
-def never_started(skill: str) -> Result:
-    if skill == CHECKS:
-        return CheckResult(lost=True)
-    return TurnResult(outcome=Outcome(), withdrawn=True)
-
-
-def pack(message: object) -> list[bytes]:
-    """A message of any size, in pieces that Temporal will carry."""
-    whole = zlib.compress(msgspec.msgpack.encode(message))
-    return [whole[at : at + PIECE_BYTES] for at in range(0, len(whole), PIECE_BYTES)]
-
-
-def unpack(pieces: list[bytes], kind: Any) -> Any:
-    try:
-        return msgspec.msgpack.decode(zlib.decompress(b"".join(pieces)), type=kind)
-    except (msgspec.DecodeError, zlib.error) as error:
-        raise BatonError(
-            f"The engine and the host must run the same version of Baton: {error}"
-        ) from None
 
 
 class Queues:
@@ -102,6 +79,26 @@ class SlotOffer(Struct):
     has_session: bool
 
 
+class Excerpt(Struct, frozen=True):
+    """A file's bytes, from an offset."""
+
+    offset: int = 0
+    text: bytes = b""
+
+    @classmethod
+    def of(cls, path: Path, offset: int, most: int = -1) -> "Excerpt":
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            file.seek(offset)
+            return cls(offset, file.read(most))
+        return cls(offset)
+
+    def add_to(self, path: Path) -> None:
+        """Add whatever the file lacks of it, so that a repeat changes nothing."""
+        with path.open("ab") as file:
+            if (overlap := file.tell() - self.offset) >= 0:
+                file.write(self.text[overlap:])
+
+
 class Ticket(Struct):
     """Which job a request is about."""
 
@@ -110,24 +107,21 @@ class Ticket(Struct):
     slug: Name
     skill: str
     parcel: Commit
-    # `run` has the last piece of the packed job, and `put` each earlier one. `get` has only the
-    # number of the piece that it wants.
-    number: int = 0
-    piece: bytes = b""
+    budget_usd: float | None = None
+    # `run` has the last piece of the packed job, and `put` each earlier one.
+    piece: Excerpt = Excerpt()
+    # How much of the packed `Delivery` the engine has.
+    received: int = 0
 
 
 class Receipt(Struct):
-    """A piece of the packed `Delivery`. `run` answers with the first, and `get` with any other."""
+    """A host's answer to `run`. With no parcel and no error, the job never started."""
 
-    piece: bytes
-    total: int
-
-
-class Excerpt(Struct):
-    """A transcript's bytes, from an offset."""
-
-    offset: int = 0
-    text: bytes = b""
+    # The size of the packed `Delivery`, and its next piece.
+    size: int
+    piece: bytes = b""
+    parcel: Commit | None = None
+    error: str | None = None
 
 
 class Follow(Struct):
@@ -161,9 +155,7 @@ class Delivery(Struct):
     result: Result
     prompt: bytes | None = None
     reply: bytes | None = None
-    transcript: Excerpt = msgspec.field(default_factory=Excerpt)
+    transcript: Excerpt = Excerpt()
     letters: dict[Name, bytes] = {}
-    # What to fetch from the remote.
-    pushed: list[Commit] = []
     # Commits that no branch holds, such as the agent's stashes.
     kept: list[Commit] = []

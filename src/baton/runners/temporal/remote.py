@@ -1,11 +1,19 @@
-"""Carrying commits through the git remote. Nothing else goes there, since others can read it."""
+"""Carrying commits through the git remote. No text goes there, since others can read it.
+
+A parcel is a commit whose parents are the commits to carry. Its message is the hash of the job or
+result that goes through Temporal, so only someone who can push is believed.
+"""
 
 import re
 import threading
-from collections.abc import Callable, Iterable, Mapping
+import zlib
+from collections.abc import Callable, Mapping
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from typing import TypeVar
+from hashlib import sha256
+from typing import Any, TypeVar
+
+import msgspec
 
 from baton.errors import BatonError
 from baton.git.command import GitError
@@ -91,33 +99,46 @@ class Remote:
         self._fetch = _Batcher(self._fetch_now)
         self._closed = threading.Event()
 
-    def parcel(self, commits: Iterable[str]) -> str:
-        """A new commit with these as its parents, so that one ref carries them all."""
-        parents = list(dict.fromkeys(commits))
-        return self._repo.commit(f"{parents[0]}^{{tree}}", parents, "In transit", sign=False)
+    def send(
+        self, name: str, message: object, commits: list[str], glance: Glance, *, base: bool = False
+    ) -> tuple[str, bytes]:
+        """Push a parcel as JOB/job or JOB/result. Returns it, and the packed message.
 
-    def send(self, commits: Mapping[str, str], glance: Glance) -> None:
-        """Push commits, each named as JOB/job, JOB/result, JOB/kept or base."""
-        if self._has_large_files(next(iter(commits.values()))):
-            self._patiently(lambda: self._lfs("push", *commits.values()), glance)
-        updates = {f"{self._prefix}/{name}": commit for name, commit in commits.items()}
+        With `base`, the first commit stays when the parcel has gone, so its history goes once.
+        """
+        packed = zlib.compress(msgspec.msgpack.encode(message))
+        seal = sha256(packed).hexdigest()
+        parcel = self._repo.commit(f"{commits[0]}^{{tree}}", commits, seal, sign=False)
+        if self._has_large_files(parcel):
+            self._patiently(lambda: self._lfs("push", parcel), glance)
+        updates = {f"{self._prefix}/{name}": parcel}
+        updates |= {f"{self._prefix}/base": commits[0]} if base else {}
         self._patiently(lambda: self._push(updates), glance)
+        return parcel, packed
 
-    def receive(self, commit: str, glance: Glance) -> None:
-        """Fetch a commit with its history, and its own large files."""
-        self._patiently(lambda: self._fetch({commit: ""}), glance)
-        if self._has_large_files(commit):
-            self._patiently(lambda: self._lfs("fetch", commit), glance)
+    def receive(self, parcel: str, packed: bytes, kind: Any, glance: Glance) -> Any:
+        """Fetch a parcel, and unpack the message that it vouches for."""
+        self._bring(parcel, glance)
+        if not self._git("cat-file", "commit", parcel).endswith(sha256(packed).hexdigest()):
+            raise BatonError("What came through Temporal does not match its commit on the remote.")
+        try:
+            return msgspec.msgpack.decode(zlib.decompress(packed), type=kind)
+        except msgspec.DecodeError as error:
+            raise BatonError(
+                f"The engine and the host must run the same version of Baton: {error}"
+            ) from None
 
-    def result_of(self, job: str) -> str | None:
-        """The commit that a host has pushed for this job, if any."""
-        listing = self._patiently(lambda: self._list(f"{self._prefix}/{job}/result"), lambda: None)
-        return next(iter(listing.values()), None)
+    def salvage(self, job: str, glance: Glance) -> str | None:
+        """Fetch the commit that a host has pushed for this job, if there is one."""
+        name = f"{self._prefix}/{job}/result"
+        if parcel := self._patiently(lambda: self._list(name), glance).get(name):
+            self._bring(parcel, glance)
+        return parcel and self._git.resolve(f"{parcel}^")
 
     def discard(self, job: str) -> None:
         """Remove a job's refs. Any that a failure leaves behind go with `sweep`."""
         with suppress(GitError):
-            self._push({f"{self._prefix}/{job}/{kind}": "" for kind in ("job", "result", "kept")})
+            self._push({f"{self._prefix}/{job}/{kind}": "" for kind in ("job", "result")})
 
     def sweep(self, *, keep: Callable[[str], bool]) -> None:
         """Remove every ref of the run's, except those of the jobs to keep."""
@@ -130,6 +151,11 @@ class Remote:
         """Whoever waits for the remote gets CancelledError."""
         self._closed.set()
 
+    def _bring(self, parcel: str, glance: Glance) -> None:
+        self._patiently(lambda: self._fetch({parcel: ""}), glance)
+        if self._has_large_files(parcel):
+            self._patiently(lambda: self._lfs("fetch", parcel), glance)
+
     def _has_large_files(self, commit: str) -> bool:
         """Whether Git LFS is in use. Baton runs no hooks, so it moves those files itself."""
         if "filter.lfs.clean" not in self._repo.settings:
@@ -137,8 +163,8 @@ class Remote:
         query = ("grep", "--quiet", "filter=lfs", commit, "--", "*.gitattributes")
         return self._git.call(*query, ok=(0, 1))[0] == 0
 
-    def _lfs(self, command: str, *commits: str) -> None:
-        self._git("lfs", command, self._name, *commits, timeout=_TRANSFER_SECONDS)
+    def _lfs(self, command: str, commit: str) -> None:
+        self._git("lfs", command, self._name, commit, timeout=_TRANSFER_SECONDS)
 
     def _list(self, pattern: str) -> dict[str, str]:
         listing = self._git("ls-remote", "--", self._name, pattern, timeout=_QUERY_SECONDS)

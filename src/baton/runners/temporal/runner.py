@@ -18,20 +18,18 @@ from baton.model.run import RunInfo
 from baton.runners import committing
 from baton.runners.folder import JobFolder
 from baton.runners.local import LocalRunner
-from baton.runners.temporal.link import Link, Mirror, extend, post
+from baton.runners.temporal.link import Link, Mirror, post
 from baton.runners.temporal.messages import (
-    CHECKS,
+    PIECE_BYTES,
     Address,
     Delivery,
+    Excerpt,
     Patience,
     Receipt,
     SlotOffer,
     SlotRequest,
     Ticket,
-    never_started,
-    pack,
     skill_for,
-    unpack,
 )
 from baton.runners.temporal.remote import Remote
 from baton.runners.temporal.server import Server
@@ -61,8 +59,8 @@ class TemporalRunner:
         # The address of each host that has had a job of this run.
         self._hosts = JobFolder(Path(site.jobs).parent, "hosts")
         self._links: dict[Address, Link] = {}
-        # Each with the job as it travels, and its parcel. They last seconds, so are not saved.
-        self._offers: dict[str, tuple[SlotOffer, Job, str]] = {}
+        # Each with the job's parcel, and the packed job. They last seconds, so are not saved.
+        self._offers: dict[str, tuple[SlotOffer, str, bytes]] = {}
         self._mutex = threading.Lock()
         self._used = False
 
@@ -78,18 +76,16 @@ class TemporalRunner:
                 raise CancelledError
             mirror.say(self._remote.trouble or "looking for a host")
 
-        sent = _for_travel(job, self._repo)
-        parcel = self._remote.parcel(_commits(sent))
+        sent, commits = _for_travel(job, self._repo)
         try:
-            # `base` stays when the job's ref has gone, so its history is not sent again.
-            self._remote.send({f"{job.id}/job": parcel, "base": job.commit}, glance)
+            parcel, packed = self._remote.send(f"{job.id}/job", sent, commits, glance, base=True)
             offer = self._await_offer(job, mirror)
         except CancelledError:
             if not mirror.folder.is_called_off:
                 raise
-            self._settle(job, never_started(skill_for(job)))
+            self._settle(job, _never_started(job))
             return None
-        self._offers[job.id] = offer, sent, parcel
+        self._offers[job.id] = offer, parcel, packed
         return offer.ended
 
     def run(self, job: Job) -> Result:
@@ -101,21 +97,21 @@ class TemporalRunner:
             return result
         placement = mirror.folder.read("placement", _PLACEMENT) or self._place(job, mirror)
         if placement is None:
-            return self._settle(job, never_started(skill_for(job)))
-        host, ticket = placement.host, placement.ticket
-        link = self._link(host)
+            return self._settle(job, _never_started(job))
+        host, link = placement.host, self._link(placement.host)
         link.add(job.id, mirror)
         try:
-            delivery = self._await_delivery(link, placement, mirror)
+            receipt = self._await_receipt(link, placement, mirror)
         finally:
             link.remove(job.id)
-        if delivery:
-            return self._settle(job, self._collect(job, mirror, host.name, delivery))
-        if mirror.unstarted:
-            return self._settle(job, never_started(ticket.skill))
-        result = self._collect(job, mirror, host.name, self._remains(job, host.name))
-        # Only now, since a host that is told removes what it had pushed.
-        self._server.tell(host, "stop", f"{job.id}/stop", replace(ticket, piece=b"")).result()
+        if receipt and receipt.error:
+            return self._settle(job, Crash(f"on {host.name}: {receipt.error}"))
+        if mirror.unstarted or (receipt and not receipt.parcel):
+            return self._settle(job, _never_started(job))
+        result = self._collect(job, mirror, host.name, receipt)
+        if receipt is None:
+            # Only now, since a host that is told removes what it had pushed.
+            self._server.tell(host, "stop", f"{job.id}/stop", placement.ticket).result()
         return self._settle(job, result)
 
     def stop(self, job_id: str) -> None:
@@ -213,50 +209,56 @@ class TemporalRunner:
         # A turn whose offer went with an earlier engine goes back to the rules.
         if job.id not in self._offers or mirror.folder.is_called_off:
             return None
-        (offer, sent, parcel), folder = self._offers[job.id], mirror.folder
-        if isinstance(job, TurnJob) and isinstance(sent, TurnJob):
-            sent.budget_usd = job.budget_usd
-            folder.prompt.write_text(job.followup if offer.has_session else job.prompt, "utf-8")
+        offer, parcel, packed = self._offers.pop(job.id)
         ticket = Ticket(job.id, self._run.id, self._run.slug, skill_for(job), parcel)
-        *earlier, last = [replace(ticket, number=n, piece=p) for n, p in enumerate(pack(sent))]
-        for each in earlier:
-            if not self._server.ask(offer.host, "put", f"{job.id}/put/{each.number}", each, bool):
+        if isinstance(job, TurnJob):
+            ticket.budget_usd, mirror.unstarted = job.budget_usd, True
+            prompt = job.followup if offer.has_session else job.prompt
+            mirror.folder.prompt.write_text(prompt, "utf-8")
+        for at in range(0, len(packed), PIECE_BYTES):
+            ticket.piece, id = Excerpt(at, packed[at : at + PIECE_BYTES]), f"{job.id}/put/{at}"
+            is_last = at + PIECE_BYTES >= len(packed)
+            if not (is_last or self._server.ask(offer.host, "put", id, ticket, bool)):
                 return None
-        folder.write("placement", placement := Placement(offer.host, last))
-        mirror.unstarted = ticket.skill != CHECKS
+        mirror.folder.write("placement", placement := Placement(offer.host, ticket))
         return placement
 
-    def _await_delivery(self, link: Link, placement: Placement, mirror: Mirror) -> Delivery | None:
-        """Have the host run the job. None if the host is lost."""
-        pieces: list[bytes] = []
-        ticket, total, misses, heard = placement.ticket, 1, 0, link.news
-        while len(pieces) < total:
-            activity = "get" if pieces else "run"
-            id = f"{ticket.job}/{activity}/{len(pieces)}"
-            if receipt := self._server.ask(placement.host, activity, id, ticket, Receipt):
-                pieces.append(receipt.piece)
-                ticket, total = replace(ticket, number=len(pieces), piece=b""), receipt.total
-                continue
-            misses, heard = (misses + 1 if link.news is heard else 1), link.news
-            # A turn that cannot have started is not worth waiting for.
-            if mirror.unstarted or misses == self._patience.waits:
-                return None
-        delivery: Delivery = unpack(pieces, Delivery)
-        return delivery
+    def _await_receipt(self, link: Link, placement: Placement, mirror: Mirror) -> Receipt | None:
+        """Have the host run the job, and join its answer's pieces. None if the host is lost."""
+        ticket, packed, misses, heard = placement.ticket, b"", 0, link.news
+        while misses < self._patience.waits:
+            id = f"{ticket.job}/run/{len(packed)}"
+            if receipt := self._server.ask(placement.host, "run", id, ticket, Receipt):
+                packed += receipt.piece
+                if len(packed) >= receipt.size or not receipt.piece:
+                    return replace(receipt, piece=packed)
+                ticket = replace(ticket, piece=Excerpt(), received=len(packed))
+            elif mirror.unstarted:
+                break  # A turn that cannot have started is not worth waiting for.
+            else:
+                misses, heard = (misses + 1 if link.news is heard else 1), link.news
+        return None
 
-    def _remains(self, job: Job, host: str) -> Delivery:
-        """What is left of a lost host's job: its commit, if that had reached the remote."""
-        if not isinstance(job, TurnJob):
-            return Delivery(CheckResult(lost=True))
-        failure = Failure("unknown", f"the attempt was lost: {host} stopped answering")
-        commit = self._remote.result_of(job.id)
-        result = TurnResult(outcome=Outcome(failure=failure), commit=commit, changed=bool(commit))
-        return Delivery(result, pushed=[commit] if commit else [])
+    def _collect(self, job: Job, mirror: Mirror, host: str, receipt: Receipt | None) -> Result:
+        """Bring a job's result home. Of a lost host's, only a commit on the remote is left."""
 
-    def _collect(self, job: Job, mirror: Mirror, host: str, delivery: Delivery) -> Result:
-        folder, result = mirror.folder, delivery.result
-        for commit in delivery.pushed:
-            self._remote.receive(commit, lambda: mirror.say_on(host, self._remote.trouble))
+        def glance() -> None:
+            mirror.say_on(host, self._remote.trouble)
+
+        if receipt and receipt.parcel:
+            delivery = self._remote.receive(receipt.parcel, receipt.piece, Delivery, glance)
+        elif isinstance(job, TurnJob):
+            failure = Failure("unknown", f"the attempt was lost: {host} stopped answering")
+            lost = TurnResult(outcome=Outcome(failure=failure))
+            if (commit := self._remote.salvage(job.id, glance)) not in (None, job.commit):
+                lost.commit, lost.changed = commit, True
+            delivery = Delivery(lost)
+        else:
+            return CheckResult(lost=True)
+        return self._unpack(job, mirror.folder, host, delivery)
+
+    def _unpack(self, job: Job, folder: JobFolder, host: str, delivery: Delivery) -> Result:
+        result = delivery.result
         if kept := [refs.keep(self._site.private_refs, commit) for commit in delivery.kept]:
             refs.update(self._repo.git, *kept)
         post(self._mailbox, delivery.letters)
@@ -264,7 +266,7 @@ class TemporalRunner:
             if content is not None:
                 path.write_bytes(content)
         if delivery.transcript.text:
-            extend(folder.transcript, delivery.transcript)
+            delivery.transcript.add_to(folder.transcript)
         if isinstance(result, Crash):
             return Crash(f"on {host}: {result.error}")
         if isinstance(job, TurnJob) and isinstance(result, TurnResult):
@@ -274,15 +276,17 @@ class TemporalRunner:
         return result
 
 
-def _for_travel(job: Job, repo: Repository) -> Job:
-    """The job without the agent's definition, which may hold keys, or the name of any ref."""
+def _never_started(job: Job) -> Result:
+    if isinstance(job, TurnJob):
+        return TurnResult(outcome=Outcome(), withdrawn=True)
+    return CheckResult(lost=True)
+
+
+def _for_travel(job: Job, repo: Repository) -> tuple[Job, list[str]]:
+    """The job without the agent's definition, which may hold keys, and the commits it needs."""
+    commits = [job.commit, *job.branches.values()]
     if not isinstance(job, TurnJob):
-        return job
+        return job, commits
     since = job.since if job.since in (None, job.commit) else repo.git.resolve(job.since or "")
-    return replace(job, agent=AgentConfig(job.agent.kind), since=since)
-
-
-def _commits(job: Job) -> list[str]:
-    if not isinstance(job, TurnJob):
-        return [job.commit, *job.branches.values()]
-    return [job.commit, *job.branches.values(), job.since or job.commit]
+    sent = replace(job, agent=AgentConfig(job.agent.kind), since=since)
+    return sent, [*commits, since or job.commit]

@@ -117,9 +117,14 @@ class Server:
         # The jobs that wait in the same second share one look at the roll.
         self._roll = lru_cache(1)(lambda _: self._submit(self._skills()))
         self._mutex = threading.Lock()
-        self._loop = asyncio.new_event_loop()
-        self._closed = False
-        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        runner = asyncio.Runner(loop_factory=asyncio.new_event_loop)
+        self._loop, self._closed = runner.get_loop(), False
+
+        def serve() -> None:
+            with runner:  # Its end cancels every task.
+                self._loop.run_forever()
+
+        self._thread = threading.Thread(target=serve, daemon=True)
         self._thread.start()
 
     def ask(
@@ -190,19 +195,10 @@ class Server:
 
     def close(self) -> None:
         """Stop waiting. The activities carry on, and whoever waits for one gets CancelledError."""
-
-        async def cancel_all() -> None:
-            others = asyncio.all_tasks() - {asyncio.current_task()}
-            for task in others:
-                task.cancel()
-            await asyncio.gather(*others, return_exceptions=True)
-
         with self._mutex:
             self._closed = True
-        asyncio.run_coroutine_threadsafe(cancel_all(), self._loop).result()
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
-        self._loop.close()
 
     def _submit(self, call: Coroutine[Any, Any, T]) -> "Future[T]":
         with self._mutex:
