@@ -63,7 +63,8 @@ def _masked(value: Any) -> Any:
 
 def _masked_report(report: TestReport) -> TestReport:
     """A test's name may hold its arguments. The names are masked at one go, as they are many."""
-    names = dict(zip(report.outcomes, mask("\0".join(report.outcomes)).split("\0"), strict=True))
+    *hidden, _ = mask("\0".join([*report.outcomes, ""])).split("\0")
+    names = dict(zip(report.outcomes, hidden, strict=True))
     # Tests that come to share a name get their worst outcome, which is entered last.
     outcomes = {names[test]: outcome for test, outcome in report.outcomes.items()}
     for bad in ("skipped", "failed"):
