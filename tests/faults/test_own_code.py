@@ -24,12 +24,14 @@ def test_a_check_does_not_pass_on_the_code_in_the_users_tree(scratch, way):
     source, venv = scratch.repo / "src", scratch.repo / ".venv"
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
     (packages,) = venv.glob("lib/python*/site-packages")
-    (packages / "sitecustomize.py").write_text("import sys; sys.customized = True")
+    # Not among the packages, where Debian's own would hide it.
+    (scratch.notes / "sitecustomize.py").write_text("import sys; sys.customized = True")
+    scratch.env["PYTHONPATH"] = str(scratch.notes)
     scratch.env["PATH"] = f"{venv}/bin:{scratch.env['PATH']}"
     if way == "editable":
         (packages / "app.pth").write_text(str(source))
     elif way == "PYTHONPATH":
-        scratch.env["PYTHONPATH"] = str(source)
+        scratch.env["PYTHONPATH"] += f":{source}"
     else:
         (packages / "app.pth").write_text("import __editable___app_finder")
         (packages / "__editable___app_finder.py").write_text(FINDER % source)

@@ -16,6 +16,7 @@ from baton.runners.environment import command_environment, git_variables
 from baton.runners.excerpt import excerpt
 from baton.runners.folder import JobFolder
 from baton.runners.process import run_logged
+from baton.runners.python_startup import importing_from, running_from
 
 TIMED_OUT = 124
 _CACHING_TOOLS = ("go-build", "node", "pip", "pnpm", "pypoetry", "uv", "yarn")
@@ -152,13 +153,13 @@ class JobContext:
         self._logs += 1
         log = self.folder.path / f"command-{self._logs}.log"
         timeout = timeout or self.job.check_timeout
+        work, env = self.checkout.work, command_environment(os.environ, self.job.pass_env)
+        env |= dict(self.job.variables if variables is None else variables) | self._own_variables
         began = time.monotonic()
         end = run_logged(
-            self.confine(["/bin/sh", "-c", command], writable),
-            cwd=self.checkout.work,
-            env=command_environment(os.environ, self.job.pass_env)
-            | dict(self.job.variables if variables is None else variables)
-            | self._own_variables,
+            self.confine([*running_from(work, self.site, env), "/bin/sh", "-c", command], writable),
+            cwd=work,
+            env=importing_from(work, self.site, env),
             log=log,
             timeout=timeout,
             stop=self.stop,

@@ -20,17 +20,21 @@ def importing_from(checkout: Path, site: Site, env: Mapping[str, str]) -> dict[s
     }
 
 
-def running_from(checkout: Path, site: Site, env: Mapping[str, str]) -> dict[str, str]:
-    """As `importing_from`, and other search paths also try the checkout before the user's tree."""
-    trees, found = _trees(site), importing_from(checkout, site, env)
+def running_from(checkout: Path, site: Site, env: Mapping[str, str]) -> list[str]:
+    """Words to put before a command, so that search paths try the checkout before the user's tree.
+
+    As variables they would reach the sandbox's own program, which must load nothing from there.
+    """
+    trees, changed = _trees(site), []
     for name in env.keys() & _SEARCH_PATHS:
         entries = []
         for entry in env[name].split(os.pathsep):
             real = os.path.realpath(entry) if entry.startswith("/") else entry
             inside = [Path(real).relative_to(t) for t in trees if Path(real).is_relative_to(t)]
             entries += [*(str(checkout / each) for each in inside[:1]), entry]
-        found[name] = os.pathsep.join(entries)
-    return found
+        if (value := os.pathsep.join(entries)) != env[name]:
+            changed.append(f"{name}={value}")
+    return ["/usr/bin/env", *changed] if changed else []
 
 
 def _trees(site: Site) -> list[Path]:
