@@ -26,8 +26,9 @@ def past_trees(state: State, has_history: Callable[[str], bool]) -> list[Task]:
         return []
     going = {task.key for tree in trees for task in tree}
     staying = [task for task in state.tasks.values() if task.key not in going]
-    tables = [state.lines, state.inbox, state.outbox, state.feedback, state.notices]
-    stored = msgspec.json.encode([state.run, state.root, staying, *map(dict, tables)]).decode()
+    tables = (state.lines, state.inbox, state.outbox, state.feedback, state.notices)
+    rows = [list(table.items()) for table in tables]
+    stored = msgspec.json.encode([state.run, state.root, staying, rows]).decode()
     unnamed = (tree for tree in trees if not any(f'"{t.key}"' in stored for t in tree))
     return [task for tree in unnamed for task in tree]
 
