@@ -18,6 +18,7 @@ from baton.formats.config import read_config
 from baton.formats.returns import read_return
 from tests.cursor_cloud.conftest import host
 from tests.cursor_cloud.fake import KEY
+from tests.docs import sample
 from tests.docs.pages import BLOCKS, PAGES, ROOT, blocks
 from tests.docs.shell import CANNOT_RUN, runnable
 from tests.harness import eventually, task
@@ -52,6 +53,21 @@ def finish(scratch):
     return report
 
 
+def assert_shown(block, printed):
+    """Each line of the block was printed, but for its times and what `...` leaves out."""
+    times = re.compile(r"\d\d:\d\d:\d\d|(\d+m )?\d[\d.]* ?s\b")
+    for line in times.sub("", block.text).splitlines():
+        pattern = ".*".join(map(re.escape, line.split("...")))
+        assert re.search(f"^{pattern}$", times.sub("", printed), re.M), f"{line}\n{printed}"
+
+
+def move_settings_home(scratch):
+    """Keep the scripted agent, and leave the repository's baton.toml for `baton init` to write."""
+    settings = scratch.root / "home/.config/baton"
+    settings.mkdir(parents=True)
+    (scratch.repo / "baton.toml").rename(settings / "baton.toml")
+
+
 def test_every_example_has_a_test_or_a_reason():
     for block in set(BLOCKS) - COVERED - set(DIAGRAMS):
         excused = block.language == "sh" and not runnable(block)
@@ -71,13 +87,41 @@ def test_toml_is_a_valid_board_or_configuration(block):
 
 @example("README.md", "baton init")
 def test_the_first_run_ends_merged(scratch, shell, block):
-    settings = scratch.root / "home/.config/baton"
-    settings.mkdir(parents=True)
-    (scratch.repo / "baton.toml").rename(settings / "baton.toml")
+    move_settings_home(scratch)
     scratch.commit({"Makefile": "test:\n\ttrue\n"})
     shell.allow("make")
     assert "`make test` passes on baton/export" in shell.run(block)
     assert "parser.txt" in scratch.files("main")
+
+
+COVERED.update(WALK := PAGES["first-run.md"].blocks)
+
+
+def test_the_walk_through_prints_what_it_shows(scratch, shell):
+    move_settings_home(scratch)
+    scratch.agent(sample.AGENT)
+    scratch.commit(sample.FILES)
+    shell.stand_in("python3", sample.OFFLINE_VENV)
+    for commands, shown in zip(WALK[::2], WALK[1::2], strict=True):
+        assert_shown(shown, shell.run(commands))
+    assert "no header row" in scratch.show("README.md", "main")
+
+
+@example("how-to.md", "--approve")
+@example("how-to.md", "baton inbox", "approval")
+def test_a_feature_starts_once_its_plan_is_approved(scratch, shell, block, approval):
+    shell.run(block)
+    scratch.run(slug="login", code=1)
+    assert "git merge baton/login" in shell.run(approval)
+
+
+@example("how-to.md", "baton line goto")
+def test_the_nightly_line_takes_a_lap_and_waits(scratch, shell, block):
+    scratch.agent(ROUND)
+    scratch.board(text_of("how-to.md", "[lines."), slug="nightly")
+    shell.run(block)
+    eventually(lambda: scratch.git("ls-tree", "baton/nightly", "update.txt", check=False))
+    eventually(lambda: "next lap" in scratch.baton("board", "nightly").stdout)
 
 
 @example("trees.md", '"rootSlug"')
@@ -132,7 +176,7 @@ def test_the_python_program_runs_a_tree(scratch, shell, block):
     assert "parser.txt" in scratch.files(branch)
 
 
-@example("backlog.md", "--queue --solo")
+@example("how-to.md", "--queue --solo")
 @example("backlog.md", "goals.txt", "in_ci")
 @example("backlog.md", "project.queue", "program")
 def test_queued_goals_are_worked_through(scratch, shell, block, in_ci, program):
@@ -162,11 +206,8 @@ def test_a_service_takes_up_goals_as_they_come(scratch, unit, plist):
 @example("terminal.md", "baton demo")
 @example("terminal.md", "turn 1 finished", "shown")
 def test_the_demos_print_the_plain_output_that_is_shown(scratch, shell, block, shown):
-    def without_times(text):
-        return set(re.sub(r"\d\d:\d\d:\d\d|[\d.]+s\b", "", text).splitlines())
-
     scratch.env["TMPDIR"] = str(scratch.root)
-    assert without_times(shown.text) <= without_times(shell.run(block))
+    assert_shown(shown, shell.run(block))
 
 
 @example("notify.md", "notify =")
