@@ -48,8 +48,10 @@ def to_csv(rows):
     return text.getvalue()
 END
   done_with 'Export reports as CSV' ;;
-manual.1) echo 'to_csv(rows) gives a report as CSV.' >> README.md; done_with 'Describe the export' ;;
-revise-1.1) echo 'It has no header row.' >> README.md; done_with 'Say that there is no header row' ;;
+manual.1)
+  echo 'to_csv(rows) gives a report as CSV.' >> README.md; done_with 'Describe the export' ;;
+revise-1.1)
+  echo 'It has no header row.' >> README.md; done_with 'Say that there is no header row' ;;
 esac
 """
 

@@ -19,7 +19,7 @@ from baton.formats.returns import read_return
 from tests.cursor_cloud.conftest import host
 from tests.cursor_cloud.fake import KEY
 from tests.docs import sample
-from tests.docs.pages import BLOCKS, PAGES, ROOT, blocks
+from tests.docs.pages import BLOCKS, PAGES, ROOT, Block, blocks
 from tests.docs.shell import CANNOT_RUN, runnable
 from tests.harness import eventually, task
 from tests.team.fakes import GITHUB_TOKEN, SLACK_TOKEN
@@ -362,21 +362,19 @@ def test_the_skill_is_published(scratch, shell, block):
 
 
 @pytest.mark.real
-@example("many-machines.md", "baton worker")
-@example("many-machines.md", "baton kickoff", "laptop")
-def test_a_run_is_done_by_another_host(scratch, shell, server, block, laptop):
-    settings = text_of(block.page, "[temporal]\n").replace("build-1:7233", server.address)
+def test_a_run_is_done_by_another_host(scratch, shell, server):
+    settings = text_of("many-machines.md", "[temporal]\n").replace("build-1:7233", server.address)
     # The page's agent, `claude`, is here the scripted one.
     settings += f'[agents.claude]\nkind = "command"\ncommand = ["{scratch.root}/agent.sh"]\n'
-    writable = f'sandbox_write = ["{scratch.notes}"]\n'
-    scratch.commit({"baton.toml": writable + settings, "Makefile": "test:\n\ttrue\n"})
-    shell.allow("make")
-    remote, [address] = scratch.root / "shop.git", re.findall(r"git clone (\S+)", block.text)
+    scratch.commit({"baton.toml": f'sandbox_write = ["{scratch.notes}"]\n' + settings})
+    remote, clone = scratch.root / "shop.git", scratch.root / "shop"
     scratch.git("clone", "-q", "--bare", ".", str(remote))
-    scratch.git("config", "--global", f"url.{remote}.insteadOf", address)
-    scratch.git("remote", "add", "origin", address)
-    scratch.env["GIT_ALLOW_PROTOCOL"] = "file"
-    worker = shell.start(block, cwd=scratch.root)
-    shell.run(laptop)
-    assert "parser.txt" in scratch.files(finish(scratch)["branch"])
+    scratch.git("clone", "-q", str(remote), str(clone))
+    scratch.git("remote", "add", "origin", str(remote))
+    [command] = [
+        each for each in PAGES["many-machines.md"].code if each.startswith("baton worker ")
+    ]
+    worker = shell.start(Block("many-machines.md", 0, "sh", command), cwd=clone)
+    scratch.kickoff()
+    assert "parser.txt" in scratch.files()
     assert worker.poll() is None

@@ -133,7 +133,7 @@ def test_every_key_is_documented(kind):
 @pytest.mark.parametrize("name", ["agents.md", "configuration.md", "many-machines.md", "trees.md"])
 def test_every_documented_key_exists(name):
     tables = re.findall(
-        r"^\| (?:Key|\w+ field)\b.*?\n\n", PAGES[name].path.read_text(), re.M | re.S
+        r"^\| ?(?:Key|\w+ field)\b.*?\n\n", PAGES[name].path.read_text(), re.M | re.S
     )
     cells = re.findall(r"^\|([^|]*)", "".join(tables).replace("`[temporal]` |", "|"), re.M)
     documented = set(re.findall(r"`\[?([$\w]+)", " ".join(cells)))
