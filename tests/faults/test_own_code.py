@@ -7,6 +7,7 @@ import pytest
 
 from tests.harness import task
 
+TURNS = ["a.1", "a.2", "a.3"]
 FINDER = """
 import sys
 from importlib.util import spec_from_file_location
@@ -37,12 +38,14 @@ def test_a_check_does_not_pass_on_the_code_in_the_users_tree(scratch, way):
         (packages / "__editable___app_finder.py").write_text(FINDER % source)
     check = """python -Bc 'import app, sys; assert sys.customized and app.state != "bad"'"""
     scratch.configure(check=check)
-    scratch.agent("""case $N in 1) state=bad ;; *) state=better ;; esac
-      echo "state = '$state'" > src/app.py
-      python -Bc 'import app; print(app.state)' >> "$NOTES/seen"; ok""")
+    scratch.agent("""case $N in
+        1) echo "state = 'bad'" > src/app.py ;;
+        2) mv src moved ;;
+        3) mv moved src; echo "state = 'better'" > src/app.py ;;
+      esac; python -Bc 'import app; print(app.state)' >> "$NOTES/seen"; ok""")
     scratch.plan(task("a"))
     scratch.run()
-    assert (scratch.turns(), scratch.show("src/app.py")) == (["a.1", "a.2"], "state = 'better'")
+    assert (scratch.turns(), scratch.show("src/app.py")) == (TURNS, "state = 'better'")
     assert (scratch.notes / "seen").read_text().split() == ["bad", "better"]
 
 
@@ -52,9 +55,9 @@ def test_a_check_finds_the_checkouts_programs_before_the_users(scratch):
     scratch.commit({"bin/app": "#!/bin/sh\n"})
     scratch.env["PATH"] += f":{scratch.repo}/bin"
     scratch.configure(check="app")
-    scratch.agent(
-        "case $N in 1) echo false >> bin/app ;; *) git checkout -q main bin ;; esac; work"
-    )
+    scratch.agent("""case $N in
+        1) echo false >> bin/app ;; 2) rm bin/app ;; 3) git checkout -q main bin ;;
+      esac; work""")
     scratch.plan(task("a"))
     scratch.run()
-    assert scratch.turns() == ["a.1", "a.2"]
+    assert scratch.turns() == TURNS

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from baton.git.command import Git
 from baton.model.jobs import Site
 
 # Python runs the `sitecustomize` that it finds first on PYTHONPATH.
@@ -31,10 +32,17 @@ def running_from(checkout: Path, site: Site, env: Mapping[str, str]) -> list[str
         for entry in env[name].split(os.pathsep):
             real = os.path.realpath(entry) if entry.startswith("/") else entry
             inside = [Path(real).relative_to(t) for t in trees if Path(real).is_relative_to(t)]
-            entries += [*(str(checkout / each) for each in inside[:1]), entry]
+            entries += [str(checkout / each) for each in inside[:1]]
+            entries += [] if inside and _is_all_tracked(real) else [entry]
         if (value := os.pathsep.join(entries)) != env[name]:
             changed.append(f"{name}={value}")
     return ["/usr/bin/env", *changed] if changed else []
+
+
+def _is_all_tracked(folder: str) -> bool:
+    """Then the user's folder could only stand in for a file that a task has taken away."""
+    query = ("-C", folder, "ls-files", "--others")
+    return Git("/").call(*query, ok=(0, 128)) == (0, "")
 
 
 def _trees(site: Site) -> list[Path]:

@@ -9,31 +9,37 @@ Python lacks or that is slow to load.
 import os
 import sys
 
-_INSTALLED = ("site-packages", "dist-packages")
+_INSTALLED = ("site-packages", "dist-packages", ".zip/")
 
 
-def _twin(path: str, checkout: str, trees: "list[str]") -> str:
+def _twin(path: str, checkout: str, trees: "tuple[str, ...]") -> str:
     """The same place in the checkout, for a path to the user's own code."""
     real = os.path.realpath(path) + os.sep
     foreign = (checkout + os.sep, os.path.realpath(os.path.dirname(os.__file__)) + os.sep)
     if not real.startswith(foreign) and not any(word in real for word in _INSTALLED):
         for tree in trees:
             if real.startswith(tree + os.sep):
-                return checkout + real[len(tree) : -1]
+                twin = checkout + real[len(tree) : -1]
+                # What the checkout lacks was moved by a task, or is ignored as a dependency is.
+                return twin if os.path.exists(twin) or _is_tracked(real, tree) else path
     return path
 
 
+def _is_tracked(path: str, tree: str) -> bool:
+    # A hook's variables would point git at another index.
+    query = 'unset GIT_DIR GIT_INDEX_FILE; [ -n "$(git -C "$0" ls-files "$1" 2>/dev/null)" ]'
+    return not os.spawnl(os.P_WAIT, "/bin/sh", "sh", "-c", query, tree, path)
+
+
 def _turn_to(checkout: str, *trees: str) -> None:
-    # A folder that the checkout lacks is one that git ignores, such as a dependency's source.
-    for index, path in enumerate(sys.path):
-        twin = _twin(path, checkout, list(trees))
-        sys.path[index] = twin if os.path.exists(twin) else path
+    sys.path[:] = [_twin(path, checkout, trees) for path in sys.path]
     # For some layouts, setuptools installs a table of packages in place of a path.
     for name, module in list(sys.modules.items()):
         table = getattr(module, "MAPPING", {}) if name.startswith("__editable__") else {}
         for package, path in table.items():
-            twin = _twin(path, checkout, list(trees))
-            table[package] = twin if os.path.exists(os.path.dirname(twin)) else path
+            # A module's path lacks its ".py", and a package's may be the whole tree.
+            folder, last = os.path.split(path)
+            table[package] = _twin(_twin(folder, checkout, trees) + os.sep + last, checkout, trees)
 
 
 def _start() -> None:
