@@ -3,6 +3,7 @@
 import fcntl
 import os
 import re
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -10,6 +11,7 @@ import pytest
 from baton.runners import sandbox
 from baton.runners.trash import Trash
 from tests.harness import eventually, need, task
+from tests.real.install import TOOLS
 
 # As uv does, it keeps what is there, and writes the checkout's path into what it installs.
 INSTALLER = """\
@@ -109,6 +111,17 @@ def test_a_set_up_that_edits_a_package_reaches_neither_the_store_nor_the_next_se
     assert (project.root / "home/.cache/uv/package").read_text() == "sound\n"
     project.configure(setup="uv sync", check=check)
     project.run()
+
+
+@pytest.mark.real
+def test_uv_venv_does_not_refuse_the_environment_that_baton_has_put_there(scratch):
+    scratch.commit({".gitignore": ".venv\n"})
+    setup = f"uv venv --offline -p {sys.executable} && uv pip list"
+    (scratch.root / "bin/uv").symlink_to(TOOLS / "uv/bin/uv")
+    scratch.configure(setup=setup, check=".venv/bin/python -V")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.turns() == ["a.1"]
 
 
 def test_without_the_sandbox_no_package_is_a_hard_link_to_a_store(scratch):

@@ -155,6 +155,9 @@ class JobContext:
         timeout = timeout or self.job.check_timeout
         work, env = self.checkout.work, command_environment(os.environ, self.job.pass_env)
         env |= dict(self.job.variables if variables is None else variables) | self._own_variables
+        if command == self.job.setup:
+            # `uv venv` would refuse the environment that is shared, or is left from the last job.
+            env.setdefault("UV_VENV_CLEAR", "1")
         began = time.monotonic()
         end = run_logged(
             self.confine([*running_from(work, self.site, env), "/bin/sh", "-c", command], writable),
