@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from tests.harness import task, verifier
+from tests.harness import eventually, task, verifier
 
 RETRY, ACCEPT = ([{"task": "a", "action": action}] for action in ("retry", "accept"))
 
@@ -156,7 +156,7 @@ def test_a_commit_on_the_branch_of_a_running_task_is_taken_up(scratch, stay):
         ({}, "late.txt", 0, {"a.txt", "late.txt"}),
         ({}, "amend", 0, {"renamed.txt"}),
         ({}, "bad", 1, {"a.txt"}),
-        ({"group": "g"}, "late.txt", 0, {"a.txt", "late.txt"}),
+        ({"group": "g"}, "late.txt", 0, {"a.txt", "late.txt", "too.txt"}),
     ],
 )
 def test_a_commit_that_comes_while_its_task_is_in_the_gates_meets_them_next(
@@ -173,6 +173,10 @@ def test_a_commit_that_comes_while_its_task_is_in_the_gates_meets_them_next(
         scratch.git("commit", "-q", "--amend", "--no-edit")
     else:
         scratch.commit({change: "mine"}, "My own")
+    if group:
+        eventually(lambda: scratch.git("cat-file", "-p", "orch/job/b:b.txt", check=False))
+        scratch.git("checkout", "-q", "orch/job/b")
+        scratch.commit({"too.txt": "mine"}, "My own")
     scratch.git("checkout", "-q", "main")
     scratch.signal("go")
     assert engine.wait() == code

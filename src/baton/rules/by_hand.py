@@ -97,8 +97,8 @@ def take_up(state: State, scope: Scope | None, part: PatchPart) -> None:
         state.attention(f"{commits} came too late to land; cherry-pick them onto the result")
         return
     # A line's next round may find them again on its branch.
-    held = (each.part for each in state.unfinished_in(scope.key))
-    if not any(isinstance(each, PatchPart) and each.message == part.message for each in held):
+    held = (t.part for t in state.unfinished_in(scope.key) if isinstance(t.part, PatchPart))
+    if not any((each.amends, each.message) == (part.amends, part.message) for each in held):
         task = tasks.add_ad_hoc(state, scope, "by-hand", inbox.gist(part.message), part)
         task.work.start = task.work.commit = part.commit
         task.gating.by_hand = True
