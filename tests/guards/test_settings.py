@@ -320,6 +320,12 @@ def test_a_script_that_runs_tests_is_guarded_whatever_its_name(project, command)
     assert project.examine(before, {path: ("\n", "\nexit 0\n")}, command).settings == [path]
 
 
+def test_a_list_that_ends_in_a_backslash_does_not_hide_the_rule_after_it(project):
+    before = {"Makefile": "SRC = a.c \\\n\tb.c \\\n\ntest:\n\tpytest\n"}
+    found = project.examine(before, {"Makefile": ("pytest", "true")}, "make test")
+    assert found.settings == ["Makefile"]
+
+
 def test_scripts_that_call_each_other_are_followed_once(project):
     before = {"a.sh": "sh b.sh\nmake\n", "b.sh": "sh a.sh\ntox\n", "Makefile": "a: a\n\tmake a\n"}
     assert project.examine(before, {"b.sh": "exit\n"}, "sh a.sh").settings == ["b.sh"]

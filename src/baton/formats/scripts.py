@@ -13,13 +13,18 @@ _COMMENT = re.compile(r"""("[^"\n]*"|'[^'\n]*')|(?:^|(?<=\s))(?:#|//\s).*""", re
 
 def code_lines(text: str) -> list[str]:
     """The lines without comments and blank ones."""
-    lines = _COMMENT.sub(lambda match: match[1] or "", text).splitlines()
-    return [line.rstrip() for line in lines if line.strip()]
+    return [line for line in _without_comments(text) if line]
 
 
 def joined_lines(text: str) -> list[str]:
-    """As `code_lines`, but a line that ends in a backslash is joined to the next."""
-    return re.sub(r"\\\n", " ", "\n".join(code_lines(text))).splitlines()
+    """As `code_lines`, but a line that ends in a backslash is joined to the next, blank or not."""
+    joined = "\n".join(_without_comments(text)).replace("\\\n", " ")
+    return [line for line in joined.splitlines() if line.strip()]
+
+
+def _without_comments(text: str) -> list[str]:
+    lines = _COMMENT.sub(lambda match: match[1] or "", text).splitlines()
+    return [line.rstrip() for line in lines]
 
 
 def is_shell_script(path: str, text: str) -> bool:
