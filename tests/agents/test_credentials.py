@@ -247,6 +247,18 @@ def test_an_agent_gets_only_the_secret_variables_that_it_has_a_use_for(scratch, 
     assert "STRIPE_API_KEY. If it needs one, add it to `pass_env`" in scratch.baton("inbox").stdout
 
 
+def test_an_agent_that_is_a_script_in_the_project_has_its_key_and_a_git_that_works(scratch):
+    rewrite = {"GIT_CONFIG_KEY_0": "url.https://me:dummy@forge.test/.insteadOf"}
+    scratch.env |= rewrite | {"GIT_CONFIG_VALUE_0": "forge:", "GIT_CONFIG_COUNT": "1"}
+    scratch.env["MY_KEY"] = "dummy"
+    script = scratch.agent('test "$MY_KEY" && git status -s && work')["command"][0]
+    scratch.commit({"tools/agent": Path(script).read_text()})
+    scratch.configure(agents={"scripted": {"kind": "command", "command": ["sh", "tools/agent"]}})
+    scratch.plan(task("a", maxAttempts=1))
+    scratch.run()
+    assert "a.txt" in scratch.files()
+
+
 @pytest.mark.parametrize(
     ("kind", "settings"), [("claude", "settings.json"), ("codex", "config.toml")]
 )

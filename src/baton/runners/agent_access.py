@@ -22,6 +22,7 @@ _MODEL_PROVIDERS = (
 )
 _PROJECT_SETTINGS = (".mcp.json", "opencode.json", "opencode.jsonc")
 _PROJECT_FOLDERS = (".claude", ".codex", ".gemini", ".qwen")
+_GIT_SETTINGS = ("GIT_CONFIG_KEY_", "GIT_CONFIG_VALUE_")
 _LARGEST_SCRIPT = 256 << 10
 
 
@@ -40,7 +41,10 @@ def withheld(
     own += [store.variables for store in credentials.needed(agent, model, state) if store.variables]
     is_own = re.compile(f"({'|'.join([_MODEL_PROVIDERS, *own])})_").match
     named = set(re.findall(r"\w+", "\n".join(_configuration(request, state, env))))
-    return sorted(name for name in secret if not (is_own(name) or name in named))
+    kept = {name for name in secret if not (is_own(name) or name in named)}
+    if any(name.startswith(_GIT_SETTINGS) for name in kept):
+        kept.add("GIT_CONFIG_COUNT")  # No git command runs with fewer settings than this says.
+    return sorted(kept)
 
 
 def _program(agent: AgentConfig) -> str:
@@ -61,7 +65,9 @@ def _configuration(request: Request, state: Sequence[str], env: Mapping[str, str
     ]
     yield from credentials.texts_of([*files, *credentials.settings_files(folders)])
     program = shutil.which(_program(agent), path=env.get("PATH")) or ""
-    for script in map(Path, (program, *agent.command[1:], *agent.args)):
+    for word in (program, *agent.command[1:], *agent.args):
+        # Not the checkout's copy, in which an agent could name any variable for its next turn.
+        script = Path(project or "", word)
         with suppress(OSError, ValueError):
             if script.stat().st_size < _LARGEST_SCRIPT:
                 yield from credentials.texts_of([script])
