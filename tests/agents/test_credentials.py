@@ -247,6 +247,14 @@ def test_an_agent_gets_only_the_secret_variables_that_it_has_a_use_for(scratch, 
     assert "STRIPE_API_KEY. If it needs one, add it to `pass_env`" in scratch.baton("inbox").stdout
 
 
+def test_an_agent_that_dies_for_want_of_a_variable_is_told_why(scratch):
+    scratch.env["ACME_KEY"] = "dummy"
+    scratch.agent("printf 'KeyError: %s_KEY' ACME >&2; false")
+    scratch.plan(task("a", maxAttempts=1))
+    scratch.run(code=1)
+    assert "ACME_KEY. If it needs" in (scratch.workspace() / "handoffs/a-failure.md").read_text()
+
+
 def test_an_agent_that_is_a_script_in_the_project_has_its_key_and_a_git_that_works(scratch):
     rewrite = {"GIT_CONFIG_KEY_0": "url.https://me:dummy@forge.test/.insteadOf"}
     scratch.env |= rewrite | {"GIT_CONFIG_VALUE_0": "forge:", "GIT_CONFIG_COUNT": "1"}

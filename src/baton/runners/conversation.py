@@ -103,8 +103,10 @@ def converse(
     outcome.failure = _failure(end, outcome.failure, stderr, request.timeout, silence)
     if patience.overspent and outcome.failure and end.ended != "stopped":
         outcome.failure = out_of_budget(request.budget_usd)
-    if withheld and (failure := outcome.failure) and failure.mode == "setup" and not driver.leased:
-        advice = f"Baton kept these variables from it: {', '.join(withheld)}. If it needs one"
+    failure = None if driver.leased else outcome.failure
+    missed = [n for n in withheld if failure and (failure.mode == "setup" or n in failure.error)]
+    if failure and missed:
+        advice = f"Baton kept these variables from it: {', '.join(missed)}. If it needs one"
         advice = f"{failure.error}\n[{advice}, add it to `pass_env` in baton.toml.]"
         outcome.failure = replace(failure, error=advice)
     outcome.last_activity = transcript.last_activity
