@@ -17,7 +17,7 @@ def importing_from(checkout: Path, site: Site, env: Mapping[str, str]) -> dict[s
     return {
         **env,
         "PYTHONPATH": os.pathsep.join(filter(None, [FOLDER, env.get("PYTHONPATH")])),
-        "BATON_PYTHON_TREES": os.pathsep.join(map(str, [checkout.resolve(), *_trees(site)])),
+        "BATON_PYTHON_TREES": "\n".join(map(str, [checkout.resolve(), *_trees(site)])),
     }
 
 

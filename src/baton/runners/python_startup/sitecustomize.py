@@ -48,7 +48,7 @@ def _start() -> None:
     here = os.path.dirname(__file__)
     sys.path[:] = [path for path in sys.path if path != here]
     if "BATON_PYTHON_TREES" in os.environ and not is_baton:
-        _turn_to(*os.environ["BATON_PYTHON_TREES"].split(os.pathsep))
+        _turn_to(*os.environ["BATON_PYTHON_TREES"].split("\n"))
     # The one that this file has hidden. If there is none, Python expects just this ImportError.
     del sys.modules[__name__]
     import sitecustomize  # type: ignore[import-not-found]  # noqa: F401
