@@ -18,11 +18,14 @@ from baton.signals import is_locked
 def listen(port: int) -> socket.socket | None:
     """A socket on loopback, or None if the port is in use."""
     try:
-        return socket.create_server(("127.0.0.1", port))
+        listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             return None
         raise BatonError(f"Cannot listen on port {port}: {error.strerror}. Try --port 0.") from None
+    # Otherwise a reply's body waits 40 ms for the client to acknowledge its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
 
 
 @contextmanager
