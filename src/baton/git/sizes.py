@@ -22,6 +22,12 @@ def of_commits(git: Git, commits: list[str]) -> dict[str, list[FileSize]]:
     return _read(git(*_SHAPE, "--stdin", stdin="\n".join(commits) + "\n")) if commits else {}
 
 
+def paths_of(git: Git, commits: list[str]) -> dict[str, set[str]]:
+    """The files that each commit changes, with both names of one that it renames."""
+    found = _read(git(*_SHAPE, "--no-renames", "--stdin", stdin="\n".join(commits) + "\n"))
+    return {commit: {each.path for each in files} for commit, files in found.items()}
+
+
 def between(git: Git, old: str, new: str) -> list[FileSize]:
     return _read(git(*_SHAPE, old, new)).get("", [])
 

@@ -1,11 +1,13 @@
 """Taking a landed task out of the result: the commit that undoes it, and what depends on it."""
 
+from itertools import dropwhile
+
 from msgspec import Struct
 
 from baton.errors import BatonError
-from baton.git import refs
+from baton.git import refs, sizes
 from baton.git.landed import LandedCommit, landed_commits
-from baton.git.merge import Ancestry, changed_files
+from baton.git.merge import Ancestry
 from baton.model.events import Patch
 from baton.model.state import State
 from baton.model.task import PatchPart, Task
@@ -61,11 +63,11 @@ def dependents(ancestry: Ancestry, state: State, task: Task) -> list[Dependent]:
         reasons[each.key] = f"it depends on {', '.join(each.spec.depends_on)}"
     for each in state.group_of(task) if task.group else ():
         reasons.setdefault(each.key, f"it is in the group {task.group} too")
-    git, files = ancestry.repo.git, set[str]()
-    for commit in _landed(ancestry, state):
-        is_own = _is_of(commit, task)
-        changed = set(changed_files(git, f"{commit.id}^", commit.id)) if is_own or files else set()
-        if is_own:
+    since = [*dropwhile(lambda each: not _is_of(each, task), _landed(ancestry, state))]
+    touched, files = sizes.paths_of(ancestry.repo.git, [each.id for each in since]), set[str]()
+    for commit in since:
+        changed = touched.get(commit.id, set())
+        if _is_of(commit, task):
             files |= changed
         elif commit.task and (shared := sorted(changed & files)):
             reasons.setdefault(commit.task, f"it has since changed {', '.join(shared[:5])}")
