@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from tests.harness import Scratch
 pytest.register_assert_rewrite("tests.agents.contract")
 settings.register_profile("baton", derandomize=True, deadline=None, database=None)
 settings.load_profile("baton")
+# A shell ignores Ctrl-C in a background job, and the commands under test would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(optionalhook=True)
