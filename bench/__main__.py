@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from bench import backlog, engine, fronts, projects
+from bench import backlog, engine, features, fronts, projects
 
 PARTS = [
     "overhead",
@@ -17,6 +17,7 @@ PARTS = [
     "in_flight",
     "commands",
     "controls",
+    "features",
     "refusals",
     "long_queue",
     "long_history",
@@ -29,7 +30,8 @@ SCRIPTS = ["dashboard", "temporal", "team"]
 held = []
 for part in sys.argv[1:] or PARTS + SCRIPTS:
     if part in PARTS:
-        held += (vars(engine) | vars(fronts) | vars(backlog) | vars(projects))[part]()
+        modules = (backlog, engine, features, fronts, projects)
+        held += next(getattr(each, part) for each in modules if hasattr(each, part))()
     elif part in SCRIPTS:
         script = Path(__file__).with_name(f"{part}.py")
         held.append(subprocess.run([sys.executable, script]).returncode == 0)

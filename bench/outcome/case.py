@@ -3,7 +3,6 @@
 import hashlib
 import shutil
 import subprocess
-import tarfile
 from pathlib import Path
 from typing import Annotated
 
@@ -65,8 +64,8 @@ class Case(msgspec.Struct, kw_only=True, forbid_unknown_fields=True):
         (sdist,) = scratch.glob("*.tar.gz")
         if (digest := hashlib.sha256(sdist.read_bytes()).hexdigest()) != self.sha256:
             raise BatonError(f"{sdist.name} has the SHA-256 {digest}, which is not the case's")
-        with tarfile.open(sdist) as archive:
-            archive.extractall(unpacked, filter="data")
+        unpacked.mkdir()
+        output_of("tar", "-xf", sdist, cwd=unpacked)
         (root,) = unpacked.iterdir()
         return root
 
