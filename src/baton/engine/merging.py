@@ -66,8 +66,13 @@ class Merger:
         batch = [state.tasks[key] for key in scope.batch]
         groups = [each.part for each in batch if isinstance(each.part, GroupPart)]
         batch += [state.tasks[key] for group in groups for key in group.members]
+        # A group that was put together afresh has left its branch at an earlier integration.
+        afresh = {group.combined for group in groups}
+        worked = (t for t in batch if t.turns and not t.plans)
         landing = {
-            t.branch: (t.key, t.commit) for t in batch if t.commit and t.turns and not t.plans
+            t.branch: (t.key, t.commit)
+            for t in worked
+            if t.commit and not (t.integrates and t.commit in afresh)
         }
         return partial(self._move, move, scope.branch, scope.base, state.run.slug, landing)
 
