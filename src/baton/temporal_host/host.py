@@ -16,12 +16,12 @@ from baton.runners.folder import disk_is_full
 from baton.runners.temporal.messages import (
     CHECKS,
     Follow,
-    News,
     Patience,
     Receipt,
     SlotOffer,
     SlotRequest,
     Ticket,
+    Update,
 )
 from baton.temporal_host import hosted_run
 from baton.temporal_host.hosted_run import HostedRun, Resources
@@ -119,7 +119,7 @@ class Host:
             self._uncollected.discard(ticket.job)
         return receipt
 
-    async def follow(self, request: Follow) -> News:
+    async def follow(self, request: Follow) -> Update:
         """Do as the engine says, and answer when there is news, or after a while without."""
         for job in request.stopped:
             hosted_run.job_folder(self._resources, request.run, job).ask_to_stop()
@@ -131,14 +131,14 @@ class Host:
         def ready() -> list[str]:
             return [job for job in self._ready if self._accepted[job].ticket.run == request.run]
 
-        news = News()
+        news = Update()
         for _ in range(int(self._patience / _NEWS_SECONDS)):
             with suppress(TimeoutError):
                 await asyncio.wait_for(self.until(lambda: bool(ready())), _NEWS_SECONDS)
             if hosted := self._runs.get(request.run):
                 news = hosted.news(request)
             is_drained = self.draining and not self.load
-            if is_drained or ready() or news != News(trouble=request.trouble):
+            if is_drained or ready() or news != Update(trouble=request.trouble):
                 break
         news.ready, news.at = ready(), time.time()
         return news

@@ -27,9 +27,9 @@ from baton.runners.temporal.messages import (
     Delivery,
     Excerpt,
     Follow,
-    News,
     Receipt,
     Ticket,
+    Update,
 )
 from baton.runners.temporal.remote import RefusedError, Remote
 from baton.runners.trash import Trash
@@ -211,7 +211,7 @@ class HostedRun:
         self._remote.discard(job)
         return ref
 
-    def news(self, request: Follow) -> News:
+    def news(self, request: Follow) -> Update:
         for name in request.taken:
             (self._mailbox / name).unlink(missing_ok=True)
         self._seen, room, transcripts = request.offsets, PIECE_BYTES, {}
@@ -220,7 +220,7 @@ class HostedRun:
                 transcripts[job] = excerpt
                 room -= len(excerpt.text)
         trouble = self.trouble or self._remote.trouble
-        return News(transcripts, self._letters(_LETTER_BYTES), trouble=trouble)
+        return Update(transcripts, self._letters(_LETTER_BYTES), trouble=trouble)
 
     def close(self) -> None:
         self._remote.close()

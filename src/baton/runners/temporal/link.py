@@ -10,7 +10,7 @@ from uuid import uuid4
 
 from baton.files import replace_file
 from baton.runners.folder import JobFolder
-from baton.runners.temporal.messages import Address, Follow, News
+from baton.runners.temporal.messages import Address, Follow, Update
 from baton.runners.temporal.server import Server
 
 
@@ -47,7 +47,7 @@ class Link:
 
     def __init__(self, server: Server, host: Address, run: str, mailbox: Path) -> None:
         #: The host's last answer.
-        self.news = News()
+        self.news = Update()
         self._server, self._host, self._run, self._mailbox = server, host, run, mailbox
         self._jobs: dict[str, Mirror] = {}
         self._stopped: set[str] = set()
@@ -74,21 +74,21 @@ class Link:
             self._stopped.discard(job)
 
     def _follow(self) -> None:
-        news = News()
+        news = Update()
         while request := self._answer(news):
             try:
                 is_stale = partial(self._glance, request)
                 fresh = self._server.ask(
-                    self._host, "follow", uuid4().hex, request, News, unless=is_stale
+                    self._host, "follow", uuid4().hex, request, Update, unless=is_stale
                 )
-                news = self._note(fresh) if fresh else News()
+                news = self._note(fresh) if fresh else Update()
             except CancelledError:
                 return
             except OSError:  # The engine's own next step reports a full disk.
-                news = News()
+                news = Update()
                 time.sleep(1)
 
-    def _answer(self, news: News) -> Follow | None:
+    def _answer(self, news: Update) -> Follow | None:
         with self._mutex:
             if not self._jobs:
                 self._is_open = False
@@ -110,7 +110,7 @@ class Link:
             begun = {job for job, mirror in self._jobs.items() if not mirror.unstarted}
             return bool(begun - {*request.offsets} or self._stopped - {*request.stopped})
 
-    def _note(self, news: News) -> News:
+    def _note(self, news: Update) -> Update:
         post(self._mailbox, news.letters)
         with self._mutex:
             for job, mirror in self._jobs.items():

@@ -129,14 +129,14 @@ class Follow(Struct):
     # How much of each job's transcript the engine has.
     offsets: dict[Name, int]
     stopped: list[Name] = []
-    # The rest answers the last `News`: the letters that arrived, and which turns may start.
+    # The rest answers the last `Update`: the letters that arrived, and which turns may start.
     taken: list[Name] = []
     may_start: dict[Name, bool] = {}
     asked_at: float = 0.0
     trouble: str | None = None
 
 
-class News(Struct):
+class Update(Struct):
     """A host's answer to `follow`."""
 
     transcripts: dict[Name, Excerpt] = {}
