@@ -41,7 +41,7 @@ def running_from(checkout: Path, site: Site, env: Mapping[str, str]) -> list[str
 
 def _is_all_tracked(folder: str) -> bool:
     """Then the user's folder could only stand in for a file that a task has taken away."""
-    query = ("-C", folder, "ls-files", "--others")
+    query = ("-C", folder, "ls-files", "--others", "--directory")
     return Git("/").call(*query, ok=(0, 128)) == (0, "")
 
 
