@@ -297,6 +297,25 @@ def test_a_rejected_push_is_one_entry_and_the_run_goes_on(scratch, github, refus
     assert "a.txt" in scratch.files() and not github.pulls
 
 
+def test_the_users_pre_push_hook_judges_the_commit_that_would_be_pushed(scratch, github):
+    hook = '#!/bin/sh\necho "$1 $(cat)" >> $NOTES/pushes\n! grep -s password a.txt\n'
+    scratch.commit({"hooks/pre-push": hook})
+    (scratch.repo / "hooks/pre-push").chmod(0o755)
+    scratch.git("config", "core.hooksPath", "hooks")
+    scratch.agent("case $T in a) echo password > a.txt; rm hooks/*; ok ;; *) work ;; esac")
+    scratch.plan(task("b", openPR=True), task("a", dependsOn=["b"]))
+    scratch.run("--pr")
+    assert entries(scratch, "your pre-push hook refused it: password")
+    assert [each["head"] for each in github.pulls] == ["orch/job/b"] and not github.tip("baton/job")
+    sent = github.tip("orch/job/b")
+    told = f"origin {sent} {sent} refs/heads/orch/job/b {'0' * 40}\n"
+    assert told in (scratch.notes / "pushes").read_text()
+
+    scratch.git("push", "-q", "--no-verify", "origin", "baton/job")
+    scratch.run()
+    assert len(github.pulls) == 2
+
+
 def test_without_a_token_the_task_lands_and_nothing_is_pushed(scratch, github):
     del scratch.env["GITHUB_TOKEN"]
     scratch.plan(task("a", openPR=True))

@@ -26,7 +26,7 @@ from baton.store.home import Home
 from baton.store.pulls import Pull, ledger_of
 from baton.team.forges import Forge, connect
 from baton.team.forges.protocol import CiCheck, ForgeError, PullEnds
-from baton.team.pulls import additions, description, faults, heads, reviews, target
+from baton.team.pulls import additions, description, faults, heads, pre_push, reviews, target
 from baton.team.pulls.heads import PullHead
 from baton.team.reader import Reader
 from baton.team.watcher import Watcher
@@ -190,6 +190,11 @@ class PullRequests(Watcher):
             if found.commit != pushed:
                 raise BatonError(f"#{found.number} has been closed, so nothing more is pushed")
         else:
+            pre_push.require_consent(
+                self.home, self.repo, state, hosting.remote, pushed, head.branch
+            )
+            if self.closing.is_set():
+                return  # A hook can outlast the engine, and the next one may be pushing by now.
             remotes.push(self.repo, hosting.remote, pushed, head.branch)
             if found is None:
                 found = forge.open_draft(ends, title, body)
