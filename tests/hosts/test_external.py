@@ -196,6 +196,16 @@ def test_a_cancel_or_a_killed_process_ends_the_claim_and_keeps_its_work(scratch,
     assert host.claim("--wait", code=1)["status"] == "cancelled"
 
 
+def test_a_plan_that_was_never_reported_is_kept_for_the_next_claim(scratch, host):
+    scratch.baton("kickoff", "job: The goal")
+    publish(host.claim(), tasks=[task("thought-out")])
+    kill(scratch, "baton.agents.external")
+    second = host.claim("--wait")
+    kept = Path(second["variables"]["BATON_PLAN"]).with_name("unreported-plan.json")
+    assert "thought-out" in kept.read_text() and kept.name in second["prompt"]
+    assert "thought-out" not in scratch.tasks()
+
+
 def test_a_report_waits_for_a_local_verifier_or_says_that_the_gates_go_on(scratch, host):
     scratch.agent("[ $T = vb ] && await go; verdict unit-test-verified fine")
     host.configure(roles={"verifier": {"agent": "scripted"}})

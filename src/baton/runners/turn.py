@@ -144,9 +144,19 @@ def _finish(context: JobContext, job: TurnJob, result: TurnResult) -> TurnResult
         if result.commit:
             save(context.checkout.repo, context.site, job, result)
     if leased and result.outcome.failure:
+        _keep_unreported_plan(job, result, result.outcome.failure)
         # An external worker cannot be stopped, but will notice that its folder has gone.
         remove(context.checkout.work)
     return result
+
+
+def _keep_unreported_plan(job: TurnJob, result: TurnResult, failure: Failure) -> None:
+    """It is kept as a note, since it may be half written, and the run may have moved on from it."""
+    plan = result.files.get(job.plan_file or "")
+    if plan and plan != job.files.get(job.plan_file or ""):
+        result.files[name := f"unreported-{job.plan_file}"] = plan
+        kept = f"The plan that it had not reported is kept as {job.workspace}/{name}."
+        result.outcome.failure = replace(failure, error=f"{failure.error}\n{kept}")
 
 
 def _read_workspace(workspace: Path, job: TurnJob) -> dict[str, bytes]:
