@@ -38,6 +38,23 @@ def objects(scratch, folder):
     return scratch.git("show", *(name for kind, name in rows if kind != "tree"), cwd=folder)
 
 
+def test_submodules_that_are_moved_added_and_removed_come_back(scratch, cloud):
+    old = scratch.git("rev-parse", "HEAD")
+    new = scratch.commit({"news.txt": "News."})
+    for name in ("moved", "removed"):
+        scratch.git(
+            "-c", "protocol.file.allow=always", "submodule", "add", "-q", str(scratch.repo), name
+        )
+    scratch.git("commit", "-qm", "Add submodules")
+    scratch.agent(f"""git rm -q removed; mkdir added
+      git config -f .gitmodules submodule.added.path added
+      git update-index --add --cacheinfo 160000,{old},moved --cacheinfo 160000,{new},added; ok""")
+    scratch.plan(task("a"))
+    scratch.run()
+    assert scratch.files() == {".gitmodules", "README.md", "news.txt", "moved", "added"}
+    assert scratch.git("rev-parse", "baton/job:moved", "baton/job:added").split() == [old, new]
+
+
 def test_a_tree_with_a_planner_workers_a_verifier_and_a_repair(scratch, cloud):
     scratch.commit({".gitignore": ".env\n.orchestrate/\n", "shared": "base\n", "lock": "1\n"})
     scratch.write({".env": SECRET})

@@ -16,7 +16,8 @@ from pathlib import Path
 from baton.agents.cursor_cloud.errors import CloudError
 from baton.agents.cursor_cloud.remote import CloudRemote
 from baton.git import remotes
-from baton.git.checkout import WORKSPACES, Checkout
+from baton.git.checkout import WORKSPACES, Checkout, pointers
+from baton.git.clone import remove
 from baton.git.repository import Repository
 from baton.model.agent import Failure
 
@@ -41,12 +42,13 @@ class CodeTransfer:
         self, repo: Repository, remote: CloudRemote, work: Path, start: str, folder: Path
     ) -> None:
         self.remote = remote
-        self._start = start
+        self._start, self._work = start, work
         objects, index = folder / "objects", folder / "index"
         (objects / "info").mkdir(parents=True, exist_ok=True)
         (objects / "info/alternates").write_bytes(bytes(repo.git_dir / "objects") + b"\n")
         own = {"GIT_OBJECT_DIRECTORY": str(objects), "GIT_INDEX_FILE": str(index)}
         self._git = repo.git_in(work, GIT_WORK_TREE=str(work), **own)
+        self._agents_index = repo.git_on(work, work / ".git/index")
         # A relative URL or `core.sshCommand` starts from the user's own checkout.
         self._wire = repo.git_in(repo.worktree, **own)
 
@@ -101,7 +103,20 @@ class CodeTransfer:
                 f"with it in {files}. Its work is left on {branch} on {self.remote.name}."
             )
             raise CloudError(Failure("unknown", text))
+        self._stage_submodules(output.strip())
         self._git("read-tree", "--reset", "-u", output.strip())
+
+    def _stage_submodules(self, tree: str) -> None:
+        """No file shows a submodule's commit, so it is staged, as a local agent would have it."""
+        rows = (row.split("\t", 1) for row in self._git.fields("ls-tree", "-z", "-r", "-d", tree))
+        after = {path: head.split()[2] for head, path in rows if head.startswith("160000")}
+        before = pointers(self._git)
+        for path in before.keys() - after.keys():
+            self._agents_index("update-index", "--force-remove", "--", path)
+            remove(self._work / path)  # Git would leave its files, and they would be committed.
+        for path, commit in after.items() - before.items():
+            entry = f"160000,{commit},{path}"
+            self._agents_index("update-index", "--add", "--replace", "--cacheinfo", entry)
 
     @uninterrupted()
     def delete(self, branch: str, tip: str) -> None:
