@@ -30,7 +30,7 @@ from baton.cli.output import say, show_json, tell
 def worker(
     slots: int, name: str | None, agents: tuple[str, ...], drain: bool, as_json: bool
 ) -> None:
-    """Run attempts and checks here for engines elsewhere.
+    """Run turns and checks here for engines elsewhere.
 
     Start it in a clone whose baton.toml has a [temporal] table. Ctrl-C or SIGTERM drains it: it
     takes nothing new, finishes what it has, and exits. A second one exits at once, and leaves the

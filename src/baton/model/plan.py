@@ -81,7 +81,7 @@ class TaskSpec(_Json):
     candidates: Annotated[
         Annotated[int, Meta(ge=1, le=MAX_CANDIDATES)]
         | Annotated[list[Text], Meta(min_length=2, max_length=MAX_CANDIDATES)],
-        Meta(description="How many independent attempts to make, or an agent for each."),
+        Meta(description="How many candidates compete, or an agent for each."),
     ] = 1
 
     @property

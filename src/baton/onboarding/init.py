@@ -15,7 +15,7 @@ _SETTINGS = (
     ("agent", "claude", "The agent that takes every role, unless [roles.NAME] says otherwise."),
     ("setup", "npm install", "Prepares a checkout, before every turn and check."),
     ("setup_inputs", ["package*.json"], "A checkout skips set-up while these files are unchanged."),
-    ("check", "npm test", "Nothing lands unless this passes."),
+    ("check", "npm test", "A run is done only when this passes."),
     ("test_report", "build/*.xml", "The JUnit XML that the check writes. pytest needs none."),
 )
 

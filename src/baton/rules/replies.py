@@ -9,7 +9,7 @@ from baton.rules import tasks
 
 
 def ask_to_restate(state: State, task: Task, problem: str) -> None:
-    """Baton never guesses: it asks once, and then the task needs a decision."""
+    """Baton asks once, and then the task needs a decision."""
     task.strikes.unreadable_replies += 1
     if task.strikes.unreadable_replies == 1:
         tasks.another_turn(state, task, Note("restate", problem, reply=task.reply.turn_id))
