@@ -23,6 +23,7 @@ from baton.runners.committing import commit_work
 from baton.runners.folder import JobFolder
 from baton.runners.job_context import JobContext
 from baton.runners.preparation import prepare
+from baton.runners.trash import Trash
 
 LEFT_BY_HAND = "Apply changes made by hand"
 # Tools make these again. The tag and pyvenv.cfg are how others mark such a folder.
@@ -207,7 +208,7 @@ class HandCheckout:
 
     def remove(self) -> None:
         self._marks.unlink(missing_ok=True)
-        clone.remove(self._checkout.folder)
+        Trash(Path(self._context.site.checkouts)).delete([self._checkout.folder])
 
 
 @contextmanager
