@@ -123,7 +123,18 @@ def many_tasks():
 
 
 def many_rounds():
-    yield from _growth("rounds of a line", (100, 1000, 10_000), one_line)
+    def afterwards(scratch, size):
+        places = scratch.workspace(), scratch.repo / ".git/baton", scratch.root / "home"
+        sizes = [path.lstat().st_blocks * 512 for each in places for path in each.rglob("*")]
+        refs = len(scratch.git("for-each-ref").splitlines())
+        objects = scratch.git("count-objects", "-v").split()
+        git = int(objects[3]) + int(objects[objects.index("size-pack:") + 1])
+        figure = (
+            f"{sum(sizes) / 1e6:.1f} MB, {len(sizes):,} files, {refs} refs; git {git / 1e3:.0f} MB"
+        )
+        yield row(f"On disk after {size:,} rounds", figure)
+
+    yield from _growth("rounds of a line", (100, 1000, 10_000), one_line, afterwards)
 
 
 def in_flight():
