@@ -36,6 +36,7 @@ def through_with_ci(ledger):
     ledger["unfinished"] = False
     for pull in ledger["by_branch"].values():
         pull["judged"] = True
+        pull["pushed_at"] -= 86400
 
 
 @pytest.fixture(params=["github", pytest.param("gitea", marks=pytest.mark.real)])
@@ -54,6 +55,9 @@ def test_a_review_becomes_one_turn_a_commit_and_a_reply_each(scratch, server):
     server.review(1, "Fine by me, good work", verdict="approve")
     server.review(1, "LGTM 👍", by="dana")
     server.say(1, "Chatter", by="wren")
+    server.say(1, "More Chatter", by="dana")
+    server.say(1, "/baton Stranger's order", by="sam")
+    server.say(1, "/baton Rename it", by="wren")
     server.review(1, "Add a footer", [("a.txt", 2, "Spell out two"), ("b.txt", 3, "???")])
     server.review(1, lines=[("a.txt", 1, "My own wish")], by="dana")
     server.review(1, "Unsent text", [("a.txt", 3, "Unsent line")], by="dana", verdict="pending")
@@ -61,13 +65,21 @@ def test_a_review_becomes_one_turn_a_commit_and_a_reply_each(scratch, server):
     scratch.run()
     assert scratch.turns()[2:] == ["revise-1.1"]
     prompt = scratch.prompt("revise-1.1")
-    for heard in ("Add a footer", "a.txt:2", "Spell out two", "b.txt:3", "My own wish"):
+    for heard in (
+        "Add a footer",
+        "a.txt:2",
+        "Spell out two",
+        "b.txt:3",
+        "My own wish",
+        "Rename it",
+    ):
         assert heard in prompt
     assert not re.search("Stranger's|Unsent|Chatter|LGTM|Fine by me", prompt)
     answering = scratch.git("rev-parse", "baton/job")
     assert server.tip("baton/job") == answering and "revise-1" in scratch.show("a.txt")
-    replies = server.said(1)[1:]
-    assert [each.endswith(f"Answered in {answering}.") for each in replies] == [True] * 4
+    advice, *replies = server.said(1)[4:]
+    assert "begins with `/baton`" in advice
+    assert [each.endswith(f"Answered in {answering}.") for each in replies] == [True] * 5
     token = scratch.env.get("GITEA_TOKEN", GITHUB_TOKEN)
     assert token not in (scratch.notes / "env").read_text()
 
@@ -75,7 +87,7 @@ def test_a_review_becomes_one_turn_a_commit_and_a_reply_each(scratch, server):
     edit_ledger(scratch, as_released)
     server.report(answering, "jenkins", "failure", "the footer is crooked")
     scratch.run()
-    assert scratch.turns()[3:] == ["fix-ci-1.1"] and server.said(1)[1:] == replies
+    assert scratch.turns()[3:] == ["fix-ci-1.1"] and server.said(1)[5:] == replies
     assert "the footer is crooked" in scratch.prompt("fix-ci-1.1")
     assert server.tip("baton/job") == scratch.git("rev-parse", "baton/job") != answering
 
@@ -197,6 +209,30 @@ def test_one_listener_serves_every_run_through_an_outage_until_all_are_closed(sc
     github.shut(1)
     eventually(lambda: not scratch.processes())
     assert scratch.json("resume") == []
+
+
+@pytest.mark.parametrize("command", [("run", "job"), ("resume",)])
+def test_a_failure_of_ci_after_its_verdict_is_repaired(scratch, github, command):
+    def at_rest(ledger):
+        through_with_ci(ledger)
+        ledger["by_branch"]["baton/job"]["heard"] = 2**40
+
+    scratch.agent(WRITES)
+    scratch.plan(task("a"))
+    scratch.run("--pr")
+    edit_ledger(scratch, at_rest)
+    github.report(github.tip("baton/job"), "nightly", "failure")
+    scratch.baton(*command)
+    eventually(lambda: "fix-ci-1" in github.git("show", "baton/job:a.txt"))
+
+
+def test_an_outage_after_another_has_passed_is_told_too(scratch, github):
+    scratch.plan(task("a"))
+    for _ in range(2):
+        github.faults = [(429, {"message": "Slow down"}, ("Retry-After", 60))]
+        scratch.run("--pr")
+        scratch.run()
+    assert scratch.attention().count("Slow down") == 2
 
 
 def test_a_pull_request_that_an_outage_held_up_is_opened_when_it_ends(scratch, github):

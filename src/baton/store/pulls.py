@@ -29,6 +29,10 @@ class Pull(Struct):
     def sent(self) -> str:
         return self.pushed or self.commit
 
+    @property
+    def may_yet_fail(self) -> bool:
+        return self.is_open and self.failed_after is None
+
 
 class Pulls(Struct):
     by_branch: dict[str, Pull] = {}

@@ -6,6 +6,7 @@ from baton.git.command import GitError
 from baton.secrets import redact
 from baton.team.forges.protocol import ForgeError
 
+OUTAGE = "outage"
 _NETWORK = re.compile(
     r"did not finish|Could not resolve|Failed to connect|Couldn't connect|Network is unreachable"
     r"|Connection (refused|reset|timed out|closed)|(returned error:|HTTP) (5\d\d|429)"
@@ -26,7 +27,7 @@ def cause(error: Exception) -> str:
 
 def kind(error: Exception) -> str:
     """Faults of one kind are said once. One outage has many messages: a timeout, then a 502."""
-    return cause(error) if least_wait(error) is None else "outage"
+    return cause(error) if least_wait(error) is None else OUTAGE
 
 
 def news(told: set[str], outcome: str, error: Exception) -> str | None:

@@ -59,6 +59,9 @@ class PullRequests(Watcher):
         self._book = self._ledger.data
         # A new engine tries at once, and also tries what the last one gave up on.
         self._book.retry_at = 0.0
+        # A check can appear or be run again at any time, so it also asks CI once more.
+        for pull in self._book.by_branch.values():
+            pull.judged &= not pull.may_yet_fail
         self._abandoned: set[_Subject] = set()
         self._client: tuple[Forge, target.Target] | None = None
         self._polled: dict[_Subject, float] = {}
@@ -90,6 +93,8 @@ class PullRequests(Watcher):
         unread = state.run.status != "cancelled" and self._follow_reviews(state, reader.store)
         watched = self._follow_ci(state, wanted)
         waiting = unread or not all(map(self._is_settled, wanted))
+        if not book.faults:
+            book.told.discard(faults.OUTAGE)
         # A run that is killed just as it ends has yet to push.
         book.unfinished = state.run.status == "running" or (
             waiting and state.run.status != "cancelled"
@@ -327,8 +332,11 @@ class PullRequests(Watcher):
         is_known = pull.heard == last.updated_at == found.updated_at
         if pull.is_open and (not is_known or self._owes_replies(state, store, pull)):
             may_write = cache(partial(self._may_write, forge, branch))
+            posts = forge.comments(pull.number)
             wishes = reviews.wishes(pull, forge.reviews(pull.number), may_write)
+            wishes += reviews.in_conversation(pull, posts, may_write)
             self._hand_over(state, wishes)
+            reviews.advise(forge, pull, posts, may_write)
             self._reply(forge, pull, wishes)
         # The forge's clock has whole seconds, so only a later reading has all of that second.
         if found.updated_at == last.updated_at and time.time() > last.at + 1:
@@ -356,7 +364,7 @@ class PullRequests(Watcher):
     def _hand_over(self, state: State, wishes: list[reviews.Wish]) -> None:
         known = {*state.feedback, *self._book.replied, *self._replies}
         new = [each for each in wishes if each.feedback.id not in known]
-        for _, review in groupby(new, lambda each: each.review.id):
+        for _, review in groupby(new, lambda each: each.source.id):
             comments = [attributed(self.repo, state, each.feedback) for each in review]
             try:
                 self.send(Revise(comments))

@@ -20,8 +20,9 @@ from baton.git.command import GitError
 from baton.model.events import Remark
 from baton.signals import try_lock
 from baton.store.home import Home
-from baton.store.pulls import ledger_of
+from baton.store.pulls import Pull, ledger_of
 from baton.team.forges import Forge, connect, locate
+from baton.team.forges.protocol import ForgeError
 from baton.team.pulls import faults
 from baton.team.pulls.listened import ListenedRun, listened
 
@@ -37,11 +38,22 @@ class _Feed:
     def __init__(self, forge: Forge, since: float) -> None:
         self.forge, self._since = forge, since
         self.updated: dict[int, float] = {}
+        # By commit, when CI is next asked about it.
+        self._ci_due: dict[str, float] = {}
 
     def refresh(self) -> None:
         for each in self.forge.pulls_updated(self._since):
             self.updated[each.number] = each.updated_at
             self._since = max(self._since, each.updated_at - _LAG)
+
+    def has_failed(self, pull: Pull) -> bool:
+        """A late failure of CI updates no pull request, so it is asked for, ever more seldom."""
+        now = time.time()
+        if pull.may_yet_fail and now >= self._ci_due.get(pull.sent, 0):
+            self._ci_due[pull.sent] = now + max(60.0, (now - pull.pushed_at) / 4)
+            with suppress(ForgeError):
+                return any(each.result == "failed" for each in self.forge.checks(pull.sent))
+        return False
 
 
 class ReviewListener:
@@ -88,6 +100,8 @@ class ReviewListener:
                 continue
             self._failures[url] = 0
             for run in resting:
+                if faults.OUTAGE in run.book.told and not run.book.faults:
+                    _tell(run.home, None)
                 self._consider(run, feed)
         return max(pause, min(60.0, 2 + (time.time() - self._active_at) / 10))
 
@@ -111,7 +125,8 @@ class ReviewListener:
         told, again_at = self._woken.get(run.home.slug, ({}, 0.0))
         is_news = bool(updates) and told is not None and updates != told
         is_due = (book.unfinished or told is None) and now >= again_at
-        if not (is_news or is_due):
+        failed = [pull for pull in book.by_branch.values() if feed.has_failed(pull)]
+        if not (is_news or is_due or failed):
             return
         try:
             self._wake(run.home)
@@ -129,15 +144,19 @@ def _feed_for(runs: list[ListenedRun]) -> _Feed:
     return _Feed(forge, since or time.time() - _SKEW)
 
 
-def _tell(home: Home, error: Exception) -> None:
+def _tell(home: Home, error: Exception | None) -> None:
+    """With no error an outage has passed, so the next one is news."""
     if not home.database.exists():
         return
     # The run can be archived at any moment, and its ledger belongs to whoever writes its store.
     with suppress(BatonError, OSError, DatabaseError):
         with home.writing() as mine:
-            ledger = ledger_of(home)
-            news = mine and faults.news(ledger.data.told, "No word from reviewers", error)
-            if not news:
+            if not mine:
                 return
+            ledger = ledger_of(home)
+            news = error and faults.news(ledger.data.told, "No word from reviewers", error)
+            if not error:
+                ledger.data.told.discard(faults.OUTAGE)
             ledger.save()
-        writer.send(home, Remark(news), if_applied_here=lambda *_: None)
+        if news:
+            writer.send(home, Remark(news), if_applied_here=lambda *_: None)

@@ -16,7 +16,7 @@ from baton.secrets import clip, mask
 from baton.store.database import Store
 from baton.store.pulls import Pull
 from baton.team.forges import Forge
-from baton.team.forges.protocol import LinePost, PullReview
+from baton.team.forges.protocol import LinePost, Post, PullReview
 from baton.views.page import code_block
 
 # Nobody can approve a pull request of their own, so they say it in a comment.
@@ -25,6 +25,11 @@ _ONLY_APPROVAL = re.compile(
     r"|[\s.,:!👍🎉🚀✅🙏\ufe0f\U0001f3fb-\U0001f3ff])*+",
     re.IGNORECASE,
 )
+_ADDRESSED = re.compile(r"\s*/baton\s+(?=\S)")
+_ADVICE = (
+    "Baton acts on reviews, on comments on files, and on a comment here that begins with `/baton`. "
+    "It leaves the rest of this conversation alone."
+)
 _HUNK_LINES = 4
 
 
@@ -32,7 +37,8 @@ class Wish(NamedTuple):
     """One thing that a reviewer has asked for: in a comment, or else in the review's own text."""
 
     feedback: Feedback
-    review: PullReview
+    # The review, or the comment in the conversation.
+    source: PullReview | Post
     comment: LinePost | None
 
 
@@ -65,6 +71,27 @@ def wishes(pull: Pull, reviews: list[PullReview], may_write: Callable[[str], boo
             found.append(Wish(feedback, review, each))
             earlier.append(each)
     return found
+
+
+def in_conversation(pull: Pull, posts: list[Post], may_write: Callable[[str], bool]) -> list[Wish]:
+    """People and bots also talk to each other there, so a comment has to be addressed to Baton."""
+    found = []
+    for each in posts:
+        if not each.key and (mark := _ADDRESSED.match(each.text)) and may_write(each.author):
+            name, text = f"{id_prefix(pull)}comment-{each.id}", mask(each.text[mark.end() :])
+            feedback = Feedback(id=name, text=text, author=each.author, about=pull.task)
+            found.append(Wish(feedback, each, None))
+    return found
+
+
+def advise(forge: Forge, pull: Pull, posts: list[Post], may_write: Callable[[str], bool]) -> None:
+    """Say how to be heard, once, when a comment that may have been meant for Baton is not taken."""
+    if any(
+        not (each.key or _ADDRESSED.match(each.text) or _ONLY_APPROVAL.fullmatch(each.text))
+        and may_write(each.author)
+        for each in posts
+    ):
+        forge.comment(pull.number, _ADVICE, "advice")
 
 
 def _with_context(comment: LinePost, earlier: list[LinePost]) -> Iterator[str]:
@@ -107,4 +134,5 @@ def reply(forge: Forge, pull: Pull, wish: Wish, text: str) -> None:
     if wish.comment:
         forge.reply(pull.number, wish.comment, text, wish.feedback.id)
     else:
-        forge.comment(pull.number, f"On [this review]({wish.review.url}): {text}", wish.feedback.id)
+        what = "comment" if isinstance(wish.source, Post) else "review"
+        forge.comment(pull.number, f"On [this {what}]({wish.source.url}): {text}", wish.feedback.id)
