@@ -3,7 +3,7 @@
 import re
 import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from datetime import datetime
 from functools import wraps
@@ -41,6 +41,7 @@ def reads(call: Callable[P, T]) -> Callable[P, T]:
 class CommonForge(ABC):
     #: How to ask for the most recently updated pull requests first.
     latest_first: dict[str, str | int]
+    literal_tags: Sequence[str] = ()
 
     def __init__(self, hosting: Hosting, session: ForgeSession) -> None:
         self.hosting, self.session = hosting, session

@@ -37,6 +37,9 @@ _LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
 
 class GitHub(CommonForge):
     latest_first = {"sort": "updated", "direction": "desc", "per_page": 30}
+    literal_tags = (
+        "iframe", "noembed", "noframes", "plaintext", "script", "style", "textarea", "title", "xmp",
+    )  # fmt: skip
 
     def __init__(self, hosting: Hosting) -> None:
         # GitHub asks for a second between writes.

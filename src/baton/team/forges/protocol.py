@@ -1,5 +1,6 @@
 """What Baton asks of a forge. Times are seconds since 1970, by the forge's clock."""
 
+from collections.abc import Sequence
 from typing import Literal, Protocol
 
 from msgspec import Struct
@@ -103,6 +104,9 @@ class Forge(Protocol):
 
     Once a rate limit is met, calls fail without reaching the server until it has passed.
     """
+
+    #: The HTML tags that its pages show as text, as in "the <title> is wrong".
+    literal_tags: Sequence[str]
 
     def close(self) -> None: ...
 

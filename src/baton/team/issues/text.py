@@ -16,13 +16,13 @@ def text_of(forge: Forge, repository: str, issue: Issue) -> IssueText:
     # The latest have the last word, so in a long thread it is the first that make room.
     for post in reversed(posts):
         if may_write(post.author) and (room := room - len(post.text)) >= 0:
-            comments.append(IssueComment(post.author, visible(post.text)))
+            comments.append(IssueComment(post.author, visible(post.text, forge.literal_tags)))
     return IssueText(
         repository=repository,
         number=issue.number,
         url=issue.url,
         title=without_unseen(issue.title),
-        body=visible(issue.body),
+        body=visible(issue.body, forge.literal_tags),
         comments=comments[::-1],
         left_out=len(posts) - len(comments),
     )

@@ -5,6 +5,7 @@ attributes, the addresses of links and the like need no rule of their own to be 
 """
 
 import re
+from collections.abc import Collection
 from html.parser import HTMLParser
 
 from markdown_it import MarkdownIt
@@ -32,14 +33,18 @@ def without_unseen(text: str) -> str:
     return _UNSEEN.sub("", text)
 
 
-def visible(markdown: str) -> str:
+def visible(markdown: str, literal_tags: Collection[str] = ()) -> str:
+    """`literal_tags` are those that the forge shows as they are written."""
+
+    def read(text: str, footnotes: dict[str, str]) -> str:
+        html = _MARKDOWN.render(text, {"footnotes": footnotes})
+        for tag in literal_tags:
+            html = re.sub(rf"<(?=/?{tag}(\s|/?>))", "&lt;", html, flags=re.IGNORECASE | re.ASCII)
+        return _text_of(html)
+
     footnotes: dict[str, str] = {}
-    shown = _text_of(_MARKDOWN.render(markdown, {"footnotes": footnotes}))
-    used = (
-        f"{mark}: {_text_of(_MARKDOWN.render(text, {'footnotes': {}}))}"
-        for mark, text in footnotes.items()
-        if mark in shown
-    )
+    shown = read(markdown, footnotes)
+    used = (f"{mark}: {read(text, {})}" for mark, text in footnotes.items() if mark in shown)
     return "\n\n".join([shown, *used])
 
 
