@@ -1,7 +1,7 @@
 """GitHub and GitHub Enterprise."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -37,7 +37,7 @@ _LAST_EDIT = """query($owner: String!, $name: String!, $number: Int!) {
 
 class GitHub(CommonForge):
     latest_first = {"sort": "updated", "direction": "desc", "per_page": 30}
-    literal_tags = (
+    literal_tags: Sequence[str] = (
         "iframe", "noembed", "noframes", "plaintext", "script", "style", "textarea", "title", "xmp",
     )  # fmt: skip
 
