@@ -17,7 +17,7 @@ from baton.store.shared import SharedFolder
 def take(git_dir: Path, roster: Roster, settings: bytes) -> None:
     """`settings` are from `run_settings.snapshot`."""
     roster.note_limits(run_settings.of_snapshot(git_dir, settings))
-    replace_file(SharedFolder(git_dir).settings, settings)
+    replace_file(SharedFolder(git_dir).settings, settings, durable=True)
 
 
 def follow(git_dir: Path, roster: Roster) -> None:
