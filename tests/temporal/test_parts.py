@@ -69,10 +69,10 @@ def test_a_message_is_believed_only_with_the_commit_that_was_pushed_for_it(scrat
     head = scratch.git("rev-parse", "HEAD")
     parcel, packed = remote.send("a/job", "One.", [head], list)
     other, _ = remote.send("b/job", "Another.", [head], list)
-    assert remote.receive(parcel, packed, str, list) == "One."
-    for commit in (other, head):
+    assert remote.receive("a/job", parcel, packed, str, list) == "One."
+    for name, commit in [("a/job", other), ("a/job", head), ("b/job", parcel)]:
         with pytest.raises(BatonError, match="does not match"):
-            remote.receive(commit, packed, str, list)
+            remote.receive(name, commit, packed, str, list)
 
 
 def test_a_host_starts_no_turn_without_a_slot_a_fresh_permission_and_a_folder(scratch, remote):
@@ -85,6 +85,7 @@ def test_a_host_starts_no_turn_without_a_slot_a_fresh_permission_and_a_folder(sc
         config, folders = TemporalConfig(address="127.0.0.1:7233"), [runs, runs / "checkouts"]
         host = Host(Resources(Address("one", "id"), config, clone, {}, slots, 1, *folders), print)
         ticket = Ticket(job, "run", "job", "agent/x", parcel, piece=Excerpt(0, packed))
+        assert await host.put(ticket)
         receipt, *_ = await asyncio.gather(host.run(ticket), *([engine(host)] if engine else []))
         host.close()
         return receipt

@@ -102,7 +102,12 @@ class Host:
         return SlotOffer(self._resources.address, ended, has_session=bool(request.session))
 
     async def put(self, ticket: Ticket) -> bool:
-        self._open(ticket).put(ticket)
+        try:
+            self._open(ticket).put(ticket)
+        except (GitError, OSError) as error:
+            # Temporal would try again for ever. It is `run` that tells the engine what is wrong.
+            if disk_is_full(error):
+                raise
         return True
 
     async def run(self, ticket: Ticket) -> Receipt:

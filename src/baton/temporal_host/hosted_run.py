@@ -145,7 +145,7 @@ class HostedRun:
         folder.write("ticket", replace(ticket, piece=Excerpt()))
         try:
             sent: Job = self._remote.receive(
-                ticket.parcel, packed, Job, lambda: _give_up_if(folder.stopped)
+                f"{ticket.job}/job", ticket.parcel, packed, Job, lambda: _give_up_if(folder.stopped)
             )
         except _GivenUpError:
             return None

@@ -1,7 +1,8 @@
 """Carrying commits through the git remote. No text goes there, since others can read it.
 
-A parcel is a commit whose parents are the commits to carry. Its message is the hash of the job or
-result that goes through Temporal, so only someone who can push is believed.
+A parcel is a commit whose parents are the commits to carry. Its message is a hash of its name, and
+of the job or result that goes through Temporal. So only someone who can push is believed, and one
+job's result cannot be passed off as another's.
 """
 
 import re
@@ -107,7 +108,7 @@ class Remote:
         With `base`, the first commit stays when the parcel has gone, so its history goes once.
         """
         packed = zlib.compress(msgspec.msgpack.encode(message))
-        seal = sha256(packed).hexdigest()
+        seal = self._seal(name, packed)
         parcel = self._repo.commit(f"{commits[0]}^{{tree}}", commits, seal, sign=False)
         if self._has_large_files(parcel):
             self._patiently(lambda: self._lfs("push", parcel), glance)
@@ -116,10 +117,10 @@ class Remote:
         self._patiently(lambda: self._push(updates), glance)
         return parcel, packed
 
-    def receive(self, parcel: str, packed: bytes, kind: Any, glance: Glance) -> Any:
+    def receive(self, name: str, parcel: str, packed: bytes, kind: Any, glance: Glance) -> Any:
         """Fetch a parcel, and unpack the message that it vouches for."""
         self._bring(parcel, glance)
-        if not self._git("cat-file", "commit", parcel).endswith(sha256(packed).hexdigest()):
+        if not self._git("cat-file", "commit", parcel).endswith(self._seal(name, packed)):
             raise BatonError("What came through Temporal does not match its commit on the remote.")
         try:
             return msgspec.msgpack.decode(zlib.decompress(packed), type=kind)
@@ -150,6 +151,9 @@ class Remote:
     def close(self) -> None:
         """Whoever waits for the remote gets CancelledError."""
         self._closed.set()
+
+    def _seal(self, name: str, packed: bytes) -> str:
+        return sha256(f"{self._prefix}/{name}\0".encode() + packed).hexdigest()
 
     def _bring(self, parcel: str, glance: Glance) -> None:
         self._patiently(lambda: self._fetch({parcel: ""}), glance)

@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import CancelledError, wait
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -215,10 +216,12 @@ class TemporalRunner:
             ticket.budget_usd, mirror.unstarted = job.budget_usd, True
             prompt = job.followup if offer.has_session else job.prompt
             mirror.folder.prompt.write_text(prompt, "utf-8")
+        send = partial(self._server.ask, unless=lambda: mirror.folder.is_called_off)
         for at in range(0, len(packed), PIECE_BYTES):
-            ticket.piece, id = Excerpt(at, packed[at : at + PIECE_BYTES]), f"{job.id}/put/{at}"
-            is_last = at + PIECE_BYTES >= len(packed)
-            if not (is_last or self._server.ask(offer.host, "put", id, ticket, bool)):
+            ticket.piece = Excerpt(at, packed[at : at + PIECE_BYTES])
+            # The server remembers an id, and an earlier engine may have chosen another host.
+            id = f"{job.id}/put/{offer.host.id}/{at}"
+            if at + PIECE_BYTES < len(packed) and not send(offer.host, "put", id, ticket, bool):
                 return None
         mirror.folder.write("placement", placement := Placement(offer.host, ticket))
         return placement
@@ -246,7 +249,8 @@ class TemporalRunner:
             mirror.say_on(host, self._remote.trouble)
 
         if receipt and receipt.parcel:
-            delivery = self._remote.receive(receipt.parcel, receipt.piece, Delivery, glance)
+            name = f"{job.id}/result"
+            delivery = self._remote.receive(name, receipt.parcel, receipt.piece, Delivery, glance)
         elif isinstance(job, TurnJob):
             failure = Failure("unknown", f"the attempt was lost: {host} stopped answering")
             lost = TurnResult(outcome=Outcome(failure=failure))
