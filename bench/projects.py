@@ -179,16 +179,25 @@ def measure_with_pnpm(scratch, check):
     yield row("From its last check to its exit", f"{ending:.2f} s", "under 1 s", ending < 1)
 
 
-def large_repositories():
+def _chain_of_eight(files, tags):
     """Git's loop runs afterwards in the same repository, which is packed as a clone is."""
-    for what, files, tags in (("50,000 files", 50_000, 0), ("50,000 tags", FILES, 50_000)):
-        with rig(files) as scratch:
-            head = scratch.git("rev-parse", "HEAD")
-            scratch.git("pack-refs", "--all")
-            with (scratch.repo / ".git/packed-refs").open("a") as packed:
-                packed.writelines(f"{head} refs/tags/v{n:05}\n" for n in range(tags))
-            scratch.plan(*chain(8))
-            ours = run(scratch)
-            loop = timed(scratch, "sh", "-c", GIT_LOOP, "loop", "8")
+    with rig(files) as scratch:
+        head = scratch.git("rev-parse", "HEAD")
+        scratch.git("pack-refs", "--all")
+        with (scratch.repo / ".git/packed-refs").open("a") as packed:
+            packed.writelines(f"{head} refs/tags/v{n:05}\n" for n in range(tags))
+        scratch.plan(*chain(8))
+        return run(scratch), timed(scratch, "sh", "-c", GIT_LOOP, "loop", "8")
+
+
+def large_repositories():
+    for what, files, tags, times, limit in (
+        ("50,000 files", 50_000, 0, 1, 2),
+        ("50,000 tags", FILES, 50_000, 7, 2),
+        ("neither", FILES, 0, 7, None),
+    ):
+        pairs = [_chain_of_eight(files, tags) for _ in range(times)]
+        ours, loop = map(statistics.median, zip(*pairs, strict=True))
         figure = f"{ours:.2f} s; git {loop:.2f} s; {ours / loop:.2f}x"
-        yield row(f"A chain of 8 with {what}", figure, "at most 2x", ours <= loop * 2)
+        target = (f"at most {limit}x", ours <= loop * limit) if limit else ()
+        yield row(f"A chain of 8 with {what}", figure, *target)
