@@ -232,3 +232,41 @@ def test_accepting_does_not_override_a_fix_that_clashes(scratch, stuck_with_a_cl
     scratch.baton("accept", "job", "a")
     scratch.run()
     assert scratch.show("logo") == "mine"
+
+
+@pytest.mark.parametrize("repaired", [False, True])
+def test_a_dead_turns_commit_that_the_user_only_looks_at_is_not_theirs(scratch, repaired):
+    scratch.configure(check="test ! -e bad")
+    scratch.agent(f"""case $T.$N in
+      m.1) touch junk; exit 1 ;; m.2) signal m; await go; rm junk ;;
+      n.1) touch n.txt {"bad" * repaired} ;; *) rm bad ;;
+    esac; returns autopilot complete""")
+    scratch.board("""[lines.x]
+      end_node = "n"
+      nodes = {m = {task = "Work.", next_on_done = "n"}, n = {task = "Work."}}""")
+    engine = scratch.start()
+    scratch.await_signal("m")
+    scratch.git("checkout", "-q", "orch/job/x")
+    scratch.signal("go")
+    assert engine.wait() == 0
+    assert scratch.files() == {"README.md", "n.txt"}
+
+
+def test_an_amendment_that_keeps_batons_trailers_is_still_the_users(scratch):
+    scratch.configure(check="test ! -e bad")
+    scratch.agent("""case $T.$N in
+      a.1) touch bad; work ;; a.2) signal a; await go; rm bad; ok ;;
+      v.*) signal v; await on; verdict unit-test-verified ;;
+    esac""")
+    scratch.plan(task("a"), verifier("v", "a"))
+    engine = scratch.start()
+    scratch.await_signal("a")
+    scratch.git("checkout", "-q", "orch/job/a")
+    scratch.signal("go")
+    scratch.await_signal("v")
+    scratch.git("mv", "bad", "mine.txt")
+    scratch.write({"mine.txt": "mine"})
+    scratch.git("commit", "-qa", "--amend", "--no-edit")
+    scratch.signal("on")
+    assert engine.wait() == 0
+    assert scratch.files() == {"README.md", "a.txt", "mine.txt"}

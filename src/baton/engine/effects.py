@@ -45,7 +45,7 @@ class Performer:
     def __init__(self, home: Home, repo: Repository, store: Store, runner: Runner) -> None:
         self._home, self._repo, self._store, self._runner = home, repo, store, runner
         self.prompts = Prompts(repo.worktree)
-        self._merger = Merger(repo, home.private_refs)
+        self._merger = Merger(repo, home)
         self._base = ""
         self._landmarks: dict[str, str] = {}
         self._results = TestResults(home.path / "test-results")

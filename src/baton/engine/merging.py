@@ -9,7 +9,6 @@ from baton.engine.briefing import Briefing
 from baton.engine.fingerprint import fingerprint
 from baton.errors import BatonError, BranchConflictError
 from baton.git import commits, inspection, messages, refs
-from baton.git.landed import task_of
 from baton.git.landing import Addition, Change, Lander
 from baton.git.merge import Ancestry, MergeResult, changed_files
 from baton.git.repository import Repository
@@ -20,15 +19,18 @@ from baton.model.effects import Merge, Move, Turn
 from baton.model.jobs import TurnJob, TurnResult
 from baton.model.state import State
 from baton.model.task import GroupPart, PatchPart, Task
+from baton.store.database import is_left_by_a_turn
+from baton.store.home import Home
 
 # Thousands of loose refs slow every git command down, and loose objects fill the disk.
 _PACK_EVERY = 200
 
 
 class Merger:
-    def __init__(self, repo: Repository, private_refs: str) -> None:
-        self._repo, self._private = repo, private_refs
-        self._ancestry = Ancestry(repo, private_refs)
+    def __init__(self, repo: Repository, home: Home) -> None:
+        self._repo, self._private = repo, home.private_refs
+        self._ancestry = Ancestry(repo, home.private_refs)
+        self._is_ours = partial(is_left_by_a_turn, home)
         self._lander = Lander(self._ancestry)
         self._merges = count(1)
         self._subjects: list[str] | None = None
@@ -105,7 +107,9 @@ class Merger:
         git, work = self._repo.git, result.commit
         tip = refs.look(git, job.branch).commit if result.off_branch else None
         if work and tip not in (None, job.branch_at):
-            both, conflicts = self._ancestry.as_amended(job.branch, work, behind=True)
+            both, conflicts = self._ancestry.as_amended(
+                job.branch, work, self._is_ours, behind=True
+            )
             refs.save_work(git, job.branch, both, private=self._private, parent=work, was_at=tip)
             result.commit, result.changed = both, both != job.commit
             if conflicts:
@@ -116,7 +120,7 @@ class Merger:
                 result.rejection = "\n\n".join(filter(None, [result.rejection, clash]))
 
     def _amended(self, branch: str, commit: str, tip: str, *, behind: bool = False) -> MergeResult:
-        found, conflicts = self._ancestry.as_amended(branch, commit, behind=behind)
+        found, conflicts = self._ancestry.as_amended(branch, commit, self._is_ours, behind=behind)
         if found != commit:
             found = without_workspaces(self._repo, found, tip)
         return MergeResult(found, conflicts)
@@ -201,17 +205,14 @@ class Merger:
         tips = refs.under(git, *(f"refs/heads/{name}" for name in landing)) if landing else {}
         for name, (key, commit) in landing.items():
             tip = tips.get(f"refs/heads/{name}", commit)
-            if not contains(commit, tip) and (late := self._late_work(name, tip, commit, run)):
+            if not contains(commit, tip) and (late := self._late_work(name, tip, commit)):
                 self._pin(f"late-{late.id}", late.id)
                 event.late.append(PatchPart(commit=late.id, message=late.message, amends=key))
         return event
 
-    def _late_work(self, branch: str, tip: str, landed: str, run: str) -> commits.Commit | None:
+    def _late_work(self, branch: str, tip: str, landed: str) -> commits.Commit | None:
         """One commit that adds to a task's `landed` work what the user has done on its branch."""
-        git = self._repo.git
-        (last,) = commits.read(git, "-1", tip)
-        if task_of(last.message, run) and refs.is_kept(git, self._private, landed):
-            return None  # The branch has only stayed behind, at an earlier turn.
+        (last,) = commits.read(self._repo.git, "-1", tip)
         found, conflicts = self._amended(branch, landed, landed)
         if conflicts:
             return last  # The `conflict` gate will refuse it, with or without markers.

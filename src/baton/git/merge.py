@@ -6,6 +6,7 @@ landing is therefore recorded as a replace ref (see git-replace) that adds the t
 parent. The refs are in a folder of the run's, which only the git commands made here are told of.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 from baton.git import changelogs, refs
@@ -63,13 +64,16 @@ class Ancestry:
         stand_in = self.repo.commit(tree, parents, f"What {commit} contains", sign=False)
         refs.update(self.repo.git, f"update {self.private}/landed/{commit} {stand_in}")
 
-    def as_amended(self, branch: str, commit: str, *, behind: bool) -> MergeResult:
+    def as_amended(
+        self, branch: str, commit: str, is_ours: Callable[[str, str], bool], *, behind: bool = False
+    ) -> MergeResult:
         """A task's commit, with whatever the user has since done to the work on its branch.
 
+        `is_ours` says whether Baton itself left a branch at a commit, as for an earlier round.
         `behind` says that the branch was never moved to the commit, because the user was on it.
         """
         tip = refs.look(self.git, branch).commit
-        if tip is None or self.git.contains(commit, tip):
+        if tip is None or self.git.contains(commit, tip) or is_ours(branch, tip):
             return MergeResult(commit, [])
         if behind or refs.is_kept(self.git, self.private, commit):
             return self.merge(commit, tip, f"Merge the commits on {branch}")

@@ -2,6 +2,7 @@
 
 import os
 from contextlib import AbstractContextManager
+from functools import partial
 
 from msgspec import Struct
 
@@ -21,6 +22,7 @@ from baton.model.task import ROOT, PatchPart, Task, Work
 from baton.rules import by_hand, commands, holds
 from baton.rules.faults import describe
 from baton.runners.hand_checkout import LEFT_BY_HAND, HandCheckout, hand_checkout, users_messages
+from baton.store.database import is_left_by_a_turn
 from baton.store.home import Home
 
 # In a run's home, once it is archived.
@@ -75,7 +77,8 @@ class Handiwork:
             return self._tip
         if commit is None:
             return refs.look(self._repo.git, task.branch).commit or self._tip
-        found, conflicts = self._ancestry.as_amended(task.branch, commit, behind=False)
+        is_ours = partial(is_left_by_a_turn, self._home)
+        found, conflicts = self._ancestry.as_amended(task.branch, commit, is_ours)
         if conflicts:
             raise BranchConflictError(task.branch, commit, conflicts)
         return found if found == commit else without_workspaces(self._repo, found, self._tip)

@@ -230,6 +230,13 @@ class Store:
         row = self._db.execute("SELECT data FROM records WHERE turn = ?", (turn_id,)).fetchone()
         return msgspec.json.decode(row[0], type=_Replied).outcome.message if row else ""
 
+    def tasks_that_made(self, commit: str) -> list[str]:
+        query = """
+            SELECT task FROM records
+            WHERE kind = 'TurnRecord' AND json_extract(CAST(data AS TEXT), '$.commit') = ?
+        """
+        return [task for (task,) in self._db.execute(query, (commit,))]
+
     def _round_before(self, latest: int) -> int:
         """The sequence number of the newest round that is not among the latest, or else 0."""
         query = (
@@ -269,3 +276,14 @@ def stored_run(home: Home) -> RunInfo:
     """The run's own row, which is far cheaper to read than its whole state."""
     with closing(Store.open(home.database)) as store:
         return store.run()
+
+
+def is_left_by_a_turn(home: Home, branch: str, commit: str) -> bool:
+    """Whether a turn put `commit` on `branch`.
+
+    Its message cannot say: a dead turn's has no trailers, and the user's amendment keeps them.
+    """
+    with closing(Store.open(home.database)) as store:
+        keys = store.tasks_that_made(commit)
+        tasks = map(store.load().tasks.get, keys) if keys else ()
+        return any(task and task.branch == branch and not task.plans for task in tasks)
