@@ -115,7 +115,7 @@ class ReviewPage:
         yield from self._more(len(every))
 
     def _one_work(self, work: WorkReview) -> Iterator[Piece]:
-        yield Item(f"{work.key or 'Your own commits'}: {work.outcome}", task=work.key)
+        yield Item(f"{work.key or 'Other commits'}: {work.outcome}", task=work.key)
         shown = work.commits[-self._rows :]
         if earlier := work.commit_count - len(shown):
             yield Item(words.count(earlier, "earlier commit"), 1)
