@@ -17,6 +17,7 @@ _MAX_NESTING = 8
 _MAX_ALTERNATIVES = 10_000
 # The most that one list may come to, in characters, once its braces are written out.
 _MAX_SIZE = 100_000
+_TOO_MANY = "has too many alternatives to check; use a * for some of them"
 # A repeated group is gone through many times, so its glob counts for more.
 _REPEAT_WEIGHT = 20
 
@@ -98,7 +99,7 @@ def _compile(pattern: str) -> _Compiled:
     weights = (_REPEAT_WEIGHT if "*(" in each or "+(" in each else 1 for each in options)
     total = sum((len(each) + 1) * weight for each, weight in zip(options, weights, strict=True))
     if total > _MAX_SIZE:
-        raise PatternError("has too many alternatives to check; use a * for some of them")
+        raise PatternError(_TOO_MANY)
     literals = {path.rstrip("/") or ".", *(each for each in options if not _WILD.search(each))}
     globs = [glob for each in options if _WILD.search(each) for glob in _readings(each)]
     return _Compiled(literals, globs, total)
@@ -117,7 +118,7 @@ def _expand_braces(path: str) -> list[str]:
     try:
         return bracex.expand(path, keep_escapes=True, limit=_MAX_ALTERNATIVES)
     except (bracex.ExpansionLimitException, OverflowError):
-        raise PatternError("has too many alternatives to check; use a * for some of them") from None
+        raise PatternError(_TOO_MANY) from None
 
 
 def _readings(path: str) -> Iterator[_Glob]:

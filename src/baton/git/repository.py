@@ -68,6 +68,11 @@ class Repository:
         found = (self.git_dir / "hooks").glob("*")
         return [hook for hook in found if hook.suffix != ".sample" and hook.exists()]
 
+    def hook_in(self, worktree: Path, name: str) -> Path | None:
+        """The hook of this name that git would run in a working tree."""
+        folder = Path(self.settings.get("core.hookspath") or self.git_dir / "hooks").expanduser()
+        return hook if os.access(hook := worktree / folder / name, os.X_OK) else None
+
     @cached_property
     def hook_patterns(self) -> list[str]:
         """For `copy`: the untracked files in a working tree's folder of hooks, as with Husky."""

@@ -75,6 +75,11 @@ class Scope(Stored, kw_only=True):
     # Why landing is impossible.
     error: str | None = None
 
+    @property
+    def lacks_branch(self) -> bool:
+        """A subplanner's branch is made once its first turn has found the name free, and ended."""
+        return bool(self.key) and self.published is None and self.tip == self.base
+
 
 class Line(Stored, kw_only=True):
     """A line's place on its track. Times are ticks of `RunInfo.completions`."""

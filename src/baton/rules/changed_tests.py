@@ -96,7 +96,7 @@ def changes(state: State, task: Task, old: tuple[Check, CheckResult] | None) -> 
         harmless += [f"{path} is edited, and its old tests still pass" for path in edited]
     else:
         untried = contested if commands.of_project(state) else harmless
-        untried += [f"{path} is edited" for path in edited]
+        untried.extend(f"{path} is edited" for path in edited)
     return TestChanges(contested, fault.text if fault else "", harmless)
 
 

@@ -97,8 +97,7 @@ def _reopen(state: State, scope: Scope) -> None:
         raise BatonError(f"{scope.key} has no branch until its first turn ends. Try again then.")
     if holds.is_sealed(state, scope):
         raise BatonError(f"{scope.key} is past planning. Respawn it, or add to its parent.")
-    if planner and planner.phase == "done" and state.run.shape == "tree":
-        tasks.move(state, planner, "replan")
+    tasks.reopen(state, planner)
 
 
 def spawn(state: State, command: events.Spawn) -> None:

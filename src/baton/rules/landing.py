@@ -235,8 +235,6 @@ def on_failed(state: State, scope: Scope, error: str) -> None:
 
 def try_again(state: State, scope: Scope) -> None:
     inbox.withdraw(state, "branch", scope.key)
-    # A subplanner's branch is made once its first turn has found the name free, and has ended.
-    is_unmade = scope.key and scope.published is None and scope.tip == scope.base
-    is_early = scope.unresolved or (is_unmade and not (scope.error or scope.publish))
+    is_early = scope.unresolved or (scope.lacks_branch and not (scope.error or scope.publish))
     scope.error, scope.publish = None, not is_early
     state.touch_scope(scope)

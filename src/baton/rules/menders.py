@@ -21,9 +21,7 @@ def for_result(state: State, gate: str, goal: str) -> Task | None:
 
 def send(state: State, task: Task, failure: object) -> None:
     """Make a repair of the failure. A root planner that had signed off will sign off again."""
-    planner = state.root_planner
-    if planner and planner.phase == "done" and state.run.shape == "tree":
-        tasks.move(state, planner, "replan")
+    tasks.reopen(state, state.root_planner)
     gating.enter(state, task)
     task.gating.waiver, task.gating.rechecked = None, False
     gating.judge(state, task, failure)

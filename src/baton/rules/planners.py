@@ -145,7 +145,7 @@ def _wake(state: State, planner: Task) -> None:
 
 def on_turn_ended(state: State, planner: Task, turn: Turn, event: TurnEnded) -> None:
     scope = state.scopes[planner.leads]
-    if scope.key and scope.published is None and scope.tip == scope.base:
+    if scope.lacks_branch:
         # Its branch can be made now.
         scope.base = scope.tip = event.start
         scope.publish, scope.unresolved = True, False

@@ -288,6 +288,12 @@ def abort(state: State, effect_id: str) -> None:
         state.emit(Stop(target=effect_id))
 
 
+def reopen(state: State, planner: Task | None) -> None:
+    """A tree's planner that has signed off will sign off again, on the work that is added."""
+    if planner and planner.phase == "done" and state.run.shape == "tree":
+        move(state, planner, "replan")
+
+
 def lost_need(state: State, task: Task) -> Task | None:
     """A task that this one waits for, and that will never land."""
     if holds.awaits_verdicts(task):

@@ -1,6 +1,5 @@
 """Showing a task's work to the repository's commit hooks, as `git commit` would, but confined."""
 
-import os
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,9 +73,7 @@ class CommitHooks:
         return refusal if hook.code else None
 
     def _has(self, name: str) -> bool:
-        repo = self._checkout.repo
-        hooks = Path(repo.settings.get("core.hookspath") or repo.git_dir / "hooks").expanduser()
-        return os.access(self._checkout.work / hooks / name, os.X_OK)
+        return bool(self._checkout.repo.hook_in(self._checkout.work, name))
 
 
 def _read(file: Path) -> str:
