@@ -53,8 +53,13 @@ def test_a_check_finds_the_checkouts_programs_before_the_users(scratch):
     scratch.write({"bin/app": "#!/bin/sh\n"})
     (scratch.repo / "bin/app").chmod(0o755)
     scratch.commit({"bin/app": "#!/bin/sh\n"})
-    scratch.env["PATH"] += f":{scratch.repo}/bin"
-    scratch.configure(check="app")
+    # A toolchain that is a clone of its own is in no checkout, so the user's must serve.
+    scratch.write({"sdk/bin/tool": "#!/bin/sh\n", ".git/info/exclude": "sdk\n"})
+    (scratch.repo / "sdk/bin/tool").chmod(0o755)
+    scratch.git("init", "-q", "sdk")
+    scratch.git("-C", "sdk", "add", ".")
+    scratch.env["PATH"] += f":{scratch.repo}/bin:{scratch.repo}/sdk/bin"
+    scratch.configure(check="tool && app")
     scratch.agent("""case $N in
         1) echo false >> bin/app ;; 2) rm bin/app ;; 3) git checkout -q main bin ;;
       esac; work""")

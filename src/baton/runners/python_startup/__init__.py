@@ -31,18 +31,20 @@ def running_from(checkout: Path, site: Site, env: Mapping[str, str]) -> list[str
         entries = []
         for entry in env[name].split(os.pathsep):
             real = os.path.realpath(entry) if entry.startswith("/") else entry
-            inside = [Path(real).relative_to(t) for t in trees if Path(real).is_relative_to(t)]
-            entries += [str(checkout / each) for each in inside[:1]]
-            entries += [] if inside and _is_all_tracked(real) else [entry]
+            tree = next(filter(Path(real).is_relative_to, trees), None)
+            entries += [str(checkout / Path(real).relative_to(tree))] if tree else []
+            entries += [] if tree and _is_all_tracked(real, tree) else [entry]
         if (value := os.pathsep.join(entries)) != env[name]:
             changed.append(f"{name}={value}")
     return ["/usr/bin/env", *changed] if changed else []
 
 
-def _is_all_tracked(folder: str) -> bool:
+def _is_all_tracked(folder: str, tree: Path) -> bool:
     """Then the user's folder could only stand in for a file that a task has taken away."""
-    query = ("-C", folder, "ls-files", "--others", "--directory")
-    return Git("/").call(*query, ok=(0, 128)) == (0, "")
+    # Asked in the folder, git would answer for a toolchain's own clone, which no checkout has.
+    query = ("ls-files", "-t", "--cached", "--others", "--directory", "--", f":(literal){folder}")
+    listing = Git("/").call("-C", str(tree), *query, ok=(0, 128))[1]
+    return bool(listing) and not any(line.startswith("?") for line in listing.splitlines())
 
 
 def _trees(site: Site) -> list[Path]:
