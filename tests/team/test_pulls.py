@@ -1,6 +1,7 @@
 """Pull requests, against a fake GitHub whose branches are a real bare repository's."""
 
 import json
+import re
 
 import pytest
 
@@ -298,22 +299,41 @@ def test_a_rejected_push_is_one_entry_and_the_run_goes_on(scratch, github, refus
 
 
 def test_the_users_pre_push_hook_judges_the_commit_that_would_be_pushed(scratch, github):
-    hook = '#!/bin/sh\necho "$1 $(cat)" >> $NOTES/pushes\n! grep -s password a.txt\n'
+    hook = """#!/bin/sh
+    echo "$1 $(cat) $(git branch --show-current)" >> $NOTES/pushes
+    ! grep -s password "$(dirname "$0")/../a.txt"
+    """
     scratch.commit({"hooks/pre-push": hook})
     (scratch.repo / "hooks/pre-push").chmod(0o755)
     scratch.git("config", "core.hooksPath", "hooks")
     scratch.agent("case $T in a) echo password > a.txt; rm hooks/*; ok ;; *) work ;; esac")
-    scratch.plan(task("b", openPR=True), task("a", dependsOn=["b"]))
+    scratch.plan(task("b", openPR=True), task("a", dependsOn=["b"], openPR=True))
     scratch.run("--pr")
-    assert entries(scratch, "your pre-push hook refused it: password")
+    assert entries(scratch, "again): password")
     assert [each["head"] for each in github.pulls] == ["orch/job/b"] and not github.tip("baton/job")
     sent = github.tip("orch/job/b")
-    told = f"origin {sent} {sent} refs/heads/orch/job/b {'0' * 40}\n"
+    told = f"origin refs/heads/orch/job/b {sent} refs/heads/orch/job/b {'0' * 40} orch/job/b\n"
     assert told in (scratch.notes / "pushes").read_text()
 
-    scratch.git("push", "-q", "--no-verify", "origin", "baton/job")
+    for advice in re.findall("`git (push .*?)`", scratch.attention()):
+        scratch.git(*advice.split())
     scratch.run()
-    assert len(github.pulls) == 2
+    assert len(github.pulls) == 3
+
+
+@pytest.mark.parametrize("tool", ["git-lfs", "husky"])
+def test_a_pre_push_hook_with_nothing_to_judge_costs_no_set_up(scratch, github, tool):
+    if tool == "git-lfs":
+        need(tool)
+        scratch.git("lfs", "install")
+    else:
+        scratch.write({".husky/_/pre-push": '. "$(dirname "$0")/h"', ".husky/_/h": ""})
+        (scratch.repo / ".husky/_/pre-push").chmod(0o755)
+        scratch.git("config", "core.hooksPath", ".husky/_")
+    scratch.configure(setup="echo $BATON_ATTEMPT >> $NOTES/setups")
+    scratch.plan(task("a"))
+    scratch.run("--pr")
+    assert github.pulls and "push" not in (scratch.notes / "setups").read_text()
 
 
 def test_without_a_token_the_task_lands_and_nothing_is_pushed(scratch, github):
