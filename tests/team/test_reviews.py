@@ -226,6 +226,16 @@ def test_a_failure_of_ci_after_its_verdict_is_repaired(scratch, github, command)
     eventually(lambda: "fix-ci-1" in github.git("show", "baton/job:a.txt"))
 
 
+def test_advice_that_someone_has_deleted_is_not_posted_again(scratch, github):
+    scratch.plan(task("a"))
+    scratch.run("--pr")
+    github.say(1, "Chatter")
+    scratch.run()
+    assert "`/baton`" in github._lists[1, "comments"].pop()["body"]
+    scratch.run()
+    assert len(github._lists[1, "comments"]) == 1
+
+
 def test_an_outage_after_another_has_passed_is_told_too(scratch, github):
     scratch.plan(task("a"))
     for _ in range(2):

@@ -336,7 +336,9 @@ class PullRequests(Watcher):
             wishes = reviews.wishes(pull, forge.reviews(pull.number), may_write)
             wishes += reviews.in_conversation(pull, posts, may_write)
             self._hand_over(state, wishes)
-            reviews.advise(forge, pull, posts, may_write)
+            advice, replied = f"{reviews.id_prefix(pull)}advice", self._book.replied
+            if advice not in replied and reviews.advise(forge, pull, posts, may_write):
+                replied.add(advice)  # So that it stays away if someone deletes it.
             self._reply(forge, pull, wishes)
         # The forge's clock has whole seconds, so only a later reading has all of that second.
         if found.updated_at == last.updated_at and time.time() > last.at + 1:

@@ -84,14 +84,15 @@ def in_conversation(pull: Pull, posts: list[Post], may_write: Callable[[str], bo
     return found
 
 
-def advise(forge: Forge, pull: Pull, posts: list[Post], may_write: Callable[[str], bool]) -> None:
-    """Say how to be heard, once, when a comment that may have been meant for Baton is not taken."""
-    if any(
+def advise(forge: Forge, pull: Pull, posts: list[Post], may_write: Callable[[str], bool]) -> bool:
+    """Say how to be heard, if a comment that may have been meant for Baton is not taken."""
+    if is_due := any(
         not (each.key or _ADDRESSED.match(each.text) or _ONLY_APPROVAL.fullmatch(each.text))
         and may_write(each.author)
         for each in posts
     ):
         forge.comment(pull.number, _ADVICE, "advice")
+    return is_due
 
 
 def _with_context(comment: LinePost, earlier: list[LinePost]) -> Iterator[str]:
