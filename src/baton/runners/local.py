@@ -1,6 +1,7 @@
 """Running jobs on this machine, each under a detached supervisor that outlives the engine."""
 
 import fcntl
+from itertools import count
 from pathlib import Path
 
 from baton.git.clone import remove
@@ -44,12 +45,15 @@ class LocalRunner:
         # Not its parents, which are gone if the repository has been moved.
         folder.path.parent.mkdir(exist_ok=True)
         folder.path.mkdir(exist_ok=True)
-        for _ in range(_MAX_LAUNCHES):
+        for launches in count():
             with folder.lock.open("ab") as lock:
                 # Blocks for as long as a supervisor lives, however that one ends.
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 if result := folder.result():
                     return result
+                # Only with the lock in hand is it certain that the last launch has failed too.
+                if launches == _MAX_LAUNCHES:
+                    break
                 if folder.job() is None:
                     folder.write("job", job)
                 # A supervisor that finds the job started saves its work, and starts nothing.
