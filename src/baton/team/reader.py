@@ -15,7 +15,8 @@ class Reader:
     def __init__(self, store: Store) -> None:
         self.store = store
         self._state: State | None = None
-        self._revision: int | None = None
+        #: The store's revision when the last `state` was loaded.
+        self.revision: int | None = None
         self._due = 0.0
         #: Whether the last `state` was older than the store.
         self.behind = False
@@ -24,13 +25,14 @@ class Reader:
         """The state, reloaded if the store has changed and, unless `now`, a pause has passed."""
         revision = self.store.revision()
         if self._state is None or (
-            revision != self._revision and (now or time.monotonic() >= self._due)
+            revision != self.revision and (now or time.monotonic() >= self._due)
         ):
-            self._due = time.monotonic()
+            # The old copy goes first, since a large run's takes tens of megabytes.
+            self._state, self._due = None, time.monotonic()
             with self.charged():
-                self._state, self._revision = self.store.load(), revision
+                self._state, self.revision = self.store.load(), revision
             self._state.now = time.time()
-        self.behind = revision != self._revision
+        self.behind = revision != self.revision
         return self._state
 
     @contextmanager

@@ -141,7 +141,7 @@ class Snapshots(Watcher):
         # A short run needs only its final snapshot, unless another clone is reading them.
         self.delay = 2.0 if live.root.plan.sync_state_to_git else _EVERY
         self._branch = StateBranch(home, repo)
-        self._last: State | None = None
+        self._revision: int | None = None
         self._refused = False
 
     def busy(self) -> bool:
@@ -156,9 +156,9 @@ class Snapshots(Watcher):
             return _EVERY
         step = "written"
         try:
-            if state is not self._last:
+            if reader.revision != self._revision:
                 self._branch.take(state, reader.store, horizon)
-                self._last = state
+                self._revision = reader.revision
             step = "pushed"
             if wanted and not (self._refused and self.closing.is_set()):
                 self._branch.push()
