@@ -1,9 +1,15 @@
 """Snapshots on baton-state/<slug>, and `crawl` and `kill-tree` over them."""
 
 import json
+from contextlib import closing
 
 import pytest
 
+from baton.git.repository import Repository
+from baton.store.database import Store
+from baton.store.home import Home
+from baton.team.reader import Reader
+from baton.team.snapshots import Snapshots
 from tests.harness import eventually, task
 from tests.team.fakes import Server
 
@@ -65,6 +71,30 @@ def test_a_state_branch_that_is_checked_out_stays_put_and_catches_up(scratch):
     scratch.run()
     assert scratch.git("rev-parse", "baton-state/job^") == mine
     assert ".orchestrate/job/handoffs/b.md" in scratch.files("baton-state/job")
+
+
+@pytest.mark.parametrize("obstacle", ["checked out", "saved just after the look began"])
+def test_what_one_snapshot_missed_is_in_the_next_though_nothing_more_happens(
+    scratch, monkeypatch, obstacle
+):
+    scratch.plan(task("a"))
+    scratch.run()
+    scratch.git("branch", "-D", "baton-state/job")
+    home, side = Home(scratch.repo / ".git", "job"), str(scratch.root / "side")
+    (home.path / "snapshots.json").unlink()
+    with closing(Store.open(home.database)) as store:
+        snapshots = Snapshots(home, Repository(scratch.repo / ".git", scratch.repo), store.load())
+        reader = Reader(store)
+        if obstacle == "checked out":
+            scratch.git("worktree", "add", "-q", "-b", "baton-state/job", side)
+            snapshots.look(reader)
+            scratch.git("worktree", "remove", side)
+        else:
+            with monkeypatch.context() as patch:
+                patch.setattr(store, "last_sequence", lambda: 0)
+                snapshots.look(reader)
+        snapshots.finish(reader)
+    assert ".orchestrate/job/handoffs/a.md" in scratch.files("baton-state/job")
 
 
 def test_a_rejected_push_is_one_entry_and_the_run_goes_on(scratch, refuse_pushes):

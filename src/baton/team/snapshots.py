@@ -51,22 +51,22 @@ class StateBranch:
         self._repo, self.name = repo, branch_of(home.slug)
         self.ledger = Ledger(home.path / "snapshots.json", _Taken)
 
-    def take(self, state: State, store: Store, horizon: int) -> None:
-        """Commit what has changed. While the user has the branch checked out, it stays put.
+    def take(self, state: State, store: Store, horizon: int) -> bool:
+        """Commit what has changed. False if the user has the branch checked out, so it stays put.
 
         `state` knows of every record up to the sequence number `horizon`.
         """
         taken, git = self.ledger.data, self._repo.git
         now = refs.look(git, self.name)
         if now.checked_out:
-            return
+            return False
         ours = now.commit == taken.commit
         recorded = store.records(TurnRecord, after=taken.horizon if ours else 0)
         turns = [turn for seq, turn in recorded if seq <= horizon]
         files = dict(_views(state, store))
         digest = sha256(b"".join(files.values())).hexdigest()
         if ours and digest == taken.digest and not turns:
-            return
+            return True
         for turn in turns:
             files.update(_handoff(state, turn))
         parent = now.commit or self._fetched()
@@ -74,6 +74,7 @@ class StateBranch:
         taken.commit = git("fast-import", "--quiet", "--done", stdin=script)
         taken.digest, taken.horizon = digest, horizon
         self.ledger.save()
+        return True
 
     def _fetched(self) -> str | None:
         """The commit that an earlier run of this name pushed, which ours must descend from."""
@@ -141,7 +142,8 @@ class Snapshots(Watcher):
         # A short run needs only its final snapshot, unless another clone is reading them.
         self.delay = 2.0 if live.root.plan.sync_state_to_git else _EVERY
         self._branch = StateBranch(home, repo)
-        self._revision: int | None = None
+        # The store's revision and last record, as the branch shows them.
+        self._shown: tuple[int | None, int] | None = None
         self._refused = False
 
     def busy(self) -> bool:
@@ -156,9 +158,9 @@ class Snapshots(Watcher):
             return _EVERY
         step = "written"
         try:
-            if reader.revision != self._revision:
-                self._branch.take(state, reader.store, horizon)
-                self._revision = reader.revision
+            seen = reader.revision, horizon
+            if seen != self._shown and self._branch.take(state, reader.store, horizon):
+                self._shown = seen
             step = "pushed"
             if wanted and not (self._refused and self.closing.is_set()):
                 self._branch.push()
